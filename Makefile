@@ -1,0 +1,36 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: install demo test lint models services services-stop
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+install: $(UV)
+	$(UV) sync --locked --all-extras
+
+# The demo needs none of the training libraries; --inexact keeps them if they are there.
+demo: $(UV)
+	$(UV) sync --locked --no-dev --inexact
+	$(BIN)/weighpoint demo
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/python -m scripts.install redis-server java mvn git ss
+	$(BIN)/pytest -n 2 --dist loadfile
+
+models: install
+	$(BIN)/python -m scripts.starters
+
+services: install
+	$(BIN)/python -m scripts.services start
+
+services-stop:
+	$(PYTHON) -m scripts.services stop

@@ -1,0 +1,1 @@
+"""Starter models and their cards. They are trained on simulated people."""

@@ -1,0 +1,1 @@
+"""The engine and everything it needs to run: events, monitor, models, stores and Kafka."""

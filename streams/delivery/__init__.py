@@ -1,0 +1,1 @@
+"""Gets messages from the outbox to where they are going, at least once."""

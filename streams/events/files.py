@@ -1,0 +1,45 @@
+"""The one way from a file to events."""
+
+import csv
+from pathlib import Path
+
+import charset_normalizer
+import msgspec
+
+from streams.errors import Unreadable
+from streams.events.options import ReadOptions
+from streams.events.parse import Parser
+from streams.events.schema import Event, Rejection
+from streams.events.tables import read_table
+
+# Left to choose among all encodings, the detector mistakes short Excel files for Baltic ones.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_file(path: Path, options: ReadOptions, parser: Parser) -> list[Event | Rejection]:
+    """Raises Unreadable, naming the file and the cause, rather than guess."""
+    try:
+        text = _text(path.read_bytes(), options.encoding)
+        if path.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{"):
+            items = parser.lines(text.encode().splitlines(), str(path))
+            return [_with_zone(item, options.timezone) for item in items]
+        return read_table(text, str(path), options, parser)
+    except OSError as error:
+        raise Unreadable(f"{path}: {error.strerror}.") from None
+    except (Unreadable, csv.Error, LookupError, UnicodeError) as error:
+        raise Unreadable(f"{path}: {error}") from None
+
+
+def _text(data: bytes, encoding: str | None) -> str:
+    if encoding:
+        return data.decode(encoding).removeprefix("\ufeff")
+    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    if found is None:
+        raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252. Give --encoding.")
+    return str(found)
+
+
+def _with_zone(item: Event | Rejection, zone: str | None) -> Event | Rejection:
+    if zone is None or isinstance(item, Rejection) or item.timezone:
+        return item
+    return msgspec.structs.replace(item, timezone=zone)

@@ -1,0 +1,107 @@
+"""Turns JSON or a record into a checked event, or raises BadEvent with the reason."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from streams.events.schema import Appointment, Enrolled, Event, Paused, Rejection, WeighIn
+from streams.events.times import known_zone, stamp, to_date, to_day
+from streams.events.words import ATTENDANCE, UNITS, squeeze
+
+MAX_EVENT_BYTES = 256_000
+_FIRST_DAY = to_day(date(2000, 1, 1))
+_BOOKING_DAYS = 3 * 365
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+
+
+class BadEvent(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Parser:
+    today: int
+    zone: str = "UTC"
+    min_kg: float = 30.0
+    max_kg: float = 400.0
+
+    def lines(self, lines: Iterable[bytes], file: str) -> Iterator[Event | Rejection]:
+        for row, line in enumerate(lines, start=1):
+            if line.strip():
+                try:
+                    yield self.json(line)
+                except BadEvent as error:
+                    yield Rejection(file, row, str(error))
+
+    def json(self, line: bytes) -> Event:
+        if len(line) > MAX_EVENT_BYTES:
+            raise BadEvent(f"an event may have at most {MAX_EVENT_BYTES:,} bytes")
+        try:
+            try:
+                return self.check(_decoder.decode(line))
+            except msgspec.ValidationError:
+                return self.record(msgspec.json.decode(line))
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise BadEvent(f"not valid JSON: {error}") from None
+
+    def record(self, record: object) -> Event:
+        """The slower, forgiving way in: numbers as ids, `LBS`, `No Show`."""
+        if not isinstance(record, dict):
+            raise BadEvent("an event is one JSON object")
+        try:
+            return self.check(msgspec.convert(_tidy(record), Event))
+        except msgspec.ValidationError as error:
+            raise BadEvent(str(error).replace("$.", "")[:300]) from None
+
+    def check(self, event: Event) -> Event:
+        if event.participant_id != event.participant_id.strip():
+            return self.record(msgspec.to_builtins(event))
+        if not event.participant_id.isprintable():
+            raise BadEvent("participant_id holds a control character")
+        try:
+            self._check_time(event)
+        except ValueError as error:
+            raise BadEvent(str(error)) from None
+        if isinstance(event, WeighIn) and not self.min_kg <= event.kg <= self.max_kg:
+            limits = f"{self.min_kg:g}-{self.max_kg:g} kg"
+            raise BadEvent(f"weight {event.weight:g} {event.unit} is outside {limits}")
+        return event
+
+    def _check_time(self, event: Event) -> None:
+        zone = known_zone(event.timezone) if event.timezone else self.zone
+        when = stamp(event.time)
+        day = when.day("UTC")
+        if day < _FIRST_DAY:
+            raise ValueError(f"time {event.time} is before 2000")
+        if isinstance(event, Appointment) and event.status in ("scheduled", "cancelled"):
+            if day > self.today + _BOOKING_DAYS:
+                raise ValueError(f"time {event.time} is more than three years ahead")
+        # A zone moves a time by less than a day, so only times near the limit need it.
+        elif day > self.today + 2 or (day > self.today and when.day(zone) > self.today + 1):
+            raise ValueError(f"time {event.time} is after tomorrow")
+        if isinstance(event, Paused) and event.until and to_day(event.until) < when.day(zone):
+            raise ValueError(f"until {event.until} is before the pause begins")
+        if isinstance(event, Enrolled):
+            _check_term(event, self.today)
+
+
+def _check_term(event: Enrolled, today: int) -> None:
+    starts, ends = event.starts_on, event.ends_on
+    if starts and not _FIRST_DAY <= to_day(starts) <= today + _BOOKING_DAYS:
+        raise ValueError(f"starts_on {starts} is before 2000 or more than three years ahead")
+    if ends and ends < (starts or to_date(_FIRST_DAY)):
+        raise ValueError(f"ends_on {ends} is before {'starts_on' if starts else 2000}")
+
+
+def _tidy(record: dict[str, Any]) -> dict[str, Any]:
+    tidy = dict(record)
+    for name in ("participant_id", "event_id", "target_id", "coach", "group"):
+        if type(tidy.get(name)) in (int, str):
+            tidy[name] = str(tidy[name]).strip()
+    for name, words in (("unit", UNITS), ("status", ATTENDANCE)):
+        if isinstance(word := tidy.get(name), str):
+            tidy[name] = words.get(squeeze(word), word)
+    return tidy

@@ -1,0 +1,85 @@
+"""Everything that can happen to a participant."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Id = Annotated[str, Meta(min_length=1, max_length=200)]
+Text = Annotated[str, Meta(max_length=2000)]
+Unit = Literal["kg", "lb", "st", "g"]
+Attendance = Literal["scheduled", "attended", "missed", "cancelled"]
+Profile = dict[str, bool | int | float | Text | None]
+
+KG_PER: dict[Unit, float] = {"kg": 1.0, "lb": 0.45359237, "st": 6.35029318, "g": 0.001}
+CLINIC = "clinic"
+SIMULATED = "simulated"
+
+
+class BaseEvent(Struct, kw_only=True, omit_defaults=True, frozen=True, tag_field="type"):
+    participant_id: Id
+    time: Annotated[str, Meta(max_length=40)]
+    event_id: Id | None = None
+    revision: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    source: Id | None = None
+    # On `enrolled`, the participant's zone. Elsewhere, it stands in while they have none.
+    timezone: Id | None = None
+    # Marks a row of a table, and lists that table's other rows of the same type and time.
+    # Rows that an earlier table had for that time, and this one lacks, are thereby corrected.
+    sheet: tuple[Id, ...] | None = None
+
+
+class Enrolled(BaseEvent, kw_only=True, frozen=True, tag="enrolled"):
+    starts_on: date | None = None
+    ends_on: date | None = None
+    coach: Id | None = None
+    group: Id | None = None
+    profile: Annotated[Profile, Meta(max_length=2000)] = {}
+
+
+class WeighIn(BaseEvent, kw_only=True, frozen=True, tag="weigh_in"):
+    weight: float
+    unit: Unit
+
+    @property
+    def kg(self) -> float:
+        return self.weight * KG_PER[self.unit]
+
+
+class Appointment(BaseEvent, kw_only=True, frozen=True, tag="appointment"):
+    status: Attendance
+    activity_minutes: Annotated[float, Meta(ge=0, le=10_080)] | None = None
+
+
+class Retracted(BaseEvent, kw_only=True, frozen=True, tag="retracted"):
+    target_id: Id
+
+
+class Confirmed(BaseEvent, kw_only=True, frozen=True, tag="confirmed"):
+    target_id: Id
+
+
+class Paused(BaseEvent, kw_only=True, frozen=True, tag="paused"):
+    until: date | None = None
+
+
+class Resumed(BaseEvent, kw_only=True, frozen=True, tag="resumed"):
+    pass
+
+
+class Exited(BaseEvent, kw_only=True, frozen=True, tag="exited"):
+    reason: Text | None = None
+
+
+# Entries are many and alike, and are stored packed. Notes are few, and are stored as they came.
+Entry = WeighIn | Appointment
+Note = Enrolled | Retracted | Confirmed | Paused | Resumed | Exited
+Event = Entry | Note
+
+
+class Rejection(Struct, frozen=True):
+    """Input that is not an event: where it was, and why not."""
+
+    file: str
+    row: int
+    reason: str

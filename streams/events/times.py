@@ -1,0 +1,84 @@
+"""Times as events write them, and calendar days as numbers."""
+
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+MINUTE_MS = 60_000
+DAY_MS = 86_400_000
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_ORDINAL = _EPOCH.toordinal()
+_MS = timedelta(milliseconds=1)
+
+
+class Clock(IntEnum):
+    DATE = 0  # that day in every zone
+    WALL = 1  # a time without an offset, on the participant's own clock
+    INSTANT = 2
+
+
+class Stamp(NamedTuple):
+    ms: int
+    clock: Clock
+
+    def offset(self, zone: str) -> int:
+        """Minutes to add to reach the wall clock in `zone`."""
+        if self.clock != Clock.INSTANT or zone == "UTC":
+            return 0
+        ahead = datetime.fromtimestamp(self.ms // 1000, ZoneInfo(zone)).utcoffset()
+        return ahead // timedelta(minutes=1) if ahead else 0
+
+    def local_ms(self, zone: str) -> int:
+        return self.ms + self.offset(zone) * MINUTE_MS
+
+    def day(self, zone: str) -> int:
+        return self.local_ms(zone) // DAY_MS
+
+    def text(self, offset: int = 0) -> str:
+        moment = _EPOCH + self.ms * _MS
+        if self.clock == Clock.DATE:
+            return moment.date().isoformat()
+        if self.clock == Clock.INSTANT:
+            moment = moment.replace(tzinfo=UTC).astimezone(timezone(timedelta(minutes=offset)))
+        return moment.isoformat()
+
+
+@lru_cache(maxsize=16_384)
+def stamp(text: str) -> Stamp:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"time {text[:40]!r} is not an ISO date or date and time") from None
+    wall = (moment.replace(tzinfo=None) - _EPOCH) // _MS
+    if (ahead := moment.utcoffset()) is not None:
+        return Stamp(wall - ahead // _MS, Clock.INSTANT)
+    return Stamp(wall, Clock.DATE if len(text) <= len("2026-01-05") else Clock.WALL)
+
+
+def known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"time zone {name[:60]!r} is unknown; use one like Europe/Paris") from None
+    return name
+
+
+def to_day(day: date) -> int:
+    """Days since 1970, which is how the monitor counts them."""
+    return day.toordinal() - _EPOCH_ORDINAL
+
+
+def to_date(day: int) -> date:
+    return date.fromordinal(int(day) + _EPOCH_ORDINAL)
+
+
+def day_at(seconds: float, zone: str) -> int:
+    return to_day(datetime.fromtimestamp(seconds, ZoneInfo(zone)).date())
+
+
+@lru_cache(maxsize=4096)
+def midnight(day: int, zone: str) -> float:
+    """When the day begins in `zone`, in seconds since 1970."""
+    return datetime.combine(to_date(day), time(), ZoneInfo(zone)).timestamp()

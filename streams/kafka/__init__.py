@@ -1,0 +1,1 @@
+"""The Faust worker, and the kafka-python clients around it."""

@@ -1,0 +1,44 @@
+"""Produces events to the events topic."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from streams.events.schema import Event
+from streams.kafka.cluster import Cluster
+
+_MESSAGE_BYTES = 500_000  # half of Kafka's default limit
+
+
+class EventProducer:
+    def __init__(self, cluster: Cluster) -> None:
+        cluster.create_topics()
+        self._cluster, self._producer = cluster, cluster.producer()
+
+    def send(self, events: Iterable[Event]) -> None:
+        """Returns once the broker has them all. Each person's go together, under their id."""
+        own: defaultdict[str, list[bytes]] = defaultdict(list)
+        for event in events:
+            own[event.participant_id].append(msgspec.json.encode(event))
+        with self._cluster.reachable():
+            receipts = [
+                self._producer.send(self._cluster.events, key=id.encode(), value=message)
+                for id, lines in own.items()
+                for message in _packed(lines)
+            ]
+            for receipt in receipts:
+                receipt.get()
+
+    def close(self) -> None:
+        self._producer.close()
+
+
+def _packed(lines: list[bytes]) -> Iterator[bytes]:
+    begin = size = 0
+    for end, line in enumerate(lines):
+        if size and size + len(line) > _MESSAGE_BYTES:
+            yield b"\n".join(lines[begin:end])
+            begin, size = end, 0
+        size += len(line) + 1
+    yield b"\n".join(lines[begin:])

@@ -1,0 +1,1 @@
+"""Scores participants with ONNX Runtime. Nothing here imports a training library."""

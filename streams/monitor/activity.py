@@ -1,0 +1,137 @@
+"""When each person was last seen, when they are expected, and so their status."""
+
+from dataclasses import dataclass
+from typing import Final, Literal, get_args
+
+import numpy as np
+
+from streams.monitor.calendar import Calendar, calendar_of
+from streams.monitor.entries import ATTENDED, MISSED, SCHEDULED
+from streams.monitor.episode import Episode
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series
+from streams.monitor.records import Readings, Visits
+from streams.monitor.rules import Rules
+
+Status = Literal["exited", "paused", "dropped_out", "completed", "lapsed", "active"]
+STATUSES: Final[tuple[Status, ...]] = get_args(Status)
+
+
+@dataclass(frozen=True)
+class Activity:
+    days: Series  # with an accepted weigh-in or an attended appointment
+    attended: Series
+    missed: Series  # up to today, and since the last pause
+    start: Ints
+    end: Ints
+    since: Ints  # the day from which absence counts
+    expected_gap: Floats
+    horizon: Floats
+    at_home: Bools
+    next_visit: Ints  # a booking that the person is not absent before, or NONE
+    silent_on: Ints
+    status: Ints  # index into STATUSES
+
+    def has_status(self, *statuses: Status) -> Bools:
+        return np.array([status in statuses for status in STATUSES])[self.status]
+
+    @property
+    def missed_in_a_row(self) -> Ints:
+        return self.missed.end - self.missed.after(self.attended.last_day)
+
+
+def follow(
+    episodes: list[Episode], readings: Readings, visits: Visits, today: Ints, rules: Rules
+) -> Activity:
+    calendar, lag = calendar_of(rules), rules.entry_lag_days
+    start, end, exited_on, paused_until, resumed_on = (
+        np.array(
+            [(e.start, e.end(rules), e.exited_on, e.paused_until, e.resumed_on) for e in episodes],
+            np.int64,
+        )
+        .reshape(-1, 5)
+        .T
+    )
+    attended, missed = visits.having(ATTENDED), visits.having(MISSED)
+    missed = missed.where(
+        (missed.day > paused_until[missed.owner])
+        & (missed.day <= today[missed.owner])
+        & ~calendar.is_closed(missed.day)
+    )
+    days = readings.days.where(readings.accepted).union(attended)
+    since = np.maximum.reduce([days.last_day, start, resumed_on])
+
+    # The weekly phase goes by when the next session was due, so a silence that began in it
+    # is not forgiven when the calendar moves on to monthly sessions.
+    in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
+    least_gap = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
+    gap = np.maximum(_own_gap(days, calendar, rules), least_gap)
+    horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
+
+    home = readings.days.where(readings.accepted & ~readings.staff & ~attended.has(readings.days))
+    at_home = home.last_day > np.maximum(days.last_day - rules.home_days, NONE)
+
+    # Only the first booking counts, and none after a run of misses: otherwise a year of
+    # sessions booked ahead would hide someone who left in the first month.
+    booked = visits.having(SCHEDULED)
+    first_booked = booked.pick(booked.day, booked.after(since), NEVER)
+    unanswered = missed.after(since)
+    awaited = ~at_home & (first_booked < NEVER) & (missed.end - unanswered < rules.missed_in_a_row)
+    next_visit = np.where(awaited, first_booked, NONE)
+
+    def absent_for(open_days: Floats) -> Ints:
+        day: Ints = np.maximum(calendar.advance(since, open_days.astype(np.int64)), next_visit + 1)
+        return day
+
+    patience = np.maximum(gap + np.minimum(gap, rules.silent_grace_days), rules.silent_days)
+    lapses_on = absent_for(np.ceil(horizon))
+
+    first_miss = missed.pick(missed.day, unanswered, NEVER)
+    by_habit = calendar.advance(since, np.ceil(gap).astype(np.int64))
+    by_visit = np.minimum(first_miss, first_booked)
+    due = np.where(at_home | (by_visit == NEVER), np.minimum(by_habit, first_miss), by_visit)
+    drops_on = calendar.advance(due, rules.dropout_days + 1)
+
+    judged = today - lag
+    left_early = lapses_on <= end
+    status = np.select(
+        [
+            exited_on <= today,
+            paused_until >= today,
+            (judged >= drops_on) & (drops_on <= end) | (judged > end) & left_early,
+            (today > end) & ~left_early,
+            judged >= lapses_on,
+        ],
+        range(5),
+        5,
+    )
+    silent_on = absent_for(np.floor(patience) + 1) + lag
+    return Activity(
+        days,
+        attended,
+        missed,
+        start,
+        end,
+        since,
+        gap,
+        horizon,
+        at_home,
+        next_visit,
+        silent_on,
+        status,
+    )
+
+
+def _own_gap(days: Series, calendar: Calendar, rules: Rules) -> Floats:
+    """The median of the latest gaps between active days."""
+    known = np.clip(days.count - 1, 0, rules.recent_gaps)
+    if not len(days.day):
+        return np.full(days.people, float(rules.default_gap_days))
+    back = np.arange(rules.recent_gaps)
+    later = days.end[:, None] - 1 - back
+    gaps = calendar.between(
+        days.day.take(later - 1, mode="clip"), days.day.take(later, mode="clip")
+    )
+    gaps = np.sort(np.where(back < known[:, None], np.maximum(gaps, 1), NEVER))
+    rows = np.arange(days.people)
+    median = (gaps[rows, (known - 1) // 2] + gaps[rows, known // 2]) / 2
+    return np.where(known >= rules.known_gaps, median, rules.default_gap_days)

@@ -1,0 +1,78 @@
+"""Opens and resolves alerts so that they match what the rules find."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+from hashlib import blake2b
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from streams.events.times import to_date, to_day
+from streams.monitor.alerts.absence import missed_appointments, silent
+from streams.monitor.alerts.finding import Finding, only
+from streams.monitor.alerts.pattern import pattern_change
+from streams.monitor.alerts.risk import Risk, dropout_risk
+from streams.monitor.alerts.weight import rapid_loss, regain, slow_start
+from streams.monitor.cohort import Cohort
+from streams.monitor.participant import Alert, AlertKind, Participant
+from streams.monitor.ragged import NEVER, Bools
+
+KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
+
+# Late data moves an onset by a few days, which is the same alert. An onset this long after the
+# opening means that it cleared and came back while nobody was looking.
+_RELAPSE_DAYS = 7
+
+
+class Change(NamedTuple):
+    participant: Participant
+    alert: Alert
+
+
+def decide(
+    participants: Sequence[Participant], cohort: Cohort, risks: Sequence[Risk], ready: Bools
+) -> list[Change]:
+    """Updates the alerts of those who are `ready`, and returns what opened or resolved."""
+    rules: dict[AlertKind, Callable[[Cohort, Bools], Finding]] = {
+        "rapid_loss": rapid_loss,
+        "missed_appointments": missed_appointments,
+        "silent": silent,
+        "dropout_risk": partial(dropout_risk, risks=risks),
+        "regain": regain,
+        "pattern_change": pattern_change,
+        "slow_start": slow_start,
+    }
+    standing: dict[AlertKind, dict[int, Alert]] = {kind: {} for kind in KINDS}
+    for i, participant in enumerate(participants):
+        for alert in participant.open_alerts:
+            standing[alert.kind][i] = alert
+
+    changes = []
+    for kind, rule in rules.items():
+        opened_on = np.full(cohort.size, NEVER)
+        opened_on[list(standing[kind])] = [to_day(a.opened_on) for a in standing[kind].values()]
+        is_open = opened_on < NEVER
+        finding = rule(cohort, is_open)
+        eligible = cohort.followed | (cohort.activity.has_status("paused") & (kind == "rapid_loss"))
+        onset = only(eligible, finding.onset)
+        resolves = is_open & (onset >= opened_on + _RELAPSE_DAYS)
+        opens = (onset < NEVER) & (resolves | ~is_open)
+
+        for i in np.flatnonzero(resolves & ready).tolist():
+            standing[kind][i].resolved_on = to_date(cohort.today[i])
+            changes.append(Change(participants[i], standing[kind][i]))
+        for i in np.flatnonzero(opens & ready).tolist():
+            participant, began = participants[i], to_date(onset[i])
+            alert_id = _alert_id(participant, kind, began)
+            alert = Alert(alert_id, kind, began, to_date(cohort.today[i]), finding.reason(i))
+            participant.alerts.append(alert)
+            changes.append(Change(participant, alert))
+    return changes
+
+
+def _alert_id(participant: Participant, kind: AlertKind, onset: date) -> str:
+    # An alert that a pause or a retraction resolved can return with the same onset.
+    returns = sum(alert.kind == kind and alert.onset == onset for alert in participant.alerts)
+    name = f"{participant.id}\n{kind}\n{onset}\n{returns}"
+    return blake2b(name.encode(), digest_size=12).hexdigest()

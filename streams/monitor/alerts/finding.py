@@ -1,0 +1,33 @@
+"""What a rule answers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.events.times import to_date
+from streams.monitor.ragged import NEVER, NONE, Bools, Ints, Series
+
+
+class Finding(NamedTuple):
+    onset: Ints  # for each person, the day since which it holds; NEVER where it does not
+    reason: Callable[[int], str]  # asked only for a person whose alert opens
+
+
+# As an onset: it still holds, since whenever the open alert says.
+AS_BEFORE = NONE
+
+
+def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
+    """The first day that opens after the last that clears, with neither in between counting."""
+    opening = series.where(opens)
+    return opening.pick(opening.day, opening.after(series.where(clears).last_day), NEVER)
+
+
+def only(holds: Bools, onset: Ints) -> Ints:
+    return np.where(holds, onset, NEVER)
+
+
+def on(day: int) -> str:
+    date = to_date(day)
+    return f"{date.day} {date:%b %Y}"

@@ -1,0 +1,34 @@
+"""Counts days with the program's closures left out."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from streams.events.times import to_day
+from streams.monitor.ragged import Bools, Ints
+from streams.monitor.rules import Rules
+
+
+class Calendar:
+    def __init__(self, closed: list[int]) -> None:
+        self._closed = np.unique(np.array(closed, np.int64))
+        self._open_before = self._closed - np.arange(len(self._closed))
+
+    def is_closed(self, day: Ints) -> Bools:
+        return np.isin(day, self._closed)
+
+    def between(self, earlier: Ints, later: Ints) -> Ints:
+        """Open days after `earlier`, up to and including `later`."""
+        return self._number(later) - self._number(earlier)
+
+    def advance(self, day: Ints, open_days: Ints | int) -> Ints:
+        number = self._number(day) + open_days
+        return number + np.searchsorted(self._open_before, number, side="right")
+
+    def _number(self, day: Ints) -> Ints:
+        return day - np.searchsorted(self._closed, day, side="right")
+
+
+@lru_cache(maxsize=8)
+def calendar_of(rules: Rules) -> Calendar:
+    return Calendar([to_day(day) for day in rules.closures])

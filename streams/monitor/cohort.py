@@ -1,0 +1,86 @@
+"""All that is known of a batch of participants on a day. Rules and features read only this."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.monitor import trajectory
+from streams.monitor.activity import follow
+from streams.monitor.history import History
+from streams.monitor.patterns import classify
+from streams.monitor.ragged import NEVER, Bools, Floats, Ints
+from streams.monitor.records import lay_out
+from streams.monitor.rules import Rules
+from streams.monitor.weights import day_weights
+
+
+class Cohort:
+    def __init__(
+        self, histories: Sequence[History], today: Ints, rules: Rules, *, day_over: bool
+    ) -> None:
+        """`today` is each person's own calendar day."""
+        self.histories, self.today, self.rules = histories, today, rules
+        self.size = len(histories)
+        self.episodes, self.readings, self.visits = lay_out(histories, today, rules)
+        accepted = self.readings.accepted
+        self.weights = day_weights(
+            self.readings.days.where(accepted), self.readings.kg[accepted], rules
+        )
+        self.activity = follow(self.episodes, self.readings, self.visits, today, rules)
+
+        # `fit` and `shapes` have a row for each of these people; see `per_person`.
+        self.weighed: Ints = np.flatnonzero(self.weights.days.count)
+        self.latest: Ints = self.weights.days.end[self.weighed] - 1
+        self.fit = trajectory.fit(self.weights, self.latest, rules)
+        self.shapes = classify(self.weights, self.fit, rules)
+
+        # At breakfast nobody has missed today yet. Models learn from whole days, so they see
+        # yesterday until today has news.
+        news = np.maximum(self.activity.days.last_day, self.activity.missed.last_day)
+        self.known_day: Ints = today - (
+            (news < today) & (self.activity.start < today) & (not day_over)
+        )
+
+    def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
+        """Spreads rows of the weighed over everyone."""
+        spread = np.full((self.size, *values.shape[1:]), missing)
+        spread[self.weighed] = values
+        return spread
+
+    @cached_property
+    def followed(self) -> Bools:
+        """Those who can have alerts and scores."""
+        return self.activity.has_status("active", "lapsed") & (self.activity.start < NEVER)
+
+    @cached_property
+    def above_lowest_kg(self) -> Floats:
+        """How far the trend stood above its lowest, at each day weight."""
+        return self.weights.trend - self.weights.lowest_trend()
+
+    @cached_property
+    def lost_percent(self) -> Floats:
+        """How far the trend stood below the first weight, at each day weight."""
+        first = self.weights.first(self.weights.kg)
+        return 100 * (1 - self.weights.trend / first[self.weights.days.owner])
+
+    @cached_property
+    def recent_loss_kg_a_week(self) -> Floats:
+        return self.per_person(self.loss_kg_a_week(self.latest)[0])
+
+    def loss_kg_a_week(self, latest: Ints) -> tuple[Floats, Ints]:
+        """The rate of loss up to each of these day weights, and the days it was taken over."""
+        rules, days, kg = self.rules, self.weights.days, self.weights.kg
+        day, owner = days.day[latest], days.owner[latest]
+        start = days.after(day - rules.rapid_window_days - 1, owner)
+        span = day - days.day[start]
+        dense = (latest - start + 1 >= rules.rapid_points) & (span >= rules.rapid_span_days)
+        by_line = -self.weights.line(start, latest + 1).kg_a_day
+
+        earlier = days.after(day - rules.rapid_span_days, owner) - 1
+        gap = np.maximum(day - days.day[earlier], 1)
+        paired = (earlier >= days.start[owner]) & (gap <= rules.rapid_max_gap_days)
+        by_pair = np.where(paired, (kg[earlier] - kg[latest]) / gap, np.nan)
+        return 7 * np.where(dense, by_line, by_pair), np.where(dense, span, gap)

@@ -1,0 +1,104 @@
+"""A participant's current stay in the program, read from their enrolments, pauses and exits."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streams.events.schema import Enrolled, Exited, Note, Paused, Profile, Resumed
+from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp, to_day
+from streams.monitor.entries import ATTENDED, ENTRY, SCHEDULED, VOID
+from streams.monitor.history import History
+from streams.monitor.ragged import NEVER, NONE, Ints
+from streams.monitor.rules import Rules
+
+
+@dataclass(slots=True)
+class Episode:
+    first_day: int = NONE  # entries before it belong to an earlier episode
+    began: int = NEVER  # the day of its first event
+    starts_on: int | None = None
+    ends_on: int | None = None
+    exited_on: int = NEVER
+    exit_reason: str | None = None
+    paused_until: int = NONE  # the last day of the latest pause
+    resumed_on: int = NONE  # the day from which absence counts again
+    coach: str | None = None
+    group: str | None = None
+    profile: Profile = field(default_factory=dict)
+    more_to_come: bool = False  # a note is dated after today
+
+    @property
+    def start(self) -> int:
+        """The day from which the clocks run."""
+        return self.began if self.starts_on is None else self.starts_on
+
+    def end(self, rules: Rules) -> int:
+        if self.ends_on is not None:
+            return self.ends_on
+        return min(self.start + rules.length_days, NEVER) if rules.length_days else NEVER
+
+
+def current_episode(history: History, first_entry: int, today: int, rules: Rules) -> Episode:
+    episode = Episode(began=first_entry)
+    for day, note in _timeline(history):
+        episode.began = min(episode.began, day)
+        if day > today:
+            episode.more_to_come = True
+        elif isinstance(note, Enrolled):
+            if _ended_before(day, episode, history, rules):
+                episode = Episode(
+                    day, day, coach=episode.coach, group=episode.group, profile=episode.profile
+                )
+            _update(episode, note)
+        elif isinstance(note, Paused):
+            until = min(to_day(note.until), NEVER) if note.until else NEVER
+            episode.paused_until = episode.resumed_on = until
+        elif isinstance(note, Resumed) and episode.paused_until >= day:
+            episode.paused_until, episode.resumed_on = day - 1, day
+        elif isinstance(note, Exited) and episode.exited_on == NEVER:
+            episode.exited_on, episode.exit_reason = day, note.reason
+    return episode
+
+
+_SAME_DAY_ORDER = {Enrolled: 0, Paused: 1, Resumed: DAY_MS - 2, Exited: DAY_MS - 1}
+
+
+def _timeline(history: History) -> list[tuple[int, Note]]:
+    """Without a time of day, things begin in the morning and end at night."""
+    timed = []
+    for note in history.notes:
+        if (rank := _SAME_DAY_ORDER.get(type(note))) is not None:
+            when = stamp(note.time)
+            local = when.local_ms(history.zone_for(note.timezone))
+            timed.append((local + rank * (when.clock == Clock.DATE), rank, note))
+    timed.sort(key=lambda item: item[:2])
+    return [(local // DAY_MS, note) for local, _, note in timed]
+
+
+def _update(episode: Episode, note: Enrolled) -> None:
+    if note.starts_on:
+        episode.starts_on = to_day(note.starts_on)
+    if note.ends_on:
+        episode.ends_on = min(to_day(note.ends_on), NEVER)
+    episode.coach = note.coach or episode.coach
+    episode.group = note.group or episode.group
+    episode.profile = episode.profile | note.profile
+
+
+def _ended_before(day: int, episode: Episode, history: History, rules: Rules) -> bool:
+    if episode.exited_on <= day or episode.end(rules) < day:
+        return True
+    gone_since = day - rules.dropout_days - max(rules.default_gap_days, rules.min_gap_days)
+    if max(episode.start, episode.resumed_on) >= gone_since:
+        return False
+    seen = _days_seen(history)
+    return not ((seen >= gone_since) & (seen < day)).any()
+
+
+def _days_seen(history: History) -> Ints:
+    table = np.frombuffer(history.entries, ENTRY)
+    table = table[
+        (table["flags"] & VOID == 0) & ((table["kind"] < SCHEDULED) | (table["kind"] == ATTENDED))
+    ]
+    days: Ints = (table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS) // DAY_MS
+    return days

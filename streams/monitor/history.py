@@ -1,0 +1,249 @@
+"""One participant's events as a set: order and repetition change nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.events.identity import content_key, event_id, event_key, id_key
+from streams.events.schema import (
+    CLINIC,
+    SIMULATED,
+    Confirmed,
+    Enrolled,
+    Entry,
+    Event,
+    Note,
+    Retracted,
+)
+from streams.events.sheets import slot
+from streams.events.times import Clock, Stamp, stamp
+from streams.monitor import entries
+from streams.monitor.entries import CONFIRMED, ENTRY, IDENTITY, SHEET, SIZE, STAFF, VOID
+
+MAX_ENTRIES = 50_000
+MAX_NOTES = 5_000
+OVERFLOW_REASON = (
+    f"the participant is at the limit of {MAX_ENTRIES:,} weigh-ins and appointments, "
+    f"or of {MAX_NOTES:,} other events"
+)
+_names = msgspec.json.Decoder(tuple[int, str, int])
+
+
+class Outcome(StrEnum):
+    ADDED = "added"
+    DUPLICATE = "duplicate"
+    CORRECTED = "corrected"  # it replaces an earlier revision, or an earlier sheet's cell
+    CONFLICT = "conflict"  # its id and revision are taken by other content; both are kept
+    OVERFLOW = "overflow"  # the history is at its limit, and the event is not kept
+
+
+class History(Struct, array_like=True):
+    participant_id: str
+    zone: str  # whose calendar the entries are on: the participant's, else the program's
+    own_zone: bool = False
+    entries: bytes = b""  # in order of arrival
+    names: bytes = b""  # a JSON line [entry, id, revision] for each id that was not derived
+    origins: list[tuple[str | None, str | None]] = []
+    notes: list[Note] = []  # those in force, in order of time
+    void_notes: list[Note] = []
+    marked: set[bytes] = set()  # keys that notes have or name; an entry with one needs settling
+
+    def add(self, event: Event) -> Outcome:
+        key = event_key(event)
+        if isinstance(event, Entry):
+            if len(self.entries) >= MAX_ENTRIES * SIZE:
+                return Outcome.DUPLICATE if key in self.entries else Outcome.OVERFLOW
+            if key not in self.entries and key not in self.marked and event.sheet is None:
+                self._append(event, key)
+                return Outcome.ADDED
+        return self._add_carefully(event, key)
+
+    def events(self) -> list[Event]:
+        """Every event, void ones too, with its id, in one order however they came."""
+        events = [*self.entry_events(), *self.notes, *self.void_notes]
+        return sorted(events, key=self._order)
+
+    def entry_events(self) -> list[Entry]:
+        """In the order of `entries`."""
+        return self._unpack(range(len(self.entries) // SIZE))
+
+    def conflicts(self) -> list[str]:
+        """Ids that stand for more than one event at the same revision."""
+        seen = Counter((event_id(event), event.revision) for event in self.events())
+        return sorted({name for (name, _), count in seen.items() if count > 1})
+
+    @property
+    def simulated(self) -> bool:
+        return any(source == SIMULATED for source, _ in self.origins) or any(
+            note.source == SIMULATED for note in self.notes
+        )
+
+    def follow_zone(self, program_zone: str) -> None:
+        """Puts entries on the right calendar after an enrolment or the program changed it."""
+        own = None
+        for note in self.notes:
+            if isinstance(note, Enrolled) and note.timezone:
+                own = note.timezone
+        if (own or program_zone, bool(own)) == (self.zone, self.own_zone):
+            return
+        self.zone, self.own_zone = own or program_zone, bool(own)
+        table = np.frombuffer(self.entries, ENTRY).copy()
+        table["offset"] = [
+            Stamp(ms, Clock(clock)).offset(self.zone_for(self.origins[origin][1]))
+            for ms, clock, origin in table[["ms", "clock", "origin"]].tolist()
+        ]
+        self.entries = table.tobytes()
+        self.notes.sort(key=self._order)
+
+    def zone_for(self, stand_in: str | None) -> str:
+        return self.zone if self.own_zone else stand_in or self.zone
+
+    def _add_carefully(self, event: Event, key: bytes) -> Outcome:
+        """For anything that may repeat, revise, correct or void another event."""
+        namesakes = self._with_key(key)
+        peers = [other for other in namesakes if other.revision == event.revision]
+        if peers and content_key(event) in map(content_key, peers):
+            if event.sheet is not None:
+                self._mark_as_sheet_row(event, key)
+            return Outcome.DUPLICATE
+        stale = self._stale_rows(event)
+        if isinstance(event, Entry):
+            self._append(event, key)
+        elif len(self.notes) + len(self.void_notes) >= MAX_NOTES:
+            return Outcome.OVERFLOW
+        else:
+            self._keep(event)
+        for old in stale:
+            who, target = self.participant_id, event_id(old)
+            self._keep(Retracted(participant_id=who, time=event.time, target_id=target))
+        if namesakes or stale or key in self.marked or not isinstance(event, Entry):
+            self._settle()
+        if peers:
+            return Outcome.CONFLICT
+        revised = namesakes and all(other.revision < event.revision for other in namesakes)
+        return Outcome.CORRECTED if stale or revised else Outcome.ADDED
+
+    def _append(self, event: Entry, key: bytes) -> None:
+        if event.revision or (event.event_id and event.event_id != _derived(event, key)):
+            name = (len(self.entries) // SIZE, event_id(event), event.revision)
+            self.names += msgspec.json.encode(name) + b"\n"
+        self.entries += self._pack(event, key)
+
+    def _pack(self, event: Entry, key: bytes) -> bytes:
+        origin = (event.source, event.timezone)
+        if origin not in self.origins:
+            self.origins.append(origin)
+        flags = STAFF * (event.source == CLINIC) | SHEET * (event.sheet is not None)
+        zone = self.zone_for(event.timezone)
+        return entries.pack(event, key, self.origins.index(origin), zone, flags)
+
+    def _keep(self, note: Note) -> None:
+        sheet = None if note.sheet is None else ()
+        time = stamp(note.time).text()
+        self.notes.append(replace(note, event_id=event_id(note), time=time, sheet=sheet))
+
+    def _mark_as_sheet_row(self, event: Event, key: bytes) -> None:
+        if isinstance(event, Entry):
+            for index in self._find(self._pack(event, key)[:IDENTITY], at=0):
+                if not self.entries[index * SIZE + SIZE - 2] & SHEET:
+                    table = np.frombuffer(self.entries, ENTRY).copy()
+                    table["flags"][index] |= SHEET
+                    self.entries = table.tobytes()
+            return
+        for notes in (self.notes, self.void_notes):
+            for index, note in enumerate(notes):
+                if event_key(note) == key and content_key(note) == content_key(event):
+                    notes[index] = replace(note, sheet=())
+
+    def _stale_rows(self, event: Event) -> list[Event]:
+        """What earlier sheets had in this row's slot, and this sheet no longer has."""
+        if event.sheet is None:
+            return []
+        same_time = self._find(stamp(event.time).ms.to_bytes(8, "little", signed=True), at=8)
+        kept = {*event.sheet, event.event_id}
+        kept.update(note.target_id for note in self.notes if isinstance(note, Retracted))
+        return [
+            old
+            for old in (*self._unpack(list(same_time)), *self.notes)
+            if old.sheet is not None and slot(old) == slot(event) and old.event_id not in kept
+        ]
+
+    def _with_key(self, key: bytes) -> list[Event]:
+        notes = [*self.notes, *self.void_notes] if key in self.marked else []
+        return [
+            *self._unpack(list(self._find(key, at=0))),
+            *(note for note in notes if event_key(note) == key),
+        ]
+
+    def _find(self, field: bytes, at: int) -> Iterator[int]:
+        """The entries that have these bytes at that place."""
+        position = -1
+        while (position := self.entries.find(field, position + 1)) >= 0:
+            if position % SIZE == at:
+                yield position // SIZE
+
+    def _unpack(self, indices: range | list[int]) -> list[Entry]:
+        if not indices:
+            return []
+        names = {index: named for index, *named in _names.decode_lines(self.names)}
+        events = []
+        for index in indices:
+            event = entries.unpack(self.entries, index, self.participant_id, self.origins)
+            if index in names:
+                event = replace(event, event_id=names[index][0], revision=names[index][1])
+            events.append(event)
+        return events
+
+    def _settle(self) -> None:
+        """Works out afresh which events are void or confirmed, so that order cannot matter."""
+        notes = [(event_key(note), note) for note in (*self.notes, *self.void_notes)]
+        table = np.frombuffer(self.entries, ENTRY).copy()
+        revisions = np.zeros(len(table), np.int64)
+        newest: defaultdict[bytes, int] = defaultdict(int)
+        for index, name, revision in _names.decode_lines(self.names):
+            if revision:
+                revisions[index] = revision
+                newest[id_key(name)] = max(newest[id_key(name)], revision)
+        for key, note in notes:
+            newest[key] = max(newest[key], note.revision)
+        current = [(key, note) for key, note in notes if note.revision == newest[key]]
+
+        # A retraction can itself be retracted, which brings its target back.
+        undone = _targets(current, Retracted, unless=set())
+        retracted = _targets(current, Retracted, unless=undone)
+        confirmed = _targets(current, Confirmed, unless=retracted)
+        self.notes = sorted((n for key, n in current if key not in retracted), key=self._order)
+        self.void_notes = [n for key, n in notes if key in retracted or n.revision < newest[key]]
+        self.marked = {key for key, _ in notes} | undone | confirmed
+
+        def having(keys: set[bytes]) -> np.ndarray:
+            return np.isin(table["key"], np.frombuffer(b"".join(keys), "<u8"))
+
+        void = having(retracted)
+        for key, revision in newest.items():
+            if revision:
+                void |= having({key}) & (revisions < revision)
+        table["flags"] = (
+            table["flags"] & (STAFF | SHEET) | void * VOID | having(confirmed) * CONFIRMED
+        )
+        self.entries = table.tobytes()
+
+    def _order(self, event: Event) -> tuple[int, str, int, bytes]:
+        local = stamp(event.time).local_ms(self.zone_for(event.timezone))
+        return local, event.event_id or "", event.revision, content_key(event)
+
+
+def _derived(event: Event, key: bytes) -> str | None:
+    """The derived id, but only worked out where the given id could be it."""
+    return content_key(event).hex() if event.event_id == key.hex() else None
+
+
+def _targets(
+    notes: list[tuple[bytes, Note]], kind: type[Retracted | Confirmed], unless: set[bytes]
+) -> set[bytes]:
+    return {id_key(n.target_id) for key, n in notes if isinstance(n, kind) and key not in unless}

@@ -1,0 +1,116 @@
+"""Every number that the monitor judges by, and the presets for three kinds of program."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from streams.events.times import known_zone
+
+Program = Literal["online", "group", "clinic"]
+Days = Annotated[int, Meta(ge=0, le=36_500)]
+Count = Annotated[int, Meta(ge=1, le=36_500)]
+Amount = Annotated[float, Meta(gt=0)]
+
+
+class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    program: Program = "online"
+    timezone: str = "UTC"
+    length_days: Count | None = None
+    entry_lag_days: Days = 0
+    closures: tuple[date, ...] = ()
+    staff_measured: bool = False
+    goal_percent: Amount = 5.0
+
+    min_kg: Amount = 30.0
+    max_kg: Amount = 400.0
+    plausible_kg: Amount = 4.0
+    plausible_percent: Amount = 4.0
+    plausible_kg_a_day: Amount = 0.3
+
+    trend_days: Amount = 7.0
+    trend_cap: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    trend_cap_days: Days = 14
+
+    window_days: Count = 365
+    degree_gain_percent: float = 5.0
+    degree_spare_points: Annotated[int, Meta(ge=2)] = 4
+    pattern_points: Annotated[int, Meta(ge=3)] = 5
+    pattern_span_days: Count = 28
+    pattern_gap_share: Amount = 0.5
+    provisional_days: Days = 77
+    leg_percent: Amount = 2.0
+    first_leg_percent: Amount = 1.0
+    pattern_regain_kg: Amount = 1.4
+    tail_days: Count = 28
+    tail_points: Annotated[int, Meta(ge=2)] = 3
+    plateau_rate_share: Amount = 1 / 3
+    stall_rate_share: Amount = 0.5
+    pattern_hold_days: Days = 14
+
+    recent_gaps: Annotated[int, Meta(ge=1, le=100)] = 8
+    known_gaps: Count = 3
+    default_gap_days: Count = 7
+    min_gap_days: Days = 0
+    core_days: Days = 0
+    core_min_gap_days: Days = 0
+    horizon_days: Count = 28
+    horizon_gaps: Amount = 2.0
+    dropout_days: Count = 180
+    home_days: Count = 28
+
+    silent_days: Days = 7
+    silent_grace_days: Days = 14
+    missed_in_a_row: Count = 2
+    rare_visit_days: Count = 28
+
+    slow_start_day: Count = 28
+    slow_start_grace_days: Days = 7
+    slow_start_points: Annotated[int, Meta(ge=2)] = 3
+    slow_start_span_days: Count = 21
+    slow_start_percent: Amount = 2.0
+    slow_start_kg_a_week: Amount = 0.5
+    slow_start_clear_percent: Amount = 3.0
+    slow_start_last_day: Count = 84
+
+    regain_kg: Amount = 2.3
+    regain_clear_kg: Amount = 1.4
+
+    rapid_kg_a_week: Amount = 1.5
+    rapid_clear_kg_a_week: Amount = 1.2
+    rapid_window_days: Count = 28
+    rapid_points: Annotated[int, Meta(ge=2)] = 4
+    rapid_span_days: Count = 21
+    rapid_max_gap_days: Count = 90
+
+    alert_on_starters: bool = False
+    risk_clear_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
+
+    def __post_init__(self) -> None:
+        known_zone(self.timezone)
+        for low, high in (
+            ("min_kg", "max_kg"),
+            ("regain_clear_kg", "regain_kg"),
+            ("rapid_clear_kg_a_week", "rapid_kg_a_week"),
+        ):
+            if getattr(self, low) > getattr(self, high):
+                raise ValueError(f"{low} may not exceed {high}")
+
+
+PRESETS: dict[Program, dict[str, Any]] = {
+    "online": {},
+    "group": {
+        "core_days": 16 * 7,
+        "core_min_gap_days": 7,
+        "min_gap_days": 31,
+        "length_days": 365,
+        "entry_lag_days": 7,
+        "slow_start_percent": 0.5,
+    },
+    "clinic": {"min_gap_days": 60, "staff_measured": True},
+}
+
+
+def rules_for(program: Program = "online", **overrides: Any) -> Rules:
+    return msgspec.convert(PRESETS[program] | overrides | {"program": program}, Rules, strict=False)

@@ -1,0 +1,53 @@
+"""Turns a cohort's arrays back into one summary a person."""
+
+import numpy as np
+
+from streams.events.times import to_date
+from streams.monitor.activity import STATUSES
+from streams.monitor.cohort import Cohort
+from streams.monitor.participant import Summary
+from streams.monitor.patterns import NO_PATTERN, PATTERNS
+from streams.monitor.ragged import NONE, Bools, Floats
+from streams.monitor.records import Readings
+
+
+def to_confirm(readings: Readings) -> Bools:
+    """Held readings that a coach should look at: the latest, and those that staff measured."""
+    latest = np.arange(len(readings.kg)) == readings.days.end[readings.days.owner] - 1
+    wanted: Bools = ~readings.accepted & (readings.staff | latest)
+    return wanted
+
+
+def summarise(cohort: Cohort) -> list[Summary]:
+    readings, weights, activity = cohort.readings, cohort.weights, cohort.activity
+
+    def count(which: Bools) -> list[int]:
+        counts: list[int] = np.bincount(readings.days.owner[which], minlength=cohort.size).tolist()
+        return counts
+
+    code = cohort.per_person(cohort.shapes.code, NO_PATTERN)
+    return list(
+        map(
+            Summary,
+            map(to_date, cohort.today.tolist()),
+            [STATUSES[status] for status in activity.status.tolist()],
+            count(readings.accepted),
+            count(~readings.accepted),
+            count(to_confirm(readings)),
+            _optional(weights.first(weights.kg)),
+            _optional(weights.last(weights.kg)),
+            _optional(weights.last(weights.trend)),
+            [None if day == NONE else to_date(day) for day in activity.days.last_day.tolist()],
+            activity.expected_gap.tolist(),
+            [degree or None for degree in cohort.per_person(cohort.fit.degree, 0).tolist()],
+            zip(*map(_optional, cohort.per_person(cohort.fit.adj_r2).T), strict=True),
+            [None if index == NO_PATTERN else PATTERNS[index] for index in code.tolist()],
+            (cohort.per_person(cohort.shapes.provisional, False) & (code != NO_PATTERN)).tolist(),
+            [episode.coach for episode in cohort.episodes],
+            [episode.group for episode in cohort.episodes],
+        )
+    )
+
+
+def _optional(values: Floats) -> list[float | None]:
+    return [None if value != value else value for value in values.tolist()]

@@ -1,0 +1,117 @@
+"""What a store promises. It keeps bytes and ranks, and knows nothing of what they mean.
+
+Every method is safe from any thread or process, and raises Unavailable on a passing fault.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+
+class Stored(NamedTuple):
+    version: int
+    state: bytes
+
+
+class Message(NamedTuple):
+    """Waits in an outbox queue. A newer message with the same key takes its place."""
+
+    queue: str
+    key: str
+    body: bytes
+    queued_at: float
+    attempts: int = 0  # how often it was claimed, this time included
+
+
+class Record(NamedTuple):
+    """A small value outside any participant's state."""
+
+    table: str
+    key: str
+    value: bytes
+    at: float
+
+
+class Write(NamedTuple):
+    """All of it happens, if the participant still has the version that was read; or none."""
+
+    participant_id: str
+    version: int  # 0 for someone new
+    state: bytes
+    listed: Mapping[str, float] = {}
+    unlisted: Sequence[str] = ()
+    messages: Sequence[Message] = ()
+
+
+class Receipt(NamedTuple):
+    """Says that a batch is done. It is kept only if all of the batch's writes are."""
+
+    marks: Mapping[str, float] = {}
+    messages: Sequence[Message] = ()
+    records: Sequence[Record] = ()
+
+
+NO_RECEIPT = Receipt()
+
+
+class Store(ABC):
+    @abstractmethod
+    def load(self, participant_ids: Sequence[str]) -> list[Stored | None]: ...
+
+    @abstractmethod
+    def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
+        """One atomic step. Returns the participants whom someone else changed first."""
+
+    @abstractmethod
+    def participant_ids(self) -> Iterator[str]:
+        """Everyone, in order."""
+
+    @abstractmethod
+    def listed(
+        self, name: str, *, limit: int, offset: int = 0, up_to: float = math.inf
+    ) -> list[tuple[str, float]]:
+        """Participants in a sorted list with their ranks, lowest first, then by id."""
+
+    @abstractmethod
+    def count(self, name: str, up_to: float = math.inf) -> int: ...
+
+    @abstractmethod
+    def marks(self) -> dict[str, float]:
+        """Named numbers that only ever rise, such as offsets."""
+
+    @abstractmethod
+    def claim(self, queue: str, now: float, lease: float, limit: int) -> list[Message]:
+        """Messages that are due, oldest first. Unless settled, they are due again after `lease`."""
+
+    @abstractmethod
+    def sent(self, messages: Sequence[Message]) -> None:
+        """Removes them. One that was replaced meanwhile falls due at once instead."""
+
+    @abstractmethod
+    def postpone(self, messages: Sequence[Message], until: float) -> None: ...
+
+    @abstractmethod
+    def backlog(self, queue: str) -> tuple[int, float | None]:
+        """How many messages wait, and when the oldest was queued."""
+
+    @abstractmethod
+    def get(self, table: str, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    def records(self, table: str, *, limit: int, offset: int = 0) -> list[Record]:
+        """Newest first."""
+
+    @abstractmethod
+    def delete(self, table: str, key: str) -> bool:
+        """True for just one of any callers who race to delete it."""
+
+    @abstractmethod
+    def trim(self, table: str, keep: int) -> None:
+        """Deletes all but the newest."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def put(self, *records: Record) -> None:
+        self.write([], Receipt(records=records))

@@ -1,0 +1,212 @@
+"""The embedded store: one file, no set-up."""
+
+import json
+import math
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from streams.errors import Unavailable, WeighpointError
+from streams.format import FORMAT, check_format
+from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, Stored, Write
+
+_APPLICATION_ID = 0x57475054
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS participants (id TEXT PRIMARY KEY, version INTEGER, state BLOB);
+CREATE TABLE IF NOT EXISTS listings (
+    name TEXT, id TEXT, rank REAL, PRIMARY KEY (name, id)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS listings_by_rank ON listings (name, rank, id);
+CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value REAL);
+CREATE TABLE IF NOT EXISTS outbox (
+    queue TEXT, key TEXT, body BLOB, queued_at REAL, attempts INTEGER, due REAL,
+    PRIMARY KEY (queue, key));
+CREATE INDEX IF NOT EXISTS outbox_by_due ON outbox (queue, due, key);
+CREATE TABLE IF NOT EXISTS records (
+    name TEXT, key TEXT, value BLOB, at REAL, PRIMARY KEY (name, key));
+CREATE INDEX IF NOT EXISTS records_by_time ON records (name, at, key);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.RLock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)  # health data; SQLite gives its side files the same mode
+            self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+            self._set_up()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise WeighpointError(f"The store {path} cannot be opened: {error}") from None
+
+    def _set_up(self) -> None:
+        ((owner, version, tables),) = self._query(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and owner != _APPLICATION_ID:
+            raise WeighpointError(f"{self._path} is another program's database.")
+        check_format(version)
+        self._query("PRAGMA journal_mode = WAL")
+        self._query("PRAGMA synchronous = FULL")
+        if not tables:
+            self._db.executescript(_SCHEMA)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                yield self._db
+            except sqlite3.OperationalError as error:
+                raise Unavailable(f"The store {self._path} is unavailable: {error}") from error
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._connection() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def load(self, participant_ids: Sequence[str]) -> list[Stored | None]:
+        rows = self._query(
+            "SELECT version, state FROM json_each(?) wanted "
+            "LEFT JOIN participants ON participants.id = wanted.value ORDER BY wanted.key",
+            json.dumps(list(participant_ids)),
+        )
+        return [Stored(*row) if row[0] else None for row in rows]
+
+    def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
+        with self._transaction() as db:
+            done, conflicts = [], []
+            for write in writes:
+                if _swap(db, write):
+                    done.append(write)
+                else:
+                    conflicts.append(write.participant_id)
+            if conflicts:
+                receipt = NO_RECEIPT
+            db.executemany(
+                "DELETE FROM listings WHERE name = ? AND id = ?",
+                [(name, w.participant_id) for w in done for name in w.unlisted],
+            )
+            db.executemany(
+                "REPLACE INTO listings VALUES (?, ?, ?)",
+                [(name, w.participant_id, rank) for w in done for name, rank in w.listed.items()],
+            )
+            messages = [*(m for w in done for m in w.messages), *receipt.messages]
+            # A replaced message keeps its lease, so that it cannot overtake the one in flight.
+            db.executemany(
+                "INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?) "
+                "ON CONFLICT DO UPDATE SET body = excluded.body",
+                [(*m[:4], m.queued_at) for m in messages],
+            )
+            db.executemany("REPLACE INTO records VALUES (?, ?, ?, ?)", receipt.records)
+            db.executemany(
+                "INSERT INTO marks VALUES (?, ?) "
+                "ON CONFLICT DO UPDATE SET value = max(value, excluded.value)",
+                receipt.marks.items(),
+            )
+        return conflicts
+
+    def participant_ids(self) -> Iterator[str]:
+        last = ""
+        while page := self._query(
+            "SELECT id FROM participants WHERE id > ? ORDER BY id LIMIT 1000", last
+        ):
+            yield from (row[0] for row in page)
+            last = page[-1][0]
+
+    def listed(
+        self, name: str, *, limit: int, offset: int = 0, up_to: float = math.inf
+    ) -> list[tuple[str, float]]:
+        return self._query(
+            "SELECT id, rank FROM listings WHERE name = ? AND rank <= ? "
+            "ORDER BY rank, id LIMIT ? OFFSET ?",
+            *(name, up_to, limit, offset),
+        )
+
+    def count(self, name: str, up_to: float = math.inf) -> int:
+        sql = "SELECT count(*) FROM listings WHERE name = ? AND rank <= ?"
+        return int(self._query(sql, name, up_to)[0][0])
+
+    def marks(self) -> dict[str, float]:
+        return dict(self._query("SELECT name, value FROM marks"))
+
+    def claim(self, queue: str, now: float, lease: float, limit: int) -> list[Message]:
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT queue, key, body, queued_at, attempts + 1 FROM outbox "
+                "WHERE queue = ? AND due <= ? ORDER BY due, key LIMIT ?",
+                (queue, now, limit),
+            ).fetchall()
+            db.executemany(
+                "UPDATE outbox SET due = ?, attempts = attempts + 1 WHERE queue = ? AND key = ?",
+                [(now + lease, *row[:2]) for row in rows],
+            )
+        return [Message(*row) for row in rows]
+
+    def sent(self, messages: Sequence[Message]) -> None:
+        with self._transaction() as db:
+            db.executemany(
+                "DELETE FROM outbox WHERE queue = ? AND key = ? AND body = ?",
+                [message[:3] for message in messages],
+            )
+            db.executemany(
+                "UPDATE outbox SET due = queued_at, attempts = 0 WHERE queue = ? AND key = ?",
+                [message[:2] for message in messages],
+            )
+
+    def postpone(self, messages: Sequence[Message], until: float) -> None:
+        with self._transaction() as db:
+            db.executemany(
+                "UPDATE outbox SET due = ? WHERE queue = ? AND key = ?",
+                [(until, *message[:2]) for message in messages],
+            )
+
+    def backlog(self, queue: str) -> tuple[int, float | None]:
+        sql = "SELECT count(*), min(queued_at) FROM outbox WHERE queue = ?"
+        ((depth, oldest),) = self._query(sql, queue)
+        return depth, oldest
+
+    def get(self, table: str, key: str) -> bytes | None:
+        rows = self._query("SELECT value FROM records WHERE name = ? AND key = ?", table, key)
+        return rows[0][0] if rows else None
+
+    def records(self, table: str, *, limit: int, offset: int = 0) -> list[Record]:
+        sql = "SELECT * FROM records WHERE name = ? ORDER BY at DESC, key DESC LIMIT ? OFFSET ?"
+        return [Record(*row) for row in self._query(sql, table, limit, offset)]
+
+    def delete(self, table: str, key: str) -> bool:
+        sql = "DELETE FROM records WHERE name = ? AND key = ? RETURNING key"
+        return bool(self._query(sql, table, key))
+
+    def trim(self, table: str, keep: int) -> None:
+        self._query(
+            "DELETE FROM records WHERE rowid IN (SELECT rowid FROM records WHERE name = ? "
+            "ORDER BY at DESC, key DESC LIMIT -1 OFFSET ?)",
+            *(table, keep),
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+
+def _swap(db: sqlite3.Connection, write: Write) -> bool:
+    if write.version:
+        sql = (
+            "UPDATE participants SET state = ?, version = version + 1 WHERE id = ? AND version = ?"
+        )
+    else:
+        sql = "INSERT OR IGNORE INTO participants (state, id, version) VALUES (?, ?, ? + 1)"
+    return db.execute(sql, (write.state, write.participant_id, write.version)).rowcount == 1

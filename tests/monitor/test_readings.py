@@ -1,0 +1,133 @@
+import math
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.events.identity import event_id
+from streams.events.times import to_day
+from streams.monitor.readings import readings_of
+from tests.support import PARSER, cohort_of, daily, event, on, person, story, weigh
+
+
+def held(events):
+    return [r.event.weight for r in readings_of(cohort_of(events), 0) if r.held_because]
+
+
+def test_someone_else_on_the_scale_is_held():
+    events = daily([80.0, 80.2, 62.0, 79.9])
+    assert held(events) == [62.0]
+    assert story(person(events)) == []
+
+
+def test_later_readings_overturn_the_first():
+    events = daily([62.0, 80.0, 80.2, 79.9])
+    assert held(events[:2]) == [80.0]
+    assert held(events) == [62.0]
+    assert person(events).summary.first_kg == 80.0
+
+
+def test_a_housemate_is_held_even_for_days_running():
+    weights = [60.0 if day % 20 in (3, 9, 10, 11, 12, 13, 17) else 80.0 for day in range(154)]
+    assert held(daily(weights)) == [60.0] * weights.count(60.0)
+
+
+def test_pounds_called_kilograms_are_held_as_a_mix_up():
+    events = daily([85.5, 85.4, 85.6, 188.4])
+    last = readings_of(cohort_of(events), 0)[-1]
+    assert "unit mix-up" in last.held_because
+    assert last.to_confirm
+    assert story(person(events)) == []
+
+
+def test_a_real_change_over_a_long_gap_is_accepted():
+    assert held(daily([80, 80.2, 79.9]) + daily([72, 72.2, 71.9], start=93)) == []
+
+
+def test_a_held_reading_is_not_activity():
+    assert person(daily([80, 80, 80, 62])).summary.last_active == on(2)
+
+
+def test_only_the_latest_and_staff_measured_held_readings_need_confirming():
+    events = [*daily([80, 62, 80, 80]), weigh(4, 61, source="clinic"), weigh(5, 80), weigh(6, 60)]
+    assert [r.event.weight for r in readings_of(cohort_of(events), 0) if r.to_confirm] == [61, 60]
+
+
+@pytest.mark.parametrize(
+    ("weights", "confirmed", "still_held"),
+    [
+        ([120, 120, 120, 105, 104.8], 3, []),
+        ([80, 80, 70, 80, 80], 2, []),
+        ([62, 80], 1, [62]),
+        ([80, 80, 80, 62], 2, [62]),
+    ],
+)
+def test_a_confirmed_reading_is_never_held(weights, confirmed, still_held):
+    events = daily(weights)
+    assert (
+        held([event("confirmed", 9, target_id=event_id(events[confirmed])), *events]) == still_held
+    )
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 30), st.sampled_from([60, 74, 77, 80, 83, 86])),
+        max_size=14,
+        unique=True,
+    )
+)
+def test_what_is_accepted_is_a_longest_plausible_chain(readings):
+    def plausible(a, b):
+        return abs(a[1] - b[1]) <= 4 + 0.3 * abs(a[0] - b[0]) + 1e-9
+
+    readings, longest = sorted(readings), []
+    for i, reading in enumerate(readings):
+        longest.append(
+            1 + max((longest[j] for j in range(i) if plausible(readings[j], reading)), default=0)
+        )
+    accepted = cohort_of([weigh(*reading) for reading in readings]).readings.accepted
+    chain = [reading for reading, kept in zip(readings, accepted, strict=True) if kept]
+    assert len(chain) == max(longest, default=0)
+    assert all(map(plausible, chain, chain[1:]))
+
+
+def test_a_days_weight_is_its_earliest_then_its_lowest():
+    timed = [weigh(0, 80.5, clock="T07:00"), weigh(0, 79.5, clock="T21:00")]
+    assert person(timed).summary.last_kg == 80.5
+    assert person([*timed, weigh(0, 81.5), weigh(0, 81)]).summary.last_kg == 81
+
+
+def test_a_date_alone_is_that_day_in_every_zone():
+    home = event("enrolled", 0, timezone="America/New_York")
+    assert person([home, weigh(3, 80)]).summary.last_active == on(3)
+    assert person([home, weigh(3, 80, clock="T02:00Z")]).summary.last_active == on(2)
+    assert person(
+        [weigh(3, 80, clock="T02:00Z")], timezone="America/Chicago"
+    ).summary.last_active == on(2)
+
+
+@pytest.mark.parametrize("hour", [0, 7, 23])
+def test_clock_changes_neither_skip_nor_double_a_day(hour):
+    first = datetime(2025, 3, 1, hour, 30, tzinfo=ZoneInfo("America/New_York"))
+    times = [(first + timedelta(days=day)).astimezone(ZoneInfo("UTC")) for day in range(260)]
+    common = {"type": "weigh_in", "participant_id": "p1", "weight": 80, "unit": "kg"}
+    events = [PARSER.record(common | {"time": time.isoformat()}) for time in times]
+    days = cohort_of([*events, event("enrolled", 0, timezone="America/New_York")]).weights.days.day
+    assert days.tolist() == [to_day(date(2025, 3, 1)) + day for day in range(260)]
+
+
+def test_the_trend_is_exponential_smoothing_with_a_cap():
+    rng = np.random.default_rng(1)
+    days = np.cumsum(rng.choice([1, 1, 2, 7, 13, 14, 40], 70)).tolist()
+    weights = rng.normal(90, 0.5, 70).tolist()
+    expected = [weights[0]]
+    for gap, kg in zip(np.diff(days), weights[1:], strict=True):
+        share = 1 - math.exp(-gap / 7)
+        expected.append(
+            expected[-1] + (min(share, 0.5) if gap < 14 else share) * (kg - expected[-1])
+        )
+    trend = cohort_of(daily([70, 71]), [*map(weigh, days, weights)]).weights.trend
+    assert trend[2:] == pytest.approx(expected, abs=1e-9)

@@ -1,0 +1,155 @@
+"""Short ways to write events, timelines and commands. Day 0 is Monday 6 January 2025."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from streams.events.parse import Parser
+from streams.events.times import midnight, to_day
+from streams.models.scorer import Models
+from streams.monitor.cohort import Cohort
+from streams.monitor.history import History
+from streams.monitor.rules import rules_for
+from streams.replay import Replay
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+DAY_0 = date(2025, 1, 6)
+PARSER = Parser(today=to_day(DAY_0) + 2000)
+starters = cache(Models)
+
+
+def on(day):
+    return DAY_0 + timedelta(days=day)
+
+
+def days_ago(days):
+    """The day number of a real date, for commands that read the real clock."""
+    return (datetime.now(UTC).date() - DAY_0).days - days
+
+
+def at(day, hour=12):
+    return midnight(to_day(on(day)), "UTC") + hour * 3600
+
+
+def record(type, day, who="p1", clock="", **fields):
+    fields = {k: str(v) if isinstance(v, date) else v for k, v in fields.items()}
+    return {"type": type, "participant_id": who, "time": f"{on(day)}{clock}", **fields}
+
+
+def event(type, day, **fields):
+    return PARSER.record(record(type, day, **fields))
+
+
+def weigh(day, kg, **fields):
+    return event("weigh_in", day, weight=float(kg), **{"unit": "kg"} | fields)
+
+
+def visit(day, status="attended", **fields):
+    return event("appointment", day, status=status, **fields)
+
+
+def daily(weights, start=0, **fields):
+    return [weigh(day, kg, **fields) for day, kg in enumerate(weights, start)]
+
+
+def losing(days, start=0, **fields):
+    """Daily weights that give no rule any cause."""
+    return [weigh(day, 100 - 0.1 * day, **fields) for day in range(start, start + days)]
+
+
+def play(events, until=None, program="online", **rules):
+    last_day = None if until is None else to_day(on(until))
+    replay = Replay(events, rules_for(program, **rules), starters(), last_day)
+    replay.statuses = {}
+    for day, batch, _ in replay.play():
+        replay.statuses[day - to_day(DAY_0)] = batch[0].summary.status
+    return replay
+
+
+def person(events, until=None, program="online", **rules):
+    (participant,) = play(events, until, program, **rules).participants.values()
+    return participant
+
+
+def cohort_of(*people, until=600, **rules):
+    histories = []
+    for events in people:
+        histories.append(History("p1", "UTC"))
+        for each in events:
+            histories[-1].add(each)
+        histories[-1].follow_zone("UTC")
+    today = np.full(len(people), to_day(on(until)))
+    return Cohort(histories, today, rules_for(**rules), day_over=True)
+
+
+def story(participant, *kinds):
+    """Their alerts as (kind, day opened, day resolved)."""
+    return [
+        (a.kind, (a.opened_on - DAY_0).days, a.resolved_on and (a.resolved_on - DAY_0).days)
+        for a in participant.alerts
+        if not kinds or a.kind in kinds
+    ]
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def eventually(check, seconds=60):
+    """Waits for another process. The limit only ends a test that has failed."""
+    give_up = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < give_up, "it did not happen"
+        time.sleep(0.1)
+    return result
+
+
+class Cli:
+    """Runs the real `weighpoint` command in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder, self.env, self.started = folder, {}, []
+        self.program = Path(sys.executable).with_name("weighpoint")
+
+    def __call__(self, *args, status=0, **env):
+        done = subprocess.run(**self._call(args, env), capture_output=True, text=True, timeout=600)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def start(self, *args, **env):
+        log = self.folder / f"process-{len(self.started)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(**self._call(args, env), stdout=file, stderr=file)
+        process.log = log
+        self.started.append(process)
+        return process
+
+    def stop_all(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+            print(process.log.read_text())
+
+    def write(self, name, records):
+        lines = [each if isinstance(each, str) else json.dumps(each) for each in records]
+        (self.folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return name
+
+    def rows(self, name):
+        return rows(self.folder / name)
+
+    def _call(self, args, env):
+        settings = {f"WEIGHPOINT_{k.upper()}": str(v) for k, v in (self.env | env).items()}
+        command = [self.program, *map(str, args)]
+        return {"args": command, "cwd": self.folder, "env": os.environ | settings}

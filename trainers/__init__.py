@@ -1,0 +1,1 @@
+"""Offline work: the simulator, datasets and trainers."""

@@ -1,0 +1,58 @@
+"""Measures a simulated cohort as the published studies measured theirs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from streams.events.schema import Event
+from streams.monitor.cohort import Cohort
+from streams.monitor.history import History
+from streams.monitor.patterns import Pattern
+from streams.monitor.rules import rules_for
+
+ZHOU_GROUPS: dict[str, tuple[Pattern, ...]] = {
+    "steady_decrease": ("steady_loss", "gain_then_loss"),
+    "plateau_then_decline": ("plateau_then_loss",),
+    "plateau_then_increase": ("loss_then_plateau", "loss_then_regain"),
+    "no_substantial_decrease": ("no_change", "steady_gain"),
+}
+_WEEK_18 = 126
+
+
+def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
+    own: defaultdict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        own[event.participant_id].append(event)
+    histories = [History(id, "UTC") for id in own]
+    for history in histories:
+        for event in own[history.participant_id]:
+            history.add(event)
+    cohort = Cohort(histories, np.full(len(own), last_day), rules_for(), day_over=True)
+
+    weights, activity = cohort.weights, cohort.activity
+    days = weights.days.last_day - weights.days.first_day
+    lost = 100 * (1 - weights.last(weights.kg) / weights.first(weights.kg))
+    stayed = days >= 77
+    figures = {
+        "lost_percent": lost[stayed].mean(),
+        "lost_percent_sd": lost[stayed].std(),
+        "days": days[stayed].mean(),
+        "days_sd": days[stayed].std(),
+    }
+    for group, patterns in ZHOU_GROUPS.items():
+        matches = np.any([cohort.shapes.are(pattern) for pattern in patterns], axis=0)
+        figures[group] = 100 * cohort.per_person(matches, False)[stayed].mean()
+
+    # Among those whose program, and the data, run a month past week 18.
+    asked = np.minimum(activity.end, last_day) >= activity.start + _WEEK_18 + 28
+    retained = activity.days.last_day >= activity.start + _WEEK_18 - 6
+    figures["retained"] = 100 * retained[asked].mean()
+    month = weights.days.after(activity.start + 28) - 1
+    early = weights.days.pick(cohort.lost_percent, month, np.nan)
+    asked &= activity.days.last_day > activity.start + 28
+    figures["retained_if_losing"] = 100 * retained[asked & (early >= 1)].mean()
+    figures["retained_if_not"] = 100 * retained[asked & (early < 1)].mean()
+
+    figures["day_to_day_kg"] = np.diff(weights.kg)[np.diff(weights.days.key) == 1].std()
+    return {name: round(float(value), 2) for name, value in figures.items()}

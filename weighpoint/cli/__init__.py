@@ -1,0 +1,51 @@
+"""The `weighpoint` command. Each imports its libraries when it runs, so --help is quick."""
+
+import sys
+
+import typer
+
+from streams.errors import Unavailable, WeighpointError
+from weighpoint.cli import (
+    alerts,
+    demo,
+    export,
+    import_,
+    replay,
+    send,
+    show,
+    simulate,
+    train,
+    worker,
+)
+from weighpoint.cli.terminal import warn
+
+app = typer.Typer(
+    help="Tells each coach of a weight-loss program whom to contact today, and why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which hold health data
+)
+app.command()(demo.demo)
+app.command()(replay.replay)
+app.command("import")(import_.import_)
+app.command()(export.export)
+app.command()(show.show)
+app.command()(simulate.simulate)
+app.command()(train.train)
+app.command()(worker.worker)
+app.command()(send.send)
+app.command()(alerts.alerts)
+
+
+def main() -> None:
+    try:
+        app()
+    except Unavailable as error:
+        warn(str(error))
+        sys.exit(1)
+    except WeighpointError as error:
+        warn(str(error))
+        sys.exit(2)
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,28 @@
+from weighpoint.cli import flags
+from weighpoint.cli.terminal import counted, progress, say
+
+
+def export(out: flags.OutFolder) -> None:
+    """Write the store's tables, its events, and a snapshot that `import DIR` restores."""
+    from contextlib import closing
+
+    import msgspec
+
+    from streams import snapshot
+    from streams.store import rejections
+    from streams.store.people import everyone
+    from weighpoint.settings import load_settings
+    from weighpoint.tables import replacing, write_tables
+    from weighpoint.wiring import store_for
+
+    with closing(store_for(load_settings())) as store, progress() as bar:
+        total = sum(1 for _ in store.participant_ids())
+        write_tables(
+            out, bar.track(everyone(store), total, description="Tables"), rejections.latest(store)
+        )
+        with replacing(out / "events.jsonl", "wb") as file:
+            for each in bar.track(everyone(store), total, description="Events"):
+                file.write(msgspec.json.Encoder().encode_lines(snapshot.portable_events(each)))
+        with replacing(out / snapshot.FILE, "wb") as file:
+            file.writelines(bar.track(snapshot.lines(store), total, description="Snapshot"))
+    say(f"Exported {counted(total, 'participant')} to {out}")

@@ -1,0 +1,55 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from weighpoint.cli import flags
+from weighpoint.cli.terminal import progress, say
+
+
+def replay(
+    files: flags.Files,
+    out: flags.OutFolder,
+    as_of: Annotated[
+        datetime | None, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The last day to play.")
+    ] = None,
+    models: Annotated[Path | None, Option(metavar="DIR", help="A folder of models.")] = None,
+    program: flags.Program = None,
+    unit: flags.Unit = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
+    encoding: flags.Encoding = None,
+    participant: flags.Participant = None,
+) -> None:
+    """Play a history day by day and write what the monitor saw. Stores and sends nothing."""
+    from streams.events.options import ReadOptions
+    from streams.events.times import to_day
+    from streams.models.scorer import Models
+    from streams.replay import Replay
+    from weighpoint import tables
+    from weighpoint.cli.reading import read_all, tally
+    from weighpoint.cli.summary import summarise
+    from weighpoint.scores import ScoreLog
+    from weighpoint.settings import load_settings
+
+    settings = load_settings(program=program, models=models)
+    rules, scorer = settings.monitor_rules(), Models(settings.models)
+    reading = read_all(files, ReadOptions(unit, date_order, timezone, encoding, participant), rules)
+    played = Replay(reading.events, rules, scorer, to_day(as_of.date()) if as_of else None)
+
+    with tables.table(out / "scores.csv", tables.SCORES) as add_score, progress() as bar:
+        task, scores = bar.add_task("Replaying", total=len(played.days)), ScoreLog(add_score)
+        for day, batch, assessment in played.play():
+            scores.add(day, batch, assessment.cohort)
+            bar.update(task, completed=day - played.days.start)
+    reading.note(played.troubled)
+    everyone = [played.participants[id] for id in sorted(played.participants)]
+    tables.write_tables(out, everyone, reading.rejections)
+
+    summarise(everyone, f"Replayed {tally(played.outcomes)}", played.days)
+    if notice := scorer.notice(rules.alert_on_starters):
+        say(notice)
+    say(f"Wrote participants.csv, alerts.csv, scores.csv and rejected.csv to {out}")
+    reading.report()
+    reading.advise(rules)

@@ -1,0 +1,32 @@
+from weighpoint.cli import flags
+from weighpoint.cli.terminal import counted, progress, say
+
+
+def send(
+    files: flags.Files,
+    unit: flags.Unit = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
+    encoding: flags.Encoding = None,
+    participant: flags.Participant = None,
+) -> None:
+    """Produce the events in files to Kafka."""
+    from contextlib import closing
+
+    from streams.events.options import ReadOptions
+    from streams.kafka.producer import EventProducer
+    from weighpoint.cli.reading import read_all
+    from weighpoint.settings import load_settings
+    from weighpoint.wiring import cluster_for
+
+    settings = load_settings()
+    cluster = cluster_for(settings)
+    options = ReadOptions(unit, date_order, timezone, encoding, participant)
+    reading = read_all(files, options, settings.monitor_rules())
+    with closing(EventProducer(cluster)) as producer, progress() as bar:
+        task = bar.add_task("Sending", total=len(reading.events))
+        for batch in reading.batches():
+            producer.send(batch)
+            bar.advance(task, len(batch))
+    say(f"Sent {counted(len(reading.events), 'event')} to {cluster.events}")
+    reading.report()

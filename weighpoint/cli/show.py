@@ -1,0 +1,66 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streams.errors import WeighpointError
+from weighpoint.cli.terminal import say
+
+_LATEST = 10
+
+
+def show(
+    participant_id: Annotated[str, Argument(metavar="ID")],
+    every_event: Annotated[bool, Option("--all", help="List every event, with its id.")] = False,
+) -> None:
+    """Show one participant as last assessed."""
+    from contextlib import closing
+
+    import msgspec
+    import numpy as np
+
+    from streams.events.times import to_day
+    from streams.models.scorer import Models
+    from streams.monitor.cohort import Cohort
+    from streams.monitor.readings import readings_of
+    from streams.store.people import find
+    from weighpoint.settings import load_settings
+    from weighpoint.wiring import store_for
+
+    settings = load_settings()
+    with closing(store_for(settings)) as store:
+        found = find(store, participant_id)
+    if found is None or found.summary is None:
+        raise WeighpointError(f"There is no participant {participant_id!r} in the store.")
+    s, history = found.summary, found.history
+
+    say(f"{found.id}{' (simulated)' * history.simulated}: {s.status} as of {s.as_of}", "bold")
+    say(f"  Coach        {s.coach or 'unassigned'}")
+    say(f"  Last active  {s.last_active or 'never'}; expected gap {s.expected_gap:g} d")
+    if s.weigh_ins:
+        say(f"  Weight       {s.first_kg:.1f} kg to {s.last_kg:.1f} kg; trend {s.trend_kg:.1f} kg")
+    if s.pattern:
+        say(f"  Pattern      {s.pattern}{' (provisional)' * s.provisional}; degree {s.degree}")
+    starter = Models(settings.models).engagement.card.starter
+    for model, probability in found.scores.items():
+        say(f"  Risk         {probability:.0%} by {model}{' (starter model)' * starter}")
+    if conflicts := history.conflicts():
+        say(f"  Conflicts    several events share the id {', '.join(conflicts)}")
+
+    say("\nAlerts" if found.alerts else "\nNo alerts", "bold")
+    for alert in found.alerts:
+        until = f"to {alert.resolved_on}" if alert.resolved_on else "and open"
+        say(f"  {alert.opened_on} {until:13}  {alert.kind}: {alert.reason}")
+
+    cohort = Cohort(
+        [history], np.array([to_day(s.as_of)]), settings.monitor_rules(), day_over=False
+    )
+    readings = readings_of(cohort, 0)
+    say(f"\nReadings: {s.weigh_ins} accepted, {s.held} held", "bold")
+    for place, (event, _, held, to_confirm) in enumerate(readings):
+        if held or place >= len(readings) - _LATEST:
+            remark = f"  held{', to confirm' * to_confirm}: {held}" if held else ""
+            say(f"  {event.time:25} {event.weight:6g} {event.unit}  id {event.event_id}{remark}")
+    if every_event:
+        say("\nEvents", "bold")
+        for each in history.events():
+            say(msgspec.json.encode(each).decode())

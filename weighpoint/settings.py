@@ -1,0 +1,80 @@
+"""Settings: weighpoint.toml in the working folder, overridden by WEIGHPOINT_* variables."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from pydantic import Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from streams.errors import WeighpointError
+from streams.monitor.rules import Program, Rules, rules_for
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WEIGHPOINT_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+    )
+
+    store: str = "weighpoint.db"
+    kafka: str | None = None
+    models: Path | None = None
+    namespace: str = Field("weighpoint", pattern=r"^[A-Za-z0-9._-]{1,100}$")
+    program: Program = "online"
+    timezone: str = "UTC"
+    alert_on_starters: bool = False
+    rules: dict[str, Any] = {}
+
+    partitions: int = Field(6, ge=1)
+    settle_seconds: float = Field(5.0, gt=0)
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=0, le=65_535)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, _TomlFile(settings_cls, "weighpoint.toml")
+
+    def monitor_rules(self) -> Rules:
+        common = self.model_dump(include={"program", "timezone", "alert_on_starters"})
+        try:
+            return rules_for(**(common | self.rules))
+        except (msgspec.ValidationError, KeyError) as error:
+            raise WeighpointError(f"Settings: {str(error).replace('$.', 'rules.')}") from None
+
+
+class _TomlFile(TomlConfigSettingsSource):
+    def _read_file(self, file_path: Any) -> dict[str, Any]:
+        return tomllib.loads(file_path.read_text(encoding="utf-8-sig"))  # Notepad adds a BOM
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that were given on the command line come first."""
+    try:
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        # Pydantic's own text repeats the value, which may hold a password.
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise WeighpointError(f"Settings: {'; '.join(faults)}") from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise WeighpointError(f"weighpoint.toml: {error}") from None
+    except SettingsError as error:
+        raise WeighpointError(f"Settings: {error}") from None
+    settings.monitor_rules()
+    return settings

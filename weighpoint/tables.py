@@ -1,0 +1,83 @@
+"""The CSV files that `replay` and `export` write."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+from streams.events.schema import Rejection
+from streams.monitor.participant import Participant
+
+PARTICIPANTS = (
+    "participant_id status weigh_ins held first_kg last_kg last_active degree adj_r2_linear "
+    "adj_r2_quadratic adj_r2_cubic pattern dropout_risk open_alerts "
+    "provisional trend_kg to_confirm coach group as_of data"
+)
+ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset"
+REJECTED = "file row reason"
+SCORES = "participant_id date model probability"
+
+
+class AddRow(Protocol):
+    def __call__(self, *cells: object) -> None: ...
+
+
+@contextmanager
+def replacing(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """The old file stays until the new one is whole. Its folder is private: this is health data."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open(mode, **options) as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def table(path: Path, columns: str) -> Iterator[AddRow]:
+    with replacing(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns.split())
+
+        def add_row(*cells: object) -> None:
+            writer.writerow(map(_cell, cells))
+
+        yield add_row
+
+
+def write_tables(
+    folder: Path, participants: Iterable[Participant], rejections: Sequence[Rejection]
+) -> None:
+    with (
+        table(folder / "participants.csv", PARTICIPANTS) as add_participant,
+        table(folder / "alerts.csv", ALERTS) as add_alert,
+    ):
+        for each in participants:
+            s = each.summary
+            assert s is not None
+            add_participant(
+                *(each.id, s.status, s.weigh_ins, s.held, s.first_kg, s.last_kg, s.last_active),
+                *(s.degree, *s.adj_r2, s.pattern, each.scores.get("engagement")),
+                " ".join(sorted(alert.kind for alert in each.open_alerts)),
+                s.provisional if s.pattern else None,
+                *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
+                "simulated" if each.history.simulated else "real",
+            )
+            for a in each.alerts:
+                add_alert(a.id, each.id, a.kind, a.opened_on, a.resolved_on, a.reason, a.onset)
+    with table(folder / "rejected.csv", REJECTED) as add_rejection:
+        for rejection in sorted(rejections, key=lambda each: (each.file, each.row)):
+            add_rejection(rejection.file, rejection.row, rejection.reason)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return round(value, 9)
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value
