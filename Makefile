@@ -23,7 +23,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/python -m scripts.install redis-server java mvn git ss
+	$(BIN)/python -m scripts.install redis-server java mvn git ss chromium promtool
 	$(BIN)/pytest -n 2 --dist loadfile
 
 models: install

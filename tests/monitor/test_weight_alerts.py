@@ -10,7 +10,7 @@ def through(*corners):
 
 
 def test_regain_opens_at_2_3_kg_and_resolves_under_1_4():
-    events = through((0, 100), (60, 92), (90, 96), (120, 93.9), (150, 93.9), (180, 92))
+    events = through((0, 100), (60, 92), (90, 96), (120, 94.3), (150, 94.3), (180, 92))
     participant = person(events)
     ((_, opened, resolved),) = story(participant, "regain")
     assert 80 < opened < 90

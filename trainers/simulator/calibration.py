@@ -51,8 +51,8 @@ def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
     month = weights.days.after(activity.start + 28) - 1
     early = weights.days.pick(cohort.lost_percent, month, np.nan)
     asked &= activity.days.last_day > activity.start + 28
-    figures["retained_if_losing"] = 100 * retained[asked & (early >= 1)].mean()
-    figures["retained_if_not"] = 100 * retained[asked & (early < 1)].mean()
+    figures["retained_if_losing"] = 100 * retained[asked & (early >= 2)].mean()
+    figures["retained_if_not"] = 100 * retained[asked & (early < 2)].mean()
 
     figures["day_to_day_kg"] = np.diff(weights.kg)[np.diff(weights.days.key) == 1].std()
     return {name: round(float(value), 2) for name, value in figures.items()}

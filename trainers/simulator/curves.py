@@ -8,9 +8,9 @@ from streams.monitor.ragged import Floats
 
 # Tuned so that those who stay 77 days show the four shares of Zhou et al. 2024.
 SHARES: dict[Pattern, float] = {
-    "steady_loss": 0.23,
-    "plateau_then_loss": 0.18,
-    "loss_then_plateau": 0.33,
+    "steady_loss": 0.19,
+    "plateau_then_loss": 0.205,
+    "loss_then_plateau": 0.345,
     "loss_then_regain": 0.165,
     "no_change": 0.055,
     "steady_gain": 0.02,

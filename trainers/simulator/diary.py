@@ -22,7 +22,7 @@ from streams.events.times import to_date
 from streams.monitor.ragged import Floats
 from trainers.simulator.person import INPATIENT_DAYS, Person
 
-NOISE_KG = 0.5
+NOISE_KG = 0.45  # which makes one day differ from the next by about 0.5 kg
 _NOISE_MEMORY = 0.3  # water weight lasts into the next day
 _DIRTY_SHARE = 0.004
 _COACHES = 6

@@ -16,9 +16,13 @@ from pydantic_settings import (
 
 from streams.errors import WeighpointError
 from streams.monitor.rules import Program, Rules, rules_for
+from weighpoint.settings.coaching import Coaching
+from weighpoint.settings.operation import Operation
+from weighpoint.settings.reading import Reading
+from weighpoint.settings.training import Training
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, Coaching, Operation, Reading, Training):
     model_config = SettingsConfigDict(
         env_prefix="WEIGHPOINT_",
         env_nested_delimiter="__",
@@ -34,11 +38,6 @@ class Settings(BaseSettings):
     timezone: str = "UTC"
     alert_on_starters: bool = False
     rules: dict[str, Any] = {}
-
-    partitions: int = Field(6, ge=1)
-    settle_seconds: float = Field(5.0, gt=0)
-    metrics_host: str = "127.0.0.1"
-    metrics_port: int | None = Field(None, ge=0, le=65_535)
 
     @classmethod
     def settings_customise_sources(

@@ -1,0 +1,7 @@
+"""Settings of the page and of notifications."""
+
+from pydantic import BaseModel
+
+
+class Coaching(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the file readers."""
+
+from pydantic import BaseModel
+
+
+class Reading(BaseModel):
+    pass

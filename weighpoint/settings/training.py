@@ -1,0 +1,7 @@
+"""Settings of the trainers."""
+
+from pydantic import BaseModel
+
+
+class Training(BaseModel):
+    pass
