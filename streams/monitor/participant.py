@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from streams.format import FORMAT, check_format
+from streams.monitor.actions import Action, Handling, handling
 from streams.monitor.activity import Status
 from streams.monitor.history import History
 from streams.monitor.patterns import Pattern
@@ -20,6 +21,7 @@ AlertKind = Literal[
     "pattern_change",
     "slow_start",
 ]
+SAFETY: AlertKind = "rapid_loss"
 
 
 class Alert(Struct, array_like=True):
@@ -50,6 +52,7 @@ class Summary(Struct, array_like=True):
     provisional: bool
     coach: str | None
     group: str | None
+    name: str | None = None
 
 
 class Participant(Struct, array_like=True):
@@ -58,6 +61,7 @@ class Participant(Struct, array_like=True):
     scores: dict[str, float] = {}
     alerts: list[Alert] = []  # open and resolved, oldest first
     listings: dict[str, float] = {}  # the store's sorted lists that name them, with their rank
+    actions: list[Action] = []  # oldest first
 
     @property
     def id(self) -> str:
@@ -66,6 +70,15 @@ class Participant(Struct, array_like=True):
     @property
     def open_alerts(self) -> list[Alert]:
         return [alert for alert in self.alerts if alert.resolved_on is None]
+
+    def handling(self, alert: Alert) -> Handling:
+        """A closed or snoozed alert is hidden but stays open, so its cause cannot raise another."""
+        return handling(self.actions, alert.id, self.summary.as_of if self.summary else date.min)
+
+    @property
+    def pending_alerts(self) -> list[Alert]:
+        """The open alerts that a coach has neither closed nor snoozed."""
+        return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
     def pack(self) -> bytes:
         return _FORMAT_BYTE + _encoder.encode(self)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streams.events.schema import Profile
 from streams.events.times import to_date
 from streams.monitor.activity import STATUSES
 from streams.monitor.cohort import Cohort
@@ -45,8 +46,16 @@ def summarise(cohort: Cohort) -> list[Summary]:
             (cohort.per_person(cohort.shapes.provisional, False) & (code != NO_PATTERN)).tolist(),
             [episode.coach for episode in cohort.episodes],
             [episode.group for episode in cohort.episodes],
+            [_name(episode.profile) for episode in cohort.episodes],
         )
     )
+
+
+def _name(profile: Profile) -> str | None:
+    if name := profile.get("name") or profile.get("full_name"):
+        return str(name)
+    first, last = profile.get("first_name"), profile.get("last_name")
+    return f"{first or ''} {last or ''}".strip() if first or last else None
 
 
 def _optional(values: Floats) -> list[float | None]:

@@ -1,21 +1,93 @@
-"""The sorted lists that are kept of participants, and who belongs in which."""
+"""The sorted lists that are kept of participants, and who belongs in which.
 
-from streams.monitor.participant import AlertKind, Participant
-from streams.monitor.worklist import priority
+A rank that changes costs a write. Only the deadline and the two worklists have such a rank;
+every other list is written when someone joins or leaves it.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import quote
+
+from streams.monitor.participant import SAFETY, AlertKind, Participant
+from streams.monitor.worklist import needs_confirming, priority
 
 DUE = "due"  # ranked by deadline, in seconds since 1970
 WORKLIST = "worklist"  # most urgent first
+ROSTER = "roster"  # those in the program, then those who have left it
+GROUPS = "group"
+UNASSIGNED = ""  # as a coach
+IN_PROGRAM, LEFT = 0.0, 1.0
+_NAME_WORDS = 4
+
+Filter = AlertKind | Literal["to_confirm", "snoozed", "unacknowledged"]
 
 
 def open_alerts(kind: AlertKind) -> str:
-    """Ranked by the day of opening."""
+    """Ranked by the day of opening. Closed and snoozed alerts are among them."""
     return f"open:{kind}"
+
+
+def having(kind: Filter) -> str:
+    """Those whom the worklist shows for this reason. Ranked by minus the day: newest first."""
+    return f"having:{kind}"
+
+
+def named(word: str) -> str:
+    return f"name:{word}"
+
+
+@lru_cache(maxsize=16_384)
+def of(name: str, coach: str | None) -> str:
+    """One coach's share of a list, or for None the whole of it."""
+    return name if coach is None else f"{name}/{quote(coach, safe='')}"
+
+
+def group(coach: str, name: str) -> str:
+    return of(of(GROUPS, coach), name)
+
+
+def words(text: str) -> list[str]:
+    """As a search compares them: without case or accents."""
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.findall(r"\w+", text.casefold())
 
 
 def listings(participant: Participant, deadline: float | None) -> dict[str, float]:
     ranks = {open_alerts(a.kind): float(a.opened_on.toordinal()) for a in participant.open_alerts}
     if deadline is not None:
         ranks[DUE] = deadline
+    if (summary := participant.summary) is None:
+        return ranks
+    coach, in_program = (
+        summary.coach or UNASSIGNED,
+        summary.status in ("active", "lapsed", "paused"),
+    )
+    shared = {ROSTER: IN_PROGRAM if in_program else LEFT}
+    if ranks.keys() - {DUE} or summary.to_confirm:
+        shared |= _work(participant)
+    for name, rank in shared.items():
+        ranks[name] = ranks[of(name, coach)] = rank
+    if summary.group and in_program:
+        ranks[group(coach, summary.group)] = 0.0
+    if summary.name:
+        ranks |= dict.fromkeys(map(named, words(summary.name)[:_NAME_WORDS]), 0.0)
+    return ranks
+
+
+def _work(participant: Participant) -> dict[str, float]:
+    ranks = {}
     if (urgency := priority(participant)) is not None:
         ranks[WORKLIST] = -urgency
+    if needs_confirming(participant):
+        ranks[having("to_confirm")] = 0.0
+    for alert in participant.open_alerts:
+        handling, day = participant.handling(alert), -float(alert.opened_on.toordinal())
+        if handling != "closed":
+            ranks[having("snoozed" if handling == "snoozed" else alert.kind)] = day
+        if handling == "new" and alert.kind == SAFETY:
+            ranks[having("unacknowledged")] = day
     return ranks
