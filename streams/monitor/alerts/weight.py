@@ -37,7 +37,7 @@ def rapid_loss(cohort: Cohort, is_open: Bools) -> Finding:
         easing = "" if rate[last] > rules.rapid_kg_a_week else "after a spell "
         return (
             f"Lost {rate[last]:.2f} kg a week in the {over_days[last]} days to "
-            f"{on(series.day[last])}, {easing}above the limit of {rules.rapid_kg_a_week:g}; "
+            f"{on(series.day[last])}, {easing}above the limit of {rules.rapid_kg_a_week:g} kg; "
             "ask a clinician to review."
         )
 
