@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test lint models services services-stop
+.PHONY: install demo test lint soak models services services-stop
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -23,8 +23,11 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/python -m scripts.install redis-server java mvn git ss chromium promtool
+	$(BIN)/python -m scripts.install redis-server java mvn git ss chromium promtool docker-compose
 	$(BIN)/pytest -n 2 --dist loadfile
+
+soak: install
+	$(BIN)/python -m scripts.soak
 
 models: install
 	$(BIN)/python -m scripts.starters

@@ -65,6 +65,11 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     missed_in_a_row: Count = 2
     rare_visit_days: Count = 28
 
+    feed_people: Count = 30
+    feed_share: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    feed_weeks: Annotated[int, Meta(ge=1, le=52)] = 4
+    feed_quiet_days: Annotated[int, Meta(ge=1, le=7)] = 2
+
     slow_start_day: Count = 28
     slow_start_grace_days: Days = 7
     slow_start_points: Annotated[int, Meta(ge=2)] = 3
