@@ -29,6 +29,7 @@ class Activity:
     at_home: Bools
     next_visit: Ints  # a booking that the person is not absent before, or NONE
     silent_on: Ints
+    due: Ints  # the first contact expected after `since`; a dropout dates from it
     status: Ints  # index into STATUSES
 
     def has_status(self, *statuses: Status) -> Bools:
@@ -117,6 +118,7 @@ def follow(
         at_home,
         next_visit,
         silent_on,
+        due,
         status,
     )
 
