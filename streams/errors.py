@@ -11,3 +11,10 @@ class Unreadable(WeighpointError):
 
 class Unavailable(WeighpointError):
     """The store or the broker cannot answer now. The same call may succeed later."""
+
+
+class Rewound(Unavailable):
+    """The store has lost something that the caller relied on. Start the step again."""
+
+    def __init__(self) -> None:
+        super().__init__("The store has lost data since it was last read.")

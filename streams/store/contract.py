@@ -50,6 +50,8 @@ class Receipt(NamedTuple):
     marks: Mapping[str, float] = {}
     messages: Sequence[Message] = ()
     records: Sequence[Record] = ()
+    # Marks that the batch builds on. If one is missing or lower, nothing at all is written.
+    expects: Mapping[str, float] = {}
 
 
 NO_RECEIPT = Receipt()
@@ -61,7 +63,14 @@ class Store(ABC):
 
     @abstractmethod
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
-        """One atomic step. Returns the participants whom someone else changed first."""
+        """One atomic step. Returns the participants whom someone else changed first.
+
+        Raises Rewound if the store lacks what the receipt expects.
+        """
+
+    @abstractmethod
+    def remove(self, participant_id: str, tombstone: Record) -> bool:
+        """Swaps their state and every listing for the record. False if they were not there."""
 
     @abstractmethod
     def participant_ids(self) -> Iterator[str]:
@@ -77,8 +86,16 @@ class Store(ABC):
     def count(self, name: str, up_to: float = math.inf) -> int: ...
 
     @abstractmethod
+    def list_names(self, prefix: str = "") -> list[str]:
+        """The lists that have members and whose name starts so, in order."""
+
+    @abstractmethod
     def marks(self) -> dict[str, float]:
         """Named numbers that only ever rise, such as offsets."""
+
+    @abstractmethod
+    def acquire(self, mark: str, now: float, seconds: float) -> bool:
+        """A lease: raises the mark to `now + seconds`, unless it still lies ahead."""
 
     @abstractmethod
     def claim(self, queue: str, now: float, lease: float, limit: int) -> list[Message]:
@@ -96,7 +113,23 @@ class Store(ABC):
         """How many messages wait, and when the oldest was queued."""
 
     @abstractmethod
-    def get(self, table: str, key: str) -> bytes | None: ...
+    def queues(self) -> list[str]:
+        """At least those in which something waits."""
+
+    @abstractmethod
+    def waiting(self, queue: str) -> Iterator[Message]:
+        """Every message, in no order, without claiming it."""
+
+    @abstractmethod
+    def get_many(self, table: str, keys: Sequence[str]) -> list[bytes | None]: ...
+
+    @abstractmethod
+    def tables(self) -> list[str]:
+        """At least those that hold a record."""
+
+    @abstractmethod
+    def scan(self, table: str) -> Iterator[Record]:
+        """Every record, in no order. Safe while records are deleted."""
 
     @abstractmethod
     def records(self, table: str, *, limit: int, offset: int = 0) -> list[Record]:
@@ -111,7 +144,18 @@ class Store(ABC):
         """Deletes all but the newest."""
 
     @abstractmethod
+    def compact(self) -> bool:
+        """Rewrites the store's files without what was deleted. False if it is not allowed to."""
+
+    @abstractmethod
+    def check_format(self) -> None:
+        """Raises if a newer version has taken the store over."""
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    def get(self, table: str, key: str) -> bytes | None:
+        return self.get_many(table, [key])[0]
 
     def put(self, *records: Record) -> None:
         self.write([], Receipt(records=records))

@@ -1,5 +1,6 @@
 -- The Redis store's atomic steps. ARGV is the key prefix, the step, its msgpack plan, and then
 -- any participant states, which are large and so stay out of the plan.
+-- A full Redis refuses a script at its first write or not at all, so no step is left half done.
 local prefix, step, plan = ARGV[1], ARGV[2], cmsgpack.unpack(ARGV[3])
 local steps = {}
 
@@ -10,6 +11,7 @@ end
 local function enqueue(messages)
   for _, message in ipairs(messages) do
     local queue, key, body, at = unpack(message)
+    redis.call('SADD', prefix .. 'queues', queue)
     redis.call('HSET', outbox(queue, 'body'), key, body)
     redis.call('ZADD', outbox(queue, 'queued'), 'NX', at, key)
     -- A replaced message keeps its lease, so that it cannot overtake the one in flight.
@@ -17,16 +19,49 @@ local function enqueue(messages)
   end
 end
 
-function steps.write(writes, marks, messages, records)
+local function put(name, key, value, at)
+  redis.call('SADD', prefix .. 'tables', name)
+  redis.call('HSET', prefix .. 'records:value:' .. name, key, value)
+  redis.call('ZADD', prefix .. 'records:at:' .. name, at, key)
+end
+
+local function list(name, id, rank)
+  if redis.call('ZADD', prefix .. 'list:' .. name, rank, id) == 1 then
+    redis.call('ZADD', prefix .. 'lists', 0, name)
+  end
+end
+
+local function unlist(name, id)
+  local key = prefix .. 'list:' .. name
+  if redis.call('ZREM', key, id) == 1 and redis.call('EXISTS', key) == 0 then
+    redis.call('ZREM', prefix .. 'lists', name)
+  end
+end
+
+local function mark(name)
+  return tonumber(redis.call('ZSCORE', prefix .. 'marks', name))
+end
+
+local function has_version(key, version)
+  local found = redis.call('GETRANGE', key, 0, 7)
+  if version == 'garbled' then return found ~= '' and not found:match(('[0-9a-f]'):rep(8)) end
+  return found == version
+end
+
+function steps.write(format, writes, marks, messages, records, expects)
+  for name, value in pairs(expects) do
+    if (mark(name) or -math.huge) < value then return false end
+  end
+  redis.call('SET', prefix .. 'format', format, 'NX')
   local conflicts = {}
   for i, write in ipairs(writes) do
     local id, version, listed, unlisted, own_messages = unpack(write)
     local key = prefix .. 'participant:' .. id
-    if redis.call('GETRANGE', key, 0, 7) == version then
+    if has_version(key, version) then
       redis.call('SET', key, ARGV[3 + i])
       if version == '' then redis.call('ZADD', prefix .. 'participants', 0, id) end
-      for _, name in ipairs(unlisted) do redis.call('ZREM', prefix .. 'list:' .. name, id) end
-      for name, rank in pairs(listed) do redis.call('ZADD', prefix .. 'list:' .. name, rank, id) end
+      for _, name in ipairs(unlisted) do unlist(name, id) end
+      for name, rank in pairs(listed) do list(name, id, rank) end
       enqueue(own_messages)
     else
       conflicts[#conflicts + 1] = id
@@ -34,14 +69,23 @@ function steps.write(writes, marks, messages, records)
   end
   if #conflicts == 0 then
     enqueue(messages)
-    for _, record in ipairs(records) do
-      local name, key, value, at = unpack(record)
-      redis.call('HSET', prefix .. 'records:value:' .. name, key, value)
-      redis.call('ZADD', prefix .. 'records:at:' .. name, at, key)
-    end
+    for _, record in ipairs(records) do put(unpack(record)) end
     for name, value in pairs(marks) do redis.call('ZADD', prefix .. 'marks', 'GT', value, name) end
   end
   return conflicts
+end
+
+function steps.remove(id, tombstone)
+  put(unpack(tombstone))
+  for _, name in ipairs(redis.call('ZRANGE', prefix .. 'lists', 0, -1)) do unlist(name, id) end
+  redis.call('ZREM', prefix .. 'participants', id)
+  return redis.call('DEL', prefix .. 'participant:' .. id)
+end
+
+function steps.acquire(name, now, seconds)
+  if (mark(name) or now) > now then return 0 end
+  redis.call('ZADD', prefix .. 'marks', now + seconds, name)
+  return 1
 end
 
 function steps.claim(queue, now, lease, limit)

@@ -1,38 +1,60 @@
 """The store that any number of workers share. Its atomic steps are in redis.lua."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
 import msgspec
 import redis
+from redis.exceptions import AuthenticationError, NoPermissionError
 
-from streams.errors import Unavailable, WeighpointError
+from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.format import FORMAT, check_format
 from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, Stored, Write
 
 _VERSION_BYTES = 8  # a participant's value is their version, then their state
+_GARBLED = -1  # the version of a value that does not start with one
+_is_version = re.compile(rb"[0-9a-f]{8}").match
+_PAGE = 1000
 
 
 class RedisStore(Store):
     def __init__(self, url: str, namespace: str) -> None:
         self._prefix = f"{namespace}:"
+        tls: dict[str, Any] = {"ssl_check_hostname": True} if url.startswith("rediss:") else {}
         try:
-            self._client: Any = redis.Redis.from_url(url, protocol=2, socket_timeout=30)
+            self._client: Any = redis.Redis.from_url(
+                url, protocol=2, socket_timeout=30, socket_connect_timeout=5, **tls
+            )
         except ValueError:
             raise WeighpointError("The store's Redis URL is not valid.") from None
         self._script = self._client.register_script((files(__package__) / "redis.lua").read_text())
+        self.check_format()
+
+    def check_format(self) -> None:
         with self._redis() as client:
-            if (found := client.get(self._prefix + "format")) is None:
-                client.set(self._prefix + "format", FORMAT, nx=True)
-        check_format(int(found or FORMAT))
+            check_format(int(client.get(self._prefix + "format") or FORMAT))
+
+    def server_info(self) -> dict[str, Any] | None:
+        """What INFO says. None where this user may not ask."""
+        with self._redis() as client:
+            try:
+                return dict(client.info())
+            except redis.ResponseError:
+                return None
 
     @contextmanager
     def _redis(self) -> Iterator[Any]:
         try:
             yield self._client
+        except (AuthenticationError, NoPermissionError) as error:
+            raise WeighpointError(
+                f"Redis refuses this user: {error} Check the store's URL and the user's ACL."
+            ) from None
         except redis.RedisError as error:
             raise Unavailable(f"Redis is unavailable: {error}") from error
 
@@ -45,10 +67,7 @@ class RedisStore(Store):
             return []
         with self._redis() as client:
             values = client.mget([f"{self._prefix}participant:{id}" for id in participant_ids])
-        return [
-            Stored(int(value[:_VERSION_BYTES], 16), value[_VERSION_BYTES:]) if value else None
-            for value in values
-        ]
+        return [_stored(value) if value else None for value in values]
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
         plan = [
@@ -57,16 +76,22 @@ class RedisStore(Store):
         ]
         conflicts = self._step(
             "write",
-            *(plan, receipt.marks, _texts(receipt.messages), _texts(receipt.records)),
-            states=[_version(w.version + 1).encode() + w.state for w in writes],
+            *(FORMAT, plan, receipt.marks, _texts(receipt.messages), _texts(receipt.records)),
+            receipt.expects,
+            states=[_version(w.version + 1 or 1).encode() + w.state for w in writes],
         )
+        if conflicts is None:
+            raise Rewound
         return [id.decode() for id in conflicts]
+
+    def remove(self, participant_id: str, tombstone: Record) -> bool:
+        return bool(self._step("remove", participant_id, *_texts([tombstone])))
 
     def participant_ids(self) -> Iterator[str]:
         after = b"-"
         while True:
             with self._redis() as client:
-                page = client.zrangebylex(self._prefix + "participants", after, "+", 0, 1000)
+                page = client.zrangebylex(self._prefix + "participants", after, "+", 0, _PAGE)
             if not page:
                 return
             yield from (id.decode() for id in page)
@@ -83,6 +108,15 @@ class RedisStore(Store):
     def count(self, name: str, up_to: float = math.inf) -> int:
         with self._redis() as client:
             return int(client.zcount(f"{self._prefix}list:{name}", "-inf", up_to))
+
+    def list_names(self, prefix: str = "") -> list[str]:
+        first = b"[" + prefix.encode()
+        with self._redis() as client:
+            names = client.zrangebylex(self._prefix + "lists", first, first + b"\xff")
+        return [name.decode() for name in names]
+
+    def acquire(self, mark: str, now: float, seconds: float) -> bool:
+        return bool(self._step("acquire", mark, now, seconds))
 
     def marks(self) -> dict[str, float]:
         with self._redis() as client:
@@ -111,10 +145,26 @@ class RedisStore(Store):
             depth, oldest = pipeline.zcard(queued).zrange(queued, 0, 0, withscores=True).execute()
         return depth, oldest[0][1] if oldest else None
 
-    def get(self, table: str, key: str) -> bytes | None:
+    def queues(self) -> list[str]:
+        return self._members("queues")
+
+    def waiting(self, queue: str) -> Iterator[Message]:
+        found = self._scan(f"outbox:body:{queue}", f"outbox:queued:{queue}")
+        return (Message(queue, *each) for each in found)
+
+    def get_many(self, table: str, keys: Sequence[str]) -> list[bytes | None]:
+        if not keys:
+            return []
         with self._redis() as client:
-            value = client.hget(f"{self._prefix}records:value:{table}", key)
-        return None if value is None else _bytes(value)
+            values = client.hmget(f"{self._prefix}records:value:{table}", keys)
+        return [None if value is None else _bytes(value) for value in values]
+
+    def tables(self) -> list[str]:
+        return self._members("tables")
+
+    def scan(self, table: str) -> Iterator[Record]:
+        found = self._scan(f"records:value:{table}", f"records:at:{table}")
+        return (Record(table, *each) for each in found)
 
     def records(self, table: str, *, limit: int, offset: int = 0) -> list[Record]:
         page = self._step("records", table, limit, offset)
@@ -126,11 +176,42 @@ class RedisStore(Store):
     def trim(self, table: str, keep: int) -> None:
         self._step("trim", table, keep)
 
+    def compact(self) -> bool:
+        info = self.server_info()
+        with self._redis() as client:
+            try:
+                if info and info["aof_enabled"]:
+                    client.bgrewriteaof()
+            except redis.ResponseError:
+                return False
+        return info is not None
+
     def close(self) -> None:
         self._client.close()
 
+    def _members(self, key: str) -> list[str]:
+        with self._redis() as client:
+            return sorted(name.decode() for name in client.smembers(self._prefix + key))
+
+    def _scan(self, values: str, times: str) -> Iterator[tuple[str, bytes, float]]:
+        with self._redis() as client:
+            items = client.hscan_iter(self._prefix + values, count=_PAGE)
+            while page := dict(islice(items, _PAGE)):
+                ranks = client.zmscore(self._prefix + times, list(page))
+                for (key, value), at in zip(page.items(), ranks, strict=True):
+                    if at is not None:
+                        yield key.decode(), _bytes(value), at
+
+
+def _stored(value: bytes) -> Stored:
+    if _is_version(value):
+        return Stored(int(value[:_VERSION_BYTES], 16), value[_VERSION_BYTES:])
+    return Stored(_GARBLED, value)
+
 
 def _version(number: int) -> str:
+    if number == _GARBLED:
+        return "garbled"
     return f"{number:0{_VERSION_BYTES}x}" if number else ""
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from streams.errors import Unavailable, WeighpointError
+from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.format import FORMAT, check_format
 from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, Stored, Write
 
@@ -47,17 +47,22 @@ class SqliteStore(Store):
             raise WeighpointError(f"The store {path} cannot be opened: {error}") from None
 
     def _set_up(self) -> None:
-        ((owner, version, tables),) = self._query(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
+        ((owner, tables),) = self._query(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
         )
         if tables and owner != _APPLICATION_ID:
             raise WeighpointError(f"{self._path} is another program's database.")
-        check_format(version)
+        self.check_format()
         self._query("PRAGMA journal_mode = WAL")
         self._query("PRAGMA synchronous = FULL")
         if not tables:
             self._db.executescript(_SCHEMA)
+
+    def check_format(self) -> None:
+        check_format(self._query("PRAGMA user_version")[0][0])
+
+    def is_intact(self) -> bool:
+        return self._query("PRAGMA quick_check(1)") == [("ok",)]
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -66,6 +71,10 @@ class SqliteStore(Store):
                 yield self._db
             except sqlite3.OperationalError as error:
                 raise Unavailable(f"The store {self._path} is unavailable: {error}") from error
+            except sqlite3.DatabaseError as error:
+                if type(error) is not sqlite3.DatabaseError:  # a mistake in the call, not the file
+                    raise
+                raise WeighpointError(f"The store {self._path} is damaged: {error}") from None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -87,6 +96,10 @@ class SqliteStore(Store):
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
         with self._transaction() as db:
+            for mark in receipt.expects.items():
+                sql = "SELECT 1 FROM marks WHERE name = ? AND value >= ?"
+                if not db.execute(sql, mark).fetchall():
+                    raise Rewound
             done, conflicts = [], []
             for write in writes:
                 if _swap(db, write):
@@ -118,6 +131,14 @@ class SqliteStore(Store):
             )
         return conflicts
 
+    def remove(self, participant_id: str, tombstone: Record) -> bool:
+        with self._transaction() as db:
+            db.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", tombstone)
+            db.execute("DELETE FROM listings WHERE id = ?", [participant_id])
+            return (
+                db.execute("DELETE FROM participants WHERE id = ?", [participant_id]).rowcount > 0
+            )
+
     def participant_ids(self) -> Iterator[str]:
         last = ""
         while page := self._query(
@@ -138,6 +159,17 @@ class SqliteStore(Store):
     def count(self, name: str, up_to: float = math.inf) -> int:
         sql = "SELECT count(*) FROM listings WHERE name = ? AND rank <= ?"
         return int(self._query(sql, name, up_to)[0][0])
+
+    def list_names(self, prefix: str = "") -> list[str]:
+        return self._names("listings", "name", prefix)
+
+    def acquire(self, mark: str, now: float, seconds: float) -> bool:
+        sql = (
+            "INSERT INTO marks VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET value = excluded.value WHERE value <= ?"
+        )
+        with self._transaction() as db:
+            return db.execute(sql, (mark, now + seconds, now)).rowcount == 1
 
     def marks(self) -> dict[str, float]:
         return dict(self._query("SELECT name, value FROM marks"))
@@ -178,9 +210,26 @@ class SqliteStore(Store):
         ((depth, oldest),) = self._query(sql, queue)
         return depth, oldest
 
-    def get(self, table: str, key: str) -> bytes | None:
-        rows = self._query("SELECT value FROM records WHERE name = ? AND key = ?", table, key)
-        return rows[0][0] if rows else None
+    def queues(self) -> list[str]:
+        return self._names("outbox", "queue")
+
+    def waiting(self, queue: str) -> Iterator[Message]:
+        sql = "SELECT queue, key, body, queued_at FROM outbox WHERE queue = ?"
+        return (Message(*row) for row in self._by_key(sql, queue))
+
+    def get_many(self, table: str, keys: Sequence[str]) -> list[bytes | None]:
+        rows = self._query(
+            "SELECT records.value FROM json_each(?) wanted LEFT JOIN records "
+            "ON records.name = ? AND records.key = wanted.value ORDER BY wanted.key",
+            *(json.dumps(list(keys)), table),
+        )
+        return [row[0] for row in rows]
+
+    def tables(self) -> list[str]:
+        return self._names("records", "name")
+
+    def scan(self, table: str) -> Iterator[Record]:
+        return (Record(*row) for row in self._by_key("SELECT * FROM records WHERE name = ?", table))
 
     def records(self, table: str, *, limit: int, offset: int = 0) -> list[Record]:
         sql = "SELECT * FROM records WHERE name = ? ORDER BY at DESC, key DESC LIMIT ? OFFSET ?"
@@ -197,9 +246,31 @@ class SqliteStore(Store):
             *(table, keep),
         )
 
+    def compact(self) -> bool:
+        self._query("VACUUM")
+        ((busy, _, _),) = self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not busy
+
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+    def _names(self, table: str, column: str, prefix: str = "") -> list[str]:
+        """Skips through the index from name to name, where DISTINCT would read every row."""
+        rows = self._query(
+            f"WITH RECURSIVE names(found) AS (SELECT min({column}) FROM {table} "
+            f"WHERE {column} >= ?1 UNION ALL SELECT (SELECT min({column}) FROM {table} "
+            f"WHERE {column} > found) FROM names WHERE substr(found, 1, length(?1)) = ?1) "
+            "SELECT found FROM names WHERE substr(found, 1, length(?1)) = ?1",
+            prefix,
+        )
+        return [row[0] for row in rows]
+
+    def _by_key(self, select: str, name: str) -> Iterator[Any]:
+        page = self._query(f"{select} ORDER BY key LIMIT 1000", name)
+        while page:
+            yield from page
+            page = self._query(f"{select} AND key > ? ORDER BY key LIMIT 1000", name, page[-1][1])
 
 
 def _swap(db: sqlite3.Connection, write: Write) -> bool:

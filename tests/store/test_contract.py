@@ -7,7 +7,7 @@ import pytest
 import redis
 
 from scripts.servers import free_port
-from streams.errors import Unavailable, WeighpointError
+from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.store import is_redis, open_store
 from streams.store.contract import Message, Receipt, Record, Write
 
@@ -98,6 +98,53 @@ def test_records(store):
     assert (store.delete("t", "k4"), store.delete("t", "k4")) == (True, False)
     store.trim("t", 2)
     assert store.records("t", limit=9) == [Record("t", f"k{at}", ANY_BYTES, at) for at in (3, 2)]
+
+
+def test_nothing_is_written_on_top_of_marks_that_were_lost(store):
+    store.write([], Receipt({"offset": 5}))
+    for expects in ({"offset": 6}, {"missing": 0}):
+        with pytest.raises(Rewound):
+            store.write([Write("a", 0, b"x")], Receipt({"offset": 9}, expects=expects))
+    assert (store.load(["a"]), store.marks()) == ([None], {"offset": 5})
+    assert store.write([Write("a", 0, b"x")], Receipt(expects={"offset": 5})) == []
+
+
+def test_a_lease_has_one_holder_until_it_runs_out(store):
+    assert [store.acquire("job", now, 10) for now in (100, 109, 110)] == [True, False, True]
+
+
+def test_list_names_follow_their_members(store):
+    store.write([Write("a", 0, b"", {"coach:Zoë": 0, "coach:Al": 0, "due": 0, "b": 0})])
+    assert store.list_names("coach:") == ["coach:Al", "coach:Zoë"]
+    store.write([Write("a", 1, b"", unlisted=["coach:Al"])])
+    assert (store.list_names(), store.list_names("x")) == (["b", "coach:Zoë", "due"], [])
+
+
+def test_removing_leaves_only_the_tombstone(store):
+    store.write([Write("a", 0, b"x", {"due": 1, "own": 1}), Write("b", 0, b"y", {"due": 2})])
+    tombstone = Record("gone", "k", b"", 1)
+    assert (store.remove("a", tombstone), store.remove("a", tombstone)) == (True, False)
+    assert (list(store.participant_ids()), store.list_names()) == (["b"], ["due"])
+    assert store.listed("due", limit=9) == [("b", 2)]
+    assert store.get_many("gone", ["other", "k"]) == [None, b""]
+    assert store.write([Write("a", 1, b"from before")]) == ["a"]
+
+
+def test_every_record_and_message_can_be_read(store):
+    records = [Record("t", f"k{n}", ANY_BYTES, n) for n in range(1500)]
+    messages = [Message("q", f"k{n}", ANY_BYTES, n) for n in range(1500)]
+    store.write([], Receipt(messages=messages, records=[*records, Record("u", "", b"", 0)]))
+    assert (store.tables(), store.queues()) == (["t", "u"], ["q"])
+    assert (set(store.scan("t")), set(store.waiting("q"))) == (set(records), set(messages))
+
+
+def test_a_garbled_redis_value_can_be_read_and_replaced(redis_server, namespace):
+    store = open_store(redis_server.url, namespace)
+    redis.Redis.from_url(redis_server.url).set(f"{namespace}:participant:a", b"\xff?")
+    ((version, state),) = store.load(["a"])
+    assert (state, store.write([Write("a", version, b"new")])) == (b"\xff?", [])
+    assert store.write([Write("a", version, b"stale")]) == ["a"]
+    assert store.load(["a"]) == [(1, b"new")]
 
 
 def test_a_newer_format_is_refused(store, store_location, namespace):
