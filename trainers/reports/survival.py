@@ -1,0 +1,41 @@
+"""Kaplan-Meier retention."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from trainers.reports.page import label
+
+
+def kaplan_meier(days: np.ndarray, left: np.ndarray) -> pd.DataFrame:
+    """From each person's days of follow-up, and whether it ended in their leaving.
+
+    A row for each day on which someone's follow-up ended, with Greenwood's 95% interval.
+    """
+    day, which = np.unique(np.append(days, 0), return_inverse=True)
+    ended, leaving = (np.bincount(which[:-1], each, len(day)) for each in (None, left))
+    at_risk = len(days) - np.cumsum(ended) + ended
+    retained = np.cumprod(1 - leaving / np.maximum(at_risk, 1))
+    error = retained * np.sqrt(np.cumsum(leaving / np.maximum(at_risk * (at_risk - leaving), 1)))
+    low, high = (np.clip(retained + z * error, 0, 1) for z in (-1.96, 1.96))
+    return pd.DataFrame(
+        {"day": day, "at_risk": at_risk, "retained": retained, "low": low, "high": high}
+    )
+
+
+def draw_retention(
+    panel: Axes, groups: Mapping[str, tuple[np.ndarray, np.ndarray]], up_to_days: int = 3 * 365
+) -> None:
+    """A curve for each group's (days, left)."""
+    for name, (days, left) in groups.items():
+        curve = kaplan_meier(np.minimum(days, up_to_days), left.astype(bool) & (days <= up_to_days))
+        text = f"{label(name)} ({len(days):,})"
+        (line,) = panel.step(curve["day"], curve["retained"], where="post", label=text)
+        band = curve["day"], curve["low"], curve["high"]
+        panel.fill_between(*band, step="post", alpha=0.12, color=line.get_color(), linewidth=0)
+    panel.set(xlabel="Days", ylabel="Still in the program", ylim=(0, 1.02), xlim=(0, None))
+    panel.yaxis.set_major_formatter(PercentFormatter(1))
+    panel.legend(frameon=False, loc="lower left")
