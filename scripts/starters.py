@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from streams.events.times import to_day
-from streams.models.scorer import STARTERS
+from streams.models.folder import STARTERS
 from streams.monitor.rules import Program, rules_for
 from trainers import engagement
 from trainers.datasets import Dataset, engagement_rows

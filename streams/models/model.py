@@ -9,15 +9,18 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from streams.errors import WeighpointError
-from streams.models.card import Card
+from streams.events.profile import OWN
+from streams.models.card import Card, Name
+from streams.monitor import baseline, features
 from streams.monitor.features import Features
-from streams.monitor.ragged import Floats
+from streams.monitor.ragged import Bools, Floats
 
 INPUT, OUTPUT = "features", "probabilities"
+Rows = NDArray[np.float32]
 
 
-def matrix(features: Features, names: list[str]) -> NDArray[np.float32]:
-    return np.stack([features[name] for name in names], axis=1, dtype=np.float32)
+def matrix(columns: Features, names: list[str]) -> Rows:
+    return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
 
 
 def session(onnx: bytes) -> onnxruntime.InferenceSession:
@@ -28,19 +31,52 @@ def session(onnx: bytes) -> onnxruntime.InferenceSession:
 
 
 class Model:
-    def __init__(self, folder: Path, name: str) -> None:
-        path = folder / f"{name}.onnx"
-        try:
-            onnx = path.read_bytes()
-            self.card = msgspec.json.decode(path.with_suffix(".json").read_bytes(), type=Card)
-        except (OSError, msgspec.DecodeError) as error:
-            raise WeighpointError(f"The model {path} or its card cannot be read: {error}") from None
-        if sha256(onnx).hexdigest() != self.card.sha256:
-            raise WeighpointError(f"The model {path} is damaged, or is not the one on its card.")
+    def __init__(self, onnx: bytes, card: Card) -> None:
+        self.onnx, self.card = onnx, card
         self._session = session(onnx)
+        self._trained_on = [i for i, name in enumerate(card.features) if name in card.typical]
 
-    def predict(self, rows: NDArray[np.float32]) -> Floats:
-        """The probability of the positive class."""
+    def probabilities(self, rows: Rows) -> Floats:
+        """A column a class."""
         (probabilities,) = self._session.run([OUTPUT], {INPUT: rows})
-        rounded: Floats = np.round(probabilities[:, 1].astype(float).clip(0, 1), 4)
+        rounded: Floats = np.round(probabilities.astype(float).clip(0, 1), 4)
         return rounded
+
+    def can_score(self, rows: Rows) -> Bools:
+        """False where most of the inputs that it was trained on are missing."""
+        enough: Bools = 2 * np.isnan(rows[:, self._trained_on]).sum(1) <= len(self._trained_on)
+        return enough
+
+
+def load(folder: Path, name: Name) -> Model:
+    """Refuses, now, whatever would fail or mislead in the middle of a batch."""
+    path = folder / f"{name}.onnx"
+    try:
+        onnx = path.read_bytes()
+        card = msgspec.json.decode(path.with_suffix(".json").read_bytes(), type=Card)
+    except (OSError, msgspec.DecodeError, UnicodeError) as error:
+        raise WeighpointError(f"The model {path} or its card cannot be read: {error}") from None
+    if sha256(onnx).hexdigest() != card.sha256 or card.name != name:
+        raise WeighpointError(f"The model {path} is damaged, or is not the one on its card.")
+    if unknown := [each for each in card.features if not _is_served(name, each)]:
+        raise WeighpointError(
+            f"The model {path} needs features that this version lacks "
+            f"({', '.join(unknown)}). Train it again."
+        )
+    probe = np.array([[0], [np.nan]], np.float32).repeat(len(card.features), axis=1)
+    try:
+        model = Model(onnx, card)
+        answer = model.probabilities(probe)
+    except Exception as error:  # ONNX Runtime's errors share no narrower class
+        raise WeighpointError(
+            f"The model {path} does not run on the features of its card: {error}"
+        ) from None
+    if answer.shape != (2, len(card.classes) or 2) or not np.isfinite(answer).all():
+        raise WeighpointError(f"The model {path} does not give a probability for each class.")
+    return model
+
+
+def _is_served(model: Name, feature: str) -> bool:
+    if model == "engagement":
+        return feature in features.NAMES
+    return feature in baseline.NAMES or feature.startswith(OWN)

@@ -1,71 +1,119 @@
-"""The models that a monitor runs, and when each may alert."""
+"""The models that a monitor runs, whom each is asked about, and when each may alert."""
 
 from pathlib import Path
 
 import numpy as np
 
-import models_onnx
-from streams.errors import WeighpointError
-from streams.models.model import Model, matrix
+from streams.models.card import DROPOUT_MODELS, Card, Name
+from streams.models.folder import Folder
+from streams.models.model import Model, Rows, matrix
+from streams.models.reasons import explain
 from streams.monitor.alerts.risk import Risk
+from streams.monitor.baseline import EARLY_DAYS, baseline
 from streams.monitor.cohort import Cohort
 from streams.monitor.features import features
+from streams.monitor.ragged import Bools, Ints
 
-STARTERS = Path(models_onnx.__file__).parent
+COUNTS_FOR_DAYS = 28  # after which behaviour says more than `intake` and `day14` do
+
+
+def asked(name: Name, cohort: Cohort) -> Bools:
+    """Whom a model scores today. Training takes its rows from the same people."""
+    if name == "engagement":
+        return cohort.followed
+    day = cohort.known_day - cohort.activity.start
+    if name == "intake":
+        return cohort.followed & (day <= COUNTS_FOR_DAYS)
+    last = EARLY_DAYS + COUNTS_FOR_DAYS if name == "day14" else cohort.rules.provisional_days
+    return cohort.followed & (day >= EARLY_DAYS) & (day <= max(last, EARLY_DAYS))
+
+
+def inputs(model: Model, cohort: Cohort) -> tuple[Ints, Rows]:
+    """Those whom it can score, and their rows."""
+    card = model.card
+    who = np.flatnonzero(asked(card.name, cohort))
+    if not len(who):
+        return who, np.zeros((0, len(card.features)), np.float32)
+    if card.name == "engagement":
+        return who, matrix(features(cohort), card.features)[who]
+    rows = matrix(baseline(cohort, who, card.features), card.features)
+    enough = model.can_score(rows)
+    return who[enough], rows[enough]
 
 
 class Models:
-    """A Scorer. Starters fill in for whatever the folder lacks."""
+    """A Scorer. It picks up changes to its folder, and starters fill in for what that lacks."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        if folder and not folder.is_dir():
-            raise WeighpointError(f"The models folder {folder} does not exist.")
-        own = folder and (folder / "engagement.onnx").exists()
-        self.engagement = Model(folder if folder and own else STARTERS, "engagement")
+        self._folder = Folder(folder)
+
+    @property
+    def cards(self) -> dict[Name, Card]:
+        return {name: model.card for name, model in self._folder.current().items()}
+
+    @property
+    def problems(self) -> dict[Name, str]:
+        """Why a model in the folder is not the one that is running."""
+        self._folder.current()
+        return self._folder.problems
 
     def __call__(self, cohort: Cohort) -> list[Risk]:
-        card, known = self.engagement.card, features(cohort)
-        if unknown := set(card.features) - set(known):
-            raise WeighpointError(
-                f"The engagement model needs features that this version lacks "
-                f"({', '.join(sorted(unknown))}). Train it again."
-            )
-        probability = np.full(cohort.size, np.nan)
-        if cohort.followed.any():
-            rows = matrix(known, card.features)[cohort.followed]
-            probability[cohort.followed] = self.engagement.predict(rows)
+        return [_score(model, cohort) for model in self._folder.current().values()]
 
-        may_alert = np.full(cohort.size, card.beats_chance)
-        if card.starter and not cohort.rules.alert_on_starters:
-            may_alert &= [history.simulated for history in cohort.histories]
-
-        def reason(i: int) -> str:
-            away = max(cohort.today[i] - cohort.activity.since[i], 0)
-            return (
-                f"{probability[i]:.0%} risk of no weigh-in or visit in the next "
-                f"{cohort.activity.horizon[i]:.0f} days{' (starter model)' * card.starter}: "
-                f"away for {away} days, and active on "
-                f"{known['active_days_28'][i]:.0f} of the last 28."
-            )
-
-        return [Risk("engagement", probability, card.threshold, may_alert, reason)]
+    def early_patterns(self, cohort: Cohort) -> list[dict[str, float] | None]:
+        """For each person who is asked about, the chance of each pattern, likeliest first."""
+        found: list[dict[str, float] | None] = [None] * cohort.size
+        if model := self._folder.current().get("early-pattern"):
+            who, rows = inputs(model, cohort)
+            for i, chances in zip(who, model.probabilities(rows) if len(who) else [], strict=True):
+                pairs = zip(model.card.classes, chances.tolist(), strict=True)
+                found[i] = dict(sorted(pairs, key=lambda pair: -pair[1]))
+        return found
 
     def notice(self, alert_on_starters: bool) -> str | None:
         """What a reader of these scores must know."""
-        card = self.engagement.card
-        if card.starter:
-            alerts = (
-                "alerts on everyone" if alert_on_starters else "alerts only on simulated people"
-            )
-            return (
+        cards, lines = self.cards, []
+        alerts = "alerts on everyone" if alert_on_starters else "alerts only on simulated people"
+        starters = [name for name, card in cards.items() if card.starter]
+        if "engagement" in starters:
+            lines.append(
                 "Dropout risk comes from a starter model, trained on simulated people. It ranks "
                 f"the worklist and {alerts}. `weighpoint train` fits one to your own history."
             )
-        if not card.beats_chance:
-            return (
-                "The engagement model did not beat chance on held-out people, so it never alerts."
+        elif starters:
+            lines.append(
+                f"A starter model, trained on simulated people, stands in for "
+                f"{', '.join(starters)}. A starter {alerts}."
             )
-        return None
+        lines += [
+            f"The {name} model did not beat chance on held-out people, so it never alerts."
+            for name, card in cards.items()
+            if name in DROPOUT_MODELS and not (card.starter or card.beats_chance)
+        ]
+        return " ".join(lines) or None
+
+
+def _score(model: Model, cohort: Cohort) -> Risk:
+    card = model.card
+    who, rows = inputs(model, cohort)
+    probability, may_alert = np.full(cohort.size, np.nan), np.zeros(cohort.size, bool)
+    if len(who):
+        chances = model.probabilities(rows)
+        probability[who] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
+    if card.name in DROPOUT_MODELS and card.beats_chance:
+        # Lower scores neither open an alert nor keep one open.
+        high = np.flatnonzero(probability >= card.threshold * cohort.rules.risk_clear_share)
+        trusted = not card.starter or cohort.rules.alert_on_starters
+        may_alert[high] = [trusted or cohort.histories[i].simulated for i in high.tolist()]
+
+    def reason(i: int) -> str:
+        outcome = "dropping out"
+        if card.name == "engagement":
+            outcome = f"no weigh-in or visit in the next {cohort.activity.horizon[i]:.0f} days"
+        why = explain(model, rows[np.searchsorted(who, i)])
+        return f"{probability[i]:.0%} risk of {outcome}{' (starter model)' * card.starter}: {why}."
+
+    return Risk(card.name, probability, card.threshold, may_alert, reason)
 
 
 def no_models(cohort: Cohort) -> list[Risk]:

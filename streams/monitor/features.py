@@ -1,56 +1,97 @@
-"""What models know of a participant. Training and serving both call this, and nothing else."""
+"""What `engagement` knows of a participant. Training and serving both call this."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streams.events.profile import FIELDS, read_profile
 from streams.monitor.calendar import calendar_of
 from streams.monitor.cohort import Cohort
-from streams.monitor.ragged import Floats, Series, ratio
+from streams.monitor.episode import Episode
+from streams.monitor.ragged import Floats, Ints, Series, changes, ratio
 
 Features = dict[str, Floats]
+Columns = dict[str, NDArray[Any]]
+
+NAMES = (
+    *("days_absent", "log_gaps_absent", "gaps_absent", "expected_gap", "days_to_visit"),
+    *("days_enrolled", "log_days_enrolled", "weighs_at_home"),
+    *("active_days_7", "active_days_14", "active_days_28", "active_days_56", "active_share"),
+    *("rate_14", "rate_56", "fading", "last_gap", "longest_gap"),
+    *("missed_in_a_row", "missed_56", "attended_share", "attended_lately", "attended_in_a_row"),
+    *("lost_percent", "loss_kg_a_week", "above_lowest_kg", "age"),
+)
 
 
 def features(cohort: Cohort) -> Features:
     """A column a feature, with NaN for what is not known."""
-    columns = _activity(cohort) | _attendance(cohort) | _weight(cohort) | _profile(cohort)
-    return {name: column.astype(float) for name, column in columns.items()}
+    judged = cohort.known_day - cohort.rules.entry_lag_days
+    columns = _absence(cohort, judged) | _habit(cohort, judged) | _attendance(cohort, judged)
+    columns |= _weight(cohort) | {"age": np.array(list(map(_age, cohort.episodes)))}
+    return {name: columns[name].astype(float) for name in NAMES}
 
 
-def _recent(cohort: Cohort, series: Series, days: int) -> NDArray[Any]:
-    return series.end - series.after(cohort.known_day - cohort.rules.entry_lag_days - days)
+def _recent(series: Series, judged: Ints, days: int) -> Ints:
+    return series.end - series.after(judged - days)
 
 
-def _activity(cohort: Cohort) -> dict[str, NDArray[Any]]:
-    activity, judged = cohort.activity, cohort.known_day - cohort.rules.entry_lag_days
-    calendar = calendar_of(cohort.rules)
-    absent = np.maximum(calendar.between(activity.since, judged), 0)
+def _faded(series: Series, judged: Ints, days: int) -> Floats:
+    """A count in which each day weighs less with age, by e every `days`."""
+    age = np.maximum(judged[series.owner] - series.day, 0)
+    return np.bincount(series.owner, np.exp(age / -days), series.people).astype(float)
+
+
+def _absence(cohort: Cohort, judged: Ints) -> Columns:
+    activity = cohort.activity
+    absent = np.maximum(calendar_of(cohort.rules).between(activity.since, judged), 0)
     enrolled = np.maximum(cohort.known_day - activity.start, 0)
     return {
         "days_absent": absent,
+        "log_gaps_absent": np.log1p(absent // np.ceil(activity.expected_gap)),
         "gaps_absent": absent / activity.expected_gap,
         "expected_gap": activity.expected_gap,
-        "days_enrolled": enrolled,
         "days_to_visit": np.maximum(activity.next_visit - cohort.known_day, 0),
-        "active_days_14": _recent(cohort, activity.days, 14),
-        "active_days_28": _recent(cohort, activity.days, 28),
-        "active_days_56": _recent(cohort, activity.days, 56),
-        "active_share": activity.days.count / (enrolled + 1),
+        "days_enrolled": enrolled,
+        "log_days_enrolled": np.log1p(enrolled / 7),
         "weighs_at_home": activity.at_home,
     }
 
 
-def _attendance(cohort: Cohort) -> dict[str, NDArray[Any]]:
-    attended, missed = cohort.activity.attended, cohort.activity.missed
-    return {
-        "missed_in_a_row": cohort.activity.missed_in_a_row,
-        "missed_56": _recent(cohort, missed, 56),
-        "attended_share": ratio(attended.count, attended.count + missed.count),
+def _habit(cohort: Cohort, judged: Ints) -> Columns:
+    days, start = cohort.activity.days, cohort.activity.start
+    enrolled = np.maximum(judged - start, 0)
+    # Active days a week, over the time that they have had.
+    rate_14, rate_56 = (
+        7 * _faded(days, judged, span) / (span * -np.expm1(-(enrolled + 7) / span))
+        for span in (14, 56)
+    )
+    gaps = np.diff(days.day, prepend=0) * ~changes(days.owner)
+    longest = np.zeros(days.people, np.int64)
+    np.maximum.at(longest, days.owner, gaps)
+    return {f"active_days_{span}": _recent(days, judged, span) for span in (7, 14, 28, 56)} | {
+        "active_share": days.count / (enrolled + 7),
+        "rate_14": rate_14,
+        "rate_56": rate_56,
+        "fading": ratio(rate_14, rate_56),
+        "last_gap": np.where(days.count > 1, days.pick(gaps, days.end - 1, 0), np.nan),
+        "longest_gap": np.where(days.count > 1, longest, np.nan),
     }
 
 
-def _weight(cohort: Cohort) -> dict[str, NDArray[Any]]:
+def _attendance(cohort: Cohort, judged: Ints) -> Columns:
+    attended, missed = cohort.activity.attended, cohort.activity.missed
+    came, stayed_away = _faded(attended, judged, 21), _faded(missed, judged, 21)
+    return {
+        "missed_in_a_row": cohort.activity.missed_in_a_row,
+        "missed_56": _recent(missed, judged, 56),
+        "attended_share": ratio(attended.count, attended.count + missed.count),
+        "attended_lately": ratio(came, came + stayed_away),
+        "attended_in_a_row": attended.end - attended.after(missed.last_day),
+    }
+
+
+def _weight(cohort: Cohort) -> Columns:
     weights = cohort.weights
     return {
         "lost_percent": weights.last(cohort.lost_percent),
@@ -59,6 +100,8 @@ def _weight(cohort: Cohort) -> dict[str, NDArray[Any]]:
     }
 
 
-def _profile(cohort: Cohort) -> dict[str, NDArray[Any]]:
-    ages = [episode.profile.get("age") for episode in cohort.episodes]
-    return {"age": np.array([age if isinstance(age, int | float) else np.nan for age in ages])}
+def _age(episode: Episode) -> float:
+    age, (youngest, oldest) = episode.profile.get("age"), FIELDS["age"].limits
+    if isinstance(age, int | float) and youngest <= age <= oldest:
+        return age  # asked of everyone at every event, so the usual spelling skips the dictionary
+    return float(read_profile(episode.profile, episode.start).get("age", np.nan))

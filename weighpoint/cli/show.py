@@ -19,6 +19,7 @@ def show(
     import numpy as np
 
     from streams.events.times import to_day
+    from streams.models.card import DROPOUT_MODELS
     from streams.models.scorer import Models
     from streams.monitor.cohort import Cohort
     from streams.monitor.readings import readings_of
@@ -40,9 +41,17 @@ def show(
         say(f"  Weight       {s.first_kg:.1f} kg to {s.last_kg:.1f} kg; trend {s.trend_kg:.1f} kg")
     if s.pattern:
         say(f"  Pattern      {s.pattern}{' (provisional)' * s.provisional}; degree {s.degree}")
-    starter = Models(settings.models).engagement.card.starter
-    for model, probability in found.scores.items():
-        say(f"  Risk         {probability:.0%} by {model}{' (starter model)' * starter}")
+    cohort = Cohort(
+        [history], np.array([to_day(s.as_of)]), settings.monitor_rules(), day_over=False
+    )
+    models = Models(settings.models)
+    for name, card in models.cards.items():
+        by = f"by {name}{' (starter model)' * card.starter}"
+        if name in DROPOUT_MODELS and name in found.scores:
+            say(f"  Risk         {found.scores[name]:.0%} {by}")
+        elif name == "early-pattern" and (chances := models.early_patterns(cohort)[0]):
+            pattern, chance = next(iter(chances.items()))
+            say(f"  Likeliest    {pattern}, {chance:.0%} {by}")
     if conflicts := history.conflicts():
         say(f"  Conflicts    several events share the id {', '.join(conflicts)}")
 
@@ -51,9 +60,6 @@ def show(
         until = f"to {alert.resolved_on}" if alert.resolved_on else "and open"
         say(f"  {alert.opened_on} {until:13}  {alert.kind}: {alert.reason}")
 
-    cohort = Cohort(
-        [history], np.array([to_day(s.as_of)]), settings.monitor_rules(), day_over=False
-    )
     readings = readings_of(cohort, 0)
     say(f"\nReadings: {s.weigh_ins} accepted, {s.held} held", "bold")
     for place, (event, _, held, to_confirm) in enumerate(readings):

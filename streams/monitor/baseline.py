@@ -1,0 +1,82 @@
+"""What models know of someone's start: their profile, and the weights of days 0 to 14."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from streams.events.profile import FIELDS, OWN, Values, read_profile
+from streams.monitor.cohort import Cohort
+from streams.monitor.features import Features
+from streams.monitor.ragged import Floats, Ints, Series, ratio
+
+EARLY_DAYS = 14
+_GRID = np.linspace(0, EARLY_DAYS, 10)
+# The Tokyo study's ten weights, as the first and the changes from it. That loses nothing, and a
+# network cannot otherwise see a kilogram's change among people who differ by fifty.
+WEIGHTS = ("start_kg", *(f"change_kg_{point}" for point in range(1, len(_GRID))))
+DISCHARGE = "discharge_change_kg"
+EARLY = ("early_kg_a_day", "early_records")
+NAMES = frozenset((*FIELDS, *WEIGHTS, DISCHARGE, *EARLY))
+
+
+def profiles(cohort: Cohort, who: Ints) -> list[Values]:
+    weights, start = cohort.weights, cohort.activity.start
+    kg = np.where(weights.days.first_day <= start, weights.first(weights.kg), np.nan)
+    return [
+        read_profile(cohort.episodes[i].profile, day, first)
+        for i, day, first in zip(who.tolist(), start[who].tolist(), kg[who].tolist(), strict=True)
+    ]
+
+
+def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features:
+    """`profile.plan=gold` is 1 for that text, 0 for any other value, and NaN for none."""
+    columns = {}
+    for name in names:
+        if name in FIELDS or name.startswith(OWN):
+            field, _, level = name.partition("=")
+            cells = [values.get(field) for values in people]
+            if level:
+                column = [np.nan if cell is None else float(cell == level) for cell in cells]
+            else:
+                column = [cell if isinstance(cell, float) else np.nan for cell in cells]
+            columns[name] = np.array(column, float)
+    return columns
+
+
+def fortnight(cohort: Cohort, who: Ints, discharge_kg: Floats) -> Features:
+    """The early weights of `who`, which must be in ascending order."""
+    days = cohort.weights.days
+    place = np.full(cohort.size, -1)
+    place[who] = np.arange(len(who))
+    owner, day = place[days.owner], days.day - cohort.activity.start[days.owner]
+    early = (owner >= 0) & (day >= 0) & (day <= EARLY_DAYS)
+    theirs = Series(len(who), owner[early], day[early])
+    return weight_features(theirs, cohort.weights.kg[early], discharge_kg)
+
+
+def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
+    """From weights by day of the program. Fewer than two say nothing of change."""
+    curve = np.full((len(_GRID), days.people), np.nan)
+    for row, point in zip(curve, _GRID, strict=True):
+        later = days.after(np.full(days.people, int(point)))
+        before, after = np.maximum(later - 1, days.start), np.minimum(later, days.end - 1)
+        day_0, day_1 = (days.pick(days.day, at, 0) for at in (before, after))
+        kg_0, kg_1 = (days.pick(kg, at, np.nan) for at in (before, after))
+        row[:] = kg_0 + (kg_1 - kg_0) * ratio(point - day_0, day_1 - day_0, 0)
+    curve[:, days.count < 2] = np.nan
+    first, last = curve[0], curve[-1]
+    return dict(zip(WEIGHTS, [first, *(curve[1:] - first)], strict=True)) | {
+        DISCHARGE: np.where(np.isnan(discharge_kg), last, discharge_kg) - first,
+        "early_kg_a_day": (last - first) / EARLY_DAYS,
+        "early_records": np.where(days.count < 2, np.nan, days.count),
+    }
+
+
+def baseline(cohort: Cohort, who: Ints, names: Sequence[str]) -> Features:
+    """These features, and perhaps more, with a row for each of `who`."""
+    if set(names) <= set(EARLY):
+        return fortnight(cohort, who, np.full(len(who), np.nan))
+    columns = profile_features(profiles(cohort, who), [*names, "discharge_weight_kg"])
+    if not columns.keys() >= set(names):
+        columns |= fortnight(cohort, who, columns["discharge_weight_kg"])
+    return columns
