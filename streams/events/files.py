@@ -1,13 +1,16 @@
 """The one way from a file to events."""
 
 import csv
+from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
 import msgspec
 
 from streams.errors import Unreadable
-from streams.events.options import ReadOptions
+from streams.events.fhir import Patient
+from streams.events.messages import read_message
+from streams.events.options import Found, ReadOptions
 from streams.events.parse import Parser
 from streams.events.schema import Event, Rejection
 from streams.events.tables import read_table
@@ -21,7 +24,8 @@ def read_file(path: Path, options: ReadOptions, parser: Parser) -> list[Event | 
     try:
         text = _text(path.read_bytes(), options.encoding)
         if path.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{"):
-            items = parser.lines(text.encode().splitlines(), str(path))
+            parsed = read_message(text.encode(), parser, str(path))
+            items: list[Event | Rejection] = [*parsed.events, *parsed.rejections]
             return [_with_zone(item, options.timezone) for item in items]
         return read_table(text, str(path), options, parser)
     except OSError as error:
@@ -43,3 +47,11 @@ def _with_zone(item: Event | Rejection, zone: str | None) -> Event | Rejection:
     if zone is None or isinstance(item, Rejection) or item.timezone:
         return item
     return msgspec.structs.replace(item, timezone=zone)
+
+
+def scan(
+    path: Path, name: str, options: ReadOptions, parser: Parser
+) -> Iterator[Found | Event | Patient | Rejection]:
+    items = read_file(path, options, parser)
+    yield Found(name, "events", rows=len(items))
+    yield from items

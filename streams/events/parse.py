@@ -1,13 +1,12 @@
 """Turns JSON or a record into a checked event, or raises BadEvent with the reason."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import msgspec
 
-from streams.events.schema import Appointment, Enrolled, Event, Paused, Rejection, WeighIn
+from streams.events.schema import Appointment, Enrolled, Event, Paused, WeighIn
 from streams.events.times import known_zone, stamp, to_date, to_day
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 
@@ -28,13 +27,12 @@ class Parser:
     min_kg: float = 30.0
     max_kg: float = 400.0
 
-    def lines(self, lines: Iterable[bytes], file: str) -> Iterator[Event | Rejection]:
-        for row, line in enumerate(lines, start=1):
-            if line.strip():
-                try:
-                    yield self.json(line)
-                except BadEvent as error:
-                    yield Rejection(file, row, str(error))
+    def native(self, line: bytes) -> Event | None:
+        """The hot path: a good event, spelled as the schema has it."""
+        try:
+            return self.check(_decoder.decode(line)) if len(line) <= MAX_EVENT_BYTES else None
+        except (msgspec.MsgspecError, ValueError, RecursionError):
+            return None
 
     def json(self, line: bytes) -> Event:
         if len(line) > MAX_EVENT_BYTES:
@@ -44,7 +42,7 @@ class Parser:
                 return self.check(_decoder.decode(line))
             except msgspec.ValidationError:
                 return self.record(msgspec.json.decode(line))
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise BadEvent(f"not valid JSON: {error}") from None
 
     def record(self, record: object) -> Event:

@@ -23,6 +23,7 @@ ENTRY: Final = np.dtype(
 )
 _LAYOUT = struct.Struct("<8sqdHBBhH")
 SIZE: Final = _LAYOUT.size
+_KIND_AT = 26
 IDENTITY: Final = 28  # the bytes before `offset` never change
 
 # Attendance is ordered so that, among the events of one day, the greatest wins.
@@ -44,6 +45,10 @@ def pack(event: Entry, key: bytes, origin: int, zone: str, flags: int) -> bytes:
         value = math.nan if event.activity_minutes is None else event.activity_minutes
     when = stamp(event.time)
     return _LAYOUT.pack(key, when.ms, value, origin, kind, when.clock, when.offset(zone), flags)
+
+
+def is_weight(data: bytes, index: int) -> bool:
+    return data[index * SIZE + _KIND_AT] < SCHEDULED
 
 
 def unpack(

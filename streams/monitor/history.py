@@ -19,8 +19,9 @@ from streams.events.schema import (
     Event,
     Note,
     Retracted,
+    WeighIn,
 )
-from streams.events.sheets import slot
+from streams.events.sheets import superseded
 from streams.events.times import Clock, Stamp, stamp
 from streams.monitor import entries
 from streams.monitor.entries import CONFIRMED, ENTRY, IDENTITY, SHEET, SIZE, STAFF, VOID
@@ -40,6 +41,8 @@ class Outcome(StrEnum):
     CORRECTED = "corrected"  # it replaces an earlier revision, or an earlier sheet's cell
     CONFLICT = "conflict"  # its id and revision are taken by other content; both are kept
     OVERFLOW = "overflow"  # the history is at its limit, and the event is not kept
+    ERASED = "erased"  # the participant was erased, and the event is not kept
+    FAILED = "failed"  # the monitor fails on this event, so it is set aside
 
 
 class History(Struct, array_like=True):
@@ -53,15 +56,19 @@ class History(Struct, array_like=True):
     void_notes: list[Note] = []
     marked: set[bytes] = set()  # keys that notes have or name; an entry with one needs settling
 
-    def add(self, event: Event) -> Outcome:
+    def add(self, event: Event, replaced: list[Event] | None = None) -> Outcome:
+        """What the event corrects is appended to `replaced`."""
         key = event_key(event)
         if isinstance(event, Entry):
             if len(self.entries) >= MAX_ENTRIES * SIZE:
                 return Outcome.DUPLICATE if key in self.entries else Outcome.OVERFLOW
-            if key not in self.entries and key not in self.marked and event.sheet is None:
+            if key in self.entries:
+                if self._has_exactly(event, key):
+                    return Outcome.DUPLICATE
+            elif key not in self.marked and not self._may_correct(event):
                 self._append(event, key)
                 return Outcome.ADDED
-        return self._add_carefully(event, key)
+        return self._add_carefully(event, key, [] if replaced is None else replaced)
 
     def events(self) -> list[Event]:
         """Every event, void ones too, with its id, in one order however they came."""
@@ -103,7 +110,22 @@ class History(Struct, array_like=True):
     def zone_for(self, stand_in: str | None) -> str:
         return self.zone if self.own_zone else stand_in or self.zone
 
-    def _add_carefully(self, event: Event, key: bytes) -> Outcome:
+    def _has_exactly(self, event: Entry, key: bytes) -> bool:
+        """The usual repeat, known without unpacking anything."""
+        return not (event.event_id or event.revision or self.names) and (
+            self._pack(event, key) in self.entries
+        )
+
+    def _may_correct(self, event: Entry) -> bool:
+        if event.sheet is None:
+            return False
+        weighed = isinstance(event, WeighIn)
+        return any(entries.is_weight(self.entries, i) == weighed for i in self._at_time_of(event))
+
+    def _at_time_of(self, event: Event) -> Iterator[int]:
+        return self._find(stamp(event.time).ms.to_bytes(8, "little", signed=True), at=8)
+
+    def _add_carefully(self, event: Event, key: bytes, replaced: list[Event]) -> Outcome:
         """For anything that may repeat, revise, correct or void another event."""
         namesakes = self._with_key(key)
         peers = [other for other in namesakes if other.revision == event.revision]
@@ -126,6 +148,7 @@ class History(Struct, array_like=True):
         if peers:
             return Outcome.CONFLICT
         revised = namesakes and all(other.revision < event.revision for other in namesakes)
+        replaced += stale or sorted(namesakes, key=lambda other: other.revision)[-1:]
         return Outcome.CORRECTED if stale or revised else Outcome.ADDED
 
     def _append(self, event: Entry, key: bytes) -> None:
@@ -164,14 +187,9 @@ class History(Struct, array_like=True):
         """What earlier sheets had in this row's slot, and this sheet no longer has."""
         if event.sheet is None:
             return []
-        same_time = self._find(stamp(event.time).ms.to_bytes(8, "little", signed=True), at=8)
-        kept = {*event.sheet, event.event_id}
-        kept.update(note.target_id for note in self.notes if isinstance(note, Retracted))
-        return [
-            old
-            for old in (*self._unpack(list(same_time)), *self.notes)
-            if old.sheet is not None and slot(old) == slot(event) and old.event_id not in kept
-        ]
+        retracted = {note.target_id for note in self.notes if isinstance(note, Retracted)}
+        earlier = (*self._unpack(list(self._at_time_of(event))), *self.notes)
+        return superseded(event, [old for old in earlier if old.event_id not in retracted])
 
     def _with_key(self, key: bytes) -> list[Event]:
         notes = [*self.notes, *self.void_notes] if key in self.marked else []

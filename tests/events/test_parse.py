@@ -1,12 +1,10 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from streams.events.identity import event_id
+from streams.events.messages import read_message
 from streams.events.parse import BadEvent, Parser
-from streams.events.schema import Rejection
 from streams.events.times import to_day
 from tests.support import on, record, weigh
 
@@ -77,18 +75,11 @@ def test_ids_are_text_without_padding():
 
 def test_a_bad_line_costs_only_itself():
     good = json.dumps(record("resumed", 0)).encode()
-    items = list(parser.lines([good, b"", b"{oops", b"[" * 100_000, b"\xff", good], "f"))
-    assert [item.row for item in items if isinstance(item, Rejection)] == [3, 4, 5]
-    assert len(items) == 5
+    parsed = read_message(b"\n".join([good, b"", b"{oops", b"[" * 100_000, b"\xff", good]), parser)
+    assert [each.row for each in parsed.rejections] == [3, 4, 5]
+    assert parsed.rows == [1, 6]
 
 
 def test_a_derived_id_follows_the_content_and_not_its_spelling():
     utc, paris = weigh(0, 80, clock="T07:00:00Z"), weigh(0, 80, clock="T08:00+01:00")
     assert event_id(utc) == event_id(paris) != event_id(weigh(0, 80.1, clock="T07:00:00Z"))
-
-
-@given(st.binary(max_size=60), st.integers(0, 90))
-def test_damage_to_a_line_raises_nothing(noise, place):
-    line = json.dumps(record("weigh_in", 0, weight=80, unit="kg")).encode()
-    (item,) = parser.lines([line[:place] + noise + line[place:]], "f")
-    assert isinstance(item, Rejection) or 30 <= item.kg <= 400

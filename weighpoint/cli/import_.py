@@ -1,11 +1,22 @@
-from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from weighpoint.cli import flags
 from weighpoint.cli.terminal import counted, progress, say
 
+if TYPE_CHECKING:
+    from weighpoint.cli.reading import Input
+    from weighpoint.settings import Settings
+
+_LISTED = 200  # corrections and rejections in a dry run
+
 
 def import_(
     files: flags.Files,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what the files hold and would change. Stores nothing.")
+    ] = False,
     unit: flags.Unit = None,
     date_order: flags.DateOrder = None,
     timezone: flags.Timezone = None,
@@ -15,12 +26,13 @@ def import_(
     """Load files, or the folder of an export, into the store. Raises only what holds now."""
     from contextlib import closing
 
-    from streams import snapshot
+    from streams import importing, snapshot
     from streams.events.options import ReadOptions
+    from streams.events.schema import Event
     from streams.models.scorer import Models
     from streams.monitor.alerts.decide import KINDS
-    from streams.monitor.history import Outcome
-    from streams.store import lists, rejections
+    from streams.monitor.presets import GapSurvey
+    from streams.store import lists
     from weighpoint.cli.reading import read_all, tally
     from weighpoint.settings import load_settings
     from weighpoint.wiring import engine_for
@@ -33,25 +45,29 @@ def import_(
         if path.is_dir()
     }
     options = ReadOptions(unit, date_order, timezone, encoding, participant)
-    reading = read_all([path for path in files if not path.is_dir()], options, rules)
+    given = read_all([path for path in files if not path.is_dir()], options, rules)
+    if dry_run:
+        for path, people in snapshots.items():
+            say(f"{path}: a snapshot of {counted(people, 'participant')}")
+        _preview(given, settings)
+        return
 
     engine = engine_for(settings, models)
-    outcomes: Counter[Outcome] = Counter()
+    survey = GapSurvey()
     with closing(engine.store) as store:
         with progress() as bar:
-            task = bar.add_task("Importing", total=sum(snapshots.values()) + len(reading.events))
+            task = bar.add_task("Importing", total=sum(snapshots.values()) + given.reading.count)
             for path in snapshots:
                 for restored in snapshot.restore(engine, path):
                     bar.advance(task, restored)
-            for batch in reading.batches():
-                applied = engine.apply(batch)
-                outcomes.update(applied.outcomes)
-                reading.note(zip(batch, applied.outcomes, strict=True))
+
+            def advance(batch: list[Event]) -> None:
+                survey.add(batch)
                 bar.advance(task, len(batch))
+
+            outcomes = importing.apply(given.reading, engine, advance)
             while engine.sweep().results:  # those who are not in these files may be overdue
                 pass
-        store.put(*rejections.as_records(reading.rejections, engine.clock()))
-        store.trim(rejections.TABLE, rejections.KEEP)
         standing = {kind: store.count(lists.open_alerts(kind)) for kind in KINDS}
         _, behind = engine.watermark()
 
@@ -66,5 +82,31 @@ def import_(
     )
     if notice := models.notice(rules.alert_on_starters):
         say(notice)
-    reading.report()
-    reading.advise(rules)
+    given.report()
+    given.advise(rules, survey)
+
+
+def _preview(given: "Input", settings: "Settings") -> None:
+    from contextlib import closing, nullcontext
+    from pathlib import Path
+
+    from streams.importing import preview
+    from streams.store import is_redis
+    from weighpoint.cli.reading import describe, tally
+    from weighpoint.wiring import store_for
+
+    reading = given.reading
+    # Opening a store that does not exist would create it.
+    exists = is_redis(settings.store) or Path(settings.store).expanduser().exists()
+    with closing(store_for(settings)) if exists else nullcontext() as store:
+        result = preview(reading, store, settings.monitor_rules())
+    for found in reading.found:
+        say(describe(found))
+    people = f"{counted(reading.people, 'participant')} ({result.new_people:,} new)"
+    say(f"Would import {tally(result.outcomes)} for {people}.")
+    for each in result.corrections[:_LISTED]:
+        say(f"  {each.participant_id}, {each.time}: {each.before} becomes {each.after}")
+    if len(result.corrections) > _LISTED:
+        say(f"  and more; these are the first {_LISTED}")
+    given.report(_LISTED, "would be rejected")
+    say("Nothing was stored.")

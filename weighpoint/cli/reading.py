@@ -1,97 +1,91 @@
 """Reads all of a command's files before anything is applied, and reports on them."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from streams.errors import WeighpointError
-from streams.events.files import read_file
-from streams.events.identity import event_id
-from streams.events.options import ReadOptions
-from streams.events.parse import Parser
+from streams import importing
+from streams.events.options import Found, ReadOptions
+from streams.events.reading import Reading
 from streams.events.schema import Event, Rejection
-from streams.events.times import day_at, known_zone
-from streams.monitor.history import OVERFLOW_REASON, Outcome
+from streams.monitor.history import Outcome
 from streams.monitor.presets import GapSurvey
 from streams.monitor.rules import Rules
 from weighpoint.cli.terminal import counted, progress, warn
+from weighpoint.settings import load_settings
 
 _SHOWN = 10
+_WORDS = {Outcome.ERASED: "of erased participants", Outcome.FAILED: "set aside"}
+_ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
 @dataclass
-class Reading:
-    events: list[Event] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
+class Input:
+    """A command's files, and what it has to tell of them."""
 
-    def batches(self, size: int = 20_000) -> Iterator[list[Event]]:
-        """Each person's events whole, so that nobody is judged on half a history."""
-        own: defaultdict[str, list[Event]] = defaultdict(list)
-        for event in self.events:
-            own[event.participant_id].append(event)
-        batch: list[Event] = []
-        for events in own.values():
-            batch += events
-            if len(batch) >= size:
-                yield batch
-                batch = []
-        if batch:
-            yield batch
+    reading: Reading
+
+    @property
+    def events(self) -> list[Event]:
+        return self.reading.events
+
+    @property
+    def rejections(self) -> list[Rejection]:
+        return self.reading.rejections
 
     def note(self, outcomes: Iterable[tuple[Event, Outcome]]) -> None:
-        for event, outcome in outcomes:
-            if outcome == Outcome.CONFLICT:
-                self.conflicts.append(f"{event.participant_id}, event {event_id(event)}")
-            elif outcome == Outcome.OVERFLOW:
-                place = f"participant {event.participant_id} at {event.time}"
-                self.rejections.append(Rejection(place, 0, OVERFLOW_REASON))
+        importing.note_troubles(self.reading, outcomes)
 
-    def report(self) -> None:
-        warn(f"{counted(len(self.rejections), 'row')} rejected.")
-        _some([f"{each.file}, row {each.row}: {each.reason}" for each in self.rejections])
-        if self.conflicts:
+    def report(self, shown: int = _SHOWN, verb: str = "rejected") -> None:
+        reading = self.reading
+        _some([f"{each.file}: {note}" for each in reading.found for note in each.notes], indent="")
+        if reading.skipped:
+            warn(f"{counted(reading.skipped, 'record')} skipped, as not a weight or a visit.")
+        warn(f"{counted(reading.rejected, 'row')} {verb}.")
+        first = reading.rejections[:shown]
+        _some([f"{r.file}, row {r.row}: {r.reason}" for r in first], shown, reading.rejected)
+        if reading.conflicts:
             warn(
-                f"{counted(len(self.conflicts), 'conflict')}: one id and revision with different "
-                "content. All are kept; raise `revision` to replace an event."
+                f"{counted(len(reading.conflicts), 'conflict')}: one id and revision with "
+                "different content. All are kept; raise `revision` to replace an event."
             )
-            _some(self.conflicts)
+            _some(reading.conflicts)
 
-    def advise(self, rules: Rules) -> None:
-        survey = GapSurvey()
-        for batch in self.batches():
-            survey.add(batch)
+    def advise(self, rules: Rules, survey: GapSurvey | None = None) -> None:
+        if survey is None:
+            survey = GapSurvey()
+            survey.add(self.events)
         if advice := survey.advice(rules.program):
             warn(advice)
 
 
-def read_all(paths: Sequence[Path], options: ReadOptions, rules: Rules) -> Reading:
-    try:
-        known_zone(options.timezone or rules.timezone)
-    except ValueError as error:
-        raise WeighpointError(f"--timezone: {error}") from None
-    parser = Parser(day_at(time.time(), rules.timezone), rules.timezone, rules.min_kg, rules.max_kg)
-    reading = Reading()
+def read_all(paths: Sequence[Path], options: ReadOptions, rules: Rules) -> Input:
+    options = replace(options, columns=options.columns or load_settings().columns)
     with progress() as bar:
-        for path in bar.track(paths, description="Reading"):
-            for item in read_file(path, options, parser):
-                if isinstance(item, Rejection):
-                    reading.rejections.append(item)
-                else:
-                    reading.events.append(item)
-    return reading
+        tracked = bar.track(paths, description="Reading")
+        return Input(importing.read_files(tracked, options, rules, time.time()))
+
+
+def describe(found: Found) -> str:
+    """For example `a.csv: Withings export, 12 rows, in kg, day first`."""
+    parts = [found.layout, counted(found.rows, "row")]
+    if found.units:
+        parts.append(f"in {' and '.join(sorted(found.units))}")
+    if found.date_order:
+        parts.append(f"{_ORDERS[found.date_order]} ({found.date_order})")
+    return f"{found.file}: {', '.join(parts)}"
 
 
 def tally(outcomes: Counter[Outcome]) -> str:
     """For example `12 events (2 duplicate)`."""
-    unusual = [f"{outcomes[each]:,} {each}" for each in list(Outcome)[1:] if outcomes[each]]
+    unusual = [f"{outcomes[o]:,} {_WORDS.get(o, o)}" for o in list(Outcome)[1:] if outcomes[o]]
     return counted(outcomes.total(), "event") + (f" ({', '.join(unusual)})" if unusual else "")
 
 
-def _some(lines: list[str]) -> None:
-    for line in lines[:_SHOWN]:
-        warn(f"  {line}")
-    if len(lines) > _SHOWN:
-        warn(f"  and {len(lines) - _SHOWN:,} more")
+def _some(lines: list[str], shown: int = _SHOWN, total: int = 0, indent: str = "  ") -> None:
+    for line in lines[:shown]:
+        warn(indent + line)
+    if (more := max(total, len(lines)) - shown) > 0:
+        warn(f"  and {more:,} more")

@@ -22,11 +22,12 @@ def send(
     settings = load_settings()
     cluster = cluster_for(settings)
     options = ReadOptions(unit, date_order, timezone, encoding, participant)
-    reading = read_all(files, options, settings.monitor_rules())
+    given = read_all(files, options, settings.monitor_rules())
+    reading = given.reading
     with closing(EventProducer(cluster)) as producer, progress() as bar:
-        task = bar.add_task("Sending", total=len(reading.events))
+        task = bar.add_task("Sending", total=reading.count)
         for batch in reading.batches():
             producer.send(batch)
             bar.advance(task, len(batch))
-    say(f"Sent {counted(len(reading.events), 'event')} to {cluster.events}")
-    reading.report()
+    say(f"Sent {counted(reading.count, 'event')} to {cluster.events}")
+    given.report()

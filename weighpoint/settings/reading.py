@@ -4,4 +4,4 @@ from pydantic import BaseModel
 
 
 class Reading(BaseModel):
-    pass
+    columns: dict[str, str] = {}  # a table's header, and what that column holds

@@ -1,0 +1,260 @@
+"""FHIR R4 resources: body weights, appointments and patients."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from streams.events.parse import BadEvent, Parser
+from streams.events.schema import CLINIC, Enrolled, Event, Unit
+from streams.events.times import stamp, to_date
+
+_BODY_WEIGHT = {"29463-7", "3141-9"}  # LOINC: body weight, and body weight measured
+_UCUM: dict[str, Unit] = {"kg": "kg", "g": "g", "[lb_av]": "lb", "[stone_av]": "st"}
+_ATTENDANCE = {
+    "booked": "scheduled",
+    "noshow": "missed",
+    "cancelled": "cancelled",
+    "arrived": "attended",
+    "checked-in": "attended",
+    "fulfilled": "attended",
+}
+_NOT_BOOKED = ("proposed", "pending", "waitlist")
+# Where a sender keeps no versions, an appointment can only have moved forward.
+_PROGRESS = ("scheduled", "missed", "cancelled", "attended")
+_PATIENT = re.compile(r"(?:.*/)?Patient/([^/?]+)(?:/_history/[^/]+)?")
+_BY_IDENTIFIER = re.compile(r"Patient\?identifier=(?:.*\|)?([^|&]+)")
+
+# What a bundle's entries call each other (their `fullUrl`): a patient's id, or None for others.
+Aliases = Mapping[str, str | None]
+T = TypeVar("T")
+
+
+class _Element(Struct, rename="camel"):
+    pass
+
+
+class _Meta(_Element):
+    version_id: str | int = ""
+    last_updated: str | None = None
+
+
+class _Coding(_Element):
+    code: str | None = None
+
+
+class _Concept(_Element):
+    coding: list[_Coding] = []
+
+
+class _Identifier(_Element):
+    value: str | None = None
+
+
+class _Reference(_Element):
+    reference: str = ""
+    type: str | None = None
+    identifier: _Identifier | None = None
+
+
+class _Quantity(_Element):
+    value: float | None = None
+    code: str | None = None
+    comparator: str | None = None
+
+
+class _Period(_Element):
+    start: str | None = None
+
+
+class _Resource(_Element):
+    id: str | None = None
+    meta: _Meta = msgspec.field(default_factory=_Meta)
+    status: str | None = None
+
+    def revision(self, otherwise: int) -> int:
+        if re.fullmatch("[0-9]{1,18}", version := str(self.meta.version_id)):
+            return int(version)
+        return stamp(self.meta.last_updated).ms if self.meta.last_updated else otherwise
+
+
+class _Coded(_Element):
+    code: _Concept | None = None
+
+
+class _Observation(_Resource):
+    subject: _Reference | None = None
+    encounter: _Reference | None = None
+    effective_date_time: str | None = None
+    effective_instant: str | None = None
+    effective_period: _Period = msgspec.field(default_factory=_Period)
+    value_quantity: _Quantity | None = None
+    data_absent_reason: _Concept | None = None
+
+
+class _Attendee(_Element):
+    actor: _Reference | None = None
+    status: str | None = None
+
+
+class _Appointment(_Resource):
+    start: str | None = None
+    participant: list[_Attendee] = []
+
+
+class _Patient(_Resource):
+    gender: str | None = None
+    birth_date: str = ""
+    deceased_date_time: str | None = None
+
+
+class Patient(NamedTuple):
+    """FHIR does not say when a patient enrolled, so their details wait for a date."""
+
+    details: Enrolled
+    born: date | None
+
+    def dated(self, first_seen: str | None) -> Enrolled:
+        """As of their first event, so that a replay knows the profile from the start."""
+        time = first_seen or self.details.time
+        profile = dict(self.details.profile)
+        if born := self.born:
+            day = to_date(stamp(time).day("UTC"))
+            profile["age"] = day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+        return msgspec.structs.replace(self.details, time=time, profile=profile)
+
+
+def read_resource(
+    resource: dict[str, Any], aliases: Aliases, parser: Parser
+) -> list[Event | Patient]:
+    """Empty for a resource that says nothing of weight or attendance. Raises BadEvent."""
+    kind = resource["resourceType"]
+    try:
+        if kind == "Observation":
+            return [*map(parser.record, _observation(resource, aliases, parser))]
+        if kind == "Appointment":
+            return [*map(parser.record, _appointment(_as(_Appointment, resource), aliases, parser))]
+        if kind == "Patient":
+            return _patient(_as(_Patient, resource), parser)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise BadEvent(f"{kind}: {str(error).replace('$.', '')[:300]}") from None
+    return []
+
+
+def _as(shape: type[T], resource: dict[str, Any]) -> T:
+    return msgspec.convert(resource, shape, strict=False)
+
+
+def _observation(
+    resource: dict[str, Any], aliases: Aliases, parser: Parser
+) -> list[dict[str, Any]]:
+    concept = _as(_Coded, resource).code
+    if concept and not any(coding.code in _BODY_WEIGHT for coding in concept.coding):
+        return []
+    seen = _as(_Observation, resource)
+    if not (who := _patient_id(seen.subject, aliases, is_subject=True)):
+        raise BadEvent("subject does not name a Patient")
+    name = seen.id and f"Observation/{seen.id}"
+    time = seen.effective_date_time or seen.effective_instant or seen.effective_period.start
+    if seen.status in ("entered-in-error", "cancelled"):
+        return [_retraction(who, name, time or seen.meta.last_updated, parser)] if name else []
+    if concept is None:
+        raise BadEvent("code is missing")
+    quantity = seen.value_quantity
+    if quantity is None or quantity.value is None:
+        if seen.data_absent_reason or seen.status == "registered":
+            return []
+        raise BadEvent("valueQuantity.value is missing")
+    if quantity.comparator:
+        raise BadEvent(f"the weight is only known to be {quantity.comparator} {quantity.value:g}")
+    if quantity.code not in _UCUM:
+        raise BadEvent(f"valueQuantity.code is {quantity.code!r}, not kg, g or [lb_av]")
+    if not time:
+        raise BadEvent("effectiveDateTime is missing")
+    stage = {"preliminary": 0, "amended": 2, "corrected": 3}.get(seen.status or "", 1)
+    return [
+        {
+            "type": "weigh_in",
+            "participant_id": who,
+            "time": time,
+            "weight": quantity.value,
+            "unit": _UCUM[quantity.code],
+            "event_id": name,
+            "revision": seen.revision(stage) if name else 0,
+            "source": CLINIC if seen.encounter else None,
+        }
+    ]
+
+
+def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[dict[str, Any]]:
+    patients = {_patient_id(each.actor, aliases): each.status for each in visit.participant}
+    replies = {who: reply for who, reply in patients.items() if who}
+    if visit.status in _NOT_BOOKED:
+        return []
+    if not replies:
+        raise BadEvent("no participant's actor is a Patient")
+    name = visit.id and f"Appointment/{visit.id}"
+    if visit.status == "entered-in-error" or (visit.status == "cancelled" and not visit.start):
+        # A booking's start may lie ahead, where no retraction can be dated.
+        past = visit.start and stamp(visit.start).day("UTC") <= parser.today
+        time = visit.start if past else visit.meta.last_updated
+        return [_retraction(who, name, time, parser) for who in replies if name]
+    if visit.status not in _ATTENDANCE:
+        raise BadEvent(f"status {visit.status!r} is unknown")
+    if not visit.start:
+        raise BadEvent("start is missing")
+    status = _ATTENDANCE[visit.status]
+    return [
+        {
+            "type": "appointment",
+            "participant_id": who,
+            "time": visit.start,
+            "status": "cancelled" if reply == "declined" else status,
+            "event_id": name,
+            "revision": visit.revision(_PROGRESS.index(status)) if name else 0,
+        }
+        for who, reply in replies.items()
+    ]
+
+
+def _patient(patient: _Patient, parser: Parser) -> list[Event | Patient]:
+    if not patient.id:
+        raise BadEvent("id is missing")
+    who = {"participant_id": patient.id}
+    time = patient.meta.last_updated or to_date(parser.today).isoformat()
+    profile = {"sex": patient.gender} if patient.gender in ("female", "male") else {}
+    details = parser.record(
+        who | {"type": "enrolled", "time": time, "profile": profile, "details_only": True}
+    )
+    assert isinstance(details, Enrolled)
+    # A birth date may be only a year, or a year and month. The middle is never far off.
+    known = patient.birth_date
+    born = (
+        date.fromisoformat(known + {4: "-07-01", 7: "-15"}.get(len(known), "")) if known else None
+    )
+    if died := patient.deceased_date_time:
+        return [parser.record(who | {"type": "exited", "time": died, "reason": "died"})]
+    return [Patient(details, born)]
+
+
+def _retraction(who: str, target: str, time: str | None, parser: Parser) -> dict[str, Any]:
+    time = time or to_date(parser.today).isoformat()
+    return {"type": "retracted", "participant_id": who, "time": time, "target_id": target}
+
+
+def _patient_id(to: _Reference | None, aliases: Aliases, is_subject: bool = False) -> str | None:
+    if to is None:
+        return None
+    if to.reference in aliases:
+        return aliases[to.reference]
+    if match := _PATIENT.fullmatch(to.reference[:500]) or _BY_IDENTIFIER.match(to.reference[:500]):
+        return match[1]
+    if to.type == "Patient" or (is_subject and to.type is None):
+        if to.reference.startswith("urn:uuid:"):
+            return to.reference.removeprefix("urn:uuid:")
+        if to.identifier and not to.reference:
+            return to.identifier.value
+    return None

@@ -1,0 +1,67 @@
+"""Sorts events by participant on disk, so that a file of any size takes little memory."""
+
+import sqlite3
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import msgspec
+
+from streams.errors import Unavailable
+from streams.events.schema import Event
+from streams.events.sheets import as_sheet
+
+_HELD = 100_000
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[Event]).decode
+
+
+class Spool:
+    def __init__(self) -> None:
+        # Without a name, SQLite makes a private file that is gone even if the process is killed.
+        self._db = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        self._db.executescript(
+            "PRAGMA journal_mode = OFF;"
+            "CREATE TABLE parts (person INTEGER, sheet INTEGER, events BLOB);"
+            "CREATE INDEX parts_by_person ON parts (person);"
+        )
+        self._held: defaultdict[tuple[str, int], list[Event]] = defaultdict(list)
+        self.people: dict[str, int] = {}  # numbered as they first appear
+        self.count = 0
+
+    def add(self, event: Event, sheet: int = 0) -> None:
+        """Rows of one table share a `sheet` number above 0, and do not correct each other."""
+        self._held[event.participant_id, sheet].append(event)
+        self.count += 1
+        if not self.count % _HELD:
+            self.flush()
+
+    def flush(self) -> None:
+        parts = (
+            (self.people.setdefault(id, len(self.people)), sheet, _encode(events))
+            for (id, sheet), events in self._held.items()
+        )
+        try:
+            with self._db:
+                self._db.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"The temporary folder (TMPDIR) cannot be used: {error}") from None
+        self._held.clear()
+
+    def of(self, participant_id: str) -> list[Event]:
+        """One person's events as of the last flush, in the order in which they were read."""
+        parts = self._db.execute(
+            "SELECT sheet, events FROM parts WHERE person = ? ORDER BY rowid",
+            [self.people.get(participant_id)],
+        )
+        theirs: list[Event] = []
+        for sheet, same in groupby(parts, itemgetter(0)):
+            events = [event for _, packed in same for event in _decode(packed)]
+            theirs += as_sheet(events) if sheet else events
+        return theirs
+
+    def __iter__(self) -> Iterator[list[Event]]:
+        return map(self.of, self.people)
