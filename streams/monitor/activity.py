@@ -61,27 +61,25 @@ def follow(
     days = readings.days.where(readings.accepted).union(attended)
     since = np.maximum.reduce([days.last_day, start, resumed_on])
 
-    # The weekly phase goes by when the next session was due, so a silence that began in it
-    # is not forgiven when the calendar moves on to monthly sessions.
-    in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
-    least_gap = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
-    gap = np.maximum(_own_gap(days, calendar, rules), least_gap)
+    gap = expected_gap(days, days.end, start, since, rules)
     horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
 
     home = readings.days.where(readings.accepted & ~readings.staff & ~attended.has(readings.days))
     at_home = home.last_day > np.maximum(days.last_day - rules.home_days, NONE)
 
-    # Only the first booking counts, and none after a run of misses: otherwise a year of
+    # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
     # sessions booked ahead would hide someone who left in the first month.
-    booked = visits.having(SCHEDULED)
-    first_booked = booked.pick(booked.day, booked.after(since), NEVER)
-    unanswered = missed.after(since)
-    awaited = ~at_home & (first_booked < NEVER) & (missed.end - unanswered < rules.missed_in_a_row)
-    next_visit = np.where(awaited, first_booked, NONE)
+    booked, unanswered = visits.having(SCHEDULED), missed.after(since)
+    ahead = booked.after(since)
+    first_booked = booked.pick(booked.day, ahead, NEVER)
+    chances = (rules.missed_in_a_row - (missed.end - unanswered)) * ~at_home
+    last = np.minimum(ahead + chances, booked.end) - 1
+    excused_to = np.where(last >= ahead, booked.pick(booked.day, last, NONE), NONE)
+    upcoming = booked.pick(booked.day, booked.after(np.maximum(today - 1, since)), NEVER)
+    next_visit = np.minimum(upcoming, excused_to)
 
     def absent_for(open_days: Floats) -> Ints:
-        day: Ints = np.maximum(calendar.advance(since, open_days.astype(np.int64)), next_visit + 1)
-        return day
+        return calendar.advance(since, open_days.astype(np.int64))
 
     patience = np.maximum(gap + np.minimum(gap, rules.silent_grace_days), rules.silent_days)
     lapses_on = absent_for(np.ceil(horizon))
@@ -93,19 +91,19 @@ def follow(
     drops_on = calendar.advance(due, rules.dropout_days + 1)
 
     judged = today - lag
-    left_early = lapses_on <= end
+    left_early = (lapses_on <= end) & (excused_to <= end)
     status = np.select(
         [
             exited_on <= today,
             paused_until >= today,
             (judged >= drops_on) & (drops_on <= end) | (judged > end) & left_early,
             (today > end) & ~left_early,
-            judged >= lapses_on,
+            (judged >= lapses_on) & (judged > excused_to),
         ],
         range(5),
         5,
     )
-    silent_on = absent_for(np.floor(patience) + 1) + lag
+    silent_on = np.maximum(absent_for(np.floor(patience) + 1), excused_to + 1) + lag
     return Activity(
         days,
         attended,
@@ -123,13 +121,24 @@ def follow(
     )
 
 
-def _own_gap(days: Series, calendar: Calendar, rules: Rules) -> Floats:
+def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Rules) -> Floats:
+    """From each person's active days before the position `end`, raised to the preset's."""
+    calendar = calendar_of(rules)
+    # The weekly phase goes by when the next session was due, so a silence that began in it
+    # is not forgiven when the calendar moves on to monthly sessions.
+    since = np.maximum(days.pick(days.day, end - 1, NONE), since)
+    in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
+    least = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
+    return np.maximum(_own_gap(days, end, calendar, rules), least)
+
+
+def _own_gap(days: Series, end: Ints, calendar: Calendar, rules: Rules) -> Floats:
     """The median of the latest gaps between active days."""
-    known = np.clip(days.count - 1, 0, rules.recent_gaps)
+    known = np.clip(end - days.start - 1, 0, rules.recent_gaps)
     if not len(days.day):
         return np.full(days.people, float(rules.default_gap_days))
     back = np.arange(rules.recent_gaps)
-    later = days.end[:, None] - 1 - back
+    later = end[:, None] - 1 - back
     gaps = calendar.between(
         days.day.take(later - 1, mode="clip"), days.day.take(later, mode="clip")
     )

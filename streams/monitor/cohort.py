@@ -1,7 +1,7 @@
 """All that is known of a batch of participants on a day. Rules and features read only this."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from streams.monitor import trajectory
 from streams.monitor.activity import follow
+from streams.monitor.episode import Episode, current_episode
 from streams.monitor.history import History
 from streams.monitor.patterns import classify
 from streams.monitor.ragged import NEVER, Bools, Floats, Ints
-from streams.monitor.records import lay_out
+from streams.monitor.records import Records
 from streams.monitor.rules import Rules
 from streams.monitor.weights import day_weights
 
@@ -24,7 +25,14 @@ class Cohort:
         """`today` is each person's own calendar day."""
         self.histories, self.today, self.rules = histories, today, rules
         self.size = len(histories)
-        self.episodes, self.readings, self.visits = lay_out(histories, today, rules)
+        records = Records(histories)
+        self.episodes = [
+            current_episode(history, first, day, rules, partial(self._dropped_out, records, i))
+            for i, (history, first, day) in enumerate(
+                zip(histories, records.first_days().tolist(), today.tolist(), strict=True)
+            )
+        ]
+        self.readings, self.visits = records.lay_out(self.episodes, rules)
         accepted = self.readings.accepted
         self.weights = day_weights(
             self.readings.days.where(accepted), self.readings.kg[accepted], rules
@@ -43,6 +51,15 @@ class Cohort:
         self.known_day: Ints = today - (
             (news < today) & (self.activity.start < today) & (not day_over)
         )
+
+    def _dropped_out(self, records: Records, person: int, episode: Episode, day: int) -> bool:
+        """Their status on the day of an enrolment, which decides whether it begins anew."""
+        long_ago = day - self.rules.dropout_days
+        if episode.start > long_ago or records.seen_between(person, long_ago, day - 1):
+            return False
+        until_then = Records([self.histories[person]]).lay_out([episode], self.rules, before=day)
+        activity = follow([episode], *until_then, np.array([day]), self.rules)
+        return bool(activity.has_status("dropped_out")[0])
 
     def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
         """Spreads rows of the weighed over everyone."""
@@ -81,6 +98,5 @@ class Cohort:
 
         earlier = days.after(day - rules.rapid_span_days, owner) - 1
         gap = np.maximum(day - days.day[earlier], 1)
-        paired = (earlier >= days.start[owner]) & (gap <= rules.rapid_max_gap_days)
-        by_pair = np.where(paired, (kg[earlier] - kg[latest]) / gap, np.nan)
+        by_pair = np.where(earlier >= days.start[owner], (kg[earlier] - kg[latest]) / gap, np.nan)
         return 7 * np.where(dense, by_line, by_pair), np.where(dense, span, gap)

@@ -1,14 +1,12 @@
 """A participant's current stay in the program, read from their enrolments, pauses and exits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from streams.events.schema import Enrolled, Exited, Note, Paused, Profile, Resumed
-from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp, to_day
-from streams.monitor.entries import ATTENDED, ENTRY, SCHEDULED, VOID
+from streams.events.times import DAY_MS, Clock, stamp, to_day
 from streams.monitor.history import History
-from streams.monitor.ragged import NEVER, NONE, Ints
+from streams.monitor.ragged import NEVER, NONE
 from streams.monitor.rules import Rules
 
 
@@ -38,23 +36,33 @@ class Episode:
         return min(self.start + rules.length_days, NEVER) if rules.length_days else NEVER
 
 
-def current_episode(history: History, first_entry: int, today: int, rules: Rules) -> Episode:
+def current_episode(
+    history: History,
+    first_entry: int,
+    today: int,
+    rules: Rules,
+    dropped_out: Callable[[Episode, int], bool],
+) -> Episode:
     episode = Episode(began=first_entry)
     for day, note in _timeline(history):
         episode.began = min(episode.began, day)
         if day > today:
             episode.more_to_come = True
         elif isinstance(note, Enrolled):
-            if _ended_before(day, episode, history, rules):
+            if episode.exited_on <= day or episode.end(rules) < day or dropped_out(episode, day):
                 episode = Episode(
                     day, day, coach=episode.coach, group=episode.group, profile=episode.profile
                 )
-            _update(episode, note)
+            _update(episode, note, day)
         elif isinstance(note, Paused):
             until = min(to_day(note.until), NEVER) if note.until else NEVER
-            episode.paused_until = episode.resumed_on = until
+            if episode.paused_until < NEVER:  # a short pause inside a long one does not end it
+                until = max(until, episode.paused_until)
+            episode.paused_until = until
+            if day <= episode.end(rules):
+                episode.resumed_on = until
         elif isinstance(note, Resumed) and episode.paused_until >= day:
-            episode.paused_until, episode.resumed_on = day - 1, day
+            episode.paused_until, episode.resumed_on = day - 1, min(day, episode.resumed_on)
         elif isinstance(note, Exited) and episode.exited_on == NEVER:
             episode.exited_on, episode.exit_reason = day, note.reason
     return episode
@@ -75,30 +83,13 @@ def _timeline(history: History) -> list[tuple[int, Note]]:
     return [(local // DAY_MS, note) for local, _, note in timed]
 
 
-def _update(episode: Episode, note: Enrolled) -> None:
+def _update(episode: Episode, note: Enrolled, day: int) -> None:
     if note.starts_on:
         episode.starts_on = to_day(note.starts_on)
+    elif episode.starts_on is None:  # a screening weight before it does not start the clocks
+        episode.starts_on = day
     if note.ends_on:
         episode.ends_on = min(to_day(note.ends_on), NEVER)
     episode.coach = note.coach or episode.coach
     episode.group = note.group or episode.group
     episode.profile = episode.profile | note.profile
-
-
-def _ended_before(day: int, episode: Episode, history: History, rules: Rules) -> bool:
-    if episode.exited_on <= day or episode.end(rules) < day:
-        return True
-    gone_since = day - rules.dropout_days - max(rules.default_gap_days, rules.min_gap_days)
-    if max(episode.start, episode.resumed_on) >= gone_since:
-        return False
-    seen = _days_seen(history)
-    return not ((seen >= gone_since) & (seen < day)).any()
-
-
-def _days_seen(history: History) -> Ints:
-    table = np.frombuffer(history.entries, ENTRY)
-    table = table[
-        (table["flags"] & VOID == 0) & ((table["kind"] < SCHEDULED) | (table["kind"] == ATTENDED))
-    ]
-    days: Ints = (table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS) // DAY_MS
-    return days

@@ -1,6 +1,6 @@
 """Which readings to believe: the longest chain in which each is plausible after the last."""
 
-from typing import TypeVar
+from itertools import chain
 
 import numpy as np
 
@@ -11,13 +11,14 @@ _ROUNDING_KG = 1e-9
 # A chain scores 1 a reading. Between chains of one length, the smoother wins.
 _COST_A_KG = 1e-7
 _CONFIRMED_BONUS = 0.25
-# A confirmed reading may follow any other, but a lone reading before it is not worth the jump.
-_JUMP_COST = 1.5
+# A confirmed reading may follow any other. A lone one before it is worth that jump only if
+# somebody vouches for it too.
+_JUMP_COST, _VOUCHED_JUMP_COST = 1.5, 0.5
+# Only the best chain so far may skip more readings than this, which keeps the search linear.
+_MAX_SKIP = 64
 
-Kg = TypeVar("Kg", float, Floats)
 
-
-def accepted(readings: Series, kg: Floats, confirmed: Bools, rules: Rules) -> Bools:
+def accepted(readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules: Rules) -> Bools:
     keep = np.ones(len(kg), bool)
     broken = _broken_links(readings.owner, readings.day, kg, rules)
     if not broken.any():
@@ -37,48 +38,60 @@ def accepted(readings: Series, kg: Floats, confirmed: Bools, rules: Rules) -> Bo
     )
     for person in np.unique(unsolved):
         own = slice(readings.start[person], readings.end[person])
-        chain = longest_chain(
-            readings.day[own].tolist(), kg[own].tolist(), confirmed[own].tolist(), rules
+        day, weights, sure, measured = (
+            column[own].tolist() for column in (readings.day, kg, confirmed, staff)
         )
         keep[own] = False
-        keep[own][chain] = True
+        keep[own][_longest_chain(day, weights, sure, measured, rules)] = True
     return keep | confirmed
 
 
-def longest_chain(
-    day: list[int], kg: list[float], confirmed: list[bool], rules: Rules
+def _longest_chain(
+    day: list[int], kg: list[float], confirmed: list[bool], staff: list[bool], rules: Rules
 ) -> list[int]:
     floor, share = rules.plausible_kg, rules.plausible_percent / 100
+
+    def plausible(j: int, i: int, days: int) -> bool:
+        allowed = max(floor, share * kg[i], share * kg[j]) + rules.plausible_kg_a_day * days
+        return abs(kg[i] - kg[j]) <= allowed + _ROUNDING_KG
+
+    def follows(j: int, i: int) -> bool:
+        """Skipping the owner's own readings earns a guest no time to have lost the weight in."""
+        if not plausible(j, i, day[i] - day[j]):
+            return False
+        if j < i - 1 and not plausible(j, i, 0):
+            for k in range(i - 1, j, -1):
+                if abs(kg[k] - kg[j]) < abs(kg[k] - kg[i]) and plausible(j, k, day[k] - day[j]):
+                    return plausible(j, i, day[i] - day[k])
+        return True
+
     score: list[float] = []
-    best_until: list[float] = []
+    leader: list[int] = []  # where the best chain among the first so many readings ends
     previous: list[int] = []
     for i, weight in enumerate(kg):
         best, link = 0.0, -1
-        for j in range(i - 1, -1, -1):
-            if best_until[j] < best:
+        near = max(i - _MAX_SKIP, 0)
+        for j in chain(range(i - 1, near - 1, -1), leader[near - 1 : near] if near else ()):
+            if score[leader[j]] < best:
                 break
-            step = abs(weight - kg[j])
-            allowed = max(floor, share * weight, share * kg[j]) + _drift(day[i] - day[j], rules)
-            jump = step > allowed
-            through = score[j] - step * _COST_A_KG - jump * _JUMP_COST
-            if through >= best and (confirmed[i] or not jump):
+            through = score[j] - abs(weight - kg[j]) * _COST_A_KG
+            if through >= best and not follows(j, i):
+                cost = _VOUCHED_JUMP_COST if staff[j] or confirmed[j] else _JUMP_COST
+                through = through - cost if confirmed[i] else -1
+            if through >= best:
                 best, link = through, j
         score.append(best + 1 + confirmed[i] * _CONFIRMED_BONUS)
-        best_until.append(max(score[i], best_until[-1]) if i else score[i])
+        leader.append(leader[-1] if i and score[leader[-1]] >= score[i] else i)
         previous.append(link)
-    chain = [score.index(best_until[-1])]
-    while previous[chain[-1]] >= 0:
-        chain.append(previous[chain[-1]])
-    return chain[::-1]
-
-
-def _drift(days: Kg, rules: Rules) -> Kg:
-    return rules.plausible_kg_a_day * days + _ROUNDING_KG
+    longest = [leader[-1]]
+    while previous[longest[-1]] >= 0:
+        longest.append(previous[longest[-1]])
+    return longest
 
 
 def _broken_links(owner: Ints, day: Ints, kg: Floats, rules: Rules) -> Bools:
     heavier = np.maximum(kg[1:], kg[:-1])
     allowed = np.maximum(rules.plausible_kg, rules.plausible_percent / 100 * heavier)
-    allowed += _drift(np.diff(day).astype(float), rules)
-    broken: Bools = (np.abs(np.diff(kg)) > allowed) & (owner[1:] == owner[:-1])
+    allowed += rules.plausible_kg_a_day * np.diff(day)
+    broken: Bools = (np.abs(np.diff(kg)) > allowed + _ROUNDING_KG) & (owner[1:] == owner[:-1])
     return broken

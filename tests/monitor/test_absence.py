@@ -128,3 +128,49 @@ def test_stopping_in_week_2_of_11_is_dropping_out():
     enrolled = event("enrolled", 0, ends_on=on(77))
     assert person([enrolled, *losing(10)], until=90).summary.status == "dropped_out"
     assert person([enrolled, *losing(70)], until=300).summary.status == "completed"
+
+
+def test_a_screening_weight_does_not_start_the_clocks():
+    participant = person([weigh(0, 90), event("enrolled", 12)], until=40)
+    assert story(participant) == [("silent", 27, None)]
+    assert participant.summary.first_kg == 90
+
+
+def test_an_enrolment_starts_anew_exactly_when_they_had_dropped_out():
+    visits = [event("enrolled", 0), *(weigh(day, 90) for day in (0, 30, 60, 90))]
+    gone = first_day(play(visits, until=400), "dropped_out")
+    assert person([*visits, event("enrolled", gone - 1, coach="c")]).summary.weigh_ins == 4
+    summary = person([*visits, event("enrolled", gone)]).summary
+    assert (summary.weigh_ins, summary.status) == (0, "active")
+
+
+def test_correcting_a_miss_resolves_the_alert():
+    events = [visit(0), visit(7, "missed"), visit(14, "missed", event_id="m")]
+    participant = person([*events, event("retracted", 15, target_id="m")])
+    assert story(participant, "missed_appointments") == [("missed_appointments", 14, 15)]
+
+
+def test_weighing_at_home_does_not_resolve_a_missed_monthly_visit():
+    events = [*map(visit, range(0, 91, 30)), visit(120, "missed"), *losing(20, start=121)]
+    assert story(person(events), "missed_appointments") == [("missed_appointments", 120, None)]
+
+
+def test_a_booking_or_a_late_pause_does_not_turn_leaving_into_completing():
+    left = [event("enrolled", 0, ends_on=on(77)), visit(0), visit(7)]
+    for extra in (visit(77, "scheduled"), event("paused", 100, until=on(101))):
+        assert person([*left, extra], until=110).summary.status == "dropped_out"
+
+
+def test_a_later_booking_counts_when_one_passed_without_an_outcome():
+    events = [visit(0), visit(30, "scheduled"), visit(120, "scheduled")]
+    assert story(person(events, until=125, program="clinic")) == [("silent", 121, None)]
+
+
+def test_a_short_pause_does_not_end_a_long_one():
+    events = [*losing(10), event("paused", 10, until=on(70)), event("paused", 20, until=on(25))]
+    assert story(person(events, until=80)) == [("silent", 78, None)]
+
+
+def test_silence_mentions_readings_that_are_held():
+    (alert,) = person([*losing(20), *(weigh(day, 110) for day in range(20, 28))]).alerts
+    assert "apart from 8 held readings" in alert.reason

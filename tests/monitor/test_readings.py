@@ -80,18 +80,23 @@ def test_a_confirmed_reading_is_never_held(weights, confirmed, still_held):
     )
 )
 def test_what_is_accepted_is_a_longest_plausible_chain(readings):
-    def plausible(a, b):
-        return abs(a[1] - b[1]) <= 4 + 0.3 * abs(a[0] - b[0]) + 1e-9
+    def plausible(a, b, since=None):
+        return abs(a[1] - b[1]) <= 4 + 0.3 * (b[0] - (since or a)[0]) + 1e-9
+
+    def follows(a, b):
+        skipped = [r for r in readings if a < r < b and plausible(a, r)]
+        agreeing = [r for r in skipped if abs(r[1] - a[1]) < abs(r[1] - b[1])]
+        return plausible(a, b, since=max(agreeing, default=a))
 
     readings, longest = sorted(readings), []
     for i, reading in enumerate(readings):
         longest.append(
-            1 + max((longest[j] for j in range(i) if plausible(readings[j], reading)), default=0)
+            1 + max((longest[j] for j in range(i) if follows(readings[j], reading)), default=0)
         )
     accepted = cohort_of([weigh(*reading) for reading in readings]).readings.accepted
     chain = [reading for reading, kept in zip(readings, accepted, strict=True) if kept]
     assert len(chain) == max(longest, default=0)
-    assert all(map(plausible, chain, chain[1:]))
+    assert all(map(follows, chain, chain[1:]))
 
 
 def test_a_days_weight_is_its_earliest_then_its_lowest():
@@ -131,3 +136,28 @@ def test_the_trend_is_exponential_smoothing_with_a_cap():
         )
     trend = cohort_of(daily([70, 71]), [*map(weigh, days, weights)]).weights.trend
     assert trend[2:] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("owners_days", "guest"),
+    [
+        (range(0, 36, 7), [weigh(36, 77, clock=f"T07:0{minute}") for minute in range(3)]),
+        (range(0, 91, 30), [weigh(91, 65, clock=f"T07:0{minute}") for minute in range(3)]),
+        (range(0, 99, 7), daily([65] * 9, start=99)),
+    ],
+)
+def test_a_few_readings_that_agree_do_not_excuse_a_jump(owners_days, guest):
+    assert held([weigh(day, 85) for day in owners_days] + guest) == [r.weight for r in guest]
+
+
+def test_a_long_burst_of_junk_does_not_break_the_chain():
+    burst = [
+        weigh(99, 40 + second / 100, clock=f"T09:{second // 60:02}:{second % 60:02}")
+        for second in range(80)
+    ]
+    assert len(held(daily([80] * 110) + burst)) == 80
+
+
+def test_confirming_a_jump_keeps_a_baseline_that_staff_measured():
+    events = [weigh(0, 140), weigh(60, 115, event_id="w"), event("confirmed", 61, target_id="w")]
+    assert story(person(events, program="clinic")) == [("rapid_loss", 61, None)]

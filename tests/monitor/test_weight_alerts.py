@@ -1,6 +1,8 @@
 import numpy as np
 
-from tests.support import daily, event, on, person, play, story, weigh
+from streams.monitor.alerts.weight import rapid_loss
+from streams.monitor.ragged import NEVER
+from tests.support import cohort_of, daily, event, on, person, play, story, weigh
 
 
 def through(*corners):
@@ -79,3 +81,15 @@ def test_people_who_are_doing_well_are_left_alone():
         weights = rng.uniform(80, 130) - 0.9 / 7 * np.arange(140) + rng.normal(0, 0.5, 140)
         events += daily(weights.round(1), who=f"p{who}", source="simulated")
     assert sum(bool(each.alerts) for each in play(events).participants.values()) <= 5
+
+
+def test_rapid_loss_stays_open_when_the_next_weight_comes_soon():
+    events = [weigh(0, 150), weigh(85, 128), weigh(92, 126)]
+    assert story(person(events, program="clinic"), "rapid_loss") == [("rapid_loss", 85, None)]
+
+
+def test_old_weights_do_not_open_rapid_loss():
+    events = through((0, 130), (29, 121))
+    for day, holds in ((40, True), (190, False)):
+        finding = rapid_loss(cohort_of(events, until=day), np.array([False]))
+        assert (finding.onset[0] < NEVER) == holds

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streams.monitor.activity import expected_gap
 from streams.monitor.alerts.finding import Finding, on, only
 from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import NEVER, NONE, Bools
@@ -23,7 +24,12 @@ def silent(cohort: Cohort, is_open: Bools) -> Finding:
         if activity.next_visit[i] != NONE:
             expected = f"on {on(activity.next_visit[i])}"
         days = cohort.today[i] - since
-        return f"No weigh-in or visit in the {days} days since {moment}; expected {expected}."
+        readings = cohort.readings.days
+        held = (readings.day[readings.start[i] : readings.end[i]] > since).sum()
+        aside = f", apart from {held} held reading{'s' if held > 1 else ''}" if held else ""
+        return (
+            f"No weigh-in or visit in the {days} days since {moment}{aside}; expected {expected}."
+        )
 
     return Finding(only(activity.silent_on <= cohort.today, activity.silent_on), reason)
 
@@ -31,9 +37,10 @@ def silent(cohort: Cohort, is_open: Bools) -> Finding:
 def missed_appointments(cohort: Cohort, is_open: Bools) -> Finding:
     activity, missed, rules = cohort.activity, cohort.activity.missed, cohort.rules
     first = missed.end - activity.missed_in_a_row
-    needed = np.where(activity.expected_gap >= rules.rare_visit_days, 1, rules.missed_in_a_row)
-    # Only attending resolves it, even if a weigh-in at home shortens the expected gap.
-    needed = np.where(is_open, 1, needed)
+    # The gap as it was then, since weighing in at home afterwards does not resolve the alert.
+    last_seen = activity.days.after(missed.pick(missed.day, first, NEVER))
+    gap = expected_gap(activity.days, last_seen, activity.start, activity.start, rules)
+    needed = np.where(gap >= rules.rare_visit_days, 1, rules.missed_in_a_row)
 
     def reason(i: int) -> str:
         count, attended = missed.end[i] - first[i], activity.attended.last_day[i]

@@ -41,8 +41,11 @@ def rapid_loss(cohort: Cohort, is_open: Bools) -> Finding:
             "ask a clinician to review."
         )
 
-    clears = ~(rate >= rules.rapid_clear_kg_a_week)  # an unknown rate clears too
-    return Finding(spell_start(series, rate > rules.rapid_kg_a_week, clears), reason)
+    opens = (rate > rules.rapid_kg_a_week) & (over_days <= rules.rapid_max_gap_days)
+    onset = spell_start(series, opens, clears=rate < rules.rapid_clear_kg_a_week)
+    # Weights from long ago are no news of today.
+    fresh = cohort.today - days.last_day <= cohort.activity.horizon
+    return Finding(only(is_open | fresh, onset), reason)
 
 
 def slow_start(cohort: Cohort, is_open: Bools) -> Finding:
