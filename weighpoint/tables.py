@@ -43,7 +43,7 @@ def table(path: Path, columns: str) -> Iterator[AddRow]:
         writer.writerow(columns.split())
 
         def add_row(*cells: object) -> None:
-            writer.writerow(map(_cell, cells))
+            writer.writerow(map(cell, cells))
 
         yield add_row
 
@@ -73,7 +73,7 @@ def write_tables(
             add_rejection(rejection.file, rejection.row, rejection.reason)
 
 
-def _cell(value: object) -> object:
+def cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
