@@ -4,9 +4,11 @@ import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support import ROOT, record
+from tests.web.support import address_of
 
 UV = ROOT / ".tools/bin/uv"
 
@@ -46,6 +48,9 @@ def test_an_installed_copy_runs(cli, source):
 
 
 def check_demo(cli):
-    shown = cli("demo", "--pace", 0).stdout
-    assert "No weigh-in or visit" in shown
-    assert "simulated data" in shown
+    demo = cli.start("demo", "--port", 0, "--participants", 100)
+    url = address_of(demo)
+    assert "people to contact" in httpx.get(url).text
+    assert httpx.get(f"{url}/static/page.css").is_success
+    demo.terminate()
+    assert demo.wait(60) == 0

@@ -1,52 +1,55 @@
-import time
-from collections import defaultdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import os
+import sys
 from typing import Annotated
 
 from typer import Option
 
+from weighpoint.cli.serve import Port
 from weighpoint.cli.terminal import say
 
 
 def demo(
-    participants: Annotated[int, Option(min=1)] = 60,
-    days: Annotated[int, Option(min=1, max=3650, help="How long the program runs.")] = 150,
-    pace: Annotated[float, Option(min=0, help="Seconds for each simulated day.")] = 0.12,
+    participants: Annotated[int, Option(min=1, help="How many enrol, past and future.")] = 300,
+    days: Annotated[int, Option(min=0, max=3650, help="How long it runs on from today.")] = 180,
+    pace: Annotated[float, Option(min=0.01, help="Seconds for each simulated day.")] = 8.0,
     seed: Annotated[int, Option(min=0)] = 0,
+    port: Port = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Watch a simulated program run through the engine. Needs no set-up, and keeps nothing."""
+    """Open the coach's page on a simulated program. Needs no set-up; keeps and sends nothing."""
+    import threading
+    import webbrowser
     from contextlib import closing
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
 
-    from streams.engine import Engine
-    from streams.events.schema import Event
-    from streams.events.times import day_at, midnight, stamp, to_date
     from streams.models.scorer import Models
-    from streams.monitor.rules import rules_for
-    from streams.store.people import everyone
     from streams.store.sqlite import SqliteStore
-    from trainers.simulator import simulate
-    from weighpoint.cli.summary import summarise
+    from weighpoint.settings import Settings
+    from weighpoint.web.demo import Program
+    from weighpoint.web.intake import Intake
+    from weighpoint.web.server import Server, address, listen
+    from weighpoint.web.site import Site
 
-    today = day_at(time.time(), "UTC")
-    events = simulate(participants, seed, today, intake_days=days)
-    by_day: defaultdict[int, list[Event]] = defaultdict(list)
-    for event in events:
-        by_day[stamp(event.time).day("UTC")].append(event)
-    period, now, models = range(today - days + 1, today + 1), 0.0, Models()
+    # Defaults alone: a real installation's store and destinations must stay out of it.
+    settings, models = Settings.model_construct(), Models()
+    with (
+        listen(settings.host, port) as listener,
+        TemporaryDirectory(prefix="weighpoint-demo-") as folder,
+        closing(SqliteStore(Path(folder, "demo.db"))) as store,
+    ):
+        program, url = Program(store, models, participants, days, pace, seed), address(listener)
+        site = Site(settings, program.engine, models, Intake(program.engine), url, demo=True)
+        server = Server(site, listener, {"simulation": program.advance})
+        server.stop_on_signals()
+        say(f"Weighpoint is at {url}", "bold")
+        say(f"This is simulated data, and a day passes every {pace:g} seconds. Ctrl+C ends it.")
+        if browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        server.run()
 
-    say(f"A simulated program of {participants} people, {days} days in fast forward.\n", "bold")
-    with TemporaryDirectory() as folder, closing(SqliteStore(Path(folder, "demo.db"))) as store:
-        engine = Engine(store, rules_for(), models, clock=lambda: now)
-        for day in period:
-            now = midnight(day, "UTC") + 20 * 3600
-            for participant, alert in engine.apply(by_day[day]).changes + engine.sweep().changes:
-                line = f"{to_date(day)}  {participant.id}  {alert.kind:19}  "
-                if alert.resolved_on:
-                    say(line + "resolved", "green")
-                else:
-                    say(line + alert.reason, "red" if alert.kind == "rapid_loss" else None)
-            time.sleep(pace)
-        say()
-        summarise(list(everyone(store)), f"Monitored {len(events):,} events", period)
-    say(models.notice(alert_on_starters=False) or "")
+
+def _has_screen() -> bool:
+    """Without a desktop, `webbrowser` would take the terminal over with a text browser."""
+    desktop = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
+    return desktop and sys.stdout.isatty()

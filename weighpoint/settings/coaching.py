@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from streams.delivery.destinations import Destination
 
+DEFAULT_PORT = 8350
 DestinationName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,60}$")]
 
 

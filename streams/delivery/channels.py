@@ -1,0 +1,73 @@
+"""The two ways out: a signed webhook, and whatever Apprise can reach."""
+
+import logging
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import httpx
+from apprise import Apprise, AppriseAsset, NotifyFormat
+from standardwebhooks import Webhook
+
+from streams.errors import WeighpointError
+
+TIMEOUT_SECONDS = 10
+_LONGEST_RETRY_AFTER = 24 * 3600
+
+
+class Undelivered(Exception):
+    """Its message is shown to managers, so it never holds a URL: those carry passwords."""
+
+    def __init__(self, reason: str, retry_after: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class WebhookChannel:
+    def __init__(self, url: str, secret: str) -> None:
+        self._url, self._signer = url, Webhook(secret)
+        self._client = httpx.Client(timeout=TIMEOUT_SECONDS)  # it follows no redirect
+
+    def send(self, id: str, body: bytes) -> None:
+        now = datetime.now(UTC)
+        headers = {
+            "content-type": "application/cloudevents+json",
+            "webhook-id": id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(id, now, body.decode()),
+        }
+        try:
+            # Streamed, so that an answer without end is never read.
+            with self._client.stream("POST", self._url, content=body, headers=headers) as answer:
+                if not answer.is_success:
+                    wait = _seconds(answer.headers.get("retry-after", ""), now)
+                    raise Undelivered(f"It answered {answer.status_code}.", wait)
+        except httpx.HTTPError as error:
+            raise Undelivered(f"It cannot be reached ({type(error).__name__}).") from None
+
+
+class AppriseChannel:
+    def __init__(self, name: str, url: str) -> None:
+        logging.getLogger("apprise").propagate = False  # its warnings quote addresses
+        asset = AppriseAsset(
+            app_id="Weighpoint", app_desc="Weighpoint", image_url_mask="", image_url_logo=""
+        )
+        self._apprise = Apprise(asset=asset)
+        if not self._apprise.add(url):
+            raise WeighpointError(
+                f"Settings: notify.{name}.apprise is not a URL that Apprise knows."
+            )
+
+    def send(self, title: str, body: str) -> None:
+        if not self._apprise.notify(body, title, body_format=NotifyFormat.TEXT):
+            raise Undelivered("It cannot be reached, or it refused the message.")
+
+
+def _seconds(retry_after: str, now: datetime) -> float:
+    """Retry-After is a number of seconds or an HTTP date."""
+    try:
+        if retry_after.isdecimal():
+            return min(int(retry_after), _LONGEST_RETRY_AFTER)
+        wait = parsedate_to_datetime(retry_after).timestamp() - now.timestamp()
+    except (ValueError, OverflowError):
+        return 0
+    return min(max(wait, 0), _LONGEST_RETRY_AFTER)

@@ -1,0 +1,107 @@
+"""Empties one destination's queue. Each has a courier of its own, so none waits for another."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable
+
+import msgspec
+
+from streams import metrics
+from streams.delivery import routes
+from streams.delivery.channels import TIMEOUT_SECONDS, Undelivered, WebhookChannel
+from streams.delivery.destinations import Destination
+from streams.delivery.health import Health, health_of, note_health
+from streams.delivery.messages import AlertEvent
+from streams.store import people
+from streams.store.contract import Message, Store
+
+LEASE_SECONDS = 3 * TIMEOUT_SECONDS
+_AT_ONCE = 50
+_LONGEST_PAUSE = 60  # of a failing destination
+_LONGEST_WAIT = 600  # of a message that keeps failing, perhaps by its own fault
+log = logging.getLogger(__name__)
+
+
+class Courier(ABC):
+    def __init__(self, name: str, store: Store, clock: Callable[[], float]) -> None:
+        self.name, self._store, self._clock = name, store, clock
+
+    def deliver(self) -> bool:
+        """Sends one round. True if more may be waiting."""
+        if self._clock() < health_of(self._store, self.name).not_before:
+            return False
+        return any(self._deliver(queue) for queue in self._open_queues())
+
+    @abstractmethod
+    def _open_queues(self) -> list[str]: ...
+
+    @abstractmethod
+    def _send(self, messages: list[Message]) -> bool:
+        """Sends these as one message. False if they no longer hold, and nothing was sent."""
+
+    def _deliver(self, queue: str) -> bool:
+        began = self._clock()
+        claimed = self._store.claim(queue, began, LEASE_SECONDS, _AT_ONCE)
+        # Keys that agree up to their last line are about one person.
+        by_person: defaultdict[str, list[Message]] = defaultdict(list)
+        for message in claimed:
+            by_person[message.key.rsplit("\n", 1)[0]].append(message)
+        bundles = list(by_person.values())
+        # The last of a full claim may have been cut in two; it goes whole in the next round.
+        cut = len(claimed) == _AT_ONCE and len(bundles) > 1
+        while len(bundles) > cut and self._clock() < began + TIMEOUT_SECONDS:
+            if not self._attempt(bundles.pop(0)):
+                break
+        if bundles:
+            self._store.postpone([m for bundle in bundles for m in bundle], claimed[0].queued_at)
+        return bool(claimed)
+
+    def _attempt(self, bundle: list[Message]) -> bool:
+        try:
+            sent = self._send(bundle)
+        except Undelivered as failure:
+            now, health = self._clock(), health_of(self._store, self.name)
+            pause = max(_backoff(health.failures, _LONGEST_PAUSE), failure.retry_after)
+            wait = max(_backoff(bundle[0].attempts - 1, _LONGEST_WAIT), pause)
+            after = Health(health.delivered_at, health.failures + 1, str(failure), now + pause)
+            note_health(self._store, self.name, after, now)
+            self._store.postpone(bundle, now + wait)
+            log.warning("Destination %s: %s Trying again in %.0f s.", self.name, failure, pause)
+            return False
+        self._store.sent(bundle)
+        if sent:
+            note_health(self._store, self.name, Health(self._clock()), self._clock())
+            metrics.DELIVERED.labels(bundle[0].queue).inc()
+        return True
+
+
+class WebhookCourier(Courier):
+    def __init__(
+        self, name: str, destination: Destination, store: Store, clock: Callable[[], float]
+    ) -> None:
+        super().__init__(name, store, clock)
+        assert destination.webhook
+        assert destination.secret
+        self._channel = WebhookChannel(
+            destination.webhook.get_secret_value(), destination.secret.get_secret_value()
+        )
+
+    def _open_queues(self) -> list[str]:
+        return [routes.queue(self.name)]
+
+    def _send(self, messages: list[Message]) -> bool:
+        (message,) = messages
+        event = msgspec.json.decode(message.body, type=AlertEvent)
+        participant = people.find(self._store, event.subject)
+        if participant is None:
+            return False
+        holds = any(alert.id == event.data.alert_id for alert in participant.open_alerts)
+        if not holds and event.data.resolved_on is None:
+            return False
+        self._channel.send(event.id, message.body)
+        return True
+
+
+def _backoff(failures: int, longest: float) -> float:
+    return min(2.0 ** min(failures, 20), longest)

@@ -1,0 +1,77 @@
+"""A whole site in this process, with its clock in the test's hands."""
+
+import re
+from functools import cache
+
+from argon2 import PasswordHasher, profiles
+from fastapi.testclient import TestClient
+
+from streams.engine import Engine
+from streams.monitor.rules import rules_for
+from streams.store.people import find
+from tests.support import at, eventually, starters
+from weighpoint.settings import Settings
+from weighpoint.web.app import create_app
+from weighpoint.web.intake import Intake
+from weighpoint.web.site import Site
+from weighpoint.wiring import routes_for
+
+PASSWORD = "a long enough password"
+URL = "http://testserver"
+
+
+def address_of(process):
+    def printed():
+        assert process.poll() is None, process.log.read_text()
+        return re.search(r"Weighpoint is at (\S+)\n", process.log.read_text())
+
+    return eventually(printed)[1]
+
+
+def csrf_in(html):
+    return re.search(r'name="csrf_token" value="([^"]+)"', html)[1]
+
+
+class Visitor(TestClient):
+    """A browser without scripts."""
+
+    def submit(self, url, files=None, **fields):
+        token = csrf_in(self.get("/login").text)
+        return self.post(url, data={"csrf_token": token, **fields}, files=files)
+
+
+class Clinic:
+    def __init__(self, store, day=40, **settings):
+        self.now, settings = at(day), Settings(**settings)
+        rules = rules_for(timezone=settings.timezone)
+        self.engine = Engine(store, rules, starters(), routes_for(settings), lambda: self.now)
+        self.site = Site(settings, self.engine, starters(), Intake(self.engine), URL)
+        self.accounts, self.store = self.site.accounts, store
+        self.accounts._hasher = PasswordHasher.from_parameters(profiles.CHEAPEST)
+        self.app = cache(lambda: create_app(self.site))
+
+    def add(self, *events):
+        self.engine.apply(events)
+        self.go_to()
+
+    def go_to(self, day=None, hour=12):
+        self.now = self.now if day is None else at(day, hour)
+        while self.engine.sweep().results:
+            pass
+
+    def person(self, id="p1"):
+        return find(self.store, id)
+
+    def nobody(self):
+        return Visitor(self.app(), follow_redirects=False)
+
+    def user(self, role, coach=None, name=None):
+        visitor, secret = self.nobody(), self.accounts.invite(role, coach)
+        joined = visitor.submit(f"/join/{secret}", name=name or coach or role, password=PASSWORD)
+        assert joined.status_code == 303
+        return visitor
+
+    def client(self, role, coach=None):
+        client = self.nobody()
+        client.headers["Authorization"] = f"Bearer {self.accounts.create_token(role, coach, '')}"
+        return client

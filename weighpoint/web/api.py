@@ -1,0 +1,106 @@
+"""The HTTP API."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel
+
+from streams.store import lists, people
+from weighpoint.web import views
+from weighpoint.web.commands import Command
+from weighpoint.web.desk import Desk
+from weighpoint.web.guard import Client, Feed
+from weighpoint.web.intake import Ingested
+from weighpoint.web.site import TheSite
+
+router = APIRouter(
+    prefix="/api",
+    responses={
+        401: {"description": "No valid token."},
+        403: {"description": "The token's role does not allow it."},
+        503: {"description": "The store or Kafka is unavailable. Send the same request again."},
+    },
+)
+_EVENTS_BODY = {
+    "required": True,
+    "description": "One event, an array of events, JSON lines, CloudEvents or FHIR R4.",
+    "content": {
+        "application/json": {
+            "schema": {"type": ["object", "array"]},
+            "example": {
+                "type": "weigh_in",
+                "participant_id": "p1",
+                "time": "2026-01-06T07:10:00-05:00",
+                "weight": 201.4,
+                "unit": "lb",
+            },
+        },
+        "application/x-ndjson": {"schema": {"type": "string"}},
+        "application/fhir+json": {"schema": {"type": "object"}},
+    },
+}
+
+
+class Worklist(BaseModel):
+    participants: list[views.Row]
+    next_page: int | None
+
+
+async def _body(request: Request, _: Feed) -> bytes:
+    return await request.body()
+
+
+@router.post(
+    "/events",
+    openapi_extra={"requestBody": _EVENTS_BODY},
+    responses={
+        413: {"description": "The body is over the size limit."},
+        422: {"description": "Every event was rejected.", "model": Ingested},
+    },
+)
+def post_events(
+    site: TheSite, who: Feed, body: Annotated[bytes, Depends(_body)], response: Response
+) -> Ingested:
+    """Answers once the accepted events are durable. Sending them again is harmless."""
+    place = f"POST /api/events by {who.name}"
+    parsed = site.intake.read(body, place)
+    if who.role == "manager":  # a feed's changes are its events, each stored with its source
+        site.audit.note(who, "posted events", {event.participant_id for event in parsed.events})
+    ingested = site.intake.take(parsed, place, site.settings.settle_seconds)
+    if ingested.rejected and not ingested.accepted:
+        response.status_code = 422
+    return ingested
+
+
+@router.get("/worklist")
+def get_worklist(
+    site: TheSite,
+    who: Client,
+    coach: Annotated[str | None, Query(description="For managers; empty is unassigned.")] = None,
+    kind: lists.Filter | None = None,
+    q: Annotated[str, Query(max_length=200, description="Searches off the list too.")] = "",
+    page: Annotated[int, Query(ge=1, le=100_000)] = 1,
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+) -> Worklist:
+    """Whom to contact, most urgent first; with `kind`, newest first."""
+    name = lists.having(kind) if kind else lists.WORKLIST
+    found, more = Desk(site, who).page(name, coach, q.strip(), page, limit)
+    rows = views.rows(found, site.engine.rules, site.models)
+    return Worklist(participants=rows, next_page=page + 1 if more else None)
+
+
+@router.get("/participants/{id:path}", responses={404: {"description": "Not among yours."}})
+def get_participant(site: TheSite, who: Client, id: str) -> views.Detail:
+    return views.detail(Desk(site, who).view(id), site.engine.rules, site.models)
+
+
+@router.post(
+    "/participants/{id:path}/actions",
+    responses={400: {"description": "Refused."}, 404: {"description": "Not among yours."}},
+)
+def post_action(site: TheSite, who: Client, id: str, command: Command) -> views.Row | None:
+    """Answers with the participant as they now are, or null once they are another coach's."""
+    desk = Desk(site, who)
+    desk.do(id, command)
+    after = desk.listing(people.load(site.store, [id]))
+    return next(iter(views.rows(after, site.engine.rules, site.models)), None)

@@ -1,0 +1,150 @@
+"""Turns a coach's change into the ordinary events that make it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, assert_never
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec.structs import replace
+
+from streams.errors import WeighpointError
+from streams.events.identity import content_key, event_id
+from streams.events.schema import (
+    CLINIC,
+    Appointment,
+    Confirmed,
+    Enrolled,
+    Event,
+    Exited,
+    Paused,
+    Resumed,
+    Retracted,
+    WeighIn,
+)
+from streams.events.times import stamp, to_date, to_day
+from streams.monitor.participant import Participant
+from streams.monitor.ragged import NEVER
+from streams.monitor.readings import cohort_of, in_force
+from streams.monitor.rules import Rules
+from streams.store import lists
+from weighpoint.web import commands
+
+SOURCE = "coach"
+
+
+@dataclass
+class Changes:
+    participant: Participant
+    rules: Rules
+    now: float
+    request_id: str
+    _made: int = 0
+
+    def events(self, change: commands.Change) -> list[Event]:
+        history = self.participant.history
+        if any(each.event_id == self._id(1) for each in history.events()):
+            return []
+        match change:
+            case commands.Weigh():
+                source = CLINIC if change.staff_measured else SOURCE
+                day = str(change.on or self._local.date())
+                weight = {"weight": change.weight, "unit": change.unit}
+                return [self._new(WeighIn, time=day, source=source, **weight)]
+            case commands.Correct():
+                old = self._target(change.target, WeighIn)
+                right = self._anew(old, weight=change.weight, unit=change.unit)
+                return [right, *self._withdraw([old])]
+            case commands.Accept():
+                return self._accept(self._target(change.target, WeighIn))
+            case commands.Reject():
+                return self._withdraw([self._target(change.target, WeighIn, Appointment, Exited)])
+            case commands.Attend():
+                return self._attend(change)
+            case commands.Pause():
+                self._check_in_program()
+                return [self._new(Paused, until=change.until)]
+            case commands.Resume():
+                return [self._new(Resumed)]
+            case commands.Exit():
+                return [self._new(Exited, reason=change.reason)]
+            case commands.Reassign():
+                return [self._reassign(change.coach)]
+            case _:
+                assert_never(change)
+
+    def _accept(self, reading: Event) -> list[Event]:
+        if len(self._namesakes([reading])) == 1:
+            return [self._new(Confirmed, target_id=event_id(reading))]
+        own = self._anew(reading)
+        return [own, self._new(Confirmed, target_id=own.event_id), *self._withdraw([reading])]
+
+    def _attend(self, change: commands.Attend) -> list[Event]:
+        # Among one day's events attended wins, so a correction has to retract the others.
+        history, day = self.participant.history, change.on or self._local.date()
+        marked: list[Event] = [
+            each
+            for each in in_force(history)
+            if isinstance(each, Appointment)
+            and each.status not in (change.status, "scheduled")
+            and stamp(each.time).day(history.zone_for(each.timezone)) == to_day(day)
+        ]
+        return [
+            self._new(Appointment, time=str(day), status=change.status),
+            *self._withdraw(marked),
+        ]
+
+    def _reassign(self, coach: str) -> Event:
+        self._check_in_program()
+        today = self._local.date()
+        (before,) = cohort_of([self.participant], self.rules, today).episodes
+        # For someone who never had an enrolment, a first one would restart the clocks.
+        starts_on = (
+            to_date(before.start) if before.starts_on is None and before.start < NEVER else None
+        )
+        event = self._new(Enrolled, coach=coach, starts_on=starts_on)
+        trial = Participant.unpack(self.participant.pack())
+        trial.history.add(event)
+        (after,) = cohort_of([trial], self.rules, today).episodes
+        if after.first_day != before.first_day:
+            raise WeighpointError("They have been away so long that they must be enrolled again.")
+        if after.coach != coach:
+            raise WeighpointError("An enrolment dated later today names their coach.")
+        return event
+
+    def _check_in_program(self) -> None:
+        if self.participant.listings.get(lists.ROSTER) != lists.IN_PROGRAM:
+            raise WeighpointError("They have left the program. A manager can enrol them again.")
+
+    def _withdraw(self, wrong: list[Event]) -> list[Event]:
+        """A retraction voids every event with its id, so the others get ids of their own."""
+        kept = [self._anew(each) for each in self._namesakes(wrong) if each not in wrong]
+        ids = sorted(set(map(event_id, wrong)))
+        return [*kept, *(self._new(Retracted, target_id=id) for id in ids)]
+
+    def _namesakes(self, events: list[Event]) -> list[Event]:
+        ids = set(map(event_id, events))
+        return [each for each in in_force(self.participant.history) if event_id(each) in ids]
+
+    def _target(self, name: str, *kinds: type[Event]) -> Event:
+        for each in in_force(self.participant.history):
+            if isinstance(each, kinds) and name in (content_key(each).hex(), each.event_id):
+                return each
+        raise WeighpointError("That entry is no longer there. Someone may have changed it.")
+
+    def _new(self, kind: type[Event], **fields: Any) -> Event:
+        common = {"participant_id": self.participant.id, "source": SOURCE}
+        time = self._local.isoformat(timespec="milliseconds")
+        return self._anew(msgspec.convert(common | {"time": time} | fields, kind))
+
+    def _anew(self, event: Event, **fields: Any) -> Event:
+        """With an id of its own: a derived one would stay void if it was ever retracted."""
+        self._made += 1
+        return replace(event, event_id=self._id(self._made), revision=0, sheet=None, **fields)
+
+    def _id(self, number: int) -> str:
+        return f"{SOURCE}-{self.request_id}-{number}"
+
+    @property
+    def _local(self) -> datetime:
+        return datetime.fromtimestamp(self.now, ZoneInfo(self.participant.history.zone))

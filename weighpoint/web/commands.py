@@ -1,0 +1,121 @@
+"""What a coach can do about one participant. The page's forms and the API send the same."""
+
+from datetime import date
+from typing import Annotated, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from streams.events.schema import Attendance, Unit
+from streams.monitor.actions import Method, Result
+
+Id = Annotated[str, Field(min_length=1, max_length=200)]
+Note = Annotated[str, Field(max_length=2000)]
+
+
+class _Command(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+
+    request_id: str = Field(
+        default_factory=lambda: uuid4().hex,
+        pattern=r"^[A-Za-z0-9_-]{1,64}$",
+        description="A command that is sent again with the same id happens once.",
+    )
+
+
+class Answer(_Command):
+    """A response to alerts. It is logged, and changes no history."""
+
+    alert_ids: list[Id] | None = Field(
+        None, max_length=50, description="Default: every open alert that it can apply to."
+    )
+
+
+class Acknowledge(Answer):
+    action: Literal["acknowledge"]
+
+
+class Snooze(Answer):
+    action: Literal["snooze"]
+    days: Literal[7, 30]
+
+
+class Close(Answer):
+    action: Literal["close"]
+    reason: Note = Field(min_length=1)
+
+
+class Reopen(Answer):
+    """Undoes a snooze or a close."""
+
+    action: Literal["reopen"]
+
+
+class Contact(Answer):
+    action: Literal["contact"]
+    method: Method
+    outcome: Result
+    note: Note = ""
+    days: Literal[7, 30] | None = Field(None, description="Snoozes the alerts as well.")
+
+
+class Weigh(_Command):
+    action: Literal["weigh"]
+    weight: float
+    unit: Unit
+    on: date | None = Field(None, description="Default: the participant's today.")
+    staff_measured: bool = False
+
+
+class Correct(_Command):
+    action: Literal["correct"]
+    target: Id = Field(description="A reading's `key`.")
+    weight: float
+    unit: Unit
+
+
+class Accept(_Command):
+    """Takes a held reading as true."""
+
+    action: Literal["accept"]
+    target: Id
+
+
+class Reject(_Command):
+    """Retracts a reading, a visit or an exit."""
+
+    action: Literal["reject"]
+    target: Id
+
+
+class Attend(_Command):
+    """Replaces whatever was marked for that day."""
+
+    action: Literal["attendance"]
+    status: Attendance
+    on: date | None = None
+
+
+class Pause(_Command):
+    action: Literal["pause"]
+    until: date | None = None
+
+
+class Resume(_Command):
+    action: Literal["resume"]
+
+
+class Exit(_Command):
+    action: Literal["exit"]
+    reason: Note | None = None
+
+
+class Reassign(_Command):
+    action: Literal["reassign"]
+    coach: Id
+
+
+Response = Acknowledge | Snooze | Close | Reopen | Contact
+Change = Weigh | Correct | Accept | Reject | Attend | Pause | Resume | Exit | Reassign
+Command = Annotated[Response | Change, Field(discriminator="action")]
+read_command = TypeAdapter[Response | Change](Command).validate_python

@@ -1,0 +1,94 @@
+"""A simulated program on a fast clock, for the page to show."""
+
+import time
+from collections import deque
+from datetime import timedelta
+from random import Random
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from streams.engine import Engine
+from streams.events.schema import Appointment, Enrolled, Event
+from streams.events.times import DAY_MS, day_at, midnight, stamp
+from streams.models.scorer import Models
+from streams.monitor.actions import Action, Method, Result
+from streams.monitor.participant import Participant
+from streams.monitor.rules import rules_for
+from streams.store import lists
+from streams.store.contract import Store
+from trainers.simulator import people
+
+_PAST_DAYS = 200
+_LIVED_DAYS = 21  # the last of the past goes day by day, so that alerts have different ages
+_DAY = 86_400
+_ANSWERED_A_DAY = 0.12
+_METHODS: tuple[Method, ...] = ("phone", "text")
+_OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
+
+
+class Program:
+    def __init__(
+        self, store: Store, models: Models, participants: int, days: int, pace: float, seed: int
+    ) -> None:
+        """`pace` is the seconds that a simulated day takes. After `days`, time stands still."""
+        today = day_at(time.time(), "UTC")
+        self._start = midnight(today, "UTC") + 9 * 3600
+        self._end, self._pace, self._began = self._start + days * _DAY, pace, 0.0
+        self._now = self._start - _LIVED_DAYS * _DAY
+        self.engine = Engine(store, rules_for(), models, clock=lambda: self._now)
+
+        cohort = people(participants, seed, today + days, intake_days=_PAST_DAYS + days)
+        events = [event for _, theirs in cohort for event in _in_a_group(theirs)]
+        self._coming = deque(sorted(events, key=_moment))
+        chance = Random(seed)
+        while self._now < self._start:
+            self._go_to(self._now + _DAY)
+            self._answer_some(chance)
+
+    def advance(self) -> None:
+        self._began = self._began or time.monotonic()
+        days = (time.monotonic() - self._began) / self._pace
+        self._go_to(min(self._start + days * _DAY, self._end))
+
+    def _answer_some(self, chance: Random) -> None:
+        """Simulated coaches leave a past behind. From today on, the answers are the visitor's."""
+
+        def answer(participant: Participant) -> None:
+            assert participant.summary
+            today, coach = participant.summary.as_of, participant.summary.coach or ""
+            ids = tuple(alert.id for alert in participant.pending_alerts)
+            made = (self._now, today, coach, ids)
+            method, outcome = chance.choice(_METHODS), chance.choice(_OUTCOMES)
+            log = participant.actions
+            log.append(Action(uuid4().hex, "contact", *made, method=method, outcome=outcome))
+            if outcome == "reached":
+                log.append(Action(uuid4().hex, "snooze", *made, until=today + timedelta(30)))
+
+        listed = self.engine.store.listed(lists.WORKLIST, limit=1000)
+        self.engine.update([id for id, _ in listed if chance.random() < _ANSWERED_A_DAY], answer)
+
+    def _go_to(self, moment: float) -> None:
+        self._now, arrived = moment, []
+        while self._coming and _moment(self._coming[0]) <= moment:
+            arrived.append(self._coming.popleft())
+        if arrived:
+            self.engine.apply(arrived)
+        while self.engine.sweep().results:
+            pass
+
+
+def _moment(event: Event) -> float:
+    return stamp(event.time).ms * _DAY / DAY_MS
+
+
+def _in_a_group(events: list[Event]) -> list[Event]:
+    """Those who come to sessions meet with their coach's other people."""
+    if not any(isinstance(event, Appointment) for event in events):
+        return events
+    return [
+        replace(each, group=each.group or f"{each.coach} weekly")
+        if isinstance(each, Enrolled)
+        else each
+        for each in events
+    ]

@@ -1,0 +1,93 @@
+"""How the page says things."""
+
+from datetime import date
+
+from streams.monitor.actions import ActionKind, Method, Result
+from streams.monitor.patterns import Pattern
+
+PATTERNS: dict[Pattern, tuple[str, str]] = {
+    "steady_loss": ("Steady loss", "Weight has been falling without a real pause."),
+    "plateau_then_loss": ("Plateau, then loss", "Weight stalled for a while and is falling again."),
+    "loss_then_plateau": ("Loss, then plateau", "Weight fell at first and has levelled off."),
+    "loss_then_regain": ("Loss, then regain", "Weight fell at first and is now coming back."),
+    "gain_then_loss": ("Gain, then loss", "Weight rose at first and has fallen since."),
+    "steady_gain": ("Steady gain", "Weight has been rising, with no real fall."),
+    "no_change": ("No change", "Weight has stayed close to where it began."),
+}
+MODELS = {
+    "engagement": ("Going quiet", "No weigh-in or visit in the coming weeks"),
+    "intake": ("Dropping out", "From the answers at enrolment"),
+    "day14": ("Dropping out within a year", "From the first two weeks"),
+}
+METHODS: dict[Method, str] = {
+    "phone": "Phone",
+    "text": "Text",
+    "email": "Email",
+    "in_person": "In person",
+}
+OUTCOMES: dict[Result, str] = {
+    "reached": "Reached",
+    "booked": "Visit booked",
+    "left_message": "Left a message",
+    "no_answer": "No answer",
+    "wrong_details": "Wrong details",
+}
+ACTIONS: dict[ActionKind, str] = {
+    "acknowledge": "Acknowledged",
+    "snooze": "Snoozed",
+    "close": "Closed",
+    "reopen": "Reopened",
+    "contact": "Contact",
+}
+DONE = {
+    "acknowledge": "Acknowledged.",
+    "snooze": "Snoozed.",
+    "close": "Closed. It will not return for the same cause.",
+    "reopen": "Back on the worklist.",
+    "contact": "Contact logged.",
+    "weigh": "Weight saved.",
+    "correct": "Weight corrected.",
+    "accept": "Reading accepted.",
+    "reject": "Entry removed.",
+    "attendance": "Attendance saved.",
+    "pause": "Paused.",
+    "resume": "Resumed.",
+    "exit": "Exit recorded.",
+    "reassign": "Reassigned.",
+}
+VISIT_MARKS = {"attended": "▲", "missed": "✕", "cancelled": "◇", "scheduled": "△"}
+PREVIEW = {"added": "New entries", "duplicate": "Already here", "corrected": "Corrections"}
+QUESTIONS = {
+    "unit": "Which unit are the weights in? Choose it below.",
+    "date_order": "Does the day or the month come first in its dates? Choose below.",
+    "participant": "Whose file is this? Give their id below.",
+}
+CLOSE_REASONS = (
+    "Talked it through",
+    "Referred to a clinician",
+    "Expected for this person",
+    "The data is wrong",
+    "Cannot be reached",
+)
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
+def ago(when: date, today: date) -> str:
+    days = (today - when).days
+    if days < 0 or days > 99:
+        return day(when)
+    return ("today", "yesterday")[days] if days < 2 else f"{days} days ago"
+
+
+def label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def percent(probability: float) -> str:
+    """No model is ever certain."""
+    if probability < 0.005:
+        return "<1%"
+    return ">99%" if probability >= 0.995 else f"{probability:.0%}"
