@@ -48,12 +48,16 @@ def current_episode(
         episode.began = min(episode.began, day)
         if day > today:
             episode.more_to_come = True
+        elif isinstance(note, Enrolled) and note.details_only:
+            _update(episode, note)
         elif isinstance(note, Enrolled):
             if episode.exited_on <= day or episode.end(rules) < day or dropped_out(episode, day):
                 episode = Episode(
                     day, day, coach=episode.coach, group=episode.group, profile=episode.profile
                 )
-            _update(episode, note, day)
+            if episode.starts_on is None:  # a screening weight before it does not start the clocks
+                episode.starts_on = day
+            _update(episode, note)
         elif isinstance(note, Paused):
             until = min(to_day(note.until), NEVER) if note.until else NEVER
             if episode.paused_until < NEVER:  # a short pause inside a long one does not end it
@@ -83,11 +87,9 @@ def _timeline(history: History) -> list[tuple[int, Note]]:
     return [(local // DAY_MS, note) for local, _, note in timed]
 
 
-def _update(episode: Episode, note: Enrolled, day: int) -> None:
+def _update(episode: Episode, note: Enrolled) -> None:
     if note.starts_on:
         episode.starts_on = to_day(note.starts_on)
-    elif episode.starts_on is None:  # a screening weight before it does not start the clocks
-        episode.starts_on = day
     if note.ends_on:
         episode.ends_on = min(to_day(note.ends_on), NEVER)
     episode.coach = note.coach or episode.coach

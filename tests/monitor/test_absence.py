@@ -174,3 +174,10 @@ def test_a_short_pause_does_not_end_a_long_one():
 def test_silence_mentions_readings_that_are_held():
     (alert,) = person([*losing(20), *(weigh(day, 110) for day in range(20, 28))]).alerts
     assert "apart from 8 held readings" in alert.reason
+
+
+def test_details_alone_restart_nothing():
+    details = event("enrolled", 20, coach="c", details_only=True)
+    assert story(person([weigh(0, 90), details], until=25)) == [("silent", 15, None)]
+    summary = person([weigh(0, 90), event("exited", 5), details]).summary
+    assert (summary.status, summary.coach) == ("exited", "c")

@@ -12,8 +12,10 @@ from weighpoint.cli import (
     import_,
     replay,
     send,
+    serve,
     show,
     simulate,
+    token,
     train,
     worker,
 )
@@ -32,6 +34,8 @@ app.command()(export.export)
 app.command()(show.show)
 app.command()(simulate.simulate)
 app.command()(train.train)
+app.command()(serve.serve)
+app.add_typer(token.app, name="token")
 app.command()(worker.worker)
 app.command()(send.send)
 app.command()(alerts.alerts)
