@@ -6,24 +6,69 @@ from collections.abc import Iterable, Sequence
 from prometheus_client import Counter, Gauge, Histogram
 
 from streams.events.schema import Event
-from streams.monitor.alerts.decide import Change
+from streams.monitor.alerts.decide import KINDS, Change
 from streams.monitor.history import Outcome
 
+_WAITS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+_STEPS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+# What this process did, counted once a batch. Sum these over processes.
 EVENTS = Counter("weighpoint_events", "Events read, by type and outcome", ["type", "outcome"])
 ALERTS = Counter("weighpoint_alerts", "Alerts opened and resolved", ["kind", "change"])
 DELIVERED = Counter("weighpoint_delivered", "Messages sent from the outbox", ["queue"])
-BATCH_SECONDS = Histogram("weighpoint_batch_seconds", "Time from raw messages to the write")
+DELIVERY_FAILURES = Counter("weighpoint_delivery_failures", "Sends that failed", ["queue"])
+INCIDENTS = Counter("weighpoint_incidents", "Losses that were noticed", ["kind"])
+BATCH_SECONDS = Histogram("weighpoint_batch_seconds", "A batch, load to write", buckets=_STEPS)
+MODEL_SECONDS = Histogram("weighpoint_model_seconds", "Scoring a batch", buckets=_STEPS)
+ALERT_SECONDS = Histogram(
+    "weighpoint_event_to_alert_seconds",
+    "From the arrival of a batch's first event to its alert in the outbox",
+    buckets=_WAITS,
+)
+
+# How this process is.
+LIVE = Gauge("weighpoint_live", "1 while every loop makes progress")
+READY = Gauge("weighpoint_ready", "1 while the store and Kafka answer")
+MODEL = Gauge("weighpoint_model_info", "The models in use", ["model", "version", "data"])
+MODEL_PROBLEMS = Gauge("weighpoint_model_problems", "New model files that were refused")
+SNAPSHOT_DELAY = Gauge("weighpoint_snapshot_delay_seconds", "How late the next snapshot is")
+
+# How the installation is. Every process reports the same, so take the maximum.
 LAG = Gauge("weighpoint_consumer_lag", "Messages not yet in the store", ["partition"])
-WATERMARK = Gauge("weighpoint_watermark_seconds", "The time to which every partition is read")
+WATERMARK_DELAY = Gauge("weighpoint_watermark_delay_seconds", "Since Kafka was last fully read")
+DEADLINE_DELAY = Gauge("weighpoint_deadline_delay_seconds", "How late the oldest deadline is")
+LAST_EVENT_AGE = Gauge("weighpoint_last_event_age_seconds", "Since the last event; NaN if none")
+OUTBOX_DEPTH = Gauge("weighpoint_outbox_depth", "Messages waiting", ["queue"])
+OUTBOX_AGE = Gauge("weighpoint_outbox_age_seconds", "The oldest message's wait", ["queue"])
+DAMAGED = Gauge("weighpoint_damaged_participants", "Participants whose state was set aside")
+STOPPED_FEEDS = Gauge("weighpoint_stopped_feeds", "Feeds whose absence alerts wait", ["scope"])
+OPEN_ALERTS = Gauge("weighpoint_open_alerts", "Open alerts", ["kind"])
+PARTICIPANTS = Gauge("weighpoint_participants", "Participants, by status", ["status"])
+PATTERNS = Gauge("weighpoint_patterns", "Active participants, by weight pattern", ["pattern"])
+SCORES = Gauge("weighpoint_scores", "Active participants, by tenth of risk", ["model", "band"])
+DRIFT = Gauge(
+    "weighpoint_score_drift", "Population stability index of scores against training", ["model"]
+)
+
+# A series that appears with its first count shows no increase, so rare ones start at zero.
+STORE_LOST, STORE_REWOUND, TOPIC_LOST, RETENTION_PASSED = (
+    INCIDENTS.labels(kind)
+    for kind in ("store_lost", "store_rewound", "topic_lost", "retention_passed")
+)
+REJECTED, FAILED = (EVENTS.labels("unknown", outcome) for outcome in ("rejected", "failed"))
+_ALERTS = {
+    (kind, resolved): ALERTS.labels(kind, "resolved" if resolved else "opened")
+    for kind in KINDS
+    for resolved in (False, True)
+}
 
 
-def count_events(events: Sequence[Event], outcomes: Sequence[Outcome], rejected: int) -> None:
-    kinds = (event.__struct_config__.tag for event in events)
-    for labels, count in Tally(zip(kinds, outcomes, strict=True)).items():
-        EVENTS.labels(*labels).inc(count)
-    EVENTS.labels("unknown", "rejected").inc(rejected)
+def count_events(events: Sequence[Event], outcomes: Sequence[Outcome]) -> None:
+    kinds: Iterable[type[Event]] = map(type, events)
+    for (kind, outcome), count in Tally(zip(kinds, outcomes, strict=True)).items():
+        EVENTS.labels(kind.__struct_config__.tag, outcome).inc(count)
 
 
 def count_alerts(changes: Iterable[Change]) -> None:
-    for _, alert in changes:
-        ALERTS.labels(alert.kind, "resolved" if alert.resolved_on else "opened").inc()
+    for labels, count in Tally((a.kind, bool(a.resolved_on)) for _, a in changes).items():
+        _ALERTS[labels].inc(count)

@@ -1,14 +1,37 @@
-"""Where Kafka is, what the topics are called, and clients for it."""
+"""Where Kafka is, how to be let in, what the topics are called, and clients for it."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
-from streams.errors import Unavailable
+from streams.errors import Unavailable, WeighpointError
+
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+
+_DAY_MS = 86_400_000
+_REFUSALS = (
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+    errors.TopicAuthorizationFailedError,
+    errors.GroupAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+)
+
+
+@dataclass(frozen=True)
+class Login:
+    mechanism: Mechanism
+    username: str
+    password: str = field(repr=False)
+
+
+class Topic(NamedTuple):
+    id: str  # a topic that is deleted and made again has another
+    partitions: list[int]
 
 
 @dataclass(frozen=True)
@@ -16,6 +39,9 @@ class Cluster:
     servers: str  # host:port, or several with commas
     namespace: str
     partitions: int = 6
+    retention_days: int = 30
+    tls: ssl.SSLContext | None = None
+    login: Login | None = None
 
     @property
     def events(self) -> str:
@@ -29,21 +55,54 @@ class Cluster:
     def rejected(self) -> str:
         return f"{self.namespace}.rejected"
 
+    @property
+    def topics(self) -> list[str]:
+        return [self.events, self.alerts, self.rejected]
+
     @contextmanager
     def reachable(self) -> Iterator[None]:
         try:
             yield
-        except KafkaError as error:
+        except _REFUSALS as error:
+            raise WeighpointError(
+                f"Kafka at {self.servers} refuses this user: {error}. "
+                "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
+            ) from None
+        except errors.KafkaError as error:
             raise Unavailable(f"Kafka at {self.servers} is unavailable: {error}") from error
 
     def create_topics(self) -> None:
         """Only those that are missing. The broker's default sets their replication."""
-        wanted = {self.events: self.partitions, self.alerts: self.partitions, self.rejected: 1}
-        with self.reachable(), closing(KafkaAdminClient(**self._connection())) as admin:
-            for topic in wanted.keys() - set(admin.list_topics()):
-                with suppress(TopicAlreadyExistsError):  # another worker was quicker
-                    admin.create_topics({topic: {"num_partitions": wanted[topic]}})
-            admin.wait_for_topics(list(wanted))
+        configs = {
+            "retention.ms": str(self.retention_days * _DAY_MS),
+            # Or an event that its producer stamped with last year's date would expire at once.
+            "message.timestamp.type": "LogAppendTime",
+        }
+        with self.reachable(), closing(self.admin()) as admin:
+            for topic in set(self.topics) - set(admin.list_topics()):
+                partitions = 1 if topic == self.rejected else self.partitions
+                with suppress(errors.TopicAlreadyExistsError):  # another worker was quicker
+                    admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+            admin.wait_for_topics(self.topics)
+
+    def describe(self, admin: KafkaAdminClient) -> dict[str, Topic]:
+        """Those of the three topics that exist."""
+        with self.reachable():
+            described = admin.describe_topics(self.topics)
+            for each in described:
+                if each["error_code"] not in (0, errors.UnknownTopicOrPartitionError.errno):
+                    raise errors.for_code(each["error_code"])(each["name"])
+        return {
+            each["name"]: Topic(
+                str(each.get("topic_id")), sorted(p["partition_index"] for p in each["partitions"])
+            )
+            for each in described
+            if not each["error_code"]
+        }
+
+    def admin(self) -> KafkaAdminClient:
+        with self.reachable():
+            return KafkaAdminClient(**self._connection())
 
     def producer(self) -> KafkaProducer:
         with self.reachable():
@@ -52,7 +111,6 @@ class Cluster:
                 acks="all",
                 batch_size=256 * 1024,
                 max_block_ms=10_000,
-                request_timeout_ms=10_000,
                 delivery_timeout_ms=20_000,
             )
 
@@ -60,8 +118,25 @@ class Cluster:
         """One that joins no group and commits nothing."""
         with self.reachable():
             return KafkaConsumer(
-                **self._connection(), enable_auto_commit=False, auto_offset_reset="earliest"
+                **self._connection(),
+                enable_auto_commit=False,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+                allow_auto_create_topics=False,
+                fetch_max_wait_ms=100,
             )
 
     def _connection(self) -> dict[str, Any]:
-        return {"bootstrap_servers": self.servers.split(","), "bootstrap_timeout_ms": 10_000}
+        options: dict[str, Any] = {
+            "bootstrap_servers": self.servers.split(","),
+            "bootstrap_timeout_ms": 10_000,
+            "request_timeout_ms": 10_000,
+            "reconnect_backoff_max_ms": 2_000,
+            "security_protocol": "SASL_" * bool(self.login) + ("SSL" if self.tls else "PLAINTEXT"),
+            "ssl_context": self.tls,
+        }
+        if self.login:
+            options["sasl_mechanism"] = self.login.mechanism
+            options["sasl_plain_username"] = self.login.username
+            options["sasl_plain_password"] = self.login.password
+        return options

@@ -1,105 +1,131 @@
 """From raw Kafka messages to the engine, with the offsets that they account for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 
 from streams import metrics
 from streams.engine import Engine
-from streams.events.parse import BadEvent, Parser
+from streams.events.messages import read_message
 from streams.events.schema import Event, Rejection
-from streams.events.times import day_at, stamp
-from streams.kafka.cluster import Cluster
+from streams.events.times import stamp
+from streams.importing import parser_for
+from streams.kafka.ledger import advancing
 from streams.kafka.queues import REJECTED_QUEUE
 from streams.kafka.reader import Raw, Reader
 from streams.monitor.history import OVERFLOW_REASON, Outcome
+from streams.quarantine import FAILED_REASON, SetAside, cause
 from streams.store import progress, rejections
 from streams.store.contract import Message, Receipt
+
+log = logging.getLogger(__name__)
 
 _BYTES_AT_ONCE = 1_000_000
 _EXCERPT_BYTES = 10_000
 _OLD_DAYS = 14
+_SAMPLE = 32
+_REFUSALS = {Outcome.OVERFLOW: OVERFLOW_REASON, Outcome.FAILED: FAILED_REASON}
 
-Line = tuple[Raw, int, bytes]  # a message, a line's number in it, and the line
+Bad = tuple[Raw, int, str, bytes]  # a message, a line's number in it, the reason, and the line
 
 
 class Ingest:
-    """Not safe across threads: the worker calls it from one."""
+    """Not safe across threads: the worker calls it from one.
 
-    def __init__(self, engine: Engine, cluster: Cluster, settle: float) -> None:
-        self._engine, self._topic, self._settle = engine, cluster.events, settle
-        self._reader = Reader(cluster, cluster.events)
-        self.backfilling_until = 0.0
+    Its methods take the `stored` offsets, and keep that mapping up to date as they write.
+    """
 
-    def consume(self, messages: Sequence[Raw]) -> None:
+    def __init__(
+        self, engine: Engine, reader: Reader, topic: str, settle: float, pulse: Callable[[], None]
+    ) -> None:
+        """`pulse` is called after each write of a catch-up, and may raise to end it."""
+        self._engine, self._reader, self._topic = engine, reader, topic
+        self._settle, self._pulse = settle, pulse
+
+    def consume(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> None:
         """Returns once these, and all before them in their partitions, are in the store."""
-        marks = self._engine.store.marks()
-        expected = {p: progress.stored_offset(marks, p) for p in {m.partition for m in messages}}
-        gaps = {}
-        for partition, offset, _ in messages:
-            if offset > expected[partition]:
-                gaps[partition] = offset
-            expected[partition] = max(expected[partition], offset + 1)
+        expected, gaps = stored.copy(), {}
+        for partition, offset, _, _ in messages:
+            if offset >= (wanted := expected.get(partition, 0)):
+                if offset > wanted:
+                    gaps[partition] = offset
+                expected[partition] = offset + 1
         if gaps:
-            self.catch_up(gaps)
-        self._apply_in_parts(messages)
+            self.catch_up(gaps, on, stored)
+        for part in _parts([m for m in messages if m.offset >= stored.get(m.partition, 0)]):
+            self._apply(part, on, stored)
 
-    def catch_up(self, offsets: Mapping[int, int]) -> None:
+    def catch_up(self, to: Mapping[int, int], on: progress.Log, stored: dict[int, int]) -> None:
         """Reads what the group has passed and the store lacks, as after the store lost data."""
-        marks = self._engine.store.marks()
-        starts = {p: progress.stored_offset(marks, p) for p in offsets}
-        if starts := {p: start for p, start in starts.items() if start < offsets[p]}:
-            for messages in self._reader.read(starts, offsets):
-                self._apply_in_parts(messages)
-            self._engine.store.write([], Receipt(progress.offset_marks(offsets)))
+        starts = {p: stored.get(p, 0) for p, offset in to.items() if stored.get(p, 0) < offset}
+        if not starts:
+            return
+        firsts = self._reader.first_offsets(starts)
+        for messages in self._reader.read(starts, to):
+            for part in _parts(messages):
+                self._apply(part, on, stored)
+                self._pulse()
+        # Offsets without a message, such as a transaction's marker, count as read too.
+        reached = {p: to[p] for p in starts}
+        self._engine.store.write([], advancing(on, stored, reached))
+        stored.update(reached)
+        if gone := sum(max(min(firsts[p], to[p]) - start, 0) for p, start in starts.items()):
+            log.error("Kafka had deleted %d messages that the store lacks. Send them again.", gone)
+            metrics.RETENTION_PASSED.inc()
 
-    def close(self) -> None:
-        self._reader.close()
-
-    def _apply_in_parts(self, messages: Sequence[Raw]) -> None:
-        """Messages may each hold many events, so their size bounds a batch, not their count."""
-        begin = size = 0
-        for end, message in enumerate(messages, start=1):
-            size += len(message.value or b"")
-            if size >= _BYTES_AT_ONCE or end == len(messages):
-                with metrics.BATCH_SECONDS.time():
-                    self._apply(messages[begin:end])
-                begin, size = end, 0
-
-    def _apply(self, messages: Sequence[Raw]) -> None:
-        engine, rules = self._engine, self._engine.rules
-        today = day_at(engine.clock(), rules.timezone)
-        parser = Parser(today, rules.timezone, rules.min_kg, rules.max_kg)
+    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> None:
+        engine, now = self._engine, self._engine.clock()
+        parser = parser_for(engine.rules, now)
         events: list[Event] = []
-        lines: list[Line] = []
-        bad: list[tuple[Line, str]] = []
+        origins: list[tuple[Raw, list[int]]] = []
+        bad: list[Bad] = []
+        failed: list[SetAside] = []
         for message in messages:
-            for line in _lines(message):
-                try:
-                    events.append(parser.json(line[2]))
-                    lines.append(line)
-                except BadEvent as error:
-                    bad.append((line, str(error)))
+            body = message.value or b""
+            try:
+                parsed = read_message(body, parser)
+            except Exception as error:
+                failed.append(SetAside("", cause(error), event=body))
+                bad.append((message, 1, FAILED_REASON, body[:_EXCERPT_BYTES]))
+                continue
+            events += parsed.events
+            origins.append((message, parsed.rows))
+            if parsed.rejections:
+                refused = zip(parsed.rejections, parsed.texts, strict=True)
+                bad += [(message, each.row, each.reason, text) for each, text in refused]
+        if failed:
+            engine.quarantine.keep(failed)
 
-        offsets = progress.offset_marks({m.partition: m.offset + 1 for m in messages})
-        receipt = self._receipt(bad)._replace(marks=offsets)
-        outcomes, changes = engine.apply(events, receipt, settle=self._settle)
-        if Outcome.OVERFLOW in outcomes:
-            full = zip(lines, outcomes, strict=True)
-            over = [(line, OVERFLOW_REASON) for line, each in full if each == Outcome.OVERFLOW]
-            engine.store.write([], self._receipt(over))
-        if bad or Outcome.OVERFLOW in outcomes:
+        reached = {message.partition: message.offset + 1 for message in messages}
+        marks, _, _, expects = advancing(on, stored, reached)
+        # A stream of old events is a catch-up, even if the worker keeps pace with it.
+        sample = events[:: len(events) // _SAMPLE + 1]
+        if 2 * sum(stamp(e.time).day("UTC") < parser.today - _OLD_DAYS for e in sample) > len(
+            sample
+        ):
+            marks = {**marks, progress.BACKFILLING_UNTIL: now + self._settle}
+        receipt = self._notices(bad)._replace(marks=marks, expects=expects)
+        arrived = min(message.time for message in messages)
+        outcomes, _ = engine.apply(events, receipt, settle=self._settle, arrived=arrived)
+        stored.update(reached)
+        metrics.REJECTED.inc(len(bad) - len(failed))
+        metrics.FAILED.inc(len(failed))
+
+        if not _REFUSALS.keys().isdisjoint(outcomes):
+            places = ((message, row) for message, rows in origins for row in rows)
+            bad = [
+                (*place, _REFUSALS[outcome], msgspec.json.encode(event)[:_EXCERPT_BYTES])
+                for place, event, outcome in zip(places, events, outcomes, strict=True)
+                if outcome in _REFUSALS
+            ]
+            engine.store.write([], self._notices(bad))
+        if bad:
             engine.store.trim(rejections.TABLE, rejections.KEEP)
 
-        # A stream of old events is a catch-up, even if the worker keeps pace with it.
-        if 2 * sum(stamp(e.time).day("UTC") < today - _OLD_DAYS for e in events) > len(events):
-            self.backfilling_until = engine.clock() + self._settle
-        metrics.count_events(events, outcomes, len(bad))
-        metrics.count_alerts(changes)
-
-    def _receipt(self, bad: Iterable[tuple[Line, str]]) -> Receipt:
+    def _notices(self, bad: list[Bad]) -> Receipt:
         now, messages, rejected = self._engine.clock(), [], []
-        for ((partition, offset, _), number, text), reason in bad:
+        for (partition, offset, _, _), number, reason, text in bad:
             place = f"{self._topic}/{partition}/{offset}"
             notice = {
                 "topic": self._topic,
@@ -107,7 +133,7 @@ class Ingest:
                 "offset": offset,
                 "line": number,
                 "reason": reason,
-                "text": text[:_EXCERPT_BYTES].decode(errors="replace"),
+                "text": text.decode(errors="replace"),
             }
             body = msgspec.json.encode(notice)
             messages.append(Message(REJECTED_QUEUE, f"{place}/{number}", body, now))
@@ -115,10 +141,11 @@ class Ingest:
         return Receipt(messages=messages, records=rejections.as_records(rejected, now))
 
 
-def _lines(message: Raw) -> list[Line]:
-    value = (message.value or b"").removeprefix(b"\xef\xbb\xbf")
-    lines = [(message, n, line) for n, line in enumerate(value.splitlines(), 1) if line.strip()]
-    # An indented event spans lines. An empty message is a line too, so that it is reported.
-    if not lines or lines[0][2].strip() == b"{":
-        return [(message, 1, value)]
-    return lines
+def _parts(messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
+    """Messages may each hold many events, so their size bounds a batch, not their count."""
+    begin = size = 0
+    for end, message in enumerate(messages, start=1):
+        size += len(message.value or b"")
+        if size >= _BYTES_AT_ONCE or end == len(messages):
+            yield messages[begin:end]
+            begin, size = end, 0

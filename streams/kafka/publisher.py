@@ -6,6 +6,7 @@ import msgspec
 
 from streams import metrics
 from streams.delivery.messages import AlertEvent
+from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 from streams.kafka.queues import ALERTS_QUEUE, REJECTED_QUEUE
 from streams.store.contract import Message, Store
@@ -25,14 +26,18 @@ class Publisher:
         busy = False
         for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
             if messages := self._store.claim(queue, self._clock(), _LEASE_SECONDS, _AT_ONCE):
-                self._send(messages)
+                try:
+                    self._send(messages)
+                except Unavailable:
+                    metrics.DELIVERY_FAILURES.labels(queue).inc()
+                    raise
                 self._store.sent(messages)
                 metrics.DELIVERED.labels(queue).inc(len(messages))
                 busy = True
         return busy
 
     def close(self) -> None:
-        self._producer.close()
+        self._producer.close(timeout=1)
 
     def _send(self, messages: list[Message]) -> None:
         with self._cluster.reachable():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.alerts.decide import Change, decide
+from streams.monitor.alerts.decide import Change, Hold, decide
 from streams.monitor.alerts.risk import Risk
 from streams.monitor.cohort import Cohort
 from streams.monitor.participant import Participant
@@ -30,6 +30,7 @@ def assess(
     *,
     day_over: bool = False,
     ready: Bools | None = None,
+    hold: Hold | None = None,
 ) -> Assessment:
     """Updates the participants in place. Alerts wait for those who are not `ready`."""
     cohort = Cohort([each.history for each in participants], today, rules, day_over=day_over)
@@ -39,7 +40,7 @@ def assess(
         participant.summary = summary
         participant.scores = {model: p[i] for model, p in scores if p[i] == p[i]}
     ready = np.ones(cohort.size, bool) if ready is None else ready
-    changes = decide(participants, cohort, risks, ready)
+    changes = decide(participants, cohort, risks, ready, hold)
 
     # Risk rises with every silent day, so anyone still in the program is due again tomorrow.
     ongoing = cohort.followed | cohort.activity.has_status("paused")

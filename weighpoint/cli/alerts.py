@@ -24,7 +24,7 @@ def alerts(
     with closing(Reader(cluster, cluster.alerts)) as reader:
         ends = reader.end_offsets()
         for messages in reader.read(dict.fromkeys(ends, 0), None if follow else ends):
-            for partition, offset, value in messages:
+            for partition, offset, value, _ in messages:
                 try:
                     event = msgspec.json.decode(value or b"", type=AlertEvent)
                 except msgspec.DecodeError:

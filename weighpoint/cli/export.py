@@ -23,6 +23,5 @@ def export(out: flags.OutFolder) -> None:
         with replacing(out / "events.jsonl", "wb") as file:
             for each in bar.track(everyone(store), total, description="Events"):
                 file.write(msgspec.json.Encoder().encode_lines(snapshot.portable_events(each)))
-        with replacing(out / snapshot.FILE, "wb") as file:
-            file.writelines(bar.track(snapshot.lines(store), total, description="Snapshot"))
+        snapshot.write(store, out / snapshot.FILE)
     say(f"Exported {counted(total, 'participant')} to {out}")

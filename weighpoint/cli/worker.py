@@ -1,9 +1,18 @@
 import logging
-from typing import Annotated
+import os
+import signal
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Option
 
-from streams.errors import WeighpointError
+from streams.errors import Unavailable, WeighpointError
+from weighpoint.cli.terminal import warn
+
+if TYPE_CHECKING:
+    from streams.health import Health
+    from weighpoint.settings import Settings
 
 _METRICS_PORT = 9464
 log = logging.getLogger(__name__)
@@ -15,30 +24,68 @@ def worker(
     ] = None,
 ) -> None:
     """Run the Faust worker: events in from Kafka, alerts out."""
-    from contextlib import closing
+    for signum in (signal.SIGINT, signal.SIGTERM):  # until there is anything to drain
+        signal.signal(signum, lambda *_: _leave(0))
 
-    from streams.kafka.worker import Worker
-    from streams.models.scorer import Models
+    from streams.kafka.ledger import StartOver
     from weighpoint.settings import load_settings
-    from weighpoint.wiring import cluster_for, engine_for
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     for ours in ("streams", "weighpoint"):
         logging.getLogger(ours).setLevel(logging.INFO)
-    settings = load_settings(metrics_port=metrics_port)
-    cluster, engine = cluster_for(settings), engine_for(settings, Models(settings.models))
-    with closing(engine.store):
-        _serve_metrics(settings.metrics_host, settings.metrics_port)
-        Worker(engine, cluster, settings.settle_seconds).run()
+    for theirs in ("kafka", "aiokafka"):  # they log every retry; the worker says what it waits for
+        logging.getLogger(theirs).setLevel(logging.CRITICAL)
+    try:
+        _work(load_settings(metrics_port=metrics_port))
+    except StartOver as reason:
+        log.warning("%s Starting again.", reason)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    except WeighpointError as error:
+        warn(str(error))
+        _leave(2)
+    except Exception:
+        log.exception("The worker failed. Nothing unwritten was acknowledged.")
+        _leave(1)
+    log.info("Stopped.")
+    _leave(0)
 
 
-def _serve_metrics(host: str, port: int | None) -> None:
-    from prometheus_client import start_http_server
+def _work(settings: "Settings") -> None:
+    from streams.health import Health, Patience
+    from streams.kafka.worker import Timing, Worker
+    from streams.models.scorer import Models
+    from streams.upkeep import Upkeep
+    from weighpoint.wiring import archive_for, cluster_for, engine_for
+
+    cluster, models, archive = cluster_for(settings), Models(settings.models), archive_for(settings)
+    timing, health = Timing(settings.settle_seconds, settings.session_seconds), Health()
+    health.report("start-up", well=False)
+    _serve_probes(health, settings.metrics_host, settings.metrics_port)
+    patience = Patience(health, "start-up")
+    while True:
+        try:
+            engine = engine_for(settings, models)
+            worker = Worker(engine, cluster, archive, health, timing)
+            break
+        except Unavailable as fault:
+            time.sleep(patience.after(fault))
+    health.forget("start-up")
+    with Upkeep(engine, models, archive, health):
+        worker.run()
+
+
+def _serve_probes(health: "Health", host: str, port: int | None) -> None:
+    from streams.probes import serve
 
     try:
-        server, _ = start_http_server(_METRICS_PORT if port is None else port, host)
+        port = serve(health, host, _METRICS_PORT if port is None else port)
     except OSError as error:
         if port is not None:
             raise WeighpointError(f"Metrics cannot use {host}:{port}: {error.strerror}.") from None
-        server, _ = start_http_server(0, host)  # a second worker on this machine
-    log.info("Metrics at http://%s:%d/metrics", host, server.server_port)
+        port = serve(health, host, 0)  # a second worker on this machine
+    log.info("Metrics at http://%s:%d/metrics", host, port)
+
+
+def _leave(status: int) -> NoReturn:
+    """All is stored by now, and a thread that waits for a dead server must not keep the process."""
+    os._exit(status)

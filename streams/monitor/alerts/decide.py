@@ -19,6 +19,10 @@ from streams.monitor.participant import Alert, AlertKind, Participant
 from streams.monitor.ragged import NEVER, Bools
 
 KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
+ABSENCE_KINDS: tuple[AlertKind, ...] = ("missed_appointments", "silent", "dropout_risk")
+
+# Asked, with its onset, before an absence alert opens. True makes it wait.
+Hold = Callable[[Participant, AlertKind, int], bool]
 
 # Late data moves an onset by a few days, which is the same alert. An onset this long after the
 # opening means that it cleared and came back while nobody was looking.
@@ -31,7 +35,11 @@ class Change(NamedTuple):
 
 
 def decide(
-    participants: Sequence[Participant], cohort: Cohort, risks: Sequence[Risk], ready: Bools
+    participants: Sequence[Participant],
+    cohort: Cohort,
+    risks: Sequence[Risk],
+    ready: Bools,
+    hold: Hold | None = None,
 ) -> list[Change]:
     """Updates the alerts of those who are `ready`, and returns what opened or resolved."""
     rules: dict[AlertKind, Callable[[Cohort, Bools], Finding]] = {
@@ -64,6 +72,8 @@ def decide(
             changes.append(Change(participants[i], standing[kind][i]))
         for i in np.flatnonzero(opens & ready).tolist():
             participant, began = participants[i], to_date(onset[i])
+            if hold and kind in ABSENCE_KINDS and hold(participant, kind, int(onset[i])):
+                continue
             alert_id = _alert_id(participant, kind, began)
             alert = Alert(alert_id, kind, began, to_date(cohort.today[i]), finding.reason(i))
             participant.alerts.append(alert)
