@@ -60,7 +60,7 @@ class Engine:
 
     @cached_property
     def watch(self) -> Watch:
-        return Watch(self.store, lambda: self.rules, lambda: self.watermark()[0])
+        return Watch(self.store, lambda: self.rules, lambda: self.watermark()[0] or self.clock())
 
     @property
     def quarantine(self) -> Quarantine:
@@ -111,11 +111,11 @@ class Engine:
 
     def watermark(self) -> tuple[float, bool]:
         """The time up to which absence may be judged, and whether it is too far behind."""
-        now = self.clock()
-        read_to = progress.watermark(self.store.marks())
-        return (
-            (now, False) if read_to is None else (min(read_to, now), read_to < now - BEHIND_SECONDS)
-        )
+        now, marks = self.clock(), self.store.marks()
+        if (read_to := progress.watermark(marks)) is None:
+            return now, False
+        backfilling = now < marks.get(progress.BACKFILLING_UNTIL, 0)
+        return min(read_to, now), backfilling or read_to < now - BEHIND_SECONDS
 
     def update(
         self,
