@@ -8,6 +8,8 @@ from streams.errors import Unavailable, WeighpointError
 from weighpoint.cli import (
     alerts,
     demo,
+    doctor,
+    erase,
     export,
     import_,
     replay,
@@ -39,6 +41,8 @@ app.add_typer(token.app, name="token")
 app.command()(worker.worker)
 app.command()(send.send)
 app.command()(alerts.alerts)
+app.command()(erase.erase)
+app.command()(doctor.doctor)
 
 
 def main() -> None:
