@@ -39,6 +39,7 @@ class Preview:
     new_people: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     corrections: list[Correction] = field(default_factory=list)  # the first MAX_LISTED
+    superseded: int = 0  # rows that were corrected or retracted before, and stay so
 
 
 def parser_for(rules: Rules, now: float) -> Parser:
@@ -69,7 +70,9 @@ def preview(reading: Reading, store: Store | None, rules: Rules) -> Preview:
         }
         for event in batch:
             replaced: list[Event] = []
-            outcome = histories[event.participant_id].add(event, replaced)
+            history = histories[event.participant_id]
+            outcome = history.add(event, replaced)
+            result.superseded += bool(history.marked) and history.is_retracted(event)
             result.outcomes[outcome] += 1
             if outcome == Outcome.CORRECTED and len(result.corrections) < MAX_LISTED:
                 before = ", ".join(_value(old, event) for old in replaced)

@@ -20,6 +20,12 @@ class ReadOptions:
     participant: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # a header, and what it holds
 
+    def owner(self) -> str:
+        """For an export, which never names its person."""
+        if not self.participant:
+            raise Unclear("it does not say whose it is. Give --participant.", "participant")
+        return self.participant
+
 
 class Unclear(Unreadable):
     """The file can be read once this option is given."""

@@ -49,8 +49,15 @@ class Parser:
         """The slower, forgiving way in: numbers as ids, `LBS`, `No Show`."""
         if not isinstance(record, dict):
             raise BadEvent("an event is one JSON object")
+        return self.exact(_tidy(record))
+
+    def weigh_in(self, who: str, time: str, weight: float, unit: str, zone: str | None) -> Event:
+        amount = {"weight": weight, "unit": unit, "timezone": zone}
+        return self.exact({"type": "weigh_in", "participant_id": who, "time": time} | amount)
+
+    def exact(self, record: dict[str, Any]) -> Event:
         try:
-            return self.check(msgspec.convert(_tidy(record), Event))
+            return self.check(msgspec.convert(record, Event))
         except msgspec.ValidationError as error:
             raise BadEvent(str(error).replace("$.", "")[:300]) from None
 

@@ -2,17 +2,18 @@
 
 import sqlite3
 import weakref
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
 import msgspec
 
-from streams.errors import Unavailable
+from streams.errors import Unavailable, Unreadable
 from streams.events.schema import Event
 from streams.events.sheets import as_sheet
 
+MAX_A_PERSON = 200_000
 _HELD = 100_000
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(list[Event]).decode
@@ -30,6 +31,7 @@ class Spool:
         )
         self._held: defaultdict[tuple[str, int], list[Event]] = defaultdict(list)
         self.people: dict[str, int] = {}  # numbered as they first appear
+        self._counts: Counter[str] = Counter()
         self.count = 0
 
     def add(self, event: Event, sheet: int = 0) -> None:
@@ -40,6 +42,13 @@ class Spool:
             self.flush()
 
     def flush(self) -> None:
+        for (id, _), events in self._held.items():
+            self._counts[id] += len(events)
+            if self._counts[id] > MAX_A_PERSON:
+                raise Unreadable(
+                    f"Participant {id} has over {MAX_A_PERSON:,} rows, far more than one history "
+                    "may hold. Is the right column taken as the participant?"
+                )
         parts = (
             (self.people.setdefault(id, len(self.people)), sheet, _encode(events))
             for (id, sheet), events in self._held.items()

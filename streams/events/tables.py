@@ -1,106 +1,104 @@
-"""Tables of weigh-ins, appointments or participants. The columns say which."""
+"""From grids of cells to events. The header says which kind of table each is."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from streams.errors import Unreadable
-from streams.events.dates import date_order, iso
-from streams.events.options import ReadOptions
-from streams.events.parse import BadEvent, Parser
-from streams.events.schema import KG_PER, Event, Rejection
-from streams.events.sheets import as_sheet
-
-Row = dict[str, str]
-_DATES = ("date", "enrolled_on", "starts_on", "ends_on")
-_WEIGHTS = ("weight", *(f"weight_{unit}" for unit in KG_PER))
-_COMMON = ("participant_id", "event_id", "source", "timezone")
-_ENROLMENT = ("starts_on", "ends_on", "coach", "group")
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+from streams.events import dprp, entry_rows, participant_rows, register
+from streams.events.dates import OrderSurvey
+from streams.events.grids import DELIMITERS, Grid, Opener, Row, delimited
+from streams.events.header import Header, find_header, not_a_table
+from streams.events.layouts import DPRP, PLAIN
+from streams.events.options import Found, ReadOptions, Unclear
+from streams.events.parse import Parser
+from streams.events.rows import Item, Table
 
 
-def read_table(
-    text: str, file: str, options: ReadOptions, parser: Parser
-) -> list[Event | Rejection]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=_delimiter(text), strict=True)
-    lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    if not lines:
-        return []
-    header = [re.sub(r"\W+", "_", cell.casefold()).strip("_") for cell in lines[0][1]]
-    _check_header(header, options)
+class Reader(NamedTuple):
+    name: str
+    survey: Callable[[Table, OrderSurvey], None]
+    read: Callable[[Table], Iterator[Item]]
 
-    rejections, rows = [], {}
-    for number, cells in lines[1:]:
-        if any(map(str.strip, cells[len(header) :])):
-            rejections.append(Rejection(file, number, "the row has more cells than the header"))
-        else:
-            pairs = zip(header, map(str.strip, cells), strict=False)
-            rows[number] = {name: cell for name, cell in pairs if name and cell}
-    dates = (row[name] for row in rows.values() for name in _DATES if name in row)
-    order = options.date_order or date_order(dates)
 
-    events = []
-    for number, row in rows.items():
-        row.update({name: iso(row[name], order) for name in _DATES if name in row})
+def text_grid(opener: Opener, name: str, encoding: str, options: ReadOptions) -> Grid:
+    """Split by the delimiter that gives a header; failing that, the most regular rows."""
+    faults, ranked = [], []
+    for delimiter in DELIMITERS:
+        grid = Grid(name, partial(delimited, opener, encoding, delimiter))
+        head: list[Row] = []
         try:
-            events += [parser.record(record) for record in _records(row, options)]
-        except BadEvent as error:
-            rejections.append(Rejection(file, number, str(error)))
-    return [*as_sheet(events), *sorted(rejections, key=lambda rejection: rejection.row)]
+            head = grid.head()
+        except Unreadable as error:
+            faults.append(error)
+        header = find_header(head, options)
+        widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
+        ranked.append((len(header.at) if header else 0, max(widths.values(), default=0), grid))
+    columns, _, grid = max(ranked, key=lambda each: each[:2])
+    if faults and not columns:
+        raise faults[0]
+    return grid
 
 
-def _delimiter(text: str) -> str:
-    return max(",;\t", key=text.lstrip().partition("\n")[0].count)
+def read_tables(
+    grids: Sequence[Grid], options: ReadOptions, parser: Parser
+) -> Iterator[Found | Item]:
+    """Reads twice: first for what concerns whole columns, and then row by row."""
+    tables, strangers = [], []
+    dates = OrderSurvey()
+    for grid in grids:
+        head = grid.head()
+        if header := find_header(head, options):
+            found = Found(grid.name, _reader(header).name, is_table=True)
+            tables.append(table := Table(grid, header, options, parser, found))
+            try:
+                header.check(options)
+                _reader(header).survey(table, dates)
+            except Unclear as error:
+                sheet = f"in sheet {grid.name.rpartition(' [')[2][:-1]}, " * (len(grids) > 1)
+                raise Unclear(f"{sheet}{error}", error.option) from None
+        elif head:
+            strangers.append((grid, head))
+    if strangers and not tables:
+        raise not_a_table(strangers[0][1])
+
+    for table in tables:
+        table.order = dates.decide(options.date_order, table.header.date_order)
+        table.found.date_order = table.order
+        yield table.found
+        yield from _reader(table.header).read(table)
+    for grid, head in strangers:
+        yield Found(grid.name, "not read", notes=[f"not read: {not_a_table(head)}"])
 
 
-def _check_header(header: list[str], options: ReadOptions) -> None:
-    if twice := next((name for name in header if name and header.count(name) > 1), None):
-        raise Unreadable(f"there are two columns named {twice}.")
-    entries = "date" in header and {*_WEIGHTS, "status"} & {*header}
-    if not entries and "enrolled_on" not in header:
-        raise Unreadable(
-            f"its columns are {', '.join(header)[:200]}. A table needs date and weight_kg, "
-            "weight_lb or status, or else enrolled_on."
-        )
-    if "participant_id" not in header and not options.participant:
-        raise Unreadable("it has no participant_id column. For one person, give --participant.")
-    if entries and "weight" in header and "unit" not in header and not options.unit:
-        raise Unreadable("the weight column has no unit. Give --unit kg or --unit lb.")
+def plain_rows(grid: Grid) -> list[dict[str, str]]:
+    """Any table by its own headings, which are in the first row that is nearly as full as any."""
+    filled = [(sum(map(bool, cells)), number, cells) for number, cells in grid.head()]
+    most = max(filled, default=(0,))[0]
+    for count, first, headings in filled:
+        if count > most / 2 and count >= most - 1:
+            if twice := [name for name, n in Counter(headings).items() if name and n > 1]:
+                raise Unreadable(f"there are two columns named {twice[0]}.")
+            rows = []
+            for number, cells in grid.rows():
+                if number > first and (type(cells) is not list or any(cells[len(headings) :])):
+                    raise Unreadable(f"the cells of row {number} do not line up with the header.")
+                if number > first:
+                    cells += [""] * (len(headings) - len(cells))
+                    rows.append({k: v for k, v in zip(headings, cells, strict=False) if k})
+            return rows
+    return []
 
 
-def _records(row: Row, options: ReadOptions) -> Iterator[dict[str, Any]]:
-    common = {"participant_id": options.participant, "timezone": options.timezone}
-    common |= {name: row[name] for name in _COMMON if name in row}
-    if not common["participant_id"]:
-        raise BadEvent("participant_id is empty")
-    if "enrolled_on" in row and "date" not in row:
-        taken = {"enrolled_on", *_COMMON, *_ENROLMENT}
-        profile = {name: _value(cell) for name, cell in row.items() if name not in taken}
-        details = {name: row[name] for name in _ENROLMENT if name in row}
-        yield (
-            {"type": "enrolled", "time": row["enrolled_on"], "profile": profile} | common | details
-        )
-        return
-    if "date" not in row:
-        raise BadEvent("the date is empty")
-    column = next((name for name in _WEIGHTS if name in row), None)
-    if not column and "status" not in row:
-        raise BadEvent("the row has no weight or status")
-    if column:
-        if not _NUMBER.fullmatch(row[column]):
-            raise BadEvent(f"weight {row[column][:40]!r} is not a number")
-        unit = column.partition("_")[2] or row.get("unit", options.unit)
-        if not unit:
-            raise BadEvent("the unit is empty")
-        weight = float(row[column])
-        yield {"type": "weigh_in", "time": row["date"], "weight": weight, "unit": unit} | common
-    if "status" in row:
-        yield {"type": "appointment", "time": row["date"], "status": row["status"]} | common
-
-
-def _value(cell: str) -> str | int | float:
-    if not _NUMBER.fullmatch(cell):
-        return cell
-    return float(cell) if "." in cell else int(cell)
+def _reader(header: Header) -> Reader:
+    if header.kind == "register":
+        return Reader("group leader's sheet", register.survey, register.read)
+    if header.kind == "participants":
+        return Reader("table of participants", participant_rows.survey, participant_rows.read)
+    if header.layout is DPRP:
+        return Reader(DPRP.name, entry_rows.survey, dprp.read)
+    visits = header.at.keys() & {"status", "attended", "missed"}
+    holds = " and ".join(["weigh-ins"] * bool(header.weights) + ["appointments"] * bool(visits))
+    name = f"table of {holds}" if header.layout is PLAIN else header.layout.name
+    return Reader(name, entry_rows.survey, entry_rows.read)

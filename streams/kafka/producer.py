@@ -17,21 +17,25 @@ class EventProducer:
         self._cluster, self._producer = cluster, cluster.producer()
 
     def send(self, events: Iterable[Event]) -> None:
-        """Returns once the broker has them all. Each person's go together, under their id."""
-        own: defaultdict[str, list[bytes]] = defaultdict(list)
-        for event in events:
-            own[event.participant_id].append(msgspec.json.encode(event))
+        """Returns once the broker has them all."""
         with self._cluster.reachable():
             receipts = [
-                self._producer.send(self._cluster.events, key=id.encode(), value=message)
-                for id, lines in own.items()
-                for message in _packed(lines)
+                self._producer.send(self._cluster.events, key=key, value=message)
+                for key, message in messages_for(events)
             ]
             for receipt in receipts:
                 receipt.get()
 
     def close(self) -> None:
         self._producer.close()
+
+
+def messages_for(events: Iterable[Event]) -> Iterator[tuple[bytes, bytes]]:
+    """Keys and values. Each person's events go together, under their id."""
+    own: defaultdict[str, list[bytes]] = defaultdict(list)
+    for event in events:
+        own[event.participant_id].append(msgspec.json.encode(event))
+    return ((id.encode(), message) for id, lines in own.items() for message in _packed(lines))
 
 
 def _packed(lines: list[bytes]) -> Iterator[bytes]:

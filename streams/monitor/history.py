@@ -1,8 +1,9 @@
 """One participant's events as a set: order and repetition change nothing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -13,7 +14,6 @@ from streams.events.identity import content_key, event_id, event_key, id_key
 from streams.events.schema import (
     CLINIC,
     SIMULATED,
-    Confirmed,
     Enrolled,
     Entry,
     Event,
@@ -24,7 +24,8 @@ from streams.events.schema import (
 from streams.events.sheets import superseded
 from streams.events.times import Clock, Stamp, stamp
 from streams.monitor import entries
-from streams.monitor.entries import CONFIRMED, ENTRY, IDENTITY, SHEET, SIZE, STAFF, VOID
+from streams.monitor.entries import ENTRY, IDENTITY, SHEET, SIZE, STAFF
+from streams.monitor.settling import settle
 
 MAX_ENTRIES = 50_000
 MAX_NOTES = 5_000
@@ -32,6 +33,7 @@ OVERFLOW_REASON = (
     f"the participant is at the limit of {MAX_ENTRIES:,} weigh-ins and appointments, "
     f"or of {MAX_NOTES:,} other events"
 )
+_LONG = 4_000 * SIZE
 _names = msgspec.json.Decoder(tuple[int, str, int])
 
 
@@ -45,7 +47,7 @@ class Outcome(StrEnum):
     FAILED = "failed"  # the monitor fails on this event, so it is set aside
 
 
-class History(Struct, array_like=True):
+class History(Struct, array_like=True, dict=True):
     participant_id: str
     zone: str  # whose calendar the entries are on: the participant's, else the program's
     own_zone: bool = False
@@ -61,8 +63,8 @@ class History(Struct, array_like=True):
         key = event_key(event)
         if isinstance(event, Entry):
             if len(self.entries) >= MAX_ENTRIES * SIZE:
-                return Outcome.DUPLICATE if key in self.entries else Outcome.OVERFLOW
-            if key in self.entries:
+                return Outcome.DUPLICATE if self._may_hold(key) else Outcome.OVERFLOW
+            if self._may_hold(key):
                 if self._has_exactly(event, key):
                     return Outcome.DUPLICATE
             elif key not in self.marked and not self._may_correct(event):
@@ -78,6 +80,12 @@ class History(Struct, array_like=True):
     def entry_events(self) -> list[Entry]:
         """In the order of `entries`."""
         return self._unpack(range(len(self.entries) // SIZE))
+
+    def is_retracted(self, event: Event) -> bool:
+        key = event_key(event)
+        return key in self.marked and any(
+            isinstance(note, Retracted) and id_key(note.target_id) == key for note in self.notes
+        )
 
     def conflicts(self) -> list[str]:
         """Ids that stand for more than one event at the same revision."""
@@ -110,6 +118,14 @@ class History(Struct, array_like=True):
     def zone_for(self, stand_in: str | None) -> str:
         return self.zone if self.own_zone else stand_in or self.zone
 
+    def _may_hold(self, key: bytes) -> bool:
+        return key in (self._index if len(self.entries) > _LONG else self.entries)
+
+    @cached_property
+    def _index(self) -> set[bytes]:
+        """Every entry's key and time, or loading a very long history would take quadratic time."""
+        return set(np.frombuffer(self.entries, "V8").reshape(-1, SIZE // 8)[:, :2].ravel().tolist())
+
     def _has_exactly(self, event: Entry, key: bytes) -> bool:
         """The usual repeat, known without unpacking anything."""
         return not (event.event_id or event.revision or self.names) and (
@@ -134,16 +150,17 @@ class History(Struct, array_like=True):
                 self._mark_as_sheet_row(event, key)
             return Outcome.DUPLICATE
         stale = self._stale_rows(event)
+        needs_note = stale or not isinstance(event, Entry)
+        if needs_note and len(self.notes) + len(self.void_notes) >= MAX_NOTES:
+            return Outcome.OVERFLOW
         if isinstance(event, Entry):
             self._append(event, key)
-        elif len(self.notes) + len(self.void_notes) >= MAX_NOTES:
-            return Outcome.OVERFLOW
         else:
             self._keep(event)
         for old in stale:
             who, target = self.participant_id, event_id(old)
             self._keep(Retracted(participant_id=who, time=event.time, target_id=target))
-        if namesakes or stale or key in self.marked or not isinstance(event, Entry):
+        if namesakes or needs_note or key in self.marked:
             self._settle()
         if peers:
             return Outcome.CONFLICT
@@ -155,7 +172,9 @@ class History(Struct, array_like=True):
         if event.revision or (event.event_id and event.event_id != _derived(event, key)):
             name = (len(self.entries) // SIZE, event_id(event), event.revision)
             self.names += msgspec.json.encode(name) + b"\n"
-        self.entries += self._pack(event, key)
+        self.entries += (packed := self._pack(event, key))
+        if len(self.entries) > _LONG:
+            self._index.update((packed[:8], packed[8:16]))
 
     def _pack(self, event: Entry, key: bytes) -> bytes:
         origin = (event.source, event.timezone)
@@ -201,6 +220,8 @@ class History(Struct, array_like=True):
     def _find(self, field: bytes, at: int) -> Iterator[int]:
         """The entries that have these bytes at that place."""
         position = -1
+        if len(self.entries) > _LONG and field[:8] not in self._index:
+            return
         while (position := self.entries.find(field, position + 1)) >= 0:
             if position % SIZE == at:
                 yield position // SIZE
@@ -218,38 +239,11 @@ class History(Struct, array_like=True):
         return events
 
     def _settle(self) -> None:
-        """Works out afresh which events are void or confirmed, so that order cannot matter."""
-        notes = [(event_key(note), note) for note in (*self.notes, *self.void_notes)]
-        table = np.frombuffer(self.entries, ENTRY).copy()
-        revisions = np.zeros(len(table), np.int64)
-        newest: defaultdict[bytes, int] = defaultdict(int)
-        for index, name, revision in _names.decode_lines(self.names):
-            if revision:
-                revisions[index] = revision
-                newest[id_key(name)] = max(newest[id_key(name)], revision)
-        for key, note in notes:
-            newest[key] = max(newest[key], note.revision)
-        current = [(key, note) for key, note in notes if note.revision == newest[key]]
-
-        # A retraction can itself be retracted, which brings its target back.
-        undone = _targets(current, Retracted, unless=set())
-        retracted = _targets(current, Retracted, unless=undone)
-        confirmed = _targets(current, Confirmed, unless=retracted)
-        self.notes = sorted((n for key, n in current if key not in retracted), key=self._order)
-        self.void_notes = [n for key, n in notes if key in retracted or n.revision < newest[key]]
-        self.marked = {key for key, _ in notes} | undone | confirmed
-
-        def having(keys: set[bytes]) -> np.ndarray:
-            return np.isin(table["key"], np.frombuffer(b"".join(keys), "<u8"))
-
-        void = having(retracted)
-        for key, revision in newest.items():
-            if revision:
-                void |= having({key}) & (revisions < revision)
-        table["flags"] = (
-            table["flags"] & (STAFF | SHEET) | void * VOID | having(confirmed) * CONFIRMED
-        )
-        self.entries = table.tobytes()
+        names = _names.decode_lines(self.names)
+        settled = settle([*self.notes, *self.void_notes], self.entries, names)
+        self.notes = sorted(settled.notes, key=self._order)
+        self.void_notes, self.marked = settled.void_notes, settled.marked
+        self.entries = settled.entries
 
     def _order(self, event: Event) -> tuple[int, str, int, bytes]:
         local = stamp(event.time).local_ms(self.zone_for(event.timezone))
@@ -259,9 +253,3 @@ class History(Struct, array_like=True):
 def _derived(event: Event, key: bytes) -> str | None:
     """The derived id, but only worked out where the given id could be it."""
     return content_key(event).hex() if event.event_id == key.hex() else None
-
-
-def _targets(
-    notes: list[tuple[bytes, Note]], kind: type[Retracted | Confirmed], unless: set[bytes]
-) -> set[bytes]:
-    return {id_key(n.target_id) for key, n in notes if isinstance(n, kind) and key not in unless}

@@ -1,13 +1,13 @@
 """Public data sets; none is from a weight-loss program."""
 
-from streams.events.files import read_file
 from streams.events.options import ReadOptions
+from streams.events.reading import Reading
 from streams.monitor.readings import readings_of
 from tests.support import PARSER, cohort_of
 
 
 def held(path, who):
-    events = [e for e in read_file(path, ReadOptions(), PARSER) if e.participant_id == who]
+    events = [e for e in Reading([path], ReadOptions(), PARSER).events if e.participant_id == who]
     return [r.event.weight for r in readings_of(cohort_of(events), 0) if r.held_because]
 
 

@@ -77,3 +77,10 @@ def test_a_full_history_refuses_more(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ENTRIES", 2)
     found, _ = outcomes(*daily([80, 80, 80]), weigh(0, 80))
     assert found == [Outcome.ADDED, Outcome.ADDED, Outcome.OVERFLOW, Outcome.DUPLICATE]
+
+
+def test_a_long_history_finds_repeats_and_corrections_through_its_index(monkeypatch):
+    monkeypatch.setattr(limits, "_LONG", 64)
+    rows = daily([80] * 5, sheet=[])
+    found, _ = outcomes(*rows, rows[0], rows[4], weigh(0, 81, sheet=[]), weigh(4, 81, sheet=[]))
+    assert found[5:] == [Outcome.DUPLICATE] * 2 + [Outcome.CORRECTED] * 2

@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 _FILES = "For what a file does not say"
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="JSON lines or tables.")]
+Files = Annotated[
+    list[Path], Argument(metavar="FILE...", help="Tables, exports, FHIR or JSON lines.")
+]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Program = Annotated[
     Literal["online", "group", "clinic"] | None,

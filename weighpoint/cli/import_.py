@@ -108,5 +108,7 @@ def _preview(given: "Input", settings: "Settings") -> None:
         say(f"  {each.participant_id}, {each.time}: {each.before} becomes {each.after}")
     if len(result.corrections) > _LISTED:
         say(f"  and more; these are the first {_LISTED}")
+    if result.superseded:
+        say(f"{counted(result.superseded, 'value')} corrected or retracted before would stay so.")
     given.report(_LISTED, "would be rejected")
     say("Nothing was stored.")

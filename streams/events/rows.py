@@ -1,0 +1,101 @@
+"""What the readers of all tables share: a table's rows, and events made from their cells."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from streams.errors import Unreadable
+from streams.events.cells import is_blank, profile_value, read_id
+from streams.events.dates import read_birth_date, read_time
+from streams.events.grids import Grid, Misquoted, Row
+from streams.events.header import Header
+from streams.events.layouts import BIRTH_DATES
+from streams.events.options import DateOrder, Found, ReadOptions
+from streams.events.parse import BadEvent, Parser
+from streams.events.schema import Event, Profile, Rejection, Unit
+from streams.events.times import to_date
+from streams.events.words import SUMMARIES, squeeze
+
+TERM = ("enrolled_on", "starts_on", "ends_on")
+Item = Event | Rejection
+
+
+@dataclass
+class Table:
+    grid: Grid
+    header: Header
+    options: ReadOptions
+    parser: Parser
+    found: Found
+    order: DateOrder | None = None
+    only: str | None = None  # the rest of a household's rows are skipped
+
+    @property
+    def unit(self) -> Unit | None:
+        """For weights whose cell, row and heading name none."""
+        return self.header.layout.unit or self.options.unit or self.header.stated_unit
+
+    @property
+    def birth_columns(self) -> list[int]:
+        return [at for at, name in self.header.others.items() if squeeze(name) in BIRTH_DATES]
+
+    def rows(self) -> Iterator[Row]:
+        """Those under the header, each at least as wide as it."""
+        header, width = self.header, len(self.header.cells)
+        for number, cells in self.grid.rows():
+            if number > header.number and cells != header.cells:
+                if len(cells) < width:
+                    cells += [""] * (width - len(cells))
+                yield number, cells
+
+    def check(self, cells: list[str]) -> None:
+        if isinstance(cells, Misquoted):
+            raise BadEvent(f"the row cannot be split into cells: {cells[0]}")
+        if any(cells[len(self.header.cells) :]):
+            raise BadEvent("the row has more cells than the header")
+
+    def is_summary(self, cells: list[str]) -> bool:
+        return squeeze(next(filter(None, cells))) in SUMMARIES
+
+    def cell(self, cells: list[str], role: str) -> str:
+        at = self.header.at.get(role)
+        return "" if at is None or is_blank(cells[at]) else cells[at]
+
+    def who(self, cells: list[str]) -> str:
+        at = self.header.at.get("participant_id")
+        return read_id(cells[at] if at is not None else self.options.participant or "")
+
+    def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
+        fields.update(type=type, participant_id=who, time=time, sheet=())
+        fields["timezone"] = fields.get("timezone") or self.options.timezone
+        return self.parser.exact(fields)
+
+    def enrolment(self, cells: list[str], seen: str | None = None, **fields: Any) -> Event:
+        """Without a date of enrolment, it only gives their details as of the day `seen`."""
+        term = {r: read_time(c, self.order) for r in TERM if (c := self.cell(cells, r))}
+        time = term.get("enrolled_on") or term.get("starts_on")
+        if not (time or seen):
+            raise BadEvent("the date of enrolment is empty")
+        for role in ("coach", "group", "timezone"):
+            fields.setdefault(role, self.cell(cells, role) or None)
+        fields |= {role: term[role][:10] for role in TERM[1:] if role in term}
+        fields.setdefault("details_only", not time)
+        return self.event("enrolled", self.who(cells), time or (seen or "")[:10], **fields)
+
+    def profile(self, cells: list[str]) -> Profile:
+        profile: Profile = {}
+        for at, heading in self.header.others.items():
+            name = re.sub(r"\W+", "_", heading.casefold()).strip("_")
+            if squeeze(name) in BIRTH_DATES and not is_blank(cells[at]):
+                profile[name] = read_birth_date(cells[at], self.order, to_date(self.parser.today))
+            elif cells[at]:
+                profile[name] = profile_value(cells[at])
+        return profile
+
+    def rejection(self, number: int, error: BadEvent, column: str = "") -> Rejection:
+        return Rejection(self.found.file, number, f"{column}: {error}" if column else str(error))
+
+
+def second_table(number: int) -> Unreadable:
+    return Unreadable(f"another table begins at row {number}. Give it a file or sheet of its own.")

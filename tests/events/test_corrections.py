@@ -1,0 +1,84 @@
+import pytest
+
+from streams import importing
+from streams.engine import Engine
+from streams.events.messages import read_message
+from streams.kafka.producer import messages_for
+from streams.monitor.history import Outcome
+from streams.monitor.participant import Participant
+from streams.monitor.rules import rules_for
+from streams.store.sqlite import SqliteStore
+from tests.events.test_groups import REGULAR, dprp, session
+from tests.support import PARSER, at, person, starters
+
+WEIGHTS = "participant_id,date,weight_lb\n1,2025-01-06,{}\n1,2025-01-06,203\n1,2025-01-07,202"
+
+
+@pytest.fixture
+def engine(tmp_path):
+    store = SqliteStore(tmp_path / "store.db")
+    yield Engine(store, rules_for(), starters(), clock=lambda: at(10))
+    store.close()
+
+
+@pytest.fixture
+def load(read, engine):
+    """Imports a table, and returns its preview, which must have told the truth."""
+
+    def load(text, **options):
+        reading = read(text, **options)
+        preview = importing.preview(reading, engine.store, engine.rules)
+        assert importing.apply(reading, engine) == preview.outcomes
+        return preview
+
+    return load
+
+
+def summary(engine, who="1"):
+    return Participant.unpack(engine.store.load([who])[0].state).summary
+
+
+def test_a_changed_cell_corrects_and_stays_corrected(load, engine):
+    assert load(WEIGHTS.format(210.4)).new_people == 1
+    preview = load(WEIGHTS.format(201.4))
+    assert preview.corrections == [("1", "2025-01-06", "210.4 lb", "201.4 lb")]
+    assert preview.outcomes == {Outcome.CORRECTED: 1, Outcome.DUPLICATE: 2}
+    assert load(WEIGHTS.format(210.4)).superseded == 1
+    assert (summary(engine).weigh_ins, summary(engine).held) == (3, 0)
+    assert summary(engine).first_kg == pytest.approx(201.4 * 0.45359237)
+
+
+def test_attended_changed_to_missed(load, engine):
+    load("participant_id,date,status\n1,2025-01-06,attended")
+    (correction,) = load("participant_id,date,status\n1,2025-01-06,missed").corrections
+    assert (correction.before, correction.after) == ("attended", "missed")
+    assert summary(engine).last_active is None
+
+
+def test_a_weight_moved_to_the_right_row_of_the_leaders_sheet(load, engine):
+    load("Member,2025-01-06\n1,80\n2,", unit="kg")
+    load("Member,2025-01-06\n1,\n2,80", unit="kg")
+    assert (summary(engine).weigh_ins, summary(engine).last_active) == (0, None)
+    assert summary(engine, "2").last_kg == 80
+
+
+def test_a_later_make_up_corrects_a_dprp_miss(load):
+    rows = [*REGULAR, session("a", 1, "01/06")]
+    load(dprp(*rows))
+    preview = load(dprp(*rows, session("a", 4, "04/09", "MU-C")))
+    assert preview.corrections == [("a", "2025-04-07", "missed", "cancelled")]
+
+
+def test_a_roster_corrects_itself_but_not_a_table_of_other_details(load, engine):
+    load("member,enrolled_on,coach\n1,2025-01-06,Kim")
+    assert not load("member,enrolled_on,hba1c\n1,2025-01-06,6.1").corrections
+    assert summary(engine).coach == "Kim"
+    (correction,) = load("member,enrolled_on,coach\n1,2025-01-06,Lee").corrections
+    assert (correction.before, summary(engine).coach) == ("coach Kim", "Lee")
+
+
+def test_corrections_survive_the_way_through_kafka(read):
+    sheets = [read(WEIGHTS.format(lb)).events for lb in (210.4, 201.4, 210.4)]
+    bodies = [body for events in sheets for _, body in messages_for(events)]
+    events = [event for body in bodies for event in read_message(body, PARSER).events]
+    assert (person(events).summary.weigh_ins, person(events).summary.held) == (3, 0)
