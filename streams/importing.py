@@ -20,6 +20,7 @@ from streams.monitor.participant import Participant
 from streams.monitor.rules import Rules
 from streams.store import rejections
 from streams.store.contract import Store
+from streams.store.erasure import erased
 
 _REFUSALS = {
     Outcome.OVERFLOW: OVERFLOW_REASON,
@@ -64,11 +65,16 @@ def preview(reading: Reading, store: Store | None, rules: Rules) -> Preview:
         ids = list(dict.fromkeys(event.participant_id for event in batch))
         found = store.load(ids) if store else [None] * len(ids)
         result.new_people += found.count(None)
+        gone = erased(store, ids) if store else set()
+        result.new_people -= len(gone)
         histories = {
             id: Participant.unpack(stored.state).history if stored else History(id, rules.timezone)
             for id, stored in zip(ids, found, strict=True)
         }
         for event in batch:
+            if event.participant_id in gone:
+                result.outcomes[Outcome.ERASED] += 1
+                continue
             replaced: list[Event] = []
             history = histories[event.participant_id]
             outcome = history.add(event, replaced)

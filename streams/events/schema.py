@@ -18,7 +18,7 @@ SIMULATED = "simulated"
 
 class BaseEvent(Struct, kw_only=True, omit_defaults=True, frozen=True, tag_field="type"):
     participant_id: Id
-    time: Annotated[str, Meta(max_length=40)]
+    time: Annotated[str, Meta(max_length=40, description="An ISO 8601 date, or date and time.")]
     event_id: Id | None = None
     revision: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     source: Id | None = None
@@ -30,6 +30,8 @@ class BaseEvent(Struct, kw_only=True, omit_defaults=True, frozen=True, tag_field
 
 
 class Enrolled(BaseEvent, kw_only=True, frozen=True, tag="enrolled"):
+    """Starts a participant, or updates their details."""
+
     starts_on: date | None = None
     ends_on: date | None = None
     coach: Id | None = None
@@ -40,6 +42,8 @@ class Enrolled(BaseEvent, kw_only=True, frozen=True, tag="enrolled"):
 
 
 class WeighIn(BaseEvent, kw_only=True, frozen=True, tag="weigh_in"):
+    """One reading of a scale."""
+
     weight: float
     unit: Unit
 
@@ -49,27 +53,37 @@ class WeighIn(BaseEvent, kw_only=True, frozen=True, tag="weigh_in"):
 
 
 class Appointment(BaseEvent, kw_only=True, frozen=True, tag="appointment"):
+    """A visit or a session, at the time for which it is or was planned."""
+
     status: Attendance
     activity_minutes: Annotated[float, Meta(ge=0, le=10_080)] | None = None
 
 
 class Retracted(BaseEvent, kw_only=True, frozen=True, tag="retracted"):
+    """Voids every revision of the event with the id `target_id`."""
+
     target_id: Id
 
 
 class Confirmed(BaseEvent, kw_only=True, frozen=True, tag="confirmed"):
+    """Accepts the held reading with the id `target_id`."""
+
     target_id: Id
 
 
 class Paused(BaseEvent, kw_only=True, frozen=True, tag="paused"):
+    """Stops the absence clocks, through the day `until` if it is given."""
+
     until: date | None = None
 
 
 class Resumed(BaseEvent, kw_only=True, frozen=True, tag="resumed"):
-    pass
+    """Ends a pause."""
 
 
 class Exited(BaseEvent, kw_only=True, frozen=True, tag="exited"):
+    """Ends the participant's stay in the program."""
+
     reason: Text | None = None
 
 

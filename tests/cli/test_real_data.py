@@ -38,3 +38,29 @@ def test_attendance_without_weights(cli, shared):
     assert len(cli.rows("out/participants.csv")) == 1269
     assert {a["kind"] for a in cli.rows("out/alerts.csv")} == {"silent", "missed_appointments"}
     assert "group preset" in done.stderr
+
+
+def test_a_diary_in_pounds_with_the_day_first(cli, shared):
+    path = shared / "diary/weights.csv"
+    assert "--participant" in cli("import", path, status=2).stderr
+    cli("replay", path, "--participant", "d", "--unit", "lb", "--out", "out")
+    (row,) = cli.rows("out/participants.csv")
+    assert (row["weigh_ins"], row["held"], row["last_active"]) == ("67", "0", "2005-05-16")
+    first = Reading([path], ReadOptions("lb", participant="d"), PARSER).events[0]
+    assert (first.time, first.weight) == ("2005-02-10", 224)
+
+
+def test_hl7s_own_examples(cli, shared):
+    assert "Imported 2 events" in cli("import", shared / "fhir").stdout
+    visit, weight = Reading(sorted((shared / "fhir").iterdir()), ReadOptions(), PARSER).events
+    assert (visit.participant_id, visit.time, visit.status) == (
+        "example",
+        "2013-12-10T09:00:00Z",
+        "scheduled",
+    )
+    assert (weight.participant_id, weight.time, weight.weight, weight.unit) == (
+        "example",
+        "2016-03-28",
+        185,
+        "lb",
+    )

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import counted, progress, say
+from weighpoint.cli.terminal import counted, progress, say, warn
 
 if TYPE_CHECKING:
     from weighpoint.cli.reading import Input
@@ -42,10 +42,12 @@ def import_(
     snapshots = {
         path / snapshot.FILE: snapshot.check(path / snapshot.FILE)
         for path in files
-        if path.is_dir()
+        if (path / snapshot.FILE).is_file()
     }
     options = ReadOptions(unit, date_order, timezone, encoding, participant)
-    given = read_all([path for path in files if not path.is_dir()], options, rules)
+    given = read_all(
+        [path for path in files if path / snapshot.FILE not in snapshots], options, rules
+    )
     if dry_run:
         for path, people in snapshots.items():
             say(f"{path}: a snapshot of {counted(people, 'participant')}")
@@ -70,6 +72,7 @@ def import_(
                 pass
         standing = {kind: store.count(lists.open_alerts(kind)) for kind in KINDS}
         _, behind = engine.watermark()
+        notices = list(engine.watch.notices())
 
     if snapshots:
         say(f"Restored {counted(sum(snapshots.values()), 'participant')}.")
@@ -82,6 +85,8 @@ def import_(
     )
     if notice := models.notice(rules.alert_on_starters):
         say(notice)
+    for each in notices:
+        warn(each)
     given.report()
     given.advise(rules, survey)
 

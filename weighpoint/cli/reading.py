@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from streams import importing
+from streams import importing, snapshot
+from streams.errors import Unreadable
 from streams.events.options import Found, ReadOptions
 from streams.events.reading import Reading
 from streams.events.schema import Event, Rejection
@@ -17,6 +18,7 @@ from weighpoint.cli.terminal import counted, progress, warn
 from weighpoint.settings import load_settings
 
 _SHOWN = 10
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".xml", ".zip")
 _WORDS = {Outcome.ERASED: "of erased participants", Outcome.FAILED: "set aside"}
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
@@ -64,8 +66,23 @@ class Input:
 def read_all(paths: Sequence[Path], options: ReadOptions, rules: Rules) -> Input:
     options = replace(options, columns=options.columns or load_settings().columns)
     with progress() as bar:
-        tracked = bar.track(paths, description="Reading")
+        tracked = bar.track(
+            [file for path in paths for file in _files_in(path)], description="Reading"
+        )
         return Input(importing.read_files(tracked, options, rules, time.time()))
+
+
+def _files_in(path: Path) -> list[Path]:
+    """A folder stands for its data files, as of a FHIR bulk export."""
+    if not path.is_dir():
+        return [path]
+    if (path / snapshot.FILE).is_file():
+        return [path / "events.jsonl"]
+    # Excel keeps a lock file named ~$... beside an open workbook.
+    visible = (each for each in sorted(path.iterdir()) if not each.name.startswith((".", "~$")))
+    if files := [each for each in visible if each.suffix.lower() in _SUFFIXES]:
+        return files
+    raise Unreadable(f"{path}: the folder has no snapshot and no {', '.join(_SUFFIXES)} file.")
 
 
 def describe(found: Found) -> str:

@@ -1,0 +1,40 @@
+"""Files through the real commands."""
+
+from datetime import date
+
+from tests.events.support import xlsx
+from tests.events.test_messages import PATIENT, observation
+
+SHEET = ["Member;Date;Weight (lbs)", "007;13.01.2025;{}", "7;13.01.2025;180", "7;14.01.2025;heavy"]
+
+
+def sheet(cli, pounds):
+    return cli.write("sheet.csv", [line.format(pounds) for line in SHEET])
+
+
+def test_a_dry_run_tells_what_it_found_and_stores_nothing(cli):
+    done = cli("import", "--dry-run", sheet(cli, "210,4"))
+    assert "sheet.csv: table of weigh-ins, 3 rows, in lb, day first" in done.stdout
+    assert "2 events for 2 participants (2 new)" in done.stdout
+    assert "1 row would be rejected" in done.stderr
+    assert "row 4: weight 'heavy'" in done.stderr
+    assert [path.name for path in cli.folder.iterdir()] == ["sheet.csv"]
+
+
+def test_a_dry_run_shows_the_corrections_that_an_import_then_makes(cli):
+    cli("import", sheet(cli, "210,4"))
+    shown = cli("import", "--dry-run", sheet(cli, "201,4")).stdout
+    assert "007, 2025-01-13: 210.4 lb becomes 201.4 lb" in shown
+    assert "1 corrected" in cli("import", "sheet.csv").stdout
+
+
+def test_a_folder_a_workbook_and_the_mapping_in_the_settings(cli):
+    (cli.folder / "data").mkdir()
+    cli.write("data/Patient.ndjson", [PATIENT])
+    cli.write("data/Observation.ndjson", [observation(), observation(loinc="8867-4")])
+    book = xlsx(A=[["Card", "Date", "Masse"], ["p1", date(2025, 1, 7), 79.5]])
+    (cli.folder / "data/book.xlsx").write_bytes(book)
+    cli.write("weighpoint.toml", ["[columns]", 'Card = "participant_id"', 'Masse = "weight_kg"'])
+    assert "1 record skipped" in cli("replay", "data", "--out", "out").stderr
+    (row,) = cli.rows("out/participants.csv")
+    assert (row["weigh_ins"], row["last_kg"], row["as_of"]) == ("2", "79.5", "2025-01-07")
