@@ -13,6 +13,7 @@ from weighpoint.cli import (
     export,
     import_,
     replay,
+    schema,
     send,
     serve,
     show,
@@ -43,6 +44,7 @@ app.command()(send.send)
 app.command()(alerts.alerts)
 app.command()(erase.erase)
 app.command()(doctor.doctor)
+app.command()(schema.schema)
 
 
 def main() -> None:
