@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 
+from streams.errors import Unreadable
 from streams.events.options import DateOrder, Unclear
 from streams.events.parse import BadEvent
 
@@ -35,6 +36,7 @@ _CLOCK = re.compile(
 )
 _BETWEEN = re.compile(r"[,.]? ?(?:at |T|- )?")
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # a spreadsheet's days since 1900
+_WORKBOOK_DATE = re.compile(r"\d{4}-(?P<m>\d\d)-(?P<d>\d\d)T")
 _UNIX = re.compile(r"1\d{9}(?:\d{3})?")
 _DAY_FRACTION = re.compile(r"0[.,]\d{3,}")
 _ADVICE = "Give --date-order dmy or --date-order mdy."
@@ -46,9 +48,16 @@ class OrderSurvey:
     def __init__(self) -> None:
         self._proof: dict[DateOrder, str] = {}
         self._unclear: str | None = None
+        self._swappable: str | None = None  # a workbook's own date, were its day a month
+        self._late_day = False
 
     def add(self, cells: Iterable[str]) -> None:
-        for match in filter(None, map(_YEAR_LAST.match, cells)):
+        for cell in cells:
+            if not (match := _YEAR_LAST.match(cell)):
+                if not self._late_day and (own := _WORKBOOK_DATE.match(cell)):
+                    self._late_day = int(own["d"]) > 12
+                    self._swappable = own[0][:10] if own["d"] != own["m"] else self._swappable
+                continue
             first, second = int(match["first"]), int(match["second"])
             if 31 >= first > 12 >= second:
                 self._proof.setdefault("dmy", match[0])
@@ -60,6 +69,13 @@ class OrderSurvey:
     def decide(self, given: DateOrder | None, usual: DateOrder | None) -> DateOrder | None:
         """`usual` is what the header or the layout says. None where order makes no difference."""
         proof = self._proof
+        if proof and self._swappable and not (self._late_day or self._unclear):
+            # A spreadsheet set to the other order converts what it can, and leaves the rest.
+            raise Unreadable(
+                f"{next(iter(proof.values()))} is text, and only dates up to the 12th, such as "
+                f"{self._swappable}, are dates. The spreadsheet has probably swapped their day "
+                "and month. Load the file that it was made from, or retype the text as dates."
+            )
         if len(proof) == 2:
             if order := given or usual:
                 return order  # rows in the other order are no dates, and are rejected

@@ -34,7 +34,13 @@ def survey(table: Table, dates: OrderSurvey) -> None:
     weighed = has_unit = False
     named = table.options.participant and (header.layout.household or header.vague_ids)
     names: Counter[str] = Counter()
+    # Beside weights, Status may be about the record ("final") or the person ("active").
+    status_in_doubt = bool(header.weights) and "status" in header.at
+    status = ""
     for _, cells in table.rows():
+        if status_in_doubt and (cell := table.cell(cells, "status")):
+            status = cell
+            status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
         dates.add([cells[at] for at in dated])
         if bare and not has_unit:
             weights = [cells[at] for at in bare if not is_blank(cells[at])]
@@ -44,6 +50,9 @@ def survey(table: Table, dates: OrderSurvey) -> None:
             names[table.cell(cells, "participant_id")] += 1
     if weighed and not has_unit:
         raise Unclear(NO_UNIT, "unit")
+    if status_in_doubt and status:
+        heading = header.cells[header.at.pop("status")]
+        table.found.notes.append(f"{heading} is not read: {status[:40]!r} is no attendance.")
     if names and (who := table.options.participant):
         _settle_owner(table, names, who)
 

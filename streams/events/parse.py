@@ -57,8 +57,9 @@ class Parser:
 
     def exact(self, record: dict[str, Any]) -> Event:
         try:
-            return self.check(msgspec.convert(record, Event))
-        except msgspec.ValidationError as error:
+            # Several times quicker than msgspec.convert, which works out a union on every call.
+            return self.check(_decoder.decode(msgspec.json.encode(record)))
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise BadEvent(str(error).replace("$.", "")[:300]) from None
 
     def check(self, event: Event) -> Event:

@@ -50,7 +50,7 @@ def read_tables(
     for grid in grids:
         head = grid.head()
         if header := find_header(head, options):
-            found = Found(grid.name, _reader(header).name, is_table=True)
+            found = Found(grid.name, "table", is_table=True)
             tables.append(table := Table(grid, header, options, parser, found))
             try:
                 header.check(options)
@@ -65,7 +65,7 @@ def read_tables(
 
     for table in tables:
         table.order = dates.decide(options.date_order, table.header.date_order)
-        table.found.date_order = table.order
+        table.found.layout, table.found.date_order = _reader(table.header).name, table.order
         yield table.found
         yield from _reader(table.header).read(table)
     for grid, head in strangers:

@@ -267,3 +267,16 @@ def test_a_plain_table_keeps_its_own_headings(tmp_path):
         {"Age": "51", "BMI": "31,5", "dropout": "1"},
         {"Age": "44", "BMI": "", "dropout": "0"},
     ]
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused(read):
+    rows = [["member", "date", "kg"], [1, date(2025, 6, 1), 80], [1, "13/01/2025", 80]]
+    with pytest.raises(Unreadable, match="swapped"):
+        read(xlsx(A=rows))
+    assert len(read(xlsx(A=[*rows, [1, date(2025, 1, 20), 80]])).events) == 3
+
+
+def test_a_status_that_is_never_an_attendance_is_left_out_with_a_note(read):
+    reading = read("member,date,kg,Status\n1,2025-01-06,80,final")
+    assert (len(reading.events), rejected(reading)) == (1, {})
+    assert "Status is not read" in reading.found[0].notes[0]
