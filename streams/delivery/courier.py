@@ -67,6 +67,7 @@ class Courier(ABC):
             after = Health(health.delivered_at, health.failures + 1, str(failure), now + pause)
             note_health(self._store, self.name, after, now)
             self._store.postpone(bundle, now + wait)
+            metrics.DELIVERY_FAILURES.labels(bundle[0].queue).inc()
             log.warning("Destination %s: %s Trying again in %.0f s.", self.name, failure, pause)
             return False
         self._store.sent(bundle)

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from streams.engine import Engine
 from streams.monitor.rules import rules_for
 from streams.store.people import find
-from tests.support import at, eventually, starters
+from tests.support import at, daily, event, eventually, losing, starters
 from weighpoint.settings import Settings
 from weighpoint.web.app import create_app
 from weighpoint.web.intake import Intake
@@ -75,3 +75,17 @@ class Clinic:
         client = self.nobody()
         client.headers["Authorization"] = f"Bearer {self.accounts.create_token(role, coach, '')}"
         return client
+
+
+def quiet(who="p1", coach="c1", last_day=30, **enrolment):
+    """Someone who lost weight well and then stopped; silent eight days after `last_day`."""
+    return [event("enrolled", 0, who=who, coach=coach, **enrolment), *losing(last_day + 1, who=who)]
+
+
+def too_fast(who="p1", coach="c1", last_day=40):
+    weights = [120 - 0.3 * day for day in range(last_day + 1)]
+    return [event("enrolled", 0, who=who, coach=coach), *daily(weights, who=who)]
+
+
+def ids(response):
+    return [each["participant_id"] for each in response.json()["participants"]]

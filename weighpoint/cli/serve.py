@@ -24,7 +24,7 @@ def serve(
     from weighpoint.web.jobs import jobs_for
     from weighpoint.web.server import Server, address, listen
     from weighpoint.web.site import Site
-    from weighpoint.wiring import cluster_for, engine_for
+    from weighpoint.wiring import cluster_for, engine_for, upkeep_for
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     settings = load_settings(port=port, host=host)
@@ -38,7 +38,8 @@ def serve(
 
             intake.produce = stack.enter_context(closing(EventProducer(cluster_for(settings)))).send
         url = (settings.public_url or address(listener)).rstrip("/")
-        site = Site(settings, engine, models, intake, url)
+        upkeep = stack.enter_context(upkeep_for(settings, engine, models))
+        site = Site(settings, engine, models, intake, url, upkeep.health)
         server = Server(site, listener, jobs_for(site))
         server.stop_on_signals()
 

@@ -65,7 +65,9 @@ def post_events(
     place = f"POST /api/events by {who.name}"
     parsed = site.intake.read(body, place)
     if who.role == "manager":  # a feed's changes are its events, each stored with its source
-        site.audit.note(who, "posted events", {event.participant_id for event in parsed.events})
+        site.audit.note_daily(
+            who, "posted events", {event.participant_id for event in parsed.events}
+        )
     ingested = site.intake.take(parsed, place, site.settings.settle_seconds)
     if ingested.rejected and not ingested.accepted:
         response.status_code = 422

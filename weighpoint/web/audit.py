@@ -12,6 +12,7 @@ from streams.store.contract import Record, Store
 from weighpoint.web.accounts import Who
 
 TABLE = "audit"
+LISTED = "saw in a list"
 
 
 class Entry(Struct):
@@ -24,21 +25,21 @@ class Entry(Struct):
 class Audit:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._day, self._listed = 0, set[str]()
+        self._day, self._noted = 0, set[str]()
 
     def note(self, who: Who, did: str, participant_ids: Iterable[str] = ("",)) -> None:
         self._put(who, did, {uuid4().hex: id for id in participant_ids})
 
-    def note_listed(self, who: Who, participant_ids: Iterable[str]) -> None:
-        """Once a day for each, since the worklist asks again every few seconds."""
+    def note_daily(self, who: Who, did: str, participant_ids: Iterable[str]) -> None:
+        """Once a day for each, where it repeats all day, as the worklist's refresh does."""
         if (day := int(time.time() // 86_400)) != self._day:
-            self._day, self._listed = day, set()
+            self._day, self._noted = day, set()
         keyed = {
-            blake2b(f"{day}\n{who.name}\n{id}".encode(), digest_size=16).hexdigest(): id
+            blake2b(f"{day}\n{who.name}\n{did}\n{id}".encode(), digest_size=16).hexdigest(): id
             for id in participant_ids
         }
-        self._put(who, "saw in a list", {k: id for k, id in keyed.items() if k not in self._listed})
-        self._listed.update(keyed)
+        self._put(who, did, {k: id for k, id in keyed.items() if k not in self._noted})
+        self._noted.update(keyed)
 
     def latest(self, limit: int, offset: int = 0) -> list[Entry]:
         records = self._store.records(TABLE, limit=limit, offset=offset)

@@ -22,11 +22,9 @@ from streams.events.schema import (
     Retracted,
     WeighIn,
 )
-from streams.events.times import stamp, to_date, to_day
+from streams.events.times import stamp, to_day
 from streams.monitor.participant import Participant
-from streams.monitor.ragged import NEVER
-from streams.monitor.readings import cohort_of, in_force
-from streams.monitor.rules import Rules
+from streams.monitor.readings import in_force
 from streams.store import lists
 from weighpoint.web import commands
 
@@ -36,7 +34,6 @@ SOURCE = "coach"
 @dataclass
 class Changes:
     participant: Participant
-    rules: Rules
     now: float
     request_id: str
     _made: int = 0
@@ -69,7 +66,7 @@ class Changes:
             case commands.Exit():
                 return [self._new(Exited, reason=change.reason)]
             case commands.Reassign():
-                return [self._reassign(change.coach)]
+                return [self._new(Enrolled, coach=change.coach, details_only=True)]
             case _:
                 assert_never(change)
 
@@ -93,24 +90,6 @@ class Changes:
             self._new(Appointment, time=str(day), status=change.status),
             *self._withdraw(marked),
         ]
-
-    def _reassign(self, coach: str) -> Event:
-        self._check_in_program()
-        today = self._local.date()
-        (before,) = cohort_of([self.participant], self.rules, today).episodes
-        # For someone who never had an enrolment, a first one would restart the clocks.
-        starts_on = (
-            to_date(before.start) if before.starts_on is None and before.start < NEVER else None
-        )
-        event = self._new(Enrolled, coach=coach, starts_on=starts_on)
-        trial = Participant.unpack(self.participant.pack())
-        trial.history.add(event)
-        (after,) = cohort_of([trial], self.rules, today).episodes
-        if after.first_day != before.first_day:
-            raise WeighpointError("They have been away so long that they must be enrolled again.")
-        if after.coach != coach:
-            raise WeighpointError("An enrolment dated later today names their coach.")
-        return event
 
     def _check_in_program(self) -> None:
         if self.participant.listings.get(lists.ROSTER) != lists.IN_PROGRAM:

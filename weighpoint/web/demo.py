@@ -22,7 +22,7 @@ from trainers.simulator import people
 _PAST_DAYS = 200
 _LIVED_DAYS = 21  # the last of the past goes day by day, so that alerts have different ages
 _DAY = 86_400
-_ANSWERED_A_DAY = 0.12
+_ANSWERED_A_DAY = 0.07
 _METHODS: tuple[Method, ...] = ("phone", "text")
 _OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
 

@@ -13,6 +13,7 @@ from streams.monitor.participant import Participant
 from streams.store import lists, people
 from weighpoint.web import commands
 from weighpoint.web.accounts import Who
+from weighpoint.web.audit import LISTED
 from weighpoint.web.changes import Changes
 from weighpoint.web.site import Site
 
@@ -48,7 +49,7 @@ class Desk:
 
     def listing(self, participants: Sequence[Participant]) -> list[Participant]:
         shown = [each for each in participants if self.sees(each)]
-        self.site.audit.note_listed(self.who, [each.id for each in shown])
+        self.site.audit.note_daily(self.who, LISTED, [each.id for each in shown])
         return shown
 
     def view(self, participant_id: str) -> Participant:
@@ -69,7 +70,7 @@ class Desk:
             if isinstance(change, commands.Reassign):
                 self._check_coach(change.coach)
             try:
-                maker = Changes(self._find(id), engine.rules, engine.clock(), change.request_id)
+                maker = Changes(self._find(id), engine.clock(), change.request_id)
                 events += self.site.intake.checked(maker.events(change))
             except WeighpointError as error:
                 raise WeighpointError(f"{id}: {error}" if changes[1:] else error) from None

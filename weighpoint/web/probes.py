@@ -12,14 +12,13 @@ router = APIRouter(responses={503: {"description": "With the reasons."}})
 @router.get("/healthz")
 async def healthz(site: TheSite) -> Response:
     """Fails when a loop has stopped making progress, which a restart may mend."""
-    return _verdict([])
+    return _verdict(site.health.stalled())
 
 
 @router.get("/readyz")
-def readyz(site: TheSite) -> Response:
+async def readyz(site: TheSite) -> Response:
     """Fails while requests cannot be served, as when the store is away."""
-    site.store.marks()
-    return _verdict([])
+    return _verdict(site.health.unready())
 
 
 @router.get("/metrics", response_class=Response)

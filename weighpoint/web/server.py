@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 import uvicorn
 
 from streams.errors import Unavailable, WeighpointError
+from streams.quarantine import cause
 from weighpoint.settings.coaching import DEFAULT_PORT
 from weighpoint.web.app import create_app
 from weighpoint.web.site import Site
@@ -52,7 +53,7 @@ class Server:
         # Without this, each small answer waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._uvicorn, self._listener = uvicorn.Server(config), listener
-        self._stopping = threading.Event()
+        self._health, self._stopping = site.health, threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=(name, job), name=name, daemon=True)
             for name, job in jobs.items()
@@ -80,12 +81,13 @@ class Server:
 
     def _repeat(self, name: str, job: Job) -> None:
         while not self._stopping.is_set():
+            self._health.beat(name)
             try:
                 pause = 0 if job() else _IDLE_SECONDS
             except Unavailable as error:
                 log.warning("%s: %s", name, error)
                 pause = 2
-            except Exception:
-                log.exception("%s failed, and will try again", name)
+            except Exception as error:
+                log.error("%s failed, and will try again: %s", name, cause(error))
                 pause = 10
             self._stopping.wait(pause)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Request
 
 from streams.engine import Engine
+from streams.health import Health
 from streams.models.scorer import Models
 from streams.store.contract import Store
 from weighpoint.settings import Settings
@@ -25,6 +26,7 @@ class Site:
     models: Models
     intake: Intake
     url: str  # links are made from this, and never from a request's Host header
+    health: Health = field(default_factory=Health)
     demo: bool = False
     uploads: Uploads = field(default_factory=Uploads)
     by_name: Throttle = field(default_factory=lambda: Throttle(free=5))
@@ -48,7 +50,8 @@ class Site:
     def warnings(self) -> list[str]:
         """Why a quiet worklist may not be good news."""
         _, behind = self.engine.watermark()
-        return ["The workers have not caught up with new events, so alerts are waiting."] * behind
+        waiting = ["The workers have not caught up with new events, so alerts are waiting."]
+        return waiting * behind + [stop.notice for stop in self.engine.watch.stops]
 
 
 async def _site(request: Request) -> Site:

@@ -13,6 +13,7 @@ from streams.errors import Unreadable
 from streams.events.options import DateOrder, ReadOptions, Unclear
 from streams.events.reading import Reading
 from streams.events.schema import Event, Unit
+from weighpoint.web.audit import LISTED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.render import done, page
 from weighpoint.web.site import Site, TheSite
@@ -55,7 +56,7 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
 
     if "apply" not in fields:
         preview = importing.preview(reading, site.store, site.engine.rules)
-        site.audit.note_listed(who, [each.participant_id for each in preview.corrections])
+        site.audit.note_daily(who, LISTED, [each.participant_id for each in preview.corrections])
         return _page(request, site, answers, reading=reading, preview=preview, **shown)
 
     def note(batch: list[Event]) -> None:

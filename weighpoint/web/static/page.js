@@ -74,6 +74,10 @@ if (draft && history.state?.draft) {
 
 document.addEventListener("input", ({ target }) => {
   if (target.form) Object.assign(target.form, { typed: true, requestId: undefined });
+  // Marks made now would go to the day that is still on the screen, not the one just chosen.
+  if (target.form?.dataset.chooses) {
+    document.getElementById(target.form.dataset.chooses)?.setAttribute("inert", "");
+  }
   if (target.dataset.mostBytes) {
     const tooLarge = target.files[0]?.size > target.dataset.mostBytes;
     target.setCustomValidity(tooLarge ? "This file is too large. Use `weighpoint import`." : "");

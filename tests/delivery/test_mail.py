@@ -1,0 +1,105 @@
+import json
+import re
+
+import pytest
+
+from streams.delivery import courier
+from streams.errors import WeighpointError
+from tests.delivery.support import Sender
+from tests.support import event, visit, weigh
+from tests.web.support import quiet, too_fast
+
+
+def two_alerts(who="p1", **enrolment):
+    return [*quiet(who, **enrolment), visit(33, "missed", who=who), visit(40, "missed", who=who)]
+
+
+def test_one_message_a_person_with_a_link_and_nothing_clinical(store, mailbox):
+    sender = Sender(store, notify={"c1": mailbox.to("c1")})
+    sender.add(*two_alerts(profile={"name": "Named Person"}))
+    sender.deliver()
+    (text,) = mailbox.texts()
+    assert len(sender.person().open_alerts) == 2
+    assert "http://testserver/participant?id=p1" in text
+    assert not re.search(r"kg|Named|quiet|[Mm]issed|weigh-in", text)
+
+
+def test_nobody_is_split_between_two_rounds(store, mailbox, monkeypatch):
+    monkeypatch.setattr(courier, "_AT_ONCE", 3)
+    sender = Sender(store, notify={"c1": mailbox.to("c1")})
+    sender.add(*two_alerts("p1"), *two_alerts("p2"), *two_alerts("p3"))
+    sender.deliver()
+    assert sorted(re.search(r"id=(p\d)", text)[1] for text in mailbox.texts()) == ["p1", "p2", "p3"]
+
+
+def test_details_give_the_reasons_and_keep_a_name_as_text(store, mailbox, receiver):
+    chat = {"apprise": f"json://127.0.0.1:{receiver.server_port}/", "details": True}
+    notify = {"c1": mailbox.to("c1", details=True), "chat": chat}
+    sender = Sender(store, display_unit="lb", notify=notify)
+    name = "<!channel> @everyone [x](y)\r\nBcc: z"
+    sender.add(*too_fast(), event("enrolled", 1, profile={"name": name}))
+    sender.deliver()
+    posted = json.loads(receiver.requests[0][1])
+    for text in (*mailbox.texts(), posted["title"] + posted["message"]):
+        assert re.search(r"Rapid.+loss.+4\.6.+lb", text)
+        assert not re.search(r"!channel|@everyone|\]\(|Bcc:", text)
+
+
+@pytest.mark.parametrize("meanwhile", ["resolves", "is snoozed", "is reassigned", "holds"])
+def test_after_an_outage_only_what_still_holds_is_sent(store, mailbox, meanwhile):
+    sender = Sender(store, notify={"c1": mailbox.to("c1", coaches=["c1"])})
+    mailbox.refusing = True
+    sender.add(*quiet())
+    sender.deliver()
+    if meanwhile == "resolves":
+        sender.add(weigh(40, 96))
+    elif meanwhile == "is snoozed":
+        sender.answer("snooze", days=7)
+    elif meanwhile == "is reassigned":
+        sender.answer("reassign", coach="c2")
+    mailbox.refusing = False
+    sender.deliver(after=60)
+    assert len(mailbox.mails) == (meanwhile == "holds")
+    assert store.backlog("notify:c1")[0] == 0
+
+
+def test_quiet_hours_are_on_the_coachs_clock(store, mailbox):
+    night = {"quiet_hours": ["20:00", "07:30"]}
+    notify = {"east": mailbox.to("east", timezone="America/New_York", **night)}
+    sender = Sender(store, notify=notify | {"utc": mailbox.to("utc", **night)})
+    sender.add(*quiet())
+    sender.deliver()  # 12:00 UTC is 07:00 in New York
+    assert (len(mailbox.texts("utc")), len(mailbox.texts("east"))) == (1, 0)
+    sender.deliver(after=1800)
+    assert len(mailbox.texts("east")) == 1
+
+
+def test_a_digest_comes_once_a_day_unless_it_is_empty(store, mailbox):
+    notify = {"c1": mailbox.to("c1", coaches=["c1"], alerts=False, digest_at="08:00")}
+    sender, counts = Sender(store, day=37, notify=notify), []
+    sender.add(*quiet("p1"), *quiet("p2"), *quiet("others", "c2", last_day=20))
+    for day, hour in ((37, 12), (38, 7.9), (38, 8), (38, 23), (39, 9)):
+        sender.go_to(day, hour)
+        sender.deliver()
+        counts.append(len(mailbox.mails))
+    assert counts == [0, 0, 1, 1, 2]
+    assert "2 people to contact today" in mailbox.texts()[0]
+
+
+def test_only_an_unacknowledged_safety_alert_escalates(store, mailbox):
+    notify = {"lead": mailbox.to("lead", alerts=False, escalate_after_hours=24)}
+    sender = Sender(store, notify=notify)
+    sender.add(*too_fast("seen"), *too_fast("unseen"), *quiet("other"))
+    sender.answer("acknowledge", "seen")
+    sender.deliver(after=23 * 3600)
+    assert mailbox.mails == []
+    for _ in range(2):
+        sender.deliver(after=3600)
+    (text,) = mailbox.texts()
+    assert "nobody has acknowledged" in text
+    assert "id=unseen" in text
+
+
+def test_an_unknown_service_is_refused_at_the_start(store):
+    with pytest.raises(WeighpointError, match=r"notify\.c1\.apprise"):
+        Sender(store, notify={"c1": {"apprise": "pigeon://loft"}})

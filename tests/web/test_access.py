@@ -1,0 +1,137 @@
+import csv
+import io
+
+import pytest
+
+from streams.errors import WeighpointError
+from tests.web.support import PASSWORD, Clinic, quiet
+from weighpoint.web.accounts import Accounts
+from weighpoint.web.throttle import Throttle
+
+
+def signed_in(visitor):
+    return visitor.get("/").status_code == 200
+
+
+def test_the_first_link_works_once_and_a_restart_replaces_it(clinic):
+    old, link = (f"/join/{clinic.accounts.first_invitation()}" for _ in range(2))
+    visitor = clinic.nobody()
+    assert "no manager yet" in visitor.get("/login").text
+    assert visitor.get(old).status_code == 404
+    assert "at least 12" in visitor.submit(link, name="m", password="short").text
+    assert visitor.submit(link, name="m", password=PASSWORD).status_code == 303
+    assert visitor.get("/team").status_code == 200
+    assert clinic.nobody().submit(link, name="n", password=PASSWORD).status_code == 404
+    assert clinic.accounts.first_invitation() is None
+
+
+def test_an_invitation_cannot_take_over_a_name(clinic):
+    clinic.user("manager", name="Lead")
+    link = f"/join/{clinic.accounts.invite('coach', 'c1')}"
+    assert "is taken" in clinic.nobody().submit(link, name=" lead", password=PASSWORD).text
+
+
+def test_invitations_and_sessions_expire(store):
+    now = 0
+    accounts = Accounts(store, lambda: now)
+    late = accounts.invite("manager", None)
+    session = accounts.open_session(
+        accounts.join(accounts.invite("coach", "c1"), "c", PASSWORD), 12
+    )
+    now = 11 * 3600
+    accounts.forget_expired()
+    assert accounts.signed_in(session).coach == "c1"
+    now = 13 * 3600
+    assert accounts.signed_in(session) is None
+    now = 8 * 86_400
+    with pytest.raises(WeighpointError, match="expired"):
+        accounts.join(late, "m", PASSWORD)
+    accounts.forget_expired()
+    assert store.records("sessions", limit=9) == store.records("invitations", limit=9) == []
+
+
+def test_a_copied_cookie_ends_with_its_session(clinic):
+    coach, copy = clinic.user("coach", "c1"), clinic.nobody()
+    copy.cookies.update(coach.cookies)
+    assert signed_in(copy)
+    coach.submit("/logout")
+    assert not signed_in(copy)
+
+
+def test_a_new_password_or_a_removal_ends_sessions(clinic):
+    manager, coach, again = clinic.user("manager"), clinic.user("coach", "c1"), clinic.nobody()
+    again.submit(f"/join/{clinic.accounts.invite_again('c1')}", password=PASSWORD + "2")
+    assert (signed_in(coach), signed_in(again)) == (False, True)
+    unused = clinic.accounts.invite_again("c1")
+    manager.submit("/team", action="remove", name="c1")
+    assert not signed_in(again)
+    assert clinic.accounts.invitation(unused) is None
+    assert manager.submit("/team", action="remove", name="Manager").status_code == 400
+
+
+def test_secrets_are_stored_as_hashes_and_tokens_can_be_revoked(clinic):
+    manager, client = clinic.user("manager"), clinic.client("manager")
+    secrets = [PASSWORD, client.headers["Authorization"][7:], clinic.accounts.invite("coach", "c")]
+    stored = repr([list(clinic.store.scan(table)) for table in clinic.store.tables()])
+    assert "$argon2id$" in stored
+    assert not any(secret in stored for secret in secrets)
+    (token,) = clinic.accounts.tokens.all().values()
+    manager.submit("/team", action="revoke", name=token.who.name)
+    assert client.get("/api/worklist").status_code == 401
+
+
+def test_repeated_failures_wait_even_with_the_right_password(clinic):
+    now = 0
+    clinic.site.by_name = Throttle(5, lambda: now)
+    clinic.user("coach", "c1")
+
+    def attempt(password):
+        return clinic.nobody().submit("/login", name="C1", password=password)
+
+    assert [attempt("wrong").status_code for _ in range(6)] == [401] * 5 + [429]
+    assert attempt(PASSWORD).headers["Retry-After"] == "5"
+    now = 5
+    assert attempt("wrong").status_code == 401
+    assert attempt(PASSWORD).headers["Retry-After"] == "10"
+    now = 15
+    assert attempt(PASSWORD).status_code == 303
+
+
+@pytest.mark.parametrize(
+    ("wanted", "then"),
+    [
+        ("/participant?id=p1",) * 2,
+        ("//a.example", "/"),
+        ("/\\a.example", "/"),
+        ("/\t/a.example", "/"),
+    ],
+)
+def test_signing_in_leads_only_to_this_site(clinic, wanted, then):
+    clinic.user("coach", "c1")
+    response = clinic.nobody().submit("/login", name="c1", password=PASSWORD, next=wanted)
+    assert response.headers["location"] == then
+
+
+def test_the_log_says_who_viewed_and_changed_whom(store):
+    clinic = Clinic(store)
+    clinic.add(*quiet(who="=1+1"))
+    coach, manager = clinic.user("coach", "c1"), clinic.user("manager")
+    for _ in range(3):
+        coach.get("/")
+    coach.get("/participant", params={"id": "=1+1"})
+    coach.submit("/participant?id=%3D1%2B1", action="pause")
+    rows = list(csv.reader(io.StringIO(manager.get("/audit.csv").text)))
+    assert [(who, did) for _, who, did, whom in rows if whom == "'=1+1"] == [
+        ("c1", "pause"),
+        ("c1", "viewed"),
+        ("c1", "saw in a list"),
+    ]
+
+
+def test_the_demo_signs_itself_in_and_takes_no_data(clinic):
+    clinic.site.demo, visitor = True, clinic.nobody()
+    assert signed_in(visitor)
+    visitor.get = lambda _: visitor.request("GET", "/upload")
+    assert visitor.submit("/upload", files={"file": ("w.csv", b"x")}).status_code == 403
+    assert visitor.submit("/team", action="token", role="ingest").status_code == 403
+    assert visitor.post("/api/events", json={}).status_code == 401

@@ -1,0 +1,122 @@
+import re
+
+import pytest
+
+from streams.events.times import to_day
+from streams.store import people
+from tests.support import event, on, visit, weigh
+from tests.web.support import Clinic, quiet, too_fast
+from trainers.simulator import simulate
+
+SHEET = f"/attendance?group=g&on={on(40)}"
+
+
+def text(response):
+    return " ".join(re.sub(r"<[^>]+>", " ", response.text).split())
+
+
+def test_an_empty_installation_says_how_to_begin(clinic):
+    assert "Upload a file" in text(clinic.user("manager").get("/"))
+    assert "Nobody is assigned to you yet" in text(clinic.user("coach", "c1").get("/"))
+
+
+def test_users_text_stays_text_everywhere(clinic):
+    odd = '"><i>{{7*7}}'
+    clinic.add(*quiet(odd, odd, group=odd, profile={"name": odd, odd: odd, "phone": odd}))
+    manager = clinic.user("manager", name=odd)
+    url = str(manager.get("/participant", params={"id": odd}).url)
+    manager.submit(url, action="contact", method="phone", outcome="reached", note=odd)
+    for page in ("/", "/participants", url, "/attendance", "/program", "/enrol", "/team", "/audit"):
+        html = manager.get(page).text
+        assert "&#34;&gt;&lt;i&gt;{{7*7}}" in html
+        assert "<i>" not in html
+
+
+def test_a_program_in_pounds_shows_no_kilograms(one_store):
+    clinic = Clinic(one_store, display_unit="lb")
+    clinic.add(*too_fast(last_day=39), weigh(40, 80))
+    coach = clinic.user("coach", "c1")
+    assert "Lost 4.6 lb a week" in text(coach.get("/"))
+    page = text(coach.get("/participant?id=p1"))
+    assert "Latest 238.8 lb" in page
+    assert not re.search(r"\bkg\b", re.sub(r"sent as \S+ kg", "", page))
+
+
+@pytest.mark.parametrize("program", ["online", "group", "clinic"])
+def test_every_kind_of_person_has_a_page(clinic, program):
+    clinic.add(*simulate(12, 3, to_day(on(40)), program, intake_days=500))
+    clinic.add(event("enrolled", 41, who="soon"), visit(60, "scheduled", who="booked"))
+    clinic.add(weigh(41, 90, who="tomorrow"), event("paused", 3, who="away"))
+    clinic.add(event("retracted", 3, who="nothing", target_id="w"))
+    manager = clinic.user("manager")
+    for each in people.everyone(clinic.store):
+        page = manager.get("/participant", params={"id": each.id, "all": 1})
+        assert page.status_code == 200
+        assert not re.search(r"\b(nan|None|inf)\b", page.text)
+    assert manager.get("/participants").status_code == 200
+
+
+def test_starter_scores_are_marked(clinic):
+    clinic.add(*quiet())
+    coach = clinic.user("coach", "c1")
+    assert "starter risk" in text(coach.get("/"))
+    assert "Going quiet Starter" in text(coach.get("/participant?id=p1"))
+
+
+def test_a_group_is_marked_at_once_or_not_at_all(clinic):
+    clinic.add(*(each for id in "abc" for each in quiet(id, group="g")))
+    coach = clinic.user("coach", "c1")
+    sheet = {"id": list("abc"), "status-0": "missed", "weight-1": "9.6"}
+    assert "b: Not saved: weight 9.6 kg" in text(coach.submit(SHEET, **sheet))
+    assert " checked" not in coach.get(SHEET).text
+    assert coach.submit(SHEET, **sheet | {"weight-1": "96"}).status_code == 303
+    checked = re.findall(r'name="status-(\d)" value="(\w+)" checked', coach.get(SHEET).text)
+    assert checked == [("0", "missed"), ("1", "attended")]
+    assert clinic.person("b").summary.last_kg == 96
+
+
+def test_the_manager_sees_coaches_the_unassigned_and_ages(clinic):
+    clinic.add(*quiet("old"), *quiet("nobodys", None))
+    clinic.go_to(49)
+    clinic.add(*too_fast(last_day=49))
+    page = text(clinic.user("manager").get("/program"))
+    assert "Unassigned 1 1 0 c1 no sign-in 2 2 1" in page
+    assert "Rapid loss 1 0 0 0" in page
+    assert "Gone quiet 0 0 2 0" in page
+
+
+def test_enrolling_never_overwrites_someone_by_accident(clinic):
+    clinic.add(*quiet("left"), event("exited", 35, who="left"))
+    manager = clinic.user("manager")
+    manager.submit("/enrol", participant_id="007", coach="c1", name="A Name", age="51")
+    assert (clinic.person("007").summary.coach, clinic.person("007").summary.name) == (
+        "c1",
+        "A Name",
+    )
+    assert "already in the program" in manager.submit("/enrol", participant_id="007").text
+    assert "unknown" in manager.submit("/enrol", participant_id="x", timezone="Mars").text
+    assert "took part before" in manager.submit("/enrol", participant_id="left").text
+    manager.submit("/enrol", participant_id="left", again="on")
+    assert clinic.person("left").summary.status == "active"
+
+
+def test_an_upload_asks_previews_and_only_then_applies(clinic):
+    manager = clinic.user("manager")
+
+    def upload(kg, **answers):
+        rows = f"participant_id,date,weight\np1,{on(39)},{kg}\np1,{on(40)},3\n"
+        return manager.submit("/upload", files={"file": ("w.csv", rows.encode())}, **answers)
+
+    def key(response):
+        return re.search(r'name="upload" value="([^"]+)"', response.text)[1]
+
+    asked = upload(210.4)
+    assert "has no unit" in text(asked)
+    preview = text(manager.submit("/upload", upload=key(asked), unit="lb"))
+    assert "People 1 1 new New entries 1 Rejected 1" in preview
+    assert clinic.person() is None
+    other = clinic.user("manager", name="other")
+    assert other.submit("/upload", upload=key(asked), unit="lb", apply="yes").status_code == 400
+    manager.submit("/upload", upload=key(asked), unit="lb", apply="yes")
+    assert clinic.person().summary.weigh_ins == 1
+    assert "210.4 lb 201.4 lb" in text(upload(201.4, unit="lb"))

@@ -1,0 +1,68 @@
+"""The real command, with tokens made by another process."""
+
+import signal
+import socket
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from tests.kafka.conftest import feed  # noqa: F401
+from tests.support import days_ago, eventually, record
+from tests.web.support import address_of, ids
+
+
+def client(cli, url, *role):
+    (token,) = cli("token", "create", "--role", *role).stdout.splitlines()
+    return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+
+
+def test_one_process_ingests_sweeps_and_survives_a_kill(cli):
+    server = cli.start("serve", "--port", 0, settle_seconds=0.1)
+    url = address_of(server)
+    manager, id = client(cli, url, "manager"), "a/%2F?b"
+    assert url.startswith("http://127.0.0.1:")
+    assert manager.post("/api/events", json=record("enrolled", days_ago(20), id)).is_success
+    server.kill()
+    server.wait()
+
+    server = cli.start("serve", "--port", urlsplit(url).port)
+    address_of(server)
+    assert eventually(lambda: ids(manager.get("/api/worklist"))) == [id]
+    assert manager.get(f"/api/participants/{quote(id, safe='')}").json()["participant_id"] == id
+    assert all(httpx.get(url + path).is_success for path in ("/healthz", "/readyz", "/metrics"))
+    assert "Cannot listen" in cli("serve", "--port", urlsplit(url).port, status=2).stderr
+
+    # The answer comes on the headers alone, before any of the body is sent.
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port), 60) as connection:
+        head = f"Host: x\r\nAuthorization: {manager.headers['Authorization']}\r\n"
+        head = f"POST /api/events HTTP/1.1\r\n{head}Content-Length: 5000000000\r\n\r\n"
+        connection.sendall(head.encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+    cli("token", "revoke", cli("token", "list").stdout.split()[0])
+    assert manager.get("/api/worklist").status_code == 401
+    server.send_signal(signal.SIGTERM)
+    assert server.wait(60) == 0
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_token_is_never_wider_than_was_meant(cli):
+    assert "needs a coach" in cli("token", "create", "--role", "coach", status=2).stderr
+    assert (
+        "Only the coach"
+        in cli("token", "create", "--role", "manager", "--coach", "c", status=2).stderr
+    )
+
+
+def test_beside_kafka_events_go_through_the_topic(cli, feed):  # noqa: F811
+    url = address_of(cli.start("serve", "--port", 0))
+    manager = client(cli, url, "manager")
+    manager.post("/api/events", json=record("enrolled", days_ago(20))).raise_for_status()
+    assert [each["type"] for each in feed.read("events")] == ["enrolled"]
+    assert manager.get("/api/participants/p1").status_code == 404
+
+    feed.start_worker(settle_seconds=0.2)
+    assert eventually(lambda: ids(manager.get("/api/worklist"))) == ["p1"]
+    entry = {"action": "weigh", "weight": 90, "unit": "kg"}
+    assert manager.post("/api/participants/p1/actions", json=entry).json()["last_kg"] == 90
+    assert [each["type"] for each in feed.read("events")] == ["enrolled", "weigh_in"]
