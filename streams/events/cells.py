@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 from streams.events.parse import BadEvent
 from streams.events.schema import Unit
@@ -77,6 +78,7 @@ def read_id(cell: str) -> str:
     """Text always, so that 007 is not 7. Spreadsheets guard it as ="007" or '007."""
     if not cell:
         raise BadEvent("the participant is empty")
+    cell = normalize("NFC", cell)  # a Mac may spell ë as two characters
     if "+" in cell and _ROUNDED_ID.fullmatch(cell):
         raise BadEvent(f"a spreadsheet has rounded the id to {cell}; format that column as text")
     if cell.startswith('="') and cell.endswith('"'):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from streams.events.cells import (
@@ -47,7 +48,8 @@ def survey(table: Table, dates: OrderSurvey) -> None:
             weighed = weighed or bool(weights)
             has_unit = bool(table.cell(cells, "unit")) or any(map(names_unit, weights))
         if named:
-            names[table.cell(cells, "participant_id")] += 1
+            with suppress(BadEvent):
+                names[table.who(cells)] += 1
     if weighed and not has_unit:
         raise Unclear(NO_UNIT, "unit")
     if status_in_doubt and status:
@@ -60,7 +62,6 @@ def survey(table: Table, dates: OrderSurvey) -> None:
 def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
     """--participant renames a file's one person, or picks one of a household. It merges none."""
     header = table.header
-    del names[""]
     numbers_rows = all(count == 1 and name.isdecimal() for name, count in names.items())
     if len(names) <= 1 or numbers_rows:
         del header.at["participant_id"]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -47,7 +48,9 @@ def encoding_of(opener: Opener) -> str:
         sample = file.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         sample = sample[: sample.rfind(b"\n")]  # not in the middle of a character
-    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Its own ranking goes by how much like prose the text is, and can put UTF-8 names last.
+    found = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if found is None:
         raise Unclear(
             "it is not text in UTF-8, UTF-16 or Windows-1252. Give --encoding.", "encoding"

@@ -9,7 +9,16 @@ from typing import Literal, NamedTuple
 from streams.errors import Unreadable
 from streams.events.dates import date_within
 from streams.events.grids import Row
-from streams.events.layouts import LAYOUTS, PLAIN, ROLES, VAGUE_IDS, WEIGHTS, Layout
+from streams.events.layouts import (
+    GIVEN_NAMES,
+    LAYOUTS,
+    PLAIN,
+    ROLES,
+    SURNAMES,
+    VAGUE_IDS,
+    WEIGHTS,
+    Layout,
+)
 from streams.events.options import DateOrder, ReadOptions, Unclear
 from streams.events.schema import KG_PER, Unit
 from streams.events.words import UNITS, squeeze
@@ -48,6 +57,7 @@ class Header:
     meetings: dict[int, str] = field(default_factory=dict)  # columns headed by a date
     others: dict[int, str] = field(default_factory=dict)
     rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
+    surname: int | None = None  # completes a first name that stands for an id
     stated_unit: Unit | None = None  # by a title above it
 
     @property
@@ -131,6 +141,8 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
             if len(claims) > 1 and claims[0][0] == claims[1][0]:
                 header.rivals.append((role, claims[0][1], claims[1][1]))
     _find_weights(header, mapped, free)
+    if bare.get(header.at.get("participant_id", -1)) in GIVEN_NAMES:
+        header.surname = next((index for index, key in free.items() if key in SURNAMES), None)
 
     header.meetings = {i: day for i in free if (day := date_within(cells[i]))}
     if len(header.meetings) > 1 and not cells[0]:
@@ -146,6 +158,12 @@ def not_a_table(head: Sequence[Row]) -> Unreadable:
     widest = max((cells for _, cells in head), key=lambda cells: sum(map(bool, cells)))
     if any(re.fullmatch(r"\d\d?[ ./-](\d\d?|[A-Za-z]{3,9})", cell) for cell in widest[1:]):
         return Unreadable("the dates that head its columns have no year.")
+    if sum(bool(date_within(cell)) for cell in head[0][1]) > 1:
+        return Unclear(
+            "dates head its columns, but none is headed Member or Name. Say which is the "
+            "participant_id under [columns] in weighpoint.toml.",
+            "columns",
+        )
     return Unclear(
         f"its columns are {', '.join(widest)[:200]}. A table needs date with weight or status, or "
         "enrolled_on, or a column for each date. Name others under [columns] in weighpoint.toml.",

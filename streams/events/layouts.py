@@ -25,6 +25,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         _PERSON,
         "id",
         _joined(_PERSON, "name") + " name fullname",
+        "firstname forename givenname",
     ),
     "date": (
         _joined(_OCCASION, "date datetime") + " " + _joined("dateof timeof", _OCCASION),
@@ -59,7 +60,9 @@ ROLES: dict[str, tuple[str, ...]] = {
     "revision": ("revision",),
 }
 # These may as well number the rows or name the scale's owner, which --participant settles.
-VAGUE_IDS = {"id", "name", "fullname"}
+GIVEN_NAMES = {"name", "firstname", "forename", "givenname"}
+VAGUE_IDS = {"id", "fullname", *GIVEN_NAMES}
+SURNAMES = {"surname", "lastname", "familyname"}
 # Each may be followed by a unit.
 WEIGHTS = "weight bodyweight wt bodymass measuredweight currentweight weighin gewicht peso poids"
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}

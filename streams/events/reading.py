@@ -1,5 +1,6 @@
 """Reads files to their end before anything is applied, so that one bad file changes nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +60,13 @@ class Reading:
     @property
     def skipped(self) -> int:
         return sum(found.skipped for found in self.found)
+
+    def lookalikes(self) -> list[list[str]]:
+        """Ids that differ only in case or spacing. They are different people, perhaps by a typo."""
+        spellings = defaultdict(list)
+        for id in self._spool.people:
+            spellings["".join(id.casefold().split())].append(id)
+        return [ids for ids in spellings.values() if len(ids) > 1]
 
     @cached_property
     def events(self) -> list[Event]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
+from unicodedata import normalize
 
 from streams.events.cells import is_blank, names_unit, read_weight
 from streams.events.dates import OrderSurvey, read_time
@@ -96,7 +97,8 @@ def _members(table: Table) -> Iterator[Member]:
             table.header.cells += [""] * (len(cells) - len(table.header.cells))
         elif not table.is_summary(cells):
             cells += [""] * (len(table.header.cells) - len(cells))
-            yield Member(number, cells, block.meetings, (block.number, table.cell(cells, "group")))
+            group = squeeze(normalize("NFKC", table.cell(cells, "group")))
+            yield Member(number, cells, block.meetings, (block.number, group))
 
 
 def _remarks(members: list[Member]) -> set[int]:

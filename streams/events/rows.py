@@ -64,7 +64,10 @@ class Table:
 
     def who(self, cells: list[str]) -> str:
         at = self.header.at.get("participant_id")
-        return read_id(cells[at] if at is not None else self.options.participant or "")
+        if at is None:
+            return self.options.participant or ""
+        surname = self.header.surname
+        return read_id(cells[at] if surname is None else f"{cells[at]} {cells[surname]}".strip())
 
     def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
         fields.update(type=type, participant_id=who, time=time, sheet=())

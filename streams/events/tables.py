@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from streams.errors import Unreadable
 from streams.events import dprp, entry_rows, participant_rows, register
 from streams.events.dates import OrderSurvey
-from streams.events.grids import DELIMITERS, Grid, Opener, Row, delimited
+from streams.events.grids import DELIMITERS, HEAD_ROWS, Grid, Opener, Row, delimited
 from streams.events.header import Header, find_header, not_a_table
 from streams.events.layouts import DPRP, PLAIN
 from streams.events.options import Found, ReadOptions, Unclear
@@ -24,21 +26,18 @@ class Reader(NamedTuple):
 
 def text_grid(opener: Opener, name: str, encoding: str, options: ReadOptions) -> Grid:
     """Split by the delimiter that gives a header; failing that, the most regular rows."""
-    faults, ranked = [], []
-    for delimiter in DELIMITERS:
-        grid = Grid(name, partial(delimited, opener, encoding, delimiter))
+
+    def fitness(grid: Grid) -> tuple[int, int]:
         head: list[Row] = []
-        try:
-            head = grid.head()
-        except Unreadable as error:
-            faults.append(error)
+        with suppress(Unreadable):  # raised again in reading, if this delimiter is the one
+            head.extend(islice(grid.rows(), HEAD_ROWS))
         header = find_header(head, options)
         widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
-        ranked.append((len(header.at) if header else 0, max(widths.values(), default=0), grid))
-    columns, _, grid = max(ranked, key=lambda each: each[:2])
-    if faults and not columns:
-        raise faults[0]
-    return grid
+        return len(header.at) if header else 0, max(widths.values(), default=0)
+
+    return max(
+        (Grid(name, partial(delimited, opener, encoding, d)) for d in DELIMITERS), key=fitness
+    )
 
 
 def read_tables(

@@ -280,3 +280,21 @@ def test_a_status_that_is_never_an_attendance_is_left_out_with_a_note(read):
     reading = read("member,date,kg,Status\n1,2025-01-06,80,final")
     assert (len(reading.events), rejected(reading)) == (1, {})
     assert "Status is not read" in reading.found[0].notes[0]
+
+
+def test_utf_8_is_read_as_such_however_unlike_prose_it_is(read):
+    for name in ("炒浪盖埃", "№㎡℃", "Zoë"):
+        assert (
+            read(f"Name,Group,2025-01-06,2025-01-13\n{name},Mon,x,x").events[0].participant_id
+            == name
+        )
+
+
+def test_a_heading_may_wrap_within_its_cell(read):
+    assert weights(read('"Member\nID";Date;"Weight\n(kg)"\n1;2025-01-06;80'))[0][2:] == (80, "kg")
+
+
+def test_names_stand_in_for_ids(read):
+    rows = [f"{name},2025-01-06,80" for name in ("Ann,Lee", "Ann,Roy", "ANN,Roy")]
+    reading = read("\n".join(["Name,Surname,date,kg", *rows]))
+    assert (reading.people, reading.lookalikes()) == (3, [["Ann Roy", "ANN Roy"]])

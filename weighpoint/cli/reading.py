@@ -43,6 +43,8 @@ class Input:
     def report(self, shown: int = _SHOWN, verb: str = "rejected") -> None:
         reading = self.reading
         _some([f"{each.file}: {note}" for each in reading.found for note in each.notes], indent="")
+        alike = reading.lookalikes()
+        _some([f"{' and '.join(ids)} are taken as different people." for ids in alike], indent="")
         if reading.skipped:
             warn(f"{counted(reading.skipped, 'record')} skipped, as not a weight or a visit.")
         warn(f"{counted(reading.rejected, 'row')} {verb}.")
