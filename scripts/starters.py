@@ -1,31 +1,48 @@
-"""`make models`: rebuilds the starter models from a seed."""
+"""`make models`: rebuilds the starter models from a seed. Name some to rebuild only those."""
 
+import sys
+from dataclasses import replace
 from datetime import date
 
-import numpy as np
-import pandas as pd
-
 from streams.events.times import to_day
+from streams.models.card import NAMES, Name
 from streams.models.folder import STARTERS
 from streams.monitor.rules import Program, rules_for
-from trainers import engagement
-from trainers.datasets import Dataset, engagement_rows
+from trainers import intake, training
+from trainers.datasets import combined
+from trainers.datasets.history import Observed
+from trainers.options import Options
 from trainers.simulator import simulate
 
 # A starter must rank people under every preset.
-COHORTS: dict[Program, int] = {"online": 4000, "group": 1000, "clinic": 600}
+COHORTS: dict[Program, int] = {"online": 3000, "group": 1000, "clinic": 1000}
+_PEOPLE = "simulated people with a BMI over 35, aged 18 to 80"
+POPULATIONS: dict[Name, str] = {
+    "engagement": f"{_PEOPLE}, in online, group and clinic programs",
+    "intake": f"{_PEOPLE}. The method is that of Feel4Diabetes, which studied 3,274 people in a "
+    "European school and community program to prevent type 2 diabetes",
+    "day14": f"{_PEOPLE}, like the 102 inpatients of the Tokyo study",
+    "early-pattern": f"{_PEOPLE}. The method is that of Zhou et al., who studied 667 members of "
+    "a commercial program with 11 weeks to a year of weights",
+}
+
+
+def observe(program: Program, size: int, seed: int) -> Observed:
+    # A clinic needs years before enough of its patients have a known outcome.
+    years = 4 if program == "clinic" else 2
+    events = simulate(size, seed, to_day(date(2026, 1, 1)), program, years * 365)
+    return Observed(events, rules_for(program), Options())
+
 
 if __name__ == "__main__":
-    parts = {
-        program: engagement_rows(
-            simulate(size, seed, to_day(date(2026, 1, 1)), program), rules_for(program)
-        )
+    histories = {
+        program: observe(program, size, seed)
         for seed, (program, size) in enumerate(COHORTS.items(), start=1001)
     }
-    everyone = Dataset(
-        pd.concat([part.features for part in parts.values()]),
-        np.concatenate([part.label for part in parts.values()]),
-        np.concatenate([program + part.person for program, part in parts.items()]),
-        simulated=True,
-    )
-    print(engagement.train(everyone, STARTERS).metrics)
+    for name in (name for name in NAMES if name in (sys.argv[1:] or NAMES)):
+        dataset = combined({program: each.dataset(name) for program, each in histories.items()})
+        if name == "intake":
+            dataset = replace(dataset, features=dataset.features[list(intake.PAPER_FEATURES)])
+        model = training.train(name, dataset, Options(population=POPULATIONS[name])).model
+        training.save(model, STARTERS)
+        print(f"{name}: {model.card.method}, AUC {model.card.metrics['auc']} (simulated)")

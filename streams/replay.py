@@ -8,6 +8,7 @@ import numpy as np
 from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import stamp
 from streams.monitor.assess import Assessment, Scorer, assess
+from streams.monitor.feeds import Census, Stop, holding
 from streams.monitor.history import History, Outcome
 from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, NONE
@@ -18,10 +19,17 @@ _BATCH = 1024
 
 class Replay:
     def __init__(
-        self, events: Iterable[Event], rules: Rules, score: Scorer, last_day: int | None = None
+        self,
+        events: Iterable[Event],
+        rules: Rules,
+        score: Scorer,
+        last_day: int | None = None,
+        *,
+        alerts: bool = True,
     ) -> None:
         """Without `last_day`, it ends on the last day on which something happened."""
-        self.rules, self._score = rules, score
+        self.rules, self._score, self._alerts = rules, score, alerts
+        self.stops: list[Stop] = []  # feeds that had stopped by the end of the day last played
         self.participants: dict[str, Participant] = {}
         self.outcomes: Counter[Outcome] = Counter()
         self.troubled: list[tuple[Event, Outcome]] = []  # conflicts and overflows
@@ -46,13 +54,19 @@ class Replay:
         due: defaultdict[int, set[str]] = defaultdict(set)
         for day in self.days:
             ids = sorted(due.pop(day, set()) | self._receive(day))
+            census, hold = Census(day + 1, self.rules), holding(self.stops)
             for begin in range(0, len(ids), _BATCH):
                 batch = [self.participants[id] for id in ids[begin : begin + _BATCH]]
-                today = np.full(len(batch), day)
-                assessment = assess(batch, today, self.rules, self._score, day_over=True)
+                today, ready = np.full(len(batch), day), np.full(len(batch), self._alerts)
+                assessment = assess(
+                    batch, today, self.rules, self._score, day_over=True, ready=ready, hold=hold
+                )
+                if self._alerts:
+                    census.add(batch)
                 for participant, next_day in zip(batch, assessment.next_day.tolist(), strict=True):
                     due[next_day].add(participant.id)
                 yield day, batch, assessment
+            self.stops = census.stops()
 
     def _receive(self, day: int) -> set[str]:
         ids = set()
@@ -71,6 +85,8 @@ class Replay:
 
 
 def _is_plan(event: Event) -> bool:
+    if isinstance(event, Enrolled):
+        return event.details_only  # dated when it was read, for want of a date
     return isinstance(event, Appointment) and event.status in ("scheduled", "cancelled")
 
 

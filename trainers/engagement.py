@@ -1,58 +1,61 @@
-"""The `engagement` model: will there be no activity within the horizon?"""
+"""`engagement`: will there be no activity within the horizon?"""
 
-from hashlib import sha256
-from pathlib import Path
+from functools import partial
 
-import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
 
-from streams.errors import WeighpointError
-from streams.models.card import Card, Data
+from trainers.contest import Candidate, contest, grid
 from trainers.datasets import Dataset
-from trainers.evaluation import evaluate
-from trainers.export import save, to_onnx
+from trainers.fitted import Fitted
+from trainers.options import Options
 
-MIN_EACH = 20
-THRESHOLD = 0.5  # more likely gone than not
 # Below every real value, so that a tree can split on "not known".
 _MISSING = -1000.0
+# All else equal, staying away longer never makes someone safer.
+_RISING = ("days_absent", "gaps_absent", "log_gaps_absent", "missed_in_a_row")
 
 
-def train(dataset: Dataset, folder: Path, seed: int = 0) -> Card:
-    label, person = dataset.label, dataset.person
-    left, stayed = len(set(person[label == 1])), len(set(person[label == 0]))
-    if min(left, stayed) < MIN_EACH:
-        raise WeighpointError(
-            f"Training needs at least {MIN_EACH} people who stayed away for a whole horizon and "
-            f"{MIN_EACH} who came back within it. This history has {left} and {stayed}."
-        )
-    known = dataset.features.dropna(axis="columns", how="all")
-    rows = known.to_numpy(np.float32)
-    folds = StratifiedGroupKFold(5, shuffle=True, random_state=seed)
-    fitted, held_out = next(folds.split(rows, label, person))
-    pipeline = make_pipeline(
-        SimpleImputer(strategy="constant", fill_value=_MISSING, keep_empty_features=True),
-        RandomForestClassifier(60, max_depth=9, min_samples_leaf=25, random_state=seed),
-    ).fit(rows[fitted], label[fitted])
+def prepare(dataset: Dataset, options: Options) -> Dataset:
+    dataset.require_both_classes()
+    return dataset
 
-    onnx = to_onnx(pipeline, "engagement", rows[held_out])
-    probability = pipeline.predict_proba(rows[held_out])[:, 1]
-    card = Card(
-        name="engagement",
-        method="random forest",
-        sha256=sha256(onnx).hexdigest(),
-        features=list(known.columns),
-        data=Data(
-            kind="simulated" if dataset.simulated else "real",
-            participants=len(set(person)),
-            rows=len(rows),
-            population="simulated people" if dataset.simulated else "the program's own history",
-        ),
-        threshold=THRESHOLD,
-        metrics=evaluate(label[held_out], probability, person[held_out], seed),
+
+def fit(dataset: Dataset, options: Options) -> Fitted:
+    return contest(dataset, partial(_candidates, seed=options.seed), _informative, fold_count=3)
+
+
+def _informative(dataset: Dataset) -> list[str]:
+    return [str(name) for name, column in dataset.features.items() if column.nunique() > 1]
+
+
+def _candidates(names: list[str], seed: int) -> list[Candidate]:
+    """All small, since this model runs at every event."""
+    rising = tuple(int(name in _RISING) for name in names)
+    marked = SimpleImputer(strategy="constant", fill_value=_MISSING, keep_empty_features=True)
+    forest = RandomForestClassifier(
+        50, max_depth=8, min_samples_leaf=30, max_samples=0.5, random_state=seed
     )
-    save(onnx, card, folder)
-    return card
+    boosted = XGBClassifier(
+        n_estimators=120,
+        learning_rate=0.06,
+        min_child_weight=10,
+        subsample=0.7,
+        colsample_bytree=0.6,
+        monotone_constraints=rising,
+        max_bin=64,
+        n_jobs=1,
+        random_state=seed,
+    )
+    linear = make_pipeline(
+        SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(max_iter=500)
+    )
+    return [
+        *grid("logistic regression", linear, C=[0.01, 0.3]),
+        *grid("random forest", make_pipeline(marked, forest)),
+        *grid("XGBoost", make_pipeline(marked, boosted), max_depth=[2, 4]),
+    ]

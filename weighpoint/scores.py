@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from streams.events.times import to_date
+from streams.models.scorer import Models
 from streams.monitor.cohort import Cohort
 from streams.monitor.participant import Participant
 from weighpoint.tables import AddRow
@@ -11,17 +12,24 @@ from weighpoint.tables import AddRow
 class ScoreLog:
     """`engagement` every 7th day after enrolment; any other model when it first scores."""
 
-    def __init__(self, add_row: AddRow) -> None:
-        self._add_row = add_row
+    def __init__(self, add_row: AddRow, models: Models | None = None) -> None:
+        self._add_row, self._models = add_row, models
         self._logged: set[tuple[str, str, int]] = set()
 
     def add(self, day: int, batch: Sequence[Participant], cohort: Cohort) -> None:
-        for participant, start in zip(batch, cohort.activity.start.tolist(), strict=True):
+        patterns = None
+        starts = cohort.activity.start.tolist()
+        for i, (participant, start) in enumerate(zip(batch, starts, strict=True)):
             for model, probability in participant.scores.items():
                 if model == "engagement":
                     due = day > start and (day - start) % 7 == 0
                 else:
                     due = (participant.id, model, start) not in self._logged
                     self._logged.add((participant.id, model, start))
-                if due:
-                    self._add_row(participant.id, to_date(day), model, probability)
+                if not due:
+                    continue
+                likeliest = None
+                if model == "early-pattern" and self._models:
+                    patterns = patterns or self._models.early_patterns(cohort)
+                    likeliest = next(iter(patterns[i] or ()), None)
+                self._add_row(participant.id, to_date(day), model, probability, likeliest)

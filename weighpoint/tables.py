@@ -16,7 +16,7 @@ PARTICIPANTS = (
 )
 ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset"
 REJECTED = "file row reason"
-SCORES = "participant_id date model probability"
+SCORES = "participant_id date model probability pattern"
 
 
 class AddRow(Protocol):

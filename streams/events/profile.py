@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from streams.events.schema import KG_PER, Profile
 from streams.events.times import to_day
 
-# Dictionary fields under their own names, as numbers. Any other has the prefix OWN.
+# Dictionary fields under their own names, as numbers, and each column as it came, after OWN.
 Values = dict[str, float | str]
 OWN = "profile."
 
@@ -47,6 +47,8 @@ class Field:
 
 _NO, _YES = "no n false f 0 never absent", "yes y true t 1 present"
 _BLANK = {"", "na", "n_a", "nan", "null", "unknown", "missing", "not_reported"}
+_ANSWERS: Values = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
+_AS_GIVEN = Measure("", float, (-math.inf, math.inf))
 _CM = ("cm", float)
 _INCHES = ("in inch inches", lambda inches: inches * 2.54)
 _MASS = (Measure("kg", float), Measure("lb lbs", lambda lb: lb * KG_PER["lb"]))
@@ -123,10 +125,10 @@ _BORN = ("date_of_birth", "birth_date", "birthdate", "dob")
 
 def _columns() -> dict[str, tuple[Field, tuple[Measure, ...], bool]]:
     """For each spelling: its field, the units it may be in, and whether it names the unit."""
-    columns = {}
+    columns: dict[str, tuple[Field, tuple[Measure, ...], bool]] = {}
     for field in _FIELDS:
         for stem in (field.name, *field.spellings):
-            columns[stem] = (field, field.measures, False)
+            columns.setdefault(stem, (field, field.measures, False))
             for measure in field.measures:
                 for suffix in measure.suffixes.split():
                     columns[f"{stem}_{suffix}"] = (field, (measure,), True)
@@ -144,9 +146,7 @@ def read_profile(profile: Profile, day: int | None = None, kg: float = math.nan)
     """`day` is the day of enrolment and `kg` the weight then, for what must be worked out."""
     values: Values = {}
     for column, cell in profile.items():
-        if entry := _entry(column, cell):
-            # A later enrolment's fields come last, so a new spelling replaces an old one.
-            values[entry[0]] = entry[1]
+        values.update(_entries(column, cell))
     born = values.pop("born", None)
     if "age" not in values and isinstance(born, float) and day is not None and day > born:
         values["age"] = (day - born) // 365.25
@@ -196,33 +196,43 @@ def number(cell: object) -> float | None:
     return value if abs(value) < 1e15 else None
 
 
+def field_of(column: str) -> str | None:
+    """The dictionary field that a column's name spells."""
+    if column in ("male", "female"):
+        return "sex"
+    return _COLUMNS[column][0].name if column in _COLUMNS else None
+
+
 @lru_cache(maxsize=1 << 14, typed=True)
-def _entry(column: str, cell: bool | float | str | None) -> tuple[str, float | str] | None:
+def _entries(column: str, cell: bool | float | str | None) -> Values:
     name, value = slug(column), number(cell)
     word = slug(str(cell)) if value is None else f"{value:g}"
     if cell is None or word in _BLANK:
-        return None
+        return {}
     if name in _BORN:
         try:
-            return "born", float(to_day(date.fromisoformat(str(cell)[:10])))
+            return {"born": float(to_day(date.fromisoformat(str(cell)[:10])))}
         except ValueError:
-            return None
-    if name in ("male", "female") and word in (*_NO.split(), *_YES.split()):
-        return "sex", float((word in _YES.split()) == (name == "male"))
-    if name in _COLUMNS:
+            return {}
+    # Every column is also the program's own, for when it is coded in a way that the dictionary
+    # does not know, such as physical_activity in minutes.
+    own = _ANSWERS.get(word, word) if value is None else value
+    entries: Values = {OWN + name: own}
+    if name in ("male", "female") and own in (0, 1):
+        entries["sex"] = float(own == (name == "male"))
+    elif name in _COLUMNS:
         field, measures, named = _COLUMNS[name]
         for code, spellings in enumerate(field.choices):
             if word in spellings.split():
-                return field.name, float(code)
+                entries[field.name] = float(code)
         if field.kind == "number" and value is not None:
-            fitting = [m for m in measures if named or m.telltale[0] <= value <= m.telltale[1]]
-            if fitting or not measures:
-                value = fitting[0].convert(value) if fitting else value
-                return (field.name, value) if field.limits[0] <= value <= field.limits[1] else None
-    # What the dictionary cannot read is still the program's own field.
-    if word in ("yes", "true", "no", "false"):
-        value = float(word in ("yes", "true"))
-    return OWN + name, word if value is None else value
+            for measure in measures or (_AS_GIVEN,):
+                converted, (least, most) = measure.convert(value), measure.telltale
+                if (named or least <= value <= most) and (
+                    field.limits[0] <= converted <= field.limits[1]
+                ):
+                    entries[field.name] = converted
+    return entries
 
 
 def json_schema() -> dict[str, dict[str, Any]]:

@@ -40,6 +40,11 @@ def _attendance(known: Known) -> str:
     return f"came to {share:.0%} of visits" if share < 1 else ""
 
 
+def _booking(known: Known) -> str:
+    wait = known["days_to_visit"]
+    return f"next visit in {_days(wait)}" if wait > 0 else ""
+
+
 def _progress(known: Known) -> str:
     lost, regained = known["lost_percent"], known["above_lowest_kg"]
     if regained >= 1:
@@ -66,7 +71,7 @@ _TOPICS: dict[Callable[[Known], str], tuple[str, ...]] = {
     ),
     lambda known: f"once away for {_days(known['longest_gap'])}": ("longest_gap",),
     lambda known: "" if known["weighs_at_home"] else "not weighing at home": ("weighs_at_home",),
-    lambda known: f"next visit in {_days(known['days_to_visit'])}": ("days_to_visit",),
+    _booking: ("days_to_visit",),
     lambda known: f"a starting weight of {known['start_kg']:.0f} kg": ("start_kg",),
 }
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names}

@@ -111,7 +111,8 @@ def _score(model: Model, cohort: Cohort) -> Risk:
         if card.name == "engagement":
             outcome = f"no weigh-in or visit in the next {cohort.activity.horizon[i]:.0f} days"
         why = explain(model, rows[np.searchsorted(who, i)])
-        return f"{probability[i]:.0%} risk of {outcome}{' (starter model)' * card.starter}: {why}."
+        risk = min(probability[i], 0.99)  # nobody is certain to go
+        return f"{risk:.0%} risk of {outcome}{' (starter model)' * card.starter}: {why}."
 
     return Risk(card.name, probability, card.threshold, may_alert, reason)
 

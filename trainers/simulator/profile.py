@@ -45,6 +45,7 @@ def draw_profile(rng: Generator) -> tuple[Profile, float, float]:
         "family_diabetes": str(rng.choice(["none", "second_degree", "first_degree"])),
         "encouraged_to_walk": encouraged,
     }
+    profile["bp_medication"] = bool(profile["hypertension"]) and age >= 35
     # Small on purpose: in real programs these fields predict dropout with an AUC of 0.55-0.65.
     frailty = -0.016 * (age - 49) - 0.35 * (diabetes - 0.765) + 0.01 * (waist - 123)
     frailty += 0.3 * (smoker - 0.25) - 0.2 * (active - 0.4) - 0.15 * (encouraged - 0.5)

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from trainers.options import Options
+
 
 class Training(BaseModel):
-    pass
+    train: Options = Options()

@@ -1,0 +1,139 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from streams.errors import WeighpointError
+from streams.models import folder
+from streams.models.scorer import Models
+from streams.monitor.rules import rules_for
+from streams.replay import Replay
+from tests.support import cohort_of, event, losing, person, starters, visit
+from tests.trainers.support import intake_rows, table
+from tests.trainers.test_profile import LOW_RISK
+from trainers.options import Options
+from trainers.training import save, train
+
+PROFILE = LOW_RISK | {"smoker": True, "hba1c": 6.1, "diabetes": False}
+
+
+@pytest.fixture(scope="module")
+def own_intake():
+    return train("intake", table(intake_rows()), Options()).model
+
+
+@pytest.fixture
+def models(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "LOOK_SECONDS", 0)
+    return Models(tmp_path)
+
+
+def edit_card(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def alerts(models, **profile):
+    replay = Replay([event("enrolled", 0, profile=profile), *losing(40)], rules_for(), models)
+    list(replay.play())
+    return replay.participants["p1"].alerts
+
+
+@pytest.mark.parametrize(
+    ("day", "scored"),
+    [
+        (0, "engagement intake"),
+        (13, "engagement intake"),
+        (14, "engagement intake day14 early-pattern"),
+        (29, "engagement day14 early-pattern"),
+        (43, "engagement early-pattern"),
+        (78, "engagement"),
+    ],
+)
+def test_each_model_scores_in_its_time(day, scored):
+    events = [event("enrolled", 0, profile=PROFILE), *losing(day + 1)]
+    assert list(person(events).scores) == scored.split()
+
+
+def test_no_score_when_most_inputs_are_missing():
+    events = [event("enrolled", 0, profile={"age": 50}), visit(7), visit(14)]
+    assert list(person(events).scores) == ["engagement"]
+
+
+@pytest.mark.parametrize(("program", "gap"), [("online", 1), ("group", 7), ("clinic", 60)])
+def test_the_starter_ranks_the_absent_above_the_faithful(program, gap):
+    days = range(0, 8 * gap + 1, gap)
+    came = losing(60) if program == "online" else list(map(visit, days))
+    missed = [] if program == "online" else [visit(days[-1] + gap, "missed")]
+    last = 59 if program == "online" else days[-1]
+    faithful = person(came, last, program).scores["engagement"]
+    absent = person(came + missed, last + gap + 12, program).scores["engagement"]
+    assert faithful < starters().cards["engagement"].threshold < absent
+
+
+def test_early_patterns_come_likeliest_first():
+    soon, unweighed = starters().early_patterns(cohort_of(losing(15), [visit(0)], until=14))
+    assert unweighed is None
+    assert list(soon.values()) == sorted(soon.values(), reverse=True)
+    assert sum(soon.values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_programs_own_model_alerts_for_28_days_and_says_why(models, own_intake, tmp_path):
+    risky = {"AGE": 22, "plan": "basic", "Answer 0": 0, "Answer 1": 0}
+    assert alerts(models, **risky) == []  # starters leave real people alone
+    save(own_intake, tmp_path)
+    (alert,) = alerts(models, **risky)
+    assert (alert.resolved_on - alert.opened_on).days == 29
+    assert "risk of dropping out" in alert.reason
+    assert "age 22 years" in alert.reason
+    assert "their answer on plan" in alert.reason
+    assert alerts(models, **risky | {"AGE": 70, "plan": "plus"}) == []
+
+    edit_card(tmp_path / "intake.json", metrics={"auc_low": 0.49})
+    assert alerts(models, **risky) == []
+    assert "intake model did not beat chance" in models.notice(False)
+
+
+def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
+    (alert, *_) = (
+        each
+        for each in person(losing(30), until=55, alert_on_starters=True).alerts
+        if each.kind == "dropout_risk"
+    )
+    assert f"away for {(alert.opened_on - alert.onset).days} days" in alert.reason
+    assert "(starter model)" in alert.reason
+
+    ill = PROFILE | {"past_high_glucose": True, "depression": True, "antipsychotic": True}
+    cohort = cohort_of([event("enrolled", 0, profile=ill), *losing(15)], until=14)
+    reasons = " ".join(risk.reason(0) for risk in starters()(cohort)[:3])
+    assert not any(word in reasons for word in ("glucose", "depression", "antipsychotic", "HbA1c"))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda at: (at / "intake.onnx").write_bytes(b"junk"), "damaged"),
+        (lambda at: (at / "intake.json").write_text("{"), "cannot be read"),
+        (lambda at: (at / "intake.onnx").unlink(), "cannot be read"),
+        (lambda at: edit_card(at / "intake.json", features=["shoe_size"]), "shoe_size"),
+        (lambda at: edit_card(at / "intake.json", features=["age"]), "does not run"),
+    ],
+)
+def test_a_bad_model_leaves_the_old_one_running(models, own_intake, tmp_path, damage, message):
+    save(own_intake, tmp_path)
+    assert models.cards["intake"].version == own_intake.card.version
+    damage(tmp_path)
+    assert models.cards["intake"].features == own_intake.card.features
+    assert message in models.problems["intake"]
+    with pytest.raises(WeighpointError, match=message):
+        Models(tmp_path)
+
+    for path in folder.STARTERS.glob("intake.*"):
+        shutil.copy(path, tmp_path)
+    assert (models.cards["intake"].starter, models.problems) == (True, {})
+
+
+def test_the_threshold_follows_from_what_a_coach_can_do(own_intake):
+    risks = own_intake.probabilities(table(intake_rows(3000, 1)).rows(own_intake.card.features))
+    assert (risks[:, 1] > own_intake.card.threshold).mean() == pytest.approx(0.1, abs=0.05)
+    assert own_intake.card.drift(risks[:, 1]) < 0.25 < own_intake.card.drift(np.sqrt(risks[:, 1]))

@@ -1,0 +1,76 @@
+"""Labelled rows for a model, from a history or from a plain table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from streams.errors import WeighpointError
+from streams.models.model import Rows
+
+MIN_EACH = 20  # people in each class; the Tokyo study had 20 dropouts
+
+
+class Untrainable(WeighpointError):
+    """This data cannot give this model. The message says what is needed."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: pd.DataFrame
+    # Beside each row, and never an input: `person`, `label`, `profile`, `sex`, `age`, `days` of
+    # follow-up from the prediction, whether they then `left`, and whether the row is `judged`.
+    about: pd.DataFrame
+    question: str
+    simulated: bool
+    notes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ("stayed", "dropped out")
+
+    def __len__(self) -> int:
+        return len(self.about)
+
+    @property
+    def label(self) -> np.ndarray:
+        return self.about["label"].to_numpy(int)
+
+    @property
+    def person(self) -> np.ndarray:
+        return self.about["person"].to_numpy(object)
+
+    @property
+    def judged(self) -> np.ndarray:
+        return self.about["judged"].to_numpy(bool)
+
+    def rows(self, names: Sequence[str]) -> Rows:
+        return np.ascontiguousarray(self.features.reindex(columns=[*names]), np.float32)
+
+    def where(self, keep: np.ndarray) -> "Dataset":
+        return replace(self, features=self.features[keep], about=self.about[keep])
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def people_in_each_class(self) -> tuple[int, int]:
+        """Those who stayed, and those who left."""
+        stayed, left = (len(set(self.person[self.judged & (self.label == n)])) for n in (0, 1))
+        return stayed, left
+
+    def require_both_classes(self) -> None:
+        stayed, left = self.people_in_each_class()
+        if min(stayed, left) < MIN_EACH:
+            raise Untrainable(
+                f"It needs at least {MIN_EACH} people who dropped out and {MIN_EACH} who stayed. "
+                f"This data has {left} and {stayed}. {' '.join(self.notes)}".strip()
+            )
+
+
+def combined(parts: dict[str, Dataset]) -> Dataset:
+    """Several programs' rows, with their people kept apart by the program's name."""
+    about = [part.about.assign(person=name + part.person) for name, part in parts.items()]
+    return Dataset(
+        pd.concat([part.features for part in parts.values()], ignore_index=True),
+        pd.concat(about, ignore_index=True),
+        next(iter(parts.values())).question,
+        any(part.simulated for part in parts.values()),
+    )
