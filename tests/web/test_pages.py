@@ -111,7 +111,7 @@ def test_an_upload_asks_previews_and_only_then_applies(clinic):
         return re.search(r'name="upload" value="([^"]+)"', response.text)[1]
 
     asked = upload(210.4)
-    assert "has no unit" in text(asked)
+    assert "Which unit" in text(asked)
     preview = text(manager.submit("/upload", upload=key(asked), unit="lb"))
     assert "People 1 1 new New entries 1 Rejected 1" in preview
     assert clinic.person() is None
