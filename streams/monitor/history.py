@@ -128,9 +128,12 @@ class History(Struct, array_like=True, dict=True):
 
     def _has_exactly(self, event: Entry, key: bytes) -> bool:
         """The usual repeat, known without unpacking anything."""
-        return not (event.event_id or event.revision or self.names) and (
-            self._pack(event, key) in self.entries
-        )
+        packed = self._pack(event, key)
+        if not (event.event_id or event.revision):
+            return not self.names and packed in self.entries
+        name = (event_id(event), event.revision)
+        lines = (msgspec.json.encode((index, *name)) for index in self._find(packed, at=0))
+        return any(line + b"\n" in self.names for line in lines)
 
     def _may_correct(self, event: Entry) -> bool:
         if event.sheet is None:
