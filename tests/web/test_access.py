@@ -128,6 +128,14 @@ def test_the_log_says_who_viewed_and_changed_whom(store):
     ]
 
 
+def test_pages_are_neither_cached_nor_framed_and_https_gets_a_secure_cookie(clinic):
+    clinic.site.url = "https://coach.example.org"
+    headers = clinic.nobody().get("/login").headers
+    assert headers["cache-control"] == "no-store"
+    assert "frame-ancestors 'none'" in headers["content-security-policy"]
+    assert headers["set-cookie"].endswith("httponly; samesite=lax; secure")
+
+
 def test_the_demo_signs_itself_in_and_takes_no_data(clinic):
     clinic.site.demo, visitor = True, clinic.nobody()
     assert signed_in(visitor)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
@@ -67,7 +68,9 @@ class _Headers:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         await self._app(scope, receive, with_headers)
@@ -79,8 +82,7 @@ def _refuse(request: Request, error: Exception) -> Response:
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers or {}
         case RequestValidationError() | ValidationError():
-            faults = (f"{(e['loc'] or ['action'])[-1]}: {e['msg']}" for e in error.errors())
-            status, message = 422, f"{'; '.join(faults)}."
+            status, message = 422, f"{'; '.join(map(_fault, error.errors()))}."
         case Unavailable():
             log.warning("%s", error)  # it names servers, which are not the caller's business
             status, message = 503, "Weighpoint cannot reach its data just now. Try again shortly."
@@ -92,6 +94,11 @@ def _refuse(request: Request, error: Exception) -> Response:
     response = page(request, "error", status, message=message)
     response.headers.update(headers)
     return response
+
+
+def _fault(error: Mapping[str, Any]) -> str:
+    field = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "action")
+    return f"{field}: {error['msg']}"
 
 
 def _to_sign_in(request: Request, _: Exception) -> Response:

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 
 from streams import importing
@@ -28,7 +28,7 @@ class _Answers(BaseModel):
     unit: Unit | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None
-    encoding: str | None = None
+    encoding: str | None = Field(None, pattern=r"^[\w -]+$")
     participant: str | None = None
 
 
