@@ -142,6 +142,12 @@ def test_a_weight_sent_twice_is_entered_once(clinic, coach):
     assert coach.listed() == []
 
 
+def test_typing_a_days_weight_again_replaces_it(clinic, coach):
+    clinic.add(*quiet())
+    for weight in (95.1, 96.1):
+        assert coach.do("weigh", weight=weight, unit="kg")["last_kg"] == weight
+
+
 def test_reassigning_moves_the_alert_and_the_access(clinic, coach):
     clinic.add(*too_fast(), *quiet("p2", "c2"))
     assert "no coach" in coach.do("reassign", coach="c22", status=400)["detail"]

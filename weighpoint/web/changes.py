@@ -44,10 +44,7 @@ class Changes:
             return []
         match change:
             case commands.Weigh():
-                source = CLINIC if change.staff_measured else SOURCE
-                day = str(change.on or self._local.date())
-                weight = {"weight": change.weight, "unit": change.unit}
-                return [self._new(WeighIn, time=day, source=source, **weight)]
+                return self._weigh(change)
             case commands.Correct():
                 old = self._target(change.target, WeighIn)
                 right = self._anew(old, weight=change.weight, unit=change.unit)
@@ -69,6 +66,22 @@ class Changes:
                 return [self._new(Enrolled, coach=change.coach, details_only=True)]
             case _:
                 assert_never(change)
+
+    def _weigh(self, change: commands.Weigh) -> list[Event]:
+        # Typing a day's weight again means the first was wrong; left alone, the lower would win.
+        day = str(change.on or self._local.date())
+        typed_before: list[Event] = [
+            each
+            for each in in_force(self.participant.history)
+            if isinstance(each, WeighIn)
+            and each.time == day
+            and event_id(each).startswith(f"{SOURCE}-")
+        ]
+        source = CLINIC if change.staff_measured else SOURCE
+        reading = self._new(
+            WeighIn, time=day, source=source, weight=change.weight, unit=change.unit
+        )
+        return [reading, *self._withdraw(typed_before)]
 
     def _accept(self, reading: Event) -> list[Event]:
         if len(self._namesakes([reading])) == 1:

@@ -15,7 +15,7 @@ from weighpoint.web.site import Site, TheSite
 AGES = {"0 to 2 days": 2, "3 to 7": 7, "8 to 30": 30, "Older": 100_000}
 _REJECTIONS_SHOWN = 50
 _PROFILE = ("name", "phone", "email", "sex")
-_PROFILE_NUMBERS = {"age": range(1, 121), "height_cm": range(50, 251)}
+_PROFILE_NUMBERS = {"age": range(1, 121), "height_cm": range(50, 251), "height_in": range(20, 99)}
 router = APIRouter()
 
 
@@ -67,9 +67,11 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
     profile = {name: fields[name] for name in _PROFILE if name in fields}
     for name, allowed in _PROFILE_NUMBERS.items():
         if text := fields.get(name):
-            if not (text.isdecimal() and int(text[:9]) in allowed):
+            if not (text.isdecimal() and len(text) < 4 and int(text) in allowed):
                 raise WeighpointError(f"{name} is a whole number, {allowed[0]} to {allowed[-1]}.")
             profile[name] = int(text)
+    if "height_in" in profile:
+        profile["height_cm"] = round(2.54 * profile.pop("height_in"))
     zone = known.history.zone if known else None
     record = {
         "type": "enrolled",

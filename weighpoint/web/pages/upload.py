@@ -28,7 +28,7 @@ class _Answers(BaseModel):
     unit: Unit | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None
-    encoding: str | None = Field(None, pattern=r"^[\w -]+$")
+    encoding: str | None = Field(default=None, pattern=r"^[\w -]+$")
     participant: str | None = None
 
 
