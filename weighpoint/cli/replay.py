@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import progress, say
+from weighpoint.cli.terminal import progress, say, warn
 
 
 def replay(
@@ -39,7 +39,10 @@ def replay(
     played = Replay(reading.events, rules, scorer, to_day(as_of.date()) if as_of else None)
 
     with tables.table(out / "scores.csv", tables.SCORES) as add_score, progress() as bar:
-        task, scores = bar.add_task("Replaying", total=len(played.days)), ScoreLog(add_score)
+        task, scores = (
+            bar.add_task("Replaying", total=len(played.days)),
+            ScoreLog(add_score, scorer),
+        )
         for day, batch, assessment in played.play():
             scores.add(day, batch, assessment.cohort)
             bar.update(task, completed=day - played.days.start)
@@ -50,6 +53,8 @@ def replay(
     summarise(everyone, f"Replayed {tally(played.outcomes)}", played.days)
     if notice := scorer.notice(rules.alert_on_starters):
         say(notice)
+    for stop in played.stops:
+        warn(stop.notice)
     say(f"Wrote participants.csv, alerts.csv, scores.csv and rejected.csv to {out}")
     reading.report()
     reading.advise(rules)
