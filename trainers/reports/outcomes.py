@@ -1,0 +1,98 @@
+"""A row for each person and a row for each alert, from which the program report counts."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from streams.events.times import to_date, to_day
+from streams.monitor.activity import STATUSES
+from streams.monitor.entries import MISSED
+from streams.monitor.participant import Alert, Participant
+from streams.monitor.ragged import NEVER, Ints
+from trainers.datasets.stays import Stay
+from trainers.options import Options
+from trainers.reports.cells import pooled
+from trainers.reports.source import Source
+
+BACK_DAYS = 15
+SPLITS = ("cohort", "group", "coach")
+_ALERT_COLUMNS = {
+    "person": int,
+    "kind": str,
+    "contacted": bool,
+    "reached": bool,
+    "wait": float,
+    "judged": bool,
+    "back": bool,
+}
+
+
+def people_table(source: Source, options: Options) -> pd.DataFrame:
+    """Those who have started. `person` is their place in the source."""
+    cohort, today = source.cohort, source.last_day
+    activity, weights = cohort.activity, cohort.weights
+    endings = []
+    for i, episode in enumerate(cohort.episodes):
+        status, stay = STATUSES[activity.status[i]], Stay("")
+        # Of someone on a pause, nothing is known after they were last seen.
+        since = episode.exited_on if status == "exited" else activity.days.last_day[i]
+        stay.see(since, status, activity.due[i], activity.end[i], episode)
+        endings.append(stay.ending(today - source.rules.entry_lag_days, options))
+    ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
+    lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
+    missed = cohort.visits.having(MISSED)
+    table = pd.DataFrame(
+        {
+            "person": np.arange(cohort.size),
+            "cohort": [_quarter(to_date(min(day, today))) for day in activity.start.tolist()],
+            "group": [episode.group or "No group" for episode in cohort.episodes],
+            "coach": [episode.coach or "No coach" for episode in cohort.episodes],
+            "days": np.maximum(ended_on - activity.start, 0),
+            "left": left == 1,
+            "stayed": (left == 0) & ((completed == 1) | ~activity.has_status("exited")),
+            "attended": activity.attended.count,
+            "missed": missed.where(missed.day <= today).count,
+            "weighed": weights.days.count,
+            "lost": lost,
+            # 95 kg from 100 must count, whatever the last bit of the division says.
+            "at_goal": lost.round(9) >= source.rules.goal_percent,
+        }
+    )[activity.start <= today]
+    return table.assign(**{split: pooled(table[split]) for split in SPLITS})
+
+
+def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
+    """`back` counts from the first contact, or without one from the alert's opening."""
+    cohort, rows = source.cohort, []
+    active, known_to = cohort.activity.days, source.last_day - source.rules.entry_lag_days
+    for i in people["person"].tolist():
+        participant, days = source.participants[i], active.day[active.start[i] : active.end[i]]
+        for alert in participant.alerts:
+            if to_day(alert.opened_on) >= cohort.episodes[i].first_day:
+                rows.append((i, alert.kind, *_response(participant, alert, days, known_to)))
+    table = pd.DataFrame(rows, columns=list(_ALERT_COLUMNS)).astype(_ALERT_COLUMNS)
+    return table.merge(people[["person", "coach"]])
+
+
+def _response(
+    participant: Participant, alert: Alert, active: Ints, known_to: int
+) -> tuple[bool, bool, float, bool, bool]:
+    opened = to_day(alert.opened_on)
+    resolved = to_day(alert.resolved_on) if alert.resolved_on else NEVER
+    contacts = [
+        each
+        for each in participant.actions
+        if each.kind == "contact"
+        and (alert.id in each.alert_ids or opened < to_day(each.on) < resolved)
+    ]
+    reached = any(each.outcome in ("reached", "booked") for each in contacts)
+    since = min((to_day(each.on) for each in contacts), default=opened)
+    # The weigh-in that opened an alert is no return.
+    back = (active >= max(since, opened + 1)) & (active <= since + BACK_DAYS)
+    wait = since - opened if contacts else np.nan
+    return bool(contacts), reached, wait, since + BACK_DAYS <= known_to, bool(back.any())
+
+
+def _quarter(day: date) -> str:
+    return f"{day.year} Q{(day.month + 2) // 3}"
