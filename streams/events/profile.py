@@ -138,6 +138,7 @@ def _columns() -> dict[str, tuple[Field, tuple[Measure, ...], bool]]:
 _COLUMNS = _columns()
 
 
+@lru_cache(maxsize=1 << 12)
 def slug(text: str) -> str:
     return re.sub(r"\W+", "_", text.casefold()).strip("_")
 
@@ -216,7 +217,8 @@ def _entries(column: str, cell: bool | float | str | None) -> Values:
             return {}
     # Every column is also the program's own, for when it is coded in a way that the dictionary
     # does not know, such as physical_activity in minutes.
-    own = _ANSWERS.get(word, word) if value is None else value
+    text = "_".join(str(cell).casefold().split())  # `<50k` and `>50k` have one slug
+    own = _ANSWERS.get(word, text) if value is None else value
     entries: Values = {OWN + name: own}
     if name in ("male", "female") and own in (0, 1):
         entries["sex"] = float(own == (name == "male"))

@@ -30,6 +30,7 @@ LOW_RISK = {
         ("A1c", "6.5%", "hba1c", 6.5),
         ("Smoking status", "Former", "smoker", 0),
         ("GLP-1", "Y", "glp1", 1),
+        ("Income", ">50K ", "profile.income", ">50k"),
         ("weight", 200, "weight_kg", None),
         ("age", 999, "age", None),
         ("age", "N/A", "age", None),
