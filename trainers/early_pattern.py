@@ -17,16 +17,10 @@ from trainers.datasets import MIN_EACH, Dataset, Untrainable
 from trainers.export import from_pipeline
 from trainers.fitted import Fitted
 from trainers.options import Options
+from trainers.simulator.calibration import ZHOU_GROUPS
 
 _RARE = 0.05
 _OR = " or "
-# The paper's four groups, from the best outcome to the worst.
-_GROUPS: tuple[tuple[Pattern, ...], ...] = (
-    ("steady_loss", "gain_then_loss"),
-    ("plateau_then_loss",),
-    ("loss_then_plateau", "loss_then_regain"),
-    ("no_change", "steady_gain"),
-)
 
 
 def prepare(dataset: Dataset, options: Options) -> Dataset:
@@ -37,7 +31,7 @@ def prepare(dataset: Dataset, options: Options) -> Dataset:
         return bool(sum(counts[each] for each in patterns) < max(MIN_EACH, _RARE * len(dataset)))
 
     classes: list[list[Pattern]] = []
-    for group in _GROUPS:
+    for group in ZHOU_GROUPS.values():
         apart = [[each] for each in group if counts[each]]
         for patterns in [[each for (each,) in apart]] if any(map(rare, apart)) else apart:
             if classes and rare(classes[-1]):

@@ -18,6 +18,7 @@ from trainers.evaluation import Metrics, auc, discrimination, evaluate
 from trainers.export import verified
 from trainers.fitted import Fitted
 from trainers.options import Options
+from trainers.reports.roll import roll_of
 from trainers.splits import folds, lots
 
 _TRAINERS = {
@@ -100,6 +101,9 @@ def train(name: Name, dataset: Dataset, options: Options) -> Trained:
         metrics=metrics,
         distribution=_distribution(chances[:, 1] if name in DROPOUT_MODELS else chances.max(1)),
         unseen_below=float(lots(learned.person).min()),
+        trained_on=roll_of(zip(learned.person, learned.about["start"], strict=True))
+        if "start" in learned.about
+        else "",
         training=fitted.training
         | {
             "held_out": "each fifth of the people in turn" if rotate else "a fifth of the people",

@@ -12,7 +12,7 @@ from weighpoint.tables import AddRow
 class ScoreLog:
     """`engagement` every 7th day after enrolment; any other model when it first scores."""
 
-    def __init__(self, add_row: AddRow, models: Models | None = None) -> None:
+    def __init__(self, add_row: AddRow, models: Models) -> None:
         self._add_row, self._models = add_row, models
         self._logged: set[tuple[str, str, int]] = set()
 
@@ -29,7 +29,7 @@ class ScoreLog:
                 if not due:
                     continue
                 likeliest = None
-                if model == "early-pattern" and self._models:
+                if model == "early-pattern":
                     patterns = patterns or self._models.early_patterns(cohort)
                     likeliest = next(iter(patterns[i] or ()), None)
                 self._add_row(participant.id, to_date(day), model, probability, likeliest)

@@ -46,6 +46,7 @@ class Card(Struct, kw_only=True):
     distribution: Distribution = field(default_factory=Distribution)
     # Nobody whose lot (see trainers.splits) is under this was trained on.
     unseen_below: Share = 0
+    trained_on: str = ""  # see trainers.reports.roll; empty where the rows had no start days
     training: dict[str, Any] = {}
     notes: list[str] = []
 

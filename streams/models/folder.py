@@ -12,7 +12,7 @@ from streams.models.model import Model, load
 STARTERS = Path(models_onnx.__file__).parent
 LOOK_SECONDS = 2.0
 
-log = logging.getLogger("streams.models.scorer")
+log = logging.getLogger(__name__)
 Mark = tuple[tuple[int, int, int] | None, ...]
 
 
@@ -27,7 +27,6 @@ class Folder:
         self._models = {
             name: load(path if path and any(self._marks[name]) else STARTERS, name)
             for name in NAMES
-            if any(self._marks[name]) or (STARTERS / f"{name}.onnx").exists()
         }
         self.problems: dict[Name, str] = {}
 
@@ -63,6 +62,8 @@ class Folder:
 def _version(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
-    except OSError:
+    except FileNotFoundError:
         return None
+    except OSError:  # such as a folder that this user may not read, which must not pass for empty
+        return 0, 0, 0
     return status.st_ino, status.st_size, status.st_ctime_ns

@@ -31,8 +31,10 @@ def _absence(known: Known) -> str:
 
 
 def _habit(known: Known) -> str:
-    window = min(28, known["days_enrolled"] + 1)
-    return f"active on {known['active_days_28']:.0f} of the last {_days(window)}" * (window > 1)
+    lag = known["entry_lag_days"]
+    window = min(28, known["days_enrolled"] - lag + 1)
+    period = f"the {_days(window)} to {_days(lag)} ago" if lag else f"the last {_days(window)}"
+    return f"active on {known['active_days_28']:.0f} of {period}" * (window > 1)
 
 
 def _attendance(known: Known) -> str:
@@ -92,9 +94,10 @@ def _from_profile(name: str, value: float) -> str:
     return field.label if value else f"reports no {field.label}".replace("no 30", "less than 30")
 
 
-def explain(model: Model, row: Rows) -> str:
+def explain(model: Model, row: Rows, entry_lag_days: int) -> str:
     card = model.card
     known = defaultdict(lambda: np.nan, zip(card.features, row.tolist(), strict=True))
+    known["entry_lag_days"] = entry_lag_days
     topics: defaultdict[str, list[int]] = defaultdict(list)
     for i, name in enumerate(card.features):
         if name in card.typical and not np.isnan(row[i]):

@@ -63,11 +63,11 @@ class Models:
     def early_patterns(self, cohort: Cohort) -> list[dict[str, float] | None]:
         """For each person who is asked about, the chance of each pattern, likeliest first."""
         found: list[dict[str, float] | None] = [None] * cohort.size
-        if model := self._folder.current().get("early-pattern"):
-            who, rows = inputs(model, cohort)
-            for i, chances in zip(who, model.probabilities(rows) if len(who) else [], strict=True):
-                pairs = zip(model.card.classes, chances.tolist(), strict=True)
-                found[i] = dict(sorted(pairs, key=lambda pair: -pair[1]))
+        model = self._folder.current()["early-pattern"]
+        who, rows = inputs(model, cohort)
+        for i, chances in zip(who, model.probabilities(rows) if len(who) else [], strict=True):
+            pairs = zip(model.card.classes, chances.tolist(), strict=True)
+            found[i] = dict(sorted(pairs, key=lambda pair: -pair[1]))
         return found
 
     def notice(self, alert_on_starters: bool) -> str | None:
@@ -110,7 +110,7 @@ def _score(model: Model, cohort: Cohort) -> Risk:
         outcome = "dropping out"
         if card.name == "engagement":
             outcome = f"no weigh-in or visit in the next {cohort.activity.horizon[i]:.0f} days"
-        why = explain(model, rows[np.searchsorted(who, i)])
+        why = explain(model, rows[np.searchsorted(who, i)], cohort.rules.entry_lag_days)
         risk = min(probability[i], 0.99)  # nobody is certain to go
         return f"{risk:.0%} risk of {outcome}{' (starter model)' * card.starter}: {why}."
 

@@ -32,13 +32,19 @@ def features(cohort: Cohort) -> Features:
     return {name: columns[name].astype(float) for name in NAMES}
 
 
+def _settled(series: Series, judged: Ints) -> Series:
+    """A replay has each visit on its day, but live it may be typed a week late. Leaving out
+    what is that fresh makes the two alike."""
+    return series.where(series.day <= judged[series.owner])
+
+
 def _recent(series: Series, judged: Ints, days: int) -> Ints:
     return series.end - series.after(judged - days)
 
 
 def _faded(series: Series, judged: Ints, days: int) -> Floats:
     """A count in which each day weighs less with age, by e every `days`."""
-    age = np.maximum(judged[series.owner] - series.day, 0)
+    age = judged[series.owner] - series.day
     return np.bincount(series.owner, np.exp(age / -days), series.people).astype(float)
 
 
@@ -59,7 +65,7 @@ def _absence(cohort: Cohort, judged: Ints) -> Columns:
 
 
 def _habit(cohort: Cohort, judged: Ints) -> Columns:
-    days, start = cohort.activity.days, cohort.activity.start
+    days, start = _settled(cohort.activity.days, judged), cohort.activity.start
     enrolled = np.maximum(judged - start, 0)
     # Active days a week, over the time that they have had.
     rate_14, rate_56 = (
@@ -80,7 +86,8 @@ def _habit(cohort: Cohort, judged: Ints) -> Columns:
 
 
 def _attendance(cohort: Cohort, judged: Ints) -> Columns:
-    attended, missed = cohort.activity.attended, cohort.activity.missed
+    attended = _settled(cohort.activity.attended, judged)
+    missed = _settled(cohort.activity.missed, judged)
     came, stayed_away = _faded(attended, judged, 21), _faded(missed, judged, 21)
     return {
         "missed_in_a_row": cohort.activity.missed_in_a_row,

@@ -16,6 +16,7 @@ from streams.monitor.baseline import baseline
 from streams.monitor.features import features
 from streams.monitor.rules import rules_for
 from streams.store import open_store
+from tests.support import cohort_of, visit
 from tests.trainers.support import (
     assert_chance,
     intake_rows,
@@ -93,6 +94,14 @@ def test_the_live_engine_sees_the_features_that_were_trained_on(name, day, tmp_p
         Engine(store, rules_for(), spy, clock=lambda now=breakfast: now).apply(so_far[::-1])
     store.close()
     np.testing.assert_array_equal(list(served.values()), dataset.rows(names)[:40])
+
+
+def test_attendance_typed_late_does_not_look_like_a_broken_habit():
+    visits = [visit(day) for day in range(0, 57, 7)]
+    known = features(cohort_of(visits, visits[:-1], until=60, program="group"))
+    assert [name for name, (prompt, late) in known.items() if abs(prompt - late) > 0] == [
+        *("days_absent", "gaps_absent")
+    ]
 
 
 @pytest.mark.parametrize(

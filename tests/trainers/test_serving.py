@@ -133,6 +133,12 @@ def test_a_bad_model_leaves_the_old_one_running(models, own_intake, tmp_path, da
     assert (models.cards["intake"].starter, models.problems) == (True, {})
 
 
+def test_a_model_that_cannot_be_looked_at_is_not_taken_for_an_absent_one(tmp_path):
+    (tmp_path / "intake.onnx").symlink_to("intake.onnx")
+    with pytest.raises(WeighpointError, match="cannot be read"):
+        Models(tmp_path)
+
+
 def test_the_threshold_follows_from_what_a_coach_can_do(own_intake):
     risks = own_intake.probabilities(table(intake_rows(3000, 1)).rows(own_intake.card.features))
     assert (risks[:, 1] > own_intake.card.threshold).mean() == pytest.approx(0.1, abs=0.05)

@@ -139,6 +139,7 @@ class Observed:
     def _about(self, who: Sequence[int] | Ints, day_of_stay: Any) -> pd.DataFrame:
         about = demographics([stay.profile for stay in self._stays]).assign(
             person=[stay.person for stay in self._stays],
+            start=[stay.start for stay in self._stays],
             days=[end.day - s.start for s, end in zip(self._stays, self._endings, strict=True)],
             left=[ending.left for ending in self._endings],
             judged=True,
