@@ -46,6 +46,14 @@ def test_one_process_ingests_sweeps_and_survives_a_kill(cli):
     assert "Traceback" not in server.log.read_text()
 
 
+def test_importing_an_older_export_does_not_undo_a_revocation(cli):
+    token = cli("token", "create", "--role", "manager").stdout.strip()
+    cli("export", "--out", "backup")
+    cli("token", "revoke", token)
+    cli("import", "backup")
+    assert cli("token", "list").stdout == ""
+
+
 def test_a_token_is_never_wider_than_was_meant(cli):
     assert "needs a coach" in cli("token", "create", "--role", "coach", status=2).stderr
     assert (

@@ -22,6 +22,7 @@ PASSWORD_LENGTHS = range(12, 1025)
 INVITATION_DAYS = 7
 _MOST = 10_000
 _ID_LENGTH = 12
+_ENDED = b"null"
 
 T = TypeVar("T")
 
@@ -61,13 +62,18 @@ class Table(Generic[T]):
 
     def get(self, key: str) -> T | None:
         found = self._store.get(self._name, key)
-        return self._decode(found) if found else None
+        return self._decode(found) if found and found != _ENDED else None
 
     def all(self) -> dict[str, T]:
-        return {r.key: self._decode(r.value) for r in self._store.records(self._name, limit=_MOST)}
+        records = self._store.records(self._name, limit=_MOST)
+        return {r.key: self._decode(r.value) for r in records if r.value != _ENDED}
 
     def put(self, key: str, value: T) -> None:
         self._store.put(Record(self._name, key, msgspec.json.encode(value), time.time()))
+
+    def end(self, key: str) -> None:
+        """Leaves a marker, since importing an older snapshot would refill an empty place."""
+        self._store.put(Record(self._name, key, _ENDED, 0))
 
     def delete(self, key: str) -> bool:
         return self._store.delete(self._name, key)
@@ -105,7 +111,9 @@ class Accounts:
         """`id` is as listed, or the token itself."""
         names = {id, f"token:{id}", f"token:{_digest(id)[:_ID_LENGTH]}"}
         keys = [key for key, token in self.tokens.all().items() if token.who.name in names]
-        return bool(keys) and self.tokens.delete(keys[0])
+        for key in keys:
+            self.tokens.end(key)
+        return bool(keys)
 
     def invite(self, role: Role, coach: str | None, *, first: bool = False) -> str:
         if role == "ingest":
@@ -147,7 +155,7 @@ class Accounts:
     def remove(self, name: str) -> None:
         if user := self.users.get(_key(name)):
             self._withdraw(lambda each: each.who.name == user.who.name)
-            self.users.delete(_key(name))
+            self.users.end(_key(name))
 
     def check_password(self, name: str, password: str) -> User | None:
         user = self.users.get(_key(name))
