@@ -1,4 +1,4 @@
-"""What a worklist page costs as the program grows, on made-up people of whom a fifth are silent."""
+"""A worklist page's CPU time as the program grows, on made-up people. A fifth are silent."""
 
 import argparse
 import statistics
@@ -7,7 +7,6 @@ from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from fastapi.testclient import TestClient
 
@@ -15,7 +14,7 @@ from streams.engine import BATCH, Engine
 from streams.events.schema import Enrolled, Event, WeighIn
 from streams.models.scorer import Models
 from streams.monitor.rules import rules_for
-from streams.store import open_store
+from streams.store.sqlite import SqliteStore
 from weighpoint.settings import Settings
 from weighpoint.web.app import create_app
 from weighpoint.web.intake import Intake
@@ -41,34 +40,31 @@ def history(number: int) -> list[Event]:
 
 def milliseconds(client: TestClient, path: str) -> float:
     times = []
-    for _ in range(31):
-        began = time.perf_counter()
+    for _ in range(100):
+        began = time.process_time()
         client.get(path).raise_for_status()
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
     return 1000 * statistics.median(times)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[20_000, 200_000])
-    parser.add_argument("--redis", help="The URL of a Redis to fill. Default: a SQLite file.")
     arguments = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        location = arguments.redis or str(Path(folder, "store.db"))
-        with closing(open_store(location, f"bench-{uuid4().hex[:8]}")) as store:
-            engine = Engine(store, rules_for(), models := Models())
-            settings = Settings.model_construct()
-            site = Site(settings, engine, models, Intake(engine), "http://testserver", demo=True)
-            client, enrolled = TestClient(create_app(site)), 0
-            for size in sorted(arguments.sizes):
-                for first in range(enrolled, size, BATCH):
-                    numbers = range(first, min(first + BATCH, size))
-                    engine.apply([event for number in numbers for event in history(number)])
-                while engine.sweep().results:
-                    pass
-                enrolled = size
-                costs = (f"{name} {milliseconds(client, at):.0f} ms" for name, at in PAGES.items())
-                print(f"{size:,} participants: {', '.join(costs)}", flush=True)
+    with TemporaryDirectory() as folder, closing(SqliteStore(Path(folder, "store.db"))) as store:
+        engine = Engine(store, rules_for(), models := Models())
+        settings = Settings.model_construct()
+        site = Site(settings, engine, models, Intake(engine), "http://testserver", demo=True)
+        client, enrolled = TestClient(create_app(site)), 0
+        for size in sorted(arguments.sizes):
+            for first in range(enrolled, size, BATCH):
+                numbers = range(first, min(first + BATCH, size))
+                engine.apply([event for number in numbers for event in history(number)])
+            while engine.sweep().results:
+                pass
+            enrolled = size
+            costs = (f"{name} {milliseconds(client, at):.0f} ms" for name, at in PAGES.items())
+            print(f"{size:,} participants: {', '.join(costs)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -74,8 +74,13 @@ def listings(participant: Participant, deadline: float | None) -> dict[str, floa
     if summary.group and in_program:
         ranks[group(coach, summary.group)] = 0.0
     if summary.name:
-        ranks |= dict.fromkeys(map(named, words(summary.name)[:_NAME_WORDS]), 0.0)
+        ranks |= _by_name(summary.name)
     return ranks
+
+
+@lru_cache(maxsize=65_536)
+def _by_name(name: str) -> dict[str, float]:
+    return dict.fromkeys(map(named, words(name)[:_NAME_WORDS]), 0.0)
 
 
 def _work(participant: Participant) -> dict[str, float]:

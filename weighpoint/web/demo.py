@@ -13,7 +13,7 @@ from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import DAY_MS, day_at, midnight, stamp
 from streams.models.scorer import Models
 from streams.monitor.actions import Action, Method, Result
-from streams.monitor.participant import Participant
+from streams.monitor.participant import SAFETY, Participant
 from streams.monitor.rules import rules_for
 from streams.store import lists
 from streams.store.contract import Store
@@ -22,7 +22,7 @@ from trainers.simulator import people
 _PAST_DAYS = 200
 _LIVED_DAYS = 21  # the last of the past goes day by day, so that alerts have different ages
 _DAY = 86_400
-_ANSWERED_A_DAY = 0.07
+_ANSWERED_A_DAY = {False: 0.06, True: 0.3}  # by whether it is a safety alert
 _METHODS: tuple[Method, ...] = ("phone", "text")
 _OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
 
@@ -66,7 +66,9 @@ class Program:
                 log.append(Action(uuid4().hex, "snooze", *made, until=today + timedelta(30)))
 
         listed = self.engine.store.listed(lists.WORKLIST, limit=1000)
-        self.engine.update([id for id, _ in listed if chance.random() < _ANSWERED_A_DAY], answer)
+        urgent = dict(self.engine.store.listed(lists.having(SAFETY), limit=1000))
+        called = [id for id, _ in listed if chance.random() < _ANSWERED_A_DAY[id in urgent]]
+        self.engine.update(called, answer)
 
     def _go_to(self, moment: float) -> None:
         self._now, arrived = moment, []

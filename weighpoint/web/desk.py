@@ -82,7 +82,7 @@ class Desk:
     def coaches(self) -> list[str]:
         """Those who have participants or a sign-in."""
         users = (user.who.coach for user in self.site.accounts.users.all().values())
-        return sorted(filter(None, {*people.coaches(self.site.store), *users}))
+        return sorted(filter(None, {*self.site.coaches(), *users}))
 
     def _check_coach(self, coach: str) -> None:
         # A slip of the finger would hand someone to a worklist that nobody reads.

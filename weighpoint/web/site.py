@@ -1,5 +1,6 @@
 """The running parts that every request shares."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated
@@ -10,6 +11,7 @@ from fastapi import Depends, Request
 from streams.engine import Engine
 from streams.health import Health
 from streams.models.scorer import Models
+from streams.store import people
 from streams.store.contract import Store
 from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
@@ -17,6 +19,9 @@ from weighpoint.web.audit import Audit
 from weighpoint.web.intake import Intake
 from weighpoint.web.throttle import Throttle
 from weighpoint.web.uploads import Uploads
+
+_MANY_COACHES = 50
+_MENU_SECONDS = 60
 
 
 @dataclass
@@ -34,10 +39,18 @@ class Site:
 
     def __post_init__(self) -> None:
         self.accounts, self.audit = Accounts(self.store), Audit(self.store)
+        self._coaches: tuple[float, list[str]] = (0.0, [])
 
     @property
     def store(self) -> Store:
         return self.engine.store
+
+    def coaches(self) -> list[str]:
+        """For menus. A long list is kept a while, or every page would pay for its length."""
+        read_at, coaches = self._coaches
+        if len(coaches) < _MANY_COACHES or time.monotonic() > read_at + _MENU_SECONDS:
+            self._coaches = time.monotonic(), people.coaches(self.store)
+        return self._coaches[1]
 
     def now(self, zone: str | None = None) -> datetime:
         return datetime.fromtimestamp(

@@ -13,6 +13,7 @@ from weighpoint.web.site import TheSite
 PAGE_SIZE = 25
 COUNTED = 1000
 EVERY_COACH = "*"
+_MENU_COACHES = 200
 router = APIRouter()
 
 Search = Annotated[str, Query(max_length=200)]
@@ -76,8 +77,15 @@ def _listing(
         anyone=bool(site.store.listed(lists.of(lists.ROSTER, desk.scope(None)), limit=1)),
         partial_search=bool(search)
         and bool(site.store.listed(lists.of(lists.ROSTER, scope), limit=1, offset=people.SEARCHED)),
-        coaches=people.coaches(site.store) if manager else [],
+        coaches=_menu(site.coaches(), scope) if manager else [],
         warnings=site.warnings(),
         notice=site.models.notice(rules.alert_on_starters),
         url=site.url,
     )
+
+
+def _menu(coaches: list[str], chosen: str | None) -> list[str]:
+    """More than a menu can hold are chosen on the Program page."""
+    if len(coaches) <= _MENU_COACHES:
+        return coaches
+    return sorted({lists.UNASSIGNED, chosen or lists.UNASSIGNED})
