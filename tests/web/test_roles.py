@@ -52,6 +52,8 @@ EXPECTED = {
     "GET /attendance": (SHEET, None, pages(200, 200, 200)),
     "POST /attendance": (SHEET, {"id": "p1", "status-0": "missed"}, pages(303, 404, 303)),
     "GET /program": (None, None, pages(403, 403, 200)),
+    "GET /program/report": (None, None, pages(403, 403, 200)),
+    "GET /program/report.zip": (None, None, pages(403, 403, 200)),
     "GET /enrol": (None, None, pages(403, 403, 200)),
     "POST /enrol": (None, {"participant_id": "p2"}, pages(403, 403, 303)),
     "GET /upload": (None, None, pages(403, 403, 200)),

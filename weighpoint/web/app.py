@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streams.errors import Unavailable, WeighpointError
 from weighpoint.web import api, probes
 from weighpoint.web.guard import SignInNeeded
-from weighpoint.web.pages import groups, manage, participant, signin, team, upload, worklist
+from weighpoint.web.pages import groups, manage, participant, report, signin, team, upload, worklist
 from weighpoint.web.render import link, page, wants_json
 from weighpoint.web.site import Site
 
@@ -41,7 +41,7 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     app.include_router(api.router)
     app.include_router(probes.router)
-    for each in (signin, worklist, participant, groups, manage, upload, team):
+    for each in (signin, worklist, participant, groups, manage, report, upload, team):
         app.include_router(each.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__name__.rpartition(".")[0], "static")]))
 

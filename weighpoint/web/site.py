@@ -17,6 +17,7 @@ from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
 from weighpoint.web.audit import Audit
 from weighpoint.web.intake import Intake
+from weighpoint.web.standing import GrowthChart
 from weighpoint.web.throttle import Throttle
 from weighpoint.web.uploads import Uploads
 
@@ -33,6 +34,7 @@ class Site:
     url: str  # links are made from this, and never from a request's Host header
     health: Health = field(default_factory=Health)
     demo: bool = False
+    growth: GrowthChart = field(default_factory=GrowthChart)
     uploads: Uploads = field(default_factory=Uploads)
     by_name: Throttle = field(default_factory=lambda: Throttle(free=5))
     by_address: Throttle = field(default_factory=lambda: Throttle(free=30))

@@ -17,7 +17,8 @@ def participant(
     request: Request, site: TheSite, who: Staff, id: str, all: bool = False
 ) -> Response:
     desk, rules = Desk(site, who), site.engine.rules
-    person = views.detail(desk.view(id), rules, site.models)
+    stored = desk.view(id)
+    person = views.detail(stored, rules, site.models)
     return page(
         request,
         "participant",
@@ -25,6 +26,7 @@ def participant(
         every=all,
         coaches=desk.coaches(),
         rules=rules,
+        standing=site.growth.standing(stored, site.engine),
         timeline=timeline(person, site.settings.display_unit),
     )
 
