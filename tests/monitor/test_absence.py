@@ -179,5 +179,5 @@ def test_silence_mentions_readings_that_are_held():
 def test_details_alone_restart_nothing():
     details = event("enrolled", 20, coach="c", details_only=True)
     assert story(person([weigh(0, 90), details], until=25)) == [("silent", 15, None)]
-    summary = person([weigh(0, 90), event("exited", 5), details]).summary
+    summary = person([weigh(0, 90), event("exited", 5), details], until=20).summary
     assert (summary.status, summary.coach) == ("exited", "c")
