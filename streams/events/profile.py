@@ -197,6 +197,13 @@ def number(cell: object) -> float | None:
     return value if abs(value) < 1e15 else None
 
 
+def with_unit(cell: object) -> tuple[float | None, str]:
+    """`104 cm` as its number and its unit, which is empty for a bare number."""
+    if match := re.fullmatch(r"\s*([\d.,]+)\s*([A-Za-z][A-Za-z/]*)\s*", str(cell)):
+        return number(match[1]), slug(match[2])
+    return number(cell), ""
+
+
 def field_of(column: str) -> str | None:
     """The dictionary field that a column's name spells."""
     if column in ("male", "female"):
@@ -210,6 +217,9 @@ def _entries(column: str, cell: bool | float | str | None) -> Values:
     word = slug(str(cell)) if value is None else f"{value:g}"
     if cell is None or word in _BLANK:
         return {}
+    amount, unit = with_unit(cell)
+    if unit and amount is not None and f"{name}_{unit}" in _COLUMNS:
+        return _entries(f"{name}_{unit}", amount)
     if name in _BORN:
         try:
             return {"born": float(to_day(date.fromisoformat(str(cell)[:10])))}

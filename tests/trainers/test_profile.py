@@ -31,6 +31,8 @@ LOW_RISK = {
         ("Smoking status", "Former", "smoker", 0),
         ("GLP-1", "Y", "glp1", 1),
         ("Income", ">50K ", "profile.income", ">50k"),
+        ("waist", "63 in", "waist_cm", 160.02),
+        ("weight_kg", "91.5kg", "weight_kg", 91.5),
         ("weight", 200, "weight_kg", None),
         ("age", 999, "age", None),
         ("age", "N/A", "age", None),
@@ -84,6 +86,12 @@ def test_ten_weights_are_evenly_spaced_over_the_first_fortnight():
     assert [columns[name][0] for name in WEIGHTS] == pytest.approx([100, *changes])
     assert columns[DISCHARGE] == pytest.approx([-2.8, np.nan, -4], nan_ok=True)
     assert (columns["early_kg_a_day"][0], columns["early_records"][0]) == pytest.approx((-0.2, 3))
+
+
+def test_a_tables_weights_may_carry_their_unit():
+    row = {"weight_day0": "100 kg", "weight_day14_lb": "220.462", "dropout": "0"}
+    (weights,) = table([row], "day14").rows([WEIGHTS[0], WEIGHTS[-1]])
+    assert weights == pytest.approx([100, 0], abs=0.01)
 
 
 def test_the_manual_lists_every_field_and_spelling():

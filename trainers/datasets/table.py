@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streams.errors import Unreadable
-from streams.events.profile import FIELDS, Values, number, read_profile, slug
+from streams.events.profile import FIELDS, Values, number, read_profile, slug, with_unit
 from streams.events.schema import KG_PER, SIMULATED, Unit
 from streams.models.card import Name
 from streams.monitor.baseline import EARLY_DAYS, profile_features, weight_features
@@ -80,10 +80,11 @@ class Table:
         found: dict[tuple[int, int], float] = {}
         for owner, row in enumerate(self._rows):
             for column, cell in row.items():
-                if (match := _DAY_WEIGHT.fullmatch(column)) and (weight := number(cell)):
-                    if not (unit := match[3] or self._unit):
+                weight, written = with_unit(cell)
+                if weight and (match := _DAY_WEIGHT.fullmatch(column)):
+                    if (unit := written.removesuffix("s") or match[3] or self._unit) not in KG_PER:
                         raise Untrainable(f"The column {column} has no unit. Give --unit kg or lb.")
-                    day, kg = int(match[1] or match[2]), weight * KG_PER[unit]  # type: ignore[index]
+                    day, kg = int(match[1] or match[2]), weight * KG_PER[unit]
                     if day <= EARLY_DAYS and lightest <= kg <= heaviest:
                         found[owner, day] = kg
         places = sorted(found)
