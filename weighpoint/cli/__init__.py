@@ -13,6 +13,7 @@ from weighpoint.cli import (
     export,
     import_,
     replay,
+    report,
     schema,
     send,
     serve,
@@ -37,6 +38,7 @@ app.command()(export.export)
 app.command()(show.show)
 app.command()(simulate.simulate)
 app.command()(train.train)
+app.command()(report.report)
 app.command()(serve.serve)
 app.add_typer(token.app, name="token")
 app.command()(worker.worker)

@@ -1,0 +1,81 @@
+import io
+from contextlib import closing
+from zipfile import ZipFile
+
+import pytest
+
+from streams.store import open_store
+from tests.support import event, weigh
+from tests.web.support import Clinic
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    with closing(open_store(str(tmp_path / "store.db"), "test")) as store:
+        yield Clinic(store, day=28)
+
+
+def losers(count, weeks=4):
+    """Person n loses n twentieths of a kg a week."""
+    for n in range(count):
+        yield event("enrolled", 0, who=f"p{n}", coach="c1" if n < 2 else "c2")
+        yield from (weigh(7 * w, 100 - n * w / 20, who=f"p{n}") for w in range(weeks + 1))
+
+
+def standing(clinic, id="p0"):
+    return clinic.site.growth.standing(clinic.person(id), clinic.engine)
+
+
+@pytest.mark.parametrize(
+    ("people", "lines"),
+    [(9, []), (10, [50]), (19, [50]), (20, [25, 50, 75]), (50, [10, 25, 50, 75, 90])],
+)
+def test_a_line_needs_five_people_on_either_side(clinic, people, lines):
+    clinic.add(*losers(people))
+    found = standing(clinic)
+    assert (list(found.reference.lines) if found else []) == lines
+
+
+def test_a_line_ends_where_too_few_were_weighed(clinic):
+    clinic.add(*losers(20, weeks=2), *losers(12))
+    lines = standing(clinic).reference.lines
+    assert (len(lines[25]), len(lines[50])) == (3, 5)
+
+
+def test_the_sentence_places_them(clinic):
+    clinic.add(*losers(51))
+    # The trend goes half of the way to each weekly weight: 3.0625 weeks' loss after four.
+    assert standing(clinic, "p50").sentence == (
+        "At week 4 their trend was down 7.7%, ahead of more than 9 in 10 "
+        "of those weighed that long."
+    )
+    assert "ahead of more than half" in standing(clinic, "p30").sentence
+    assert "ahead of more than a quarter" in standing(clinic, "p20").sentence
+    assert "behind more than 9 in 10" in standing(clinic, "p1").sentence
+
+
+def test_a_coach_sees_the_chart_and_no_view_reads_the_cohort_again(clinic, monkeypatch):
+    clinic.add(*losers(30))
+    coach = clinic.user("coach", "c1")
+    assert "Middle half" in coach.get("/participant?id=p0").text
+    with monkeypatch.context() as patch:
+        patch.setattr(clinic.store, "participant_ids", None)
+        page = coach.get("/participant?id=p1").text
+    assert "Middle half" in page
+    assert "p29" not in page
+
+    clinic.add(*losers(50))
+    clinic.go_to(28, hour=14)
+    assert 10 in standing(clinic).reference.lines
+
+
+def test_a_manager_reaches_the_report_and_its_numbers(clinic):
+    clinic.add(*losers(12))
+    manager = clinic.user("manager")
+    assert 'href="/program/report"' in manager.get("/program").text
+    page = manager.get("/program/report")
+    assert "Kaplan-Meier" in page.text
+    assert "img-src data:" in page.headers["content-security-policy"]
+    files = ZipFile(io.BytesIO(manager.get("/program/report.zip").content))
+    assert files.read("program.html").decode() == page.text
+    assert b"Everyone,12," in files.read("program-retention.csv")

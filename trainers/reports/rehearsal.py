@@ -1,0 +1,178 @@
+"""A history played day by day, kept so that any threshold can be tried on it afterwards."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from streams.events.times import to_day
+from streams.models.card import DROPOUT_MODELS
+from streams.monitor.activity import STATUSES
+from streams.monitor.alerts.decide import KINDS
+from streams.monitor.alerts.risk import Risk
+from streams.monitor.assess import Scorer
+from streams.monitor.calendar import calendar_of
+from streams.monitor.cohort import Cohort
+from streams.monitor.participant import Participant
+from streams.monitor.ragged import NONE, Bools, Ints, changes
+from streams.replay import Replay
+from trainers.datasets.stays import Stay
+from trainers.options import Options
+from trainers.reports.document import percent
+from trainers.reports.source import Source
+
+PLAIN_DAYS = 14
+Progress = Callable[[float], None]
+
+
+class Result(NamedTuple):
+    alerts: int
+    per_100_a_week: float
+    followed_by_dropout_percent: float
+    ever_followed_percent: float
+    dropouts_flagged_percent: float
+    flagged_before_plain_rule_percent: float
+    days_before_last_activity: float
+    days_before_plain_rule: float
+
+
+class Rehearsal:
+    """Has a row for each day of each stay, in that order. An alert is a mask of those rows."""
+
+    def __init__(
+        self, source: Source, score: Scorer, options: Options, on_progress: Progress
+    ) -> None:
+        self.rules, self._score = source.rules, score
+        self._risks: Sequence[Risk] = ()
+        self._stays: dict[tuple[str, int], tuple[int, Stay]] = {}
+        replay = Replay(source.events(), self.rules, self._remembering, source.last_day)
+        parts = []
+        for day, batch, assessment in replay.play():
+            parts.append(self._note(day, batch, assessment.cohort))
+            on_progress((day - replay.days.start + 1) / len(replay.days))
+        rows = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+        self.rows = rows.sort_values(["stay", "day"], ignore_index=True)
+        self.stays = [stay for _, stay in self._stays.values()]
+        self._stay, self._day = self.rows["stay"].to_numpy(), self.rows["day"].to_numpy()
+        self._first = changes(self._stay)
+        self._followed, self.active = (
+            self.rows["followed"].to_numpy(),
+            self.rows["active"].to_numpy(),
+        )
+        self._learn_outcomes(source.last_day - self.rules.entry_lag_days, options)
+
+    def opened(self, kind: str) -> Bools:
+        """As the monitor itself opened them."""
+        return self.rows[kind].to_numpy(bool)
+
+    def plain(self, days: int) -> Bools:
+        """Silent for so many days, whatever the person's habit."""
+        return self._openings(self._day >= self._silent_for(self.rows["since"].to_numpy(), days))
+
+    def silent(self, silent_days: int) -> Bools:
+        """The monitor's rule, with that setting raised."""
+        waited = self._silent_for(self.rows["since"].to_numpy(), silent_days + 1)
+        return self._openings(self._day >= np.maximum(self.rows["silent_on"].to_numpy(), waited))
+
+    def model(self, name: str, threshold: float, *, with_others: bool = False) -> Bools:
+        """Opens over the threshold and stays open until clearly below, as `dropout_risk` does."""
+        risk = self.rows[name].to_numpy()
+        over, near = risk > threshold, risk >= threshold * self.rules.risk_clear_share
+        if with_others:
+            over, near = over | self.opened("others_over"), near | self.opened("others_near")
+        decisive = over | ~near | self._first | ~self._followed
+        latest = np.maximum.accumulate(np.where(decisive, np.arange(len(over)), 0))
+        return self._openings((over & self._followed)[latest])
+
+    def together(self, *alerts: Bools) -> Bools:
+        """One contact covers all of a person's alerts in a calendar week."""
+        at = np.flatnonzero(np.any(alerts, axis=0))
+        week = (self._day[at] + 3) // 7  # day 0 was a Thursday
+        contacts = np.zeros(len(self._day), bool)
+        contacts[at[changes(week) | changes(self._stay[at])]] = True
+        return contacts
+
+    def judge(self, alerts: Bools) -> Result:
+        at = np.flatnonzero(alerts)
+        known, timely = at[self._decided[at]], at[self._leaving[at] & self._in_time[at]]
+        first = timely[changes(self._stay[timely])]
+        stay, day = self._stay[first], self._day[first]
+        ahead = self._silent_for(self._last_seen[stay], PLAIN_DAYS) - day
+        dropouts = int(self.left.sum()) or np.nan
+        return Result(
+            len(at),
+            100 * len(at) / (self.weeks or np.nan),
+            percent(self._leaving[known]),
+            percent(self.left[self._stay[known]]),
+            100 * len(first) / dropouts,
+            100 * int((ahead > 0).sum()) / dropouts,
+            float(np.median(self._last_seen[stay] - day)) if len(first) else np.nan,
+            float(np.median(ahead)) if len(first) else np.nan,
+        )
+
+    @property
+    def weeks(self) -> float:
+        """Participant-weeks. The lapsed are not counted, or they would thin out the workload."""
+        return float(self.active.sum() / 7)
+
+    def _remembering(self, cohort: Cohort) -> Sequence[Risk]:
+        self._risks = self._score(cohort)
+        return self._risks
+
+    def _note(self, day: int, batch: list[Participant], cohort: Cohort) -> dict[str, np.ndarray]:
+        activity, numbers = cohort.activity, np.full(cohort.size, NONE)
+        opened: dict[str, np.ndarray] = {kind: np.zeros(cohort.size, bool) for kind in KINDS}
+        for i, (each, episode) in enumerate(zip(batch, cohort.episodes, strict=True)):
+            fresh = len(self._stays), Stay(each.id)
+            number, stay = self._stays.setdefault((each.id, episode.first_day), fresh)
+            if not stay.over:
+                numbers[i] = number
+                stay.see(
+                    day, STATUSES[activity.status[i]], activity.due[i], activity.end[i], episode
+                )
+            for alert in reversed(each.alerts):
+                if to_day(alert.opened_on) < day:
+                    break
+                opened[alert.kind][i] = True
+        columns: dict[str, np.ndarray] = {
+            "stay": numbers,
+            "day": cohort.today,
+            "followed": cohort.followed,
+            "active": activity.has_status("active") & (activity.start <= day),
+            "since": activity.since,
+            "horizon": activity.horizon,
+            "silent_on": activity.silent_on,
+            "others_over": np.zeros(cohort.size, bool),
+            "others_near": np.zeros(cohort.size, bool),
+        }
+        for risk in self._risks:
+            if risk.model in DROPOUT_MODELS:
+                columns[risk.model] = risk.probability
+            if risk.model != "engagement":
+                columns["others_over"] |= risk.may_alert & (risk.probability > risk.threshold)
+                columns["others_near"] |= risk.may_alert
+        return {name: each[numbers != NONE] for name, each in {**columns, **opened}.items()}
+
+    def _learn_outcomes(self, last_day: int, options: Options) -> None:
+        """The only place that looks ahead: it says how each stay turned out."""
+        final = self.rows.groupby("stay").last()
+        self.left: Bools = np.array([each.ending(last_day, options).left for each in self.stays])
+        self._last_seen, stay, day = final["since"].to_numpy(), self._stay, self._day
+        near_the_end = day >= (self._last_seen - final["horizon"].to_numpy())[stay]
+        self._leaving = self.left[stay] & near_the_end
+        last_active = np.full(len(self.stays), NONE)
+        np.maximum.at(last_active, stay[self.active], day[self.active])
+        self._in_time = day <= last_active[stay] + 1  # up to the day on which they lapsed
+        # It takes one horizon to stop coming and another for that to show. Only the calendar
+        # decides: letting in recent alerts whose people have already gone would flatter them.
+        ended = np.array([each.end <= last_day for each in self.stays])
+        self._decided = ended[stay] | (day + 2 * self.rows["horizon"].to_numpy() <= last_day)
+
+    def _silent_for(self, since: Ints, days: int) -> Ints:
+        return calendar_of(self.rules).advance(since, days) + self.rules.entry_lag_days
+
+    def _openings(self, holds: Bools) -> Bools:
+        holds = holds & self._followed
+        opens: Bools = holds & (self._first | ~np.roll(holds, 1))
+        return opens
