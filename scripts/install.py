@@ -12,6 +12,7 @@ DEBIAN_PACKAGES = {
     "java": "default-jre-headless",
     "mvn": "maven",
     "promtool": "prometheus",
+    "redis-cli": "redis-tools",
     "ss": "iproute2",
 }
 

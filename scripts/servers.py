@@ -27,6 +27,7 @@ class Server(ABC):
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
+        self.options: list[str] = []  # more of them, for Redis's server or Kafka's formatting
 
     @abstractmethod
     def prepare(self) -> list[str]:
@@ -77,7 +78,7 @@ class Redis(Server):
         return [
             *(program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)),
             *("--dir", str(self.folder), "--appendonly", "yes", "--save", ""),
-            *("--maxmemory-policy", "noeviction", "--set-proc-title", "no"),
+            *("--maxmemory-policy", "noeviction", "--set-proc-title", "no", *self.options),
         ]
 
 
@@ -111,9 +112,10 @@ class Kafka(Server):
     def prepare(self) -> list[str]:
         config = self.folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
-        java = [program("java"), "-Xmx768m", "-XX:+UseSerialGC", "-cp", kafka_classpath()]
+        java = [program("java"), "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        java += ["-cp", kafka_classpath()]
         if not (self.folder / "data").exists():
             cluster = "weighpointTestClusterA"
             formatting = ["kafka.tools.StorageTool", "format", "-t", cluster, "-c", str(config)]
-            subprocess.run([*java, *formatting], check=True, capture_output=True)
+            subprocess.run([*java, *formatting, *self.options], check=True, capture_output=True)
         return [*java, "kafka.Kafka", str(config)]

@@ -34,10 +34,10 @@ class Archive:
         return sorted(found, key=lambda each: -each[1].taken_at)
 
     def is_due(self, store: Store, now: float) -> bool:
-        if not self.every or next(store.participant_ids(), None) is None:
+        if not self.every:
             return False
         if not (own := self.snapshots(store)):
-            return True
+            return next(store.participant_ids(), None) is not None
         marks, (_, newest) = store.marks(), own[0]
         joined = _named(marks, progress.JOINED)
         return (

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from streams import metrics
 
@@ -23,6 +25,15 @@ class Health:
 
     def report(self, need: str, *, well: bool) -> None:
         (self._failing.discard if well else self._failing.add)(need)
+
+    @contextmanager
+    def needing(self, need: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self.report(need, well=False)
+            raise
+        self.report(need, well=True)
 
     def forget(self, loop: str) -> None:
         self._beats.pop(loop, None)

@@ -37,12 +37,13 @@ def repair(engine: Engine, archive: Archive, cluster: "Cluster | None") -> Repai
         id = item.participant_id
         if item.state and id in sources and _absorbed(engine, id, item.state):
             sources[id].append("its own last state")
+    wanted = set(damaged)
     for path, _ in archive.snapshots(store):
         with suppress(Unreadable):
-            if wanted := {id for id, found in sources.items() if not found}:
-                for person in [each for each in snapshot.people(path) if each.id in wanted]:
-                    if _absorbed(engine, person.id, person.state):
-                        sources[person.id].append(f"the snapshot {path.parent.name}")
+            for person in [p for p in (snapshot.people(path) if wanted else ()) if p.id in wanted]:
+                if _absorbed(engine, person.id, person.state):
+                    sources[person.id].append(f"the snapshot {path.parent.name}")
+                    wanted.remove(person.id)
     if cluster and damaged:
         for id in _from_kafka(engine, cluster, parser, sources.keys()):
             sources[id].append("Kafka")

@@ -9,7 +9,7 @@ from typing import Self, get_args
 import numpy as np
 from prometheus_client import Gauge
 
-from streams import metrics
+from streams import metrics, quarantine
 from streams.archive import Archive
 from streams.engine import Engine
 from streams.errors import WeighpointError
@@ -18,7 +18,7 @@ from streams.models.card import DROPOUT_MODELS
 from streams.models.scorer import Models
 from streams.monitor.activity import STATUSES
 from streams.monitor.alerts.decide import KINDS
-from streams.monitor.feeds import Scope
+from streams.monitor.feeds import Scope, Stop
 from streams.monitor.patterns import PATTERNS
 from streams.quarantine import DAMAGED, cause
 from streams.store import lists, progress
@@ -34,18 +34,26 @@ _DRIFT_PEOPLE = 100  # with fewer, chance alone looks like drift
 
 class Upkeep:
     def __init__(
-        self, engine: Engine, models: Models, archive: Archive, health: Health | None = None
+        self,
+        engine: Engine,
+        models: Models,
+        archive: Archive,
+        health: Health | None = None,
+        kafka: Callable[[], object] | None = None,
     ) -> None:
+        """`kafka` raises while the broker is away. A worker needs none: its loops would fail."""
         self.health = health or Health()
         self._engine, self._models, self._archive = engine, models, archive
         self._store, self._stopping = engine.store, threading.Event()
         self._snapshot_tried = -math.inf
         self._unsaved_since: float | None = None
         self._versions: Set[tuple[str, str, str]] = set()
-        # Reading everyone can take a while, and must not hold up the probe.
+        self._stopped: set[tuple[str, str]] = set()
+        self._kafka = kafka
+        # Reading everyone, or waiting for Kafka, must not hold up the probe of the store.
         self._threads = [
             threading.Thread(target=self._repeat, args=chores, name="upkeep", daemon=True)
-            for chores in ((self.probe, self.measure), (self.survey, self.save))
+            for chores in ((self.probe, self.measure), (self.survey, self.save), (self.reach,))
         ]
 
     def __enter__(self) -> Self:
@@ -56,17 +64,18 @@ class Upkeep:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        for thread in self._threads:
+        for thread in self._threads[:2]:  # those that use the store, which is closed next
             thread.join(5)
 
     def probe(self) -> None:
         """A write, since a store that is full still answers reads."""
-        well = False
-        try:
+        with self.health.needing("the store"):
             self._store.write([], Receipt({"probed": self._engine.clock()}))
-            well = True
-        finally:
-            self.health.report("the store", well=well)
+
+    def reach(self) -> None:
+        if self._kafka:
+            with self.health.needing("the broker"):
+                self._kafka()
 
     def measure(self) -> None:
         store, now, marks = self._store, self._engine.clock(), self._store.marks()
@@ -75,13 +84,15 @@ class Upkeep:
             metrics.WATERMARK_DELAY.set(max(now - read_to, 0) if read_to else math.inf)
         overdue = store.listed(lists.DUE, limit=1, up_to=now)
         metrics.DEADLINE_DELAY.set(now - overdue[0][1] if overdue else 0)
-        metrics.DAMAGED.set(store.count(DAMAGED))
+        events = sum(item.state is None for item in quarantine.everything(store))
+        metrics.SET_ASIDE.set(events + store.count(DAMAGED))
         _set(metrics.OPEN_ALERTS, {kind: store.count(lists.open_alerts(kind)) for kind in KINDS})
 
         # SQLite forgets a queue once it is empty, and its gauges must then fall to zero.
         known = [s.labels["queue"] for m in metrics.OUTBOX_DEPTH.collect() for s in m.samples]
         for queue in {*store.queues(), *known}:
             depth, oldest = store.backlog(queue)
+            metrics.DELIVERY_FAILURES.labels(queue)  # starts at zero
             metrics.OUTBOX_DEPTH.labels(queue).set(depth)
             metrics.OUTBOX_AGE.labels(queue).set(0 if oldest is None else max(now - oldest, 0))
 
@@ -94,7 +105,10 @@ class Upkeep:
         metrics.MODEL_PROBLEMS.set(len(self._models.problems))
 
     def survey(self) -> None:
+        if self._engine.watermark()[1]:  # half of a catch-up would look like a stopped feed
+            return
         survey, cards = self._engine.watch.survey(), self._models.cards
+        self._tell(survey.stops)
         scopes = [stop.scope for stop in survey.stops]
         _set(metrics.STOPPED_FEEDS, {scope: scopes.count(scope) for scope in get_args(Scope)})
         _set(metrics.PARTICIPANTS, {status: survey.statuses[status] for status in STATUSES})
@@ -127,6 +141,14 @@ class Upkeep:
             self._snapshot_tried = now
             log.info("Snapshot saved in %s", self._archive.take(store, now))
             self._snapshot_tried, self._unsaved_since = -math.inf, None
+
+    def _tell(self, stops: list[Stop]) -> None:
+        for stop in stops:
+            if stop[:2] not in self._stopped:
+                log.warning("%s", stop.notice)
+        if self._stopped and not stops:
+            log.warning("Every feed is flowing again.")
+        self._stopped = {stop[:2] for stop in stops}
 
     def _repeat(self, *chores: Callable[[], None]) -> None:
         complaints: dict[str, str] = {}

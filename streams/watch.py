@@ -1,6 +1,5 @@
 """A look over everyone in the store, for what no batch can see: stopped feeds and totals."""
 
-import logging
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -13,8 +12,6 @@ from streams.monitor.participant import Participant
 from streams.monitor.rules import Rules
 from streams.store import lists, progress
 from streams.store.contract import Store
-
-log = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 600
 _QUICK_PEOPLE = 1000  # so few are read again after any change
@@ -61,9 +58,7 @@ class Watch:
             moment, people = self._read_to(), self._store.count(lists.DUE)
             news = (self._store.marks().get(progress.LAST_EVENT), self.batches)
             if not self._holds(moment, people, news):
-                survey = self._take(moment)
-                self._report(survey.stops)
-                self._survey, self._basis = survey, (moment, people, news)
+                self._survey, self._basis = self._take(moment), (moment, people, news)
             return self._survey
 
     def _holds(self, moment: float, people: int, news: tuple[float | None, int]) -> bool:
@@ -95,11 +90,3 @@ class Watch:
                 survey.count(participant)
         survey.stops = census.stops()
         return survey
-
-    def _report(self, stops: list[Stop]) -> None:
-        known = {stop[:2] for stop in self.stops}
-        for stop in stops:
-            if stop[:2] not in known:
-                log.info("%s", stop.notice)
-        if known and not stops:
-            log.info("Every feed is flowing again.")

@@ -26,7 +26,8 @@ def engine_for(settings: Settings, models: Models) -> Engine:
 
 
 def upkeep_for(settings: Settings, engine: Engine, models: Models) -> Upkeep:
-    return Upkeep(engine, models, archive_for(settings))
+    kafka = cluster_for(settings).pinger() if settings.kafka else None
+    return Upkeep(engine, models, archive_for(settings), kafka=kafka)
 
 
 def archive_for(settings: Settings) -> Archive:

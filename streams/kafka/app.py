@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = driver.logger
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         # Faust has no setting for it, and would apply the events of aborted transactions.
         consumer = super()._create_worker_consumer(transport)
@@ -37,6 +39,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = driver.logger
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 

@@ -1,9 +1,11 @@
 """Where Kafka is, how to be let in, what the topics are called, and clients for it."""
 
+import logging
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
@@ -20,6 +22,28 @@ _REFUSALS = (
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
 )
+
+
+class _Bootstrap(logging.Filter):
+    """kafka-python raises a bare timeout for a wrong password or certificate, and only logs why."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cause: Exception | None = None
+        logger = logging.getLogger("kafka.net.manager")
+        logger.setLevel(logging.WARNING)
+        logger.addFilter(self)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if str(record.msg).startswith("Bootstrap connection"):
+            self._cause = next((a for a in record.args or () if isinstance(a, Exception)), None)
+        return False
+
+    def behind(self, error: Exception) -> Exception:
+        return (self._cause if "Unable to bootstrap" in str(error) else None) or error
+
+
+_bootstrap = _Bootstrap()
 
 
 @dataclass(frozen=True)
@@ -63,13 +87,13 @@ class Cluster:
     def reachable(self) -> Iterator[None]:
         try:
             yield
-        except _REFUSALS as error:
-            raise WeighpointError(
-                f"Kafka at {self.servers} refuses this user: {error}. "
-                "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
-            ) from None
         except errors.KafkaError as error:
-            raise Unavailable(f"Kafka at {self.servers} is unavailable: {error}") from error
+            if isinstance(cause := _bootstrap.behind(error), _REFUSALS):
+                raise WeighpointError(
+                    f"Kafka at {self.servers} refuses this user: {cause}. "
+                    "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
+                ) from None
+            raise Unavailable(f"Kafka at {self.servers} is unavailable: {cause}") from error
 
     def create_topics(self) -> None:
         """Only those that are missing. The broker's default sets their replication."""
@@ -99,6 +123,11 @@ class Cluster:
             for each in described
             if not each["error_code"]
         }
+
+    def pinger(self) -> Callable[[], object]:
+        """A call that raises while the broker is away. It keeps one connection."""
+        admin = cache(self.admin)
+        return lambda: self.describe(admin())
 
     def admin(self) -> KafkaAdminClient:
         with self.reachable():

@@ -29,6 +29,15 @@ class Ledger:
         self._seen = dict(committed)
         self._lock = threading.Lock()
 
+        marks = store.marks()
+        followed = progress.followed(marks, topic_id)
+        is_new = not followed and any(name.startswith(progress.JOINED) for name in marks)
+        if is_new or (followed and followed.epoch > 1 and not followed.offsets(marks)):
+            what = "is new" if is_new else "has lost its tail"
+            log.error("The events topic %s. Send again what no worker had read.", what)
+            metrics.TOPIC_LOST.inc()
+            self._seen = {}
+
     def read(self) -> tuple[progress.Log, dict[int, int], progress.Marks]:
         """The log, the offset in each partition before which all is stored, and every mark."""
         with self._lock:

@@ -18,7 +18,6 @@ from aiokafka.errors import KafkaError
 from faust.exceptions import ConsumerNotStarted
 from mode import CrashingSupervisor
 
-from streams import metrics
 from streams.archive import Archive
 from streams.engine import BATCH, Engine
 from streams.errors import Unavailable
@@ -54,6 +53,7 @@ class Worker:
         """Raises Unavailable while a server is down."""
         self._engine, self._cluster, self._health, self._timing = engine, cluster, health, timing
         self._stopping, self._written = asyncio.Event(), asyncio.Event()
+        self._joined = asyncio.Event()
         self._failure: Exception | None = None
         # Blocking work leaves the event loop free to heartbeat. Each kind has one thread, so
         # batches and deadlines take turns.
@@ -70,12 +70,6 @@ class Worker:
             with cluster.reachable():
                 (group,) = admin.list_group_offsets(cluster.namespace).values()
             committed = {p.partition: o.offset for p, o in group.items() if p[0] == cluster.events}
-            marks = engine.store.marks()
-            if not progress.followed(marks, topic.id) and any(
-                name.startswith(progress.JOINED) for name in marks
-            ):
-                log.warning("The events topic is new. What the old one held unread is lost.")
-                metrics.TOPIC_LOST.inc()
             self._ledger = Ledger(engine.store, topic.id, committed)
             self._recovery = Recovery(engine, cluster, archive, self._pulse)
             self._ingest = Ingest(engine, first, cluster.events, timing.settle, self._pulse)
@@ -108,10 +102,10 @@ class Worker:
         self._stopping.set()
         for task in tasks[1:]:
             task.cancel()
-        with suppress(TimeoutError, Unavailable):
-            await asyncio.wait_for(asyncio.shield(self._drain(app)), _DRAIN_SECONDS)
         if self._failure:
             raise self._failure
+        with suppress(TimeoutError, Unavailable):
+            await asyncio.wait_for(asyncio.shield(self._drain(app)), _DRAIN_SECONDS)
         for task in done:
             task.result()
 
@@ -126,6 +120,7 @@ class Worker:
 
     async def _consume(self, app: faust.App) -> None:
         await self._patiently("engine", partial(self._following, lambda *_: None))
+        self._joined.set()
         try:
             await app.start()
             log.info("Consuming %s", self._cluster.events)
@@ -164,6 +159,7 @@ class Worker:
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}
         catching_up: asyncio.Task[None] | None = None
+        await self._joined.wait()
         while True:
             unread = await self._patiently("watermark", self._watermark.advance)
             own = await _positions(app)

@@ -1,5 +1,6 @@
 """Removes a person from the store, and keeps them out of it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b
@@ -10,6 +11,7 @@ from streams.store import progress
 from streams.store.contract import Receipt, Record, Store
 
 TABLE = "erased"
+_PLACE = re.compile(r"participant (.+) at \d{4}-.*")  # where an import puts a refused event
 
 
 def erase(store: Store, participant_id: str, now: float) -> bool:
@@ -46,6 +48,8 @@ def _named(value: object) -> Iterator[str]:
         for key, each in value.items():
             if key in ("participant_id", "subject") and isinstance(each, str | int):
                 yield str(each).strip()
+            elif key == "file" and (place := _PLACE.fullmatch(str(each))):
+                yield place[1]
             elif key == "text" and isinstance(each, str):  # a rejected line, quoted
                 with suppress(UnicodeError):
                     yield from named_in(each.encode())

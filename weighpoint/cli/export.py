@@ -1,5 +1,5 @@
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import counted, progress, say
+from weighpoint.cli.terminal import counted, progress, say, warn
 
 
 def export(out: flags.OutFolder) -> None:
@@ -9,6 +9,7 @@ def export(out: flags.OutFolder) -> None:
     import msgspec
 
     from streams import snapshot
+    from streams.quarantine import DAMAGED
     from streams.store import rejections
     from streams.store.people import everyone
     from weighpoint.settings import load_settings
@@ -21,7 +22,12 @@ def export(out: flags.OutFolder) -> None:
             out, bar.track(everyone(store), total, description="Tables"), rejections.latest(store)
         )
         with replacing(out / "events.jsonl", "wb") as file:
+            readable = 0
             for each in bar.track(everyone(store), total, description="Events"):
+                readable += 1
                 file.write(msgspec.json.Encoder().encode_lines(snapshot.portable_events(each)))
         snapshot.write(store, out / snapshot.FILE)
+        damaged = store.count(DAMAGED) + total - readable
     say(f"Exported {counted(total, 'participant')} to {out}")
+    if damaged:
+        warn(f"The data of {counted(damaged, 'participant')} is damaged. See `weighpoint doctor`.")

@@ -1,0 +1,49 @@
+"""A worker dies at each step of a batch, and the next one takes over."""
+
+import signal
+
+from tests.faults.site import intake, said, state
+from tests.support import eventually
+
+
+def die(site, fault):
+    worker = site.worker(fault)
+    assert worker.wait(120) == -signal.SIGKILL
+    assert f"Rigged: {fault}" in worker.log.read_text()
+
+
+def test_a_kill_at_any_step_of_a_batch_loses_nothing(site):
+    site.send(intake("first"))
+    die(site, "kill before the write")
+    assert (state(site.store), site.stored(), site.committed()) == ({}, 0, 0)
+
+    die(site, "kill after the write")
+    assert state(site.store)
+    assert site.stored() > site.committed() == 0
+
+    site.send(intake("second"))
+    die(site, "kill before the commit")
+    assert site.stored() > site.committed() == 0
+
+    site.send(intake("third"))
+    die(site, "kill after the send")
+    unsettled = {message.key for message in site.store.waiting("kafka-alerts")}
+    repeated = unsettled & set(site.openings())
+    assert repeated
+
+    site.worker()
+    site.ends_up_undisturbed()
+    assert all(site.openings().count(id) > 1 for id in repeated)
+
+
+def test_sigterm_finishes_the_batch_in_hand_commits_and_leaves(site):
+    site.send(intake("first"))
+    worker = site.worker("terminate before the write")
+    said(worker, "Rigged")
+    assert worker.wait(60) == 0
+    assert site.committed() == site.stored() > 0
+    assert "Traceback" not in worker.log.read_text()
+
+    site.worker()
+    site.ends_up_undisturbed()
+    eventually(lambda: site.committed() == len(site.sent))
