@@ -1,6 +1,6 @@
 """Where Kafka is, how to be let in, what the topics are called, and clients for it."""
 
-import logging
+import asyncio
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,28 +22,6 @@ _REFUSALS = (
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
 )
-
-
-class _Bootstrap(logging.Filter):
-    """kafka-python raises a bare timeout for a wrong password or certificate, and only logs why."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._cause: Exception | None = None
-        logger = logging.getLogger("kafka.net.manager")
-        logger.setLevel(logging.WARNING)
-        logger.addFilter(self)
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if str(record.msg).startswith("Bootstrap connection"):
-            self._cause = next((a for a in record.args or () if isinstance(a, Exception)), None)
-        return False
-
-    def behind(self, error: Exception) -> Exception:
-        return (self._cause if "Unable to bootstrap" in str(error) else None) or error
-
-
-_bootstrap = _Bootstrap()
 
 
 @dataclass(frozen=True)
@@ -88,9 +66,10 @@ class Cluster:
         try:
             yield
         except errors.KafkaError as error:
-            if isinstance(cause := _bootstrap.behind(error), _REFUSALS):
+            cause = ("bootstrap" in str(error) and asyncio.run(self._knock())) or error
+            if isinstance(cause, _REFUSALS):
                 raise WeighpointError(
-                    f"Kafka at {self.servers} refuses this user: {cause}. "
+                    f"Kafka at {self.servers} refuses this user: {type(cause).__name__}. "
                     "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
                 ) from None
             raise Unavailable(f"Kafka at {self.servers} is unavailable: {cause}") from error
@@ -155,12 +134,35 @@ class Cluster:
                 fetch_max_wait_ms=100,
             )
 
+    async def _knock(self) -> Exception | None:
+        """Why a connection fails. To kafka-python, a wrong password or certificate is a timeout."""
+        from aiokafka import errors as answers
+        from aiokafka.conn import create_conn
+
+        host, _, port = self.servers.split(",")[0].rpartition(":")
+        try:
+            connection = await create_conn(
+                host.strip("[]"), int(port), request_timeout_ms=5_000, **self._security()
+            )
+            connection.close()
+        except (answers.SaslAuthenticationFailed, answers.UnsupportedSaslMechanismError):
+            refusal: Exception = errors.SaslAuthenticationFailedError()
+            return refusal
+        except Exception as error:
+            return error if str(error) else None
+        return None
+
     def _connection(self) -> dict[str, Any]:
-        options: dict[str, Any] = {
+        return {
             "bootstrap_servers": self.servers.split(","),
             "bootstrap_timeout_ms": 10_000,
             "request_timeout_ms": 10_000,
             "reconnect_backoff_max_ms": 2_000,
+            **self._security(),
+        }
+
+    def _security(self) -> dict[str, Any]:
+        options: dict[str, Any] = {
             "security_protocol": "SASL_" * bool(self.login) + ("SSL" if self.tls else "PLAINTEXT"),
             "ssl_context": self.tls,
         }
