@@ -1,12 +1,14 @@
 import json
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
 
-from streams.errors import Unavailable
+from streams.errors import Unavailable, WeighpointError
 from streams.store import people
 from tests.support import event, record, story
 from tests.web.support import Clinic, ids, quiet
+from weighpoint.web import topic
 
 
 def weight(day, kg=90, **fields):
@@ -82,6 +84,14 @@ def test_events_that_are_not_durable_are_not_acknowledged(clinic):
     response = clinic.client("ingest").post("/api/events", json=weight(40))
     assert (response.status_code, response.headers["Retry-After"]) == (503, "5")
     assert "broker" not in response.text
+
+
+def test_a_broker_that_refuses_the_server_is_not_the_senders_fault(clinic, monkeypatch):
+    refusing = Mock(send=Mock(side_effect=WeighpointError("Kafka at broker:9092 refuses")))
+    monkeypatch.setattr(topic, "EventProducer", lambda _: refusing)
+    clinic.site.intake.produce = topic.EventsTopic(None).send
+    response = clinic.client("ingest").post("/api/events", json=weight(40))
+    assert (response.status_code, "broker" in response.text) == (503, False)
 
 
 @pytest.mark.parametrize("id", ["a/b", "a/actions", "007", "a b?c#d", "Zoë"])

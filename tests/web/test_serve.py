@@ -2,10 +2,15 @@
 
 import signal
 import socket
+from contextlib import contextmanager, suppress
+from select import select
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from threading import Thread
 from urllib.parse import quote, urlsplit
 
 import httpx
 
+from scripts.servers import free_port
 from tests.kafka.conftest import feed  # noqa: F401
 from tests.support import days_ago, eventually, record
 from tests.web.support import address_of, ids
@@ -62,10 +67,34 @@ def test_a_token_is_never_wider_than_was_meant(cli):
     )
 
 
-def test_beside_kafka_events_go_through_the_topic(cli, feed):  # noqa: F811
-    url = address_of(cli.start("serve", "--port", 0))
+@contextmanager
+def relay(port, to_port):
+    """Makes a running server appear at another port."""
+
+    class Pipe(BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", to_port)) as far:
+                other = {self.request: far, far: self.request}
+                while data := (ready := select(list(other), [], [])[0][0]).recv(65_536):
+                    other[ready].sendall(data)
+
+    with ThreadingTCPServer(("127.0.0.1", port), Pipe) as server:
+        server.daemon_threads = True
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+def test_beside_kafka_events_go_through_the_topic_once_it_is_there(cli, feed, kafka_server):  # noqa: F811
+    late, enrolment = free_port(), record("enrolled", days_ago(20))
+    url = address_of(cli.start("serve", "--port", 0, kafka=f"127.0.0.1:{late}"))
     manager = client(cli, url, "manager")
-    manager.post("/api/events", json=record("enrolled", days_ago(20))).raise_for_status()
+    assert ids(manager.get("/api/worklist")) == []
+    assert manager.post("/api/events", json=enrolment).status_code == 503
+    with relay(late, kafka_server.port):
+        eventually(lambda: manager.post("/api/events", json=enrolment).is_success)
     assert [each["type"] for each in feed.read("events")] == ["enrolled"]
     assert manager.get("/api/participants/p1").status_code == 404
 

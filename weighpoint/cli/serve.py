@@ -22,7 +22,7 @@ def serve(
     from weighpoint.settings import load_settings
     from weighpoint.web.intake import Intake
     from weighpoint.web.jobs import jobs_for
-    from weighpoint.web.server import Server, address, listen
+    from weighpoint.web.server import Job, Server, address, listen
     from weighpoint.web.site import Site
     from weighpoint.wiring import cluster_for, engine_for, upkeep_for
 
@@ -33,14 +33,16 @@ def serve(
         models = Models(settings.models)
         intake = Intake(engine := engine_for(settings, models))
         stack.enter_context(closing(engine.store))
+        jobs: dict[str, Job] = {}
         if settings.kafka:
-            from streams.kafka.producer import EventProducer
+            from weighpoint.web.topic import EventsTopic
 
-            intake.produce = stack.enter_context(closing(EventProducer(cluster_for(settings)))).send
+            topic = stack.enter_context(closing(EventsTopic(cluster_for(settings))))
+            intake.produce, jobs["connecting"] = topic.send, topic.connect
         url = (settings.public_url or address(listener)).rstrip("/")
         upkeep = stack.enter_context(upkeep_for(settings, engine, models))
         site = Site(settings, engine, models, intake, url, upkeep.health)
-        server = Server(site, listener, jobs_for(site))
+        server = Server(site, listener, jobs | jobs_for(site))
         server.stop_on_signals()
 
         invitation = site.accounts.first_invitation()
