@@ -12,6 +12,7 @@ from streams.errors import WeighpointError
 
 TIMEOUT_SECONDS = 10
 _LONGEST_RETRY_AFTER = 24 * 3600
+_NO_ANSWER_AT_GATEWAY = (502, 504)
 
 
 class Undelivered(Exception):
@@ -20,6 +21,10 @@ class Undelivered(Exception):
     def __init__(self, reason: str, retry_after: float = 0) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+
+
+class Refused(Undelivered):
+    """The receiver is known not to have taken it. After any other failure, it may have."""
 
 
 class WebhookChannel:
@@ -40,9 +45,12 @@ class WebhookChannel:
             with self._client.stream("POST", self._url, content=body, headers=headers) as answer:
                 if not answer.is_success:
                     wait = _seconds(answer.headers.get("retry-after", ""), now)
-                    raise Undelivered(f"It answered {answer.status_code}.", wait)
+                    kind = Undelivered if answer.status_code in _NO_ANSWER_AT_GATEWAY else Refused
+                    raise kind(f"It answered {answer.status_code}.", wait)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise Refused(f"It cannot be reached ({type(error).__name__}).") from None
         except httpx.HTTPError as error:
-            raise Undelivered(f"It cannot be reached ({type(error).__name__}).") from None
+            raise Undelivered(f"It gave no answer ({type(error).__name__}).") from None
 
 
 class AppriseChannel:

@@ -5,15 +5,9 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 
-import msgspec
-
 from streams import metrics
-from streams.delivery import routes
-from streams.delivery.channels import TIMEOUT_SECONDS, Undelivered, WebhookChannel
-from streams.delivery.destinations import Destination
+from streams.delivery.channels import TIMEOUT_SECONDS, Undelivered
 from streams.delivery.health import Health, health_of, note_health
-from streams.delivery.messages import AlertEvent
-from streams.store import people
 from streams.store.contract import Message, Store
 
 LEASE_SECONDS = 3 * TIMEOUT_SECONDS
@@ -74,33 +68,6 @@ class Courier(ABC):
         if sent:
             note_health(self._store, self.name, Health(self._clock()), self._clock())
             metrics.DELIVERED.labels(bundle[0].queue).inc()
-        return True
-
-
-class WebhookCourier(Courier):
-    def __init__(
-        self, name: str, destination: Destination, store: Store, clock: Callable[[], float]
-    ) -> None:
-        super().__init__(name, store, clock)
-        assert destination.webhook
-        assert destination.secret
-        self._channel = WebhookChannel(
-            destination.webhook.get_secret_value(), destination.secret.get_secret_value()
-        )
-
-    def _open_queues(self) -> list[str]:
-        return [routes.queue(self.name)]
-
-    def _send(self, messages: list[Message]) -> bool:
-        (message,) = messages
-        event = msgspec.json.decode(message.body, type=AlertEvent)
-        participant = people.find(self._store, event.subject)
-        if participant is None:
-            return False
-        holds = any(alert.id == event.data.alert_id for alert in participant.open_alerts)
-        if not holds and event.data.resolved_on is None:
-            return False
-        self._channel.send(event.id, message.body)
         return True
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
 from streams.events.times import known_zone
-from streams.monitor.participant import AlertKind
+from streams.monitor.participant import AlertKind, Participant
 from streams.store.lists import UNASSIGNED
 
 _SECRET_BYTES = 24  # the least that Standard Webhooks allows
@@ -32,8 +32,9 @@ class Destination(BaseModel):
     digest_at: time | None = None
     escalate_after_hours: float | None = Field(None, ge=0, le=24 * 30)
 
-    def covers(self, coach: str | None, kind: AlertKind) -> bool:
-        return (self.coaches is None or (coach or UNASSIGNED) in self.coaches) and (
+    def covers(self, participant: Participant, kind: AlertKind) -> bool:
+        coach = (participant.summary and participant.summary.coach) or UNASSIGNED
+        return (self.coaches is None or coach in self.coaches) and (
             self.kinds is None or kind in self.kinds
         )
 

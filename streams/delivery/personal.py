@@ -90,5 +90,5 @@ class PersonalCourier(Courier):
 
     def _covered(self, participant: Participant) -> list[Alert]:
         """Asked again when sending: the participant may have moved to another coach."""
-        coach = participant.summary.coach if participant.summary else None
-        return [a for a in participant.pending_alerts if self._destination.covers(coach, a.kind)]
+        alerts = participant.pending_alerts
+        return [alert for alert in alerts if self._destination.covers(participant, alert.kind)]

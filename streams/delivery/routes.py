@@ -1,6 +1,6 @@
 """Which alerts are queued for which destination, in the write that opens or resolves them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec import Struct
 from streams.delivery.destinations import Destination
 from streams.delivery.messages import Route, to_queue
 from streams.monitor.alerts.decide import Change
-from streams.monitor.participant import SAFETY
+from streams.monitor.participant import SAFETY, Participant
 from streams.store.contract import Message
 
 
@@ -37,16 +37,27 @@ def notification_routes(destinations: Mapping[str, Destination], namespace: str)
     ]
 
 
-def _coach(change: Change) -> str | None:
-    return change.participant.summary.coach if change.participant.summary else None
+def handover(
+    routes: Sequence[Route], before: Participant, after: Participant, now: float
+) -> list[Message]:
+    """Someone's open alerts, for the destinations that cover their new coach but not the old."""
+
+    def messages(participant: Participant) -> list[Message]:
+        changes = [Change(participant, alert) for alert in after.open_alerts]
+        return [message for each in changes for route in routes for message in route(each, now)]
+
+    had = {message.queue for message in messages(before)}
+    return [message for message in messages(after) if message.queue not in had]
 
 
 def _to_webhook(name: str, destination: Destination, namespace: str) -> Route:
     as_event = to_queue(queue(name), namespace)
 
     def route(change: Change, now: float) -> list[Message]:
-        covered = destination.covers(_coach(change), change.alert.kind)
-        return list(as_event(change, now)) if covered else []
+        participant, alert = change
+        # The coach may have changed since the opening, so the courier decides on a resolution.
+        wanted = alert.resolved_on or destination.covers(participant, alert.kind)
+        return list(as_event(change, now)) if wanted else []
 
     return route
 
@@ -54,7 +65,7 @@ def _to_webhook(name: str, destination: Destination, namespace: str) -> Route:
 def _to_person(name: str, destination: Destination) -> Route:
     def route(change: Change, now: float) -> list[Message]:
         participant, alert = change
-        if alert.resolved_on or not destination.covers(_coach(change), alert.kind):
+        if alert.resolved_on or not destination.covers(participant, alert.kind):
             return []
         # A person's keys sort together, so their alerts are claimed together.
         key, messages = f"{participant.id}\n{alert.id}", []

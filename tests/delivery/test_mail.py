@@ -63,6 +63,20 @@ def test_after_an_outage_only_what_still_holds_is_sent(store, mailbox, meanwhile
     assert store.backlog("notify:c1")[0] == 0
 
 
+def test_a_new_coach_is_told_of_an_alert_that_nobody_has_answered(store, mailbox):
+    notify = {"c2": mailbox.to("c2", coaches=["c2"]), "lead": mailbox.to("lead")}
+    sender = Sender(store, notify=notify)
+    sender.add(*too_fast("unseen", None), *too_fast("seen", None))
+    sender.deliver()
+    sender.answer("acknowledge", "seen")
+    for who in ("seen", "unseen", "unseen"):
+        sender.answer("reassign", who, coach="c2")
+        sender.deliver()
+    (text,) = mailbox.texts("c2")
+    assert "id=unseen" in text
+    assert len(mailbox.texts("lead")) == 2
+
+
 def test_quiet_hours_are_on_the_coachs_clock(store, mailbox):
     night = {"quiet_hours": ["20:00", "07:30"]}
     notify = {"east": mailbox.to("east", timezone="America/New_York", **night)}

@@ -4,7 +4,11 @@ from email.utils import format_datetime
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from scripts.servers import free_port
+from streams.delivery.health import health_of
+from streams.delivery.webhook import TOLD
 from streams.errors import WeighpointError
+from streams.store.erasure import erase
 from tests.delivery.conftest import SECRET
 from tests.delivery.support import Sender
 from tests.support import event, weigh
@@ -30,13 +34,58 @@ def test_the_signature_covers_the_body(sender, receiver):
         Webhook(SECRET).verify(body.replace(b"p1", b"p2"), headers)
 
 
-def test_an_opening_that_resolved_while_the_webhook_was_down_is_not_sent(sender, receiver):
-    receiver.answers = [503]
+@pytest.mark.parametrize(
+    ("answers", "may_know"),
+    [([], False), ([503, 500], False), ([None], True), ([504, 503], True)],
+)
+def test_an_alert_that_came_and_went_in_an_outage_is_only_taken_back(
+    sender, receiver, answers, may_know
+):
+    receiver.answers = answers.copy()
+    receiver.released.set()  # so None hangs up without an answer
     sender.add(*quiet())
-    sender.deliver()
+    for _ in answers:
+        sender.deliver(after=60)
     sender.add(weigh(40, 96))
     sender.deliver(after=60)
-    assert told(receiver) == [("resolved", "silent")]
+    assert told(receiver) == [("resolved", "silent")] * may_know
+    assert (sender.store.backlog("notify:ehr")[0], list(sender.store.scan(TOLD))) == (0, [])
+
+
+def test_a_receiver_that_was_switched_off_hears_nothing_of_it(store, receiver):
+    off = receiver.settings | {"webhook": f"http://127.0.0.1:{free_port()}/"}
+    sender = Sender(store, notify={"ehr": off})
+    sender.add(*quiet())
+    sender.deliver()
+    assert "cannot be reached" in health_of(store, "ehr").error
+    sender.add(weigh(40, 96))
+    Sender(store, notify={"ehr": receiver.settings}).deliver(after=60)
+    assert (receiver.requests, store.backlog("notify:ehr")[0]) == ([], 0)
+
+
+@pytest.mark.parametrize("sent_before", [True, False])
+def test_after_a_handover_each_webhook_gets_both_ends_or_neither(store, receivers, sent_before):
+    hooks = {name: receivers() for name in ("c1", "c2", "c3", "all")}
+    notify = {name: hooks[name].settings | {"coaches": [name]} for name in ("c1", "c2", "c3")}
+    sender = Sender(store, notify=notify | {"all": hooks["all"].settings})
+    sender.add(*quiet())
+    if sent_before:
+        sender.deliver()
+    sender.answer("reassign", coach="c2")
+    sender.deliver()
+    sender.add(weigh(40, 96))
+    sender.deliver()
+    both = [("opened", "silent"), ("resolved", "silent")]
+    assert list(map(told, hooks.values())) == [both * sent_before, both, [], both]
+
+
+def test_nothing_is_kept_or_sent_about_someone_erased(sender, receiver):
+    sender.add(*quiet("p1"))
+    sender.deliver()
+    sender.add(weigh(40, 96))
+    erase(sender.store, "p1", sender.now)
+    sender.deliver()
+    assert (told(receiver), list(sender.store.scan(TOLD))) == ([("opened", "silent")], [])
 
 
 def test_failures_back_off_and_keep_the_id(sender, receiver):

@@ -1,6 +1,7 @@
 """What a coach does, and what follows from it. It is day 40."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import daily, event, losing, on, story, visit, weigh
 from tests.web.support import Clinic, ids, quiet, too_fast
@@ -155,6 +156,14 @@ def test_reassigning_moves_the_alert_and_the_access(clinic, coach):
     assert coach.get("/api/participants/p1").status_code == 404
     assert ids(clinic.client("coach", "c2").get("/api/worklist")) == ["p1", "p2"]
     assert story(clinic.person()) == [("rapid_loss", 40, None)]
+
+
+@pytest.mark.parametrize("time", [f"{on(40)}T23:59:59", str(on(41))])
+def test_an_enrolment_stamped_ahead_does_not_undo_a_handover(clinic, coach, time):
+    clinic.add(*quiet(), replace(event("enrolled", 40, coach="c1"), time=time), *quiet("p2", "c2"))
+    assert coach.do("reassign", coach="c2") is None
+    clinic.go_to(42)
+    assert clinic.person().summary.coach == "c2"
 
 
 def test_reassigning_restarts_no_clock_and_no_episode(clinic):

@@ -22,7 +22,7 @@ from streams.events.schema import (
     Retracted,
     WeighIn,
 )
-from streams.events.times import stamp, to_day
+from streams.events.times import Clock, Stamp, stamp, to_day
 from streams.monitor.participant import Participant
 from streams.monitor.readings import in_force
 from streams.store import lists
@@ -63,7 +63,7 @@ class Changes:
             case commands.Exit():
                 return [self._new(Exited, reason=change.reason)]
             case commands.Reassign():
-                return [self._new(Enrolled, coach=change.coach, details_only=True)]
+                return self._reassign(change.coach)
             case _:
                 assert_never(change)
 
@@ -103,6 +103,19 @@ class Changes:
             self._new(Appointment, time=str(day), status=change.status),
             *self._withdraw(marked),
         ]
+
+    def _reassign(self, coach: str) -> list[Event]:
+        history, details = self.participant.history, {"coach": coach, "details_only": True}
+        events = [self._new(Enrolled, **details)]
+        # An enrolment stamped 23:59 or tomorrow would otherwise hand them back when it comes.
+        enrolments = [
+            stamp(note.time).local_ms(history.zone_for(note.timezone))
+            for note in history.notes
+            if isinstance(note, Enrolled) and note.coach
+        ]
+        if (last := max(enrolments, default=0)) >= stamp(events[0].time).local_ms(history.zone):
+            events.append(self._new(Enrolled, time=Stamp(last + 1, Clock.WALL).text(), **details))
+        return events
 
     def _check_in_program(self) -> None:
         if self.participant.listings.get(lists.ROSTER) != lists.IN_PROGRAM:

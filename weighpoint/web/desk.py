@@ -6,11 +6,13 @@ from datetime import timedelta
 
 from fastapi import HTTPException
 
+from streams.delivery.routes import handover
 from streams.errors import WeighpointError
 from streams.events.schema import Event
 from streams.monitor.actions import Action
 from streams.monitor.participant import Participant
 from streams.store import lists, people
+from streams.store.contract import Receipt
 from weighpoint.web import commands
 from weighpoint.web.accounts import Who
 from weighpoint.web.audit import LISTED
@@ -60,6 +62,8 @@ class Desk:
     def do(self, participant_id: str, command: commands.Response | commands.Change) -> None:
         if isinstance(command, commands.Answer):
             self._answer(self._find(participant_id), command)
+        elif isinstance(command, commands.Reassign):
+            self._hand_over(self._find(participant_id), command)
         else:
             self.change([(participant_id, command)])
 
@@ -67,8 +71,6 @@ class Desk:
         """Makes all of them, or none if any is refused."""
         engine, events = self.site.engine, list[Event]()
         for id, change in changes:
-            if isinstance(change, commands.Reassign):
-                self._check_coach(change.coach)
             try:
                 maker = Changes(self._find(id), engine.clock(), change.request_id)
                 events += self.site.intake.checked(maker.events(change))
@@ -84,10 +86,15 @@ class Desk:
         users = (user.who.coach for user in self.site.accounts.users.all().values())
         return sorted(filter(None, {*self.site.coaches(), *users}))
 
-    def _check_coach(self, coach: str) -> None:
+    def _hand_over(self, before: Participant, command: commands.Reassign) -> None:
         # A slip of the finger would hand someone to a worklist that nobody reads.
-        if self.who.role != "manager" and coach not in self.coaches():
-            raise WeighpointError(f"There is no coach {coach!r}.")
+        if self.who.role != "manager" and command.coach not in self.coaches():
+            raise WeighpointError(f"There is no coach {command.coach!r}.")
+        self.change([(before.id, command)])
+        engine = self.site.engine
+        if after := people.find(engine.store, before.id):
+            messages = handover(engine.routes, before, after, engine.clock())
+            engine.store.write([], Receipt(messages=messages))
 
     def _find(self, participant_id: str) -> Participant:
         return self._own(people.find(self.site.store, participant_id))

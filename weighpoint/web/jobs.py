@@ -3,8 +3,9 @@
 import time
 from functools import partial
 
-from streams.delivery.courier import Courier, WebhookCourier
+from streams.delivery.courier import Courier
 from streams.delivery.personal import PersonalCourier
+from streams.delivery.webhook import WebhookCourier
 from streams.delivery.wording import Wording
 from weighpoint.web import audit
 from weighpoint.web.server import Job
