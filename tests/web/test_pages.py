@@ -1,12 +1,16 @@
 import re
+from html import unescape
 
 import pytest
 
 from streams.events.times import to_day
+from streams.monitor.feeds import Stop
+from streams.monitor.rules import rules_for
 from streams.store import people
-from tests.support import event, on, visit, weigh
+from tests.support import at, event, on, visit, weigh
 from tests.web.support import Clinic, quiet, too_fast
 from trainers.simulator import simulate
+from weighpoint.web.words import percent
 
 SHEET = f"/attendance?group=g&on={on(40)}"
 
@@ -61,6 +65,35 @@ def test_starter_scores_are_marked(clinic):
     coach = clinic.user("coach", "c1")
     assert "starter risk" in text(coach.get("/"))
     assert "Going quiet Starter" in text(coach.get("/participant?id=p1"))
+
+
+def test_a_row_shows_one_risk_and_it_is_todays(clinic):
+    clinic.engine.rules = rules_for(alert_on_starters=True)
+    clinic.add(*quiet(last_day=40))
+    for day in range(41, 55):
+        clinic.go_to(day)
+    (alert,) = [each for each in clinic.person().open_alerts if each.kind == "dropout_risk"]
+    then, now = alert.reason.split()[0], percent(clinic.person().scores["engagement"])
+    coach = clinic.user("coach", "c1")
+    row = unescape(text(coach.get("/")))
+    assert then != now
+    assert re.findall(r"(\S+%) (?:starter )?risk", row) == [now]
+    assert "Raised risk of no weigh-in" in row
+    assert text(coach.get("/participant?id=p1")).count(f"{then} risk") == 1  # in the history
+
+
+def test_forms_offer_the_participants_today_though_the_workers_are_behind(clinic):
+    clinic.add(*quiet(timezone="Pacific/Auckland"))
+    clinic.now = at(42)  # and nothing has assessed them since day 40
+    page = clinic.user("coach", "c1").get("/participant?id=p1").text
+    assert re.findall(r'name="on" value="(.+?)"', page) == [str(on(43))] * 2
+
+
+def test_a_stopped_group_is_named_only_to_its_coaches_and_managers(clinic):
+    clinic.add(*quiet(group="Tuesdays"), *quiet("p2", "c2"))
+    clinic.engine.watch.survey().stops.append(Stop("group", "Tuesdays", to_day(on(30)), 30))
+    users = clinic.user("manager"), clinic.user("coach", "c1"), clinic.user("coach", "c2")
+    assert ["group Tuesdays had" in user.get("/").text for user in users] == [True, True, False]
 
 
 def test_a_group_is_marked_at_once_or_not_at_all(clinic):

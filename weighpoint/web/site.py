@@ -62,11 +62,15 @@ class Site:
     def today(self, zone: str | None = None) -> date:
         return self.now(zone).date()
 
-    def warnings(self) -> list[str]:
+    def warnings(self, coach: str | None = None) -> list[str]:
         """Why a quiet worklist may not be good news."""
         _, behind = self.engine.watermark()
         waiting = ["The workers have not caught up with new events, so alerts are waiting."]
-        return waiting * behind + [stop.notice for stop in self.engine.watch.stops]
+        return waiting * behind + [
+            stop.notice
+            for stop in self.engine.watch.stops
+            if stop.scope != "group" or not coach or stop.name in people.groups(self.store, coach)
+        ]
 
 
 async def _site(request: Request) -> Site:

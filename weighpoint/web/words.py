@@ -1,5 +1,6 @@
 """How the page says things."""
 
+import re
 from datetime import date
 
 from streams.monitor.actions import ActionKind, Method, Result
@@ -84,6 +85,11 @@ def ago(when: date, today: date) -> str:
 
 def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
+
+
+def without_risk_figure(reason: str) -> str:
+    """Beside today's risk, the figure of the day on which the alert opened would mislead."""
+    return re.sub(r"^\d+% risk\b", "Raised risk", reason)
 
 
 def percent(probability: float) -> str:

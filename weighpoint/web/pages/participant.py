@@ -23,6 +23,7 @@ def participant(
         request,
         "participant",
         p=person,
+        today=site.today(stored.history.zone),
         every=all,
         coaches=desk.coaches(),
         rules=rules,

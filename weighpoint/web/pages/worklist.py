@@ -78,7 +78,7 @@ def _listing(
         partial_search=bool(search)
         and bool(site.store.listed(lists.of(lists.ROSTER, scope), limit=1, offset=people.SEARCHED)),
         coaches=_menu(site.coaches(), scope) if manager else [],
-        warnings=site.warnings(),
+        warnings=site.warnings(desk.who.coach),
         notice=site.models.notice(rules.alert_on_starters),
         url=site.url,
     )
