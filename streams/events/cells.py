@@ -17,7 +17,9 @@ _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d\d?)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE][+-]0\d", re.ASCII)
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _FRACTIONS = {None: 0.0, "¼": 0.25, "½": 0.5, "¾": 0.75}
-_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
+_NO_ID = re.compile(r"#?n/a|#[a-z/0]+[!?]|null|[-?.\u2013\u2014]*", re.IGNORECASE)
+_INVISIBLE = {0xA0: " ", 0x202F: " "} | dict.fromkeys((0x200B, 0x200E, 0x200F, 0xFEFF), "")
 _BLANKS = {"", "-", "--", "---", "\u2013", "\u2014", ".", "?"}
 _BLANKS |= {"na", "n/a", "#n/a", "nan", "null", "none"}
 POUNDS_A_STONE = 14
@@ -76,9 +78,11 @@ def read_minutes(cell: str) -> float:
 
 def read_id(cell: str) -> str:
     """Text always, so that 007 is not 7. Spreadsheets guard it as ="007" or '007."""
-    if not cell:
-        raise BadEvent("the participant is empty")
-    cell = normalize("NFC", cell)  # a Mac may spell ë as two characters
+    if not cell.isascii():
+        # A Mac may spell ë as two characters, and text pasted from a page brings odd spaces.
+        cell = normalize("NFC", cell).translate(_INVISIBLE).strip()
+    if _NO_ID.fullmatch(cell):
+        raise BadEvent(f"the participant is {cell[:40] or 'empty'}")
     if "+" in cell and _ROUNDED_ID.fullmatch(cell):
         raise BadEvent(f"a spreadsheet has rounded the id to {cell}; format that column as text")
     if cell.startswith('="') and cell.endswith('"'):

@@ -38,7 +38,17 @@ _BETWEEN = re.compile(r"[,.]? ?(?:at |T|- )?")
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # a spreadsheet's days since 1900
 _WORKBOOK_DATE = re.compile(r"\d{4}-(?P<m>\d\d)-(?P<d>\d\d)T")
 _UNIX = re.compile(r"1\d{9}(?:\d{3})?")
-_DAY_FRACTION = re.compile(r"0[.,]\d{3,}")
+_DAY_FRACTION = re.compile(r"0[.,](?:\d{3,}|5|75)")
+# Access and Excel give a time of day their first date.
+_NO_CLOCK = re.compile(
+    r"^(?:1899-12-3[01]|12/30/1899|30[/.]12[/.]1899)[ T]|^(?:[ap]m|morning|afternoon|evening)$",
+    re.IGNORECASE,
+)
+_SLOT = re.compile(
+    r"(?P<start>(?P<h>\d\d?)[:.]\d\d) ?(?P<half>[ap]m)? ?(?:-|\u2013|to) ?"
+    r"(?P<end>\d\d?)(?:[:.]\d\d)? ?(?P<end_half>[ap]m)?",
+    re.IGNORECASE | re.ASCII,
+)
 _ADVICE = "Give --date-order dmy or --date-order mdy."
 
 
@@ -50,6 +60,7 @@ class OrderSurvey:
         self._unclear: str | None = None
         self._swappable: str | None = None  # a workbook's own date, were its day a month
         self._late_day = False
+        self._short: dict[tuple[int, str], str] = {}  # dates such as 26/01/05, by their two ends
 
     def add(self, cells: Iterable[str]) -> None:
         for cell in cells:
@@ -59,6 +70,8 @@ class OrderSurvey:
                     self._swappable = own[0][:10] if own["d"] != own["m"] else self._swappable
                 continue
             first, second = int(match["first"]), int(match["second"])
+            if len(match["y"]) == 2:
+                self._short.setdefault((first, match["y"]), match[0])
             if 31 >= first > 12 >= second:
                 self._proof.setdefault("dmy", match[0])
             elif 31 >= second > 12 >= first:
@@ -69,6 +82,13 @@ class OrderSurvey:
     def decide(self, given: DateOrder | None, usual: DateOrder | None) -> DateOrder | None:
         """`usual` is what the header or the layout says. None where order makes no difference."""
         proof = self._proof
+        firsts, lasts = {ends[0] for ends in self._short}, {ends[1] for ends in self._short}
+        if not given and len(lasts) > len(firsts) + 1 and min(firsts) > 12:
+            raise Unclear(
+                f"{next(iter(self._short.values()))} seems to have the year first. Write years "
+                "with four digits or, if it is the day, give --date-order dmy.",
+                "date_order",
+            )
         if proof and self._swappable and not (self._late_day or self._unclear):
             # A spreadsheet set to the other order converts what it can, and leaves the rest.
             raise Unreadable(
@@ -108,8 +128,7 @@ def read_time(cell: str, order: DateOrder | None, clock: str = "") -> str:
     """As ISO. `clock` is the cell of a separate column for the time of day."""
     try:
         day, rest = _split(" ".join(cell.split()), order)
-        own, separate = _clock(rest), " ".join(clock.split())
-        return day.isoformat() + (own or _clock(separate))
+        return day.isoformat() + (_clock(rest) or _clock(_start_of(" ".join(clock.split()))))
     except (ValueError, OverflowError):
         shown = f"{cell} {clock}".strip()[:60]
         how = {"dmy": " with the day first", "mdy": " with the month first", None: ""}[order]
@@ -149,6 +168,17 @@ def _split(cell: str, order: DateOrder | None) -> tuple[date, str]:
 
 def _month(text: str) -> int:
     return int(text) if text.isdigit() else _MONTH.get(text.lower(), 0)
+
+
+def _start_of(clock: str) -> str:
+    """In a column of times, 10:00-10:30 is a booked slot, and not an offset from UTC."""
+    if not (slot := _SLOT.fullmatch(clock)):
+        return _NO_CLOCK.sub("", clock)
+    start, end = int(slot["h"]), int(slot["end"])
+    if half := slot["half"] or slot["end_half"]:
+        over_noon = not slot["half"] and start % 12 > end % 12
+        return slot["start"] + ("am" if over_noon else half)
+    return slot["start"] if end >= start or start - end > 10 else clock
 
 
 def _clock(text: str) -> str:

@@ -1,29 +1,32 @@
 """Tables with a row for each weigh-in or appointment."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from streams.events.cells import (
     POUNDS_A_STONE,
     in_pounds,
     is_blank,
-    names_unit,
     read_minutes,
     read_number,
     read_weight,
 )
-from streams.events.dates import OrderSurvey, read_time
-from streams.events.header import read_header
-from streams.events.layouts import PLAIN
+from streams.events.dates import OrderSurvey, date_within, read_time
+from streams.events.header import ATTENDANCE_ROLES, read_header
+from streams.events.layouts import PART_NAMES, PLAIN
 from streams.events.options import Unclear
 from streams.events.parse import BadEvent
 from streams.events.rows import TERM, Item, Table, second_table
-from streams.events.schema import Event, Unit
+from streams.events.schema import CLINIC, Event, Unit
+from streams.events.units import UnitSurvey
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 
-NO_UNIT = "its weights have no unit. Give --unit kg or --unit lb."
+_QUALIFIER = re.compile(r" - | ?[(:]")  # as in "Cancelled - patient" and "No show (charged)"
+_ROWS_COMPARED = 100_000
 _DETAILS = (*TERM, "coach", "group")
 
 
@@ -31,8 +34,10 @@ def survey(table: Table, dates: OrderSurvey) -> None:
     """The first pass, for all that must be decided for a whole column."""
     header = table.header
     dated = [header.at[role] for role in ("date", *TERM) if role in header.at]
-    bare = [] if table.unit else [column.at for column in header.weights if not column.unit]
-    weighed = has_unit = False
+    columns = [(column.at, column.unit or table.unit) for column in header.weights]
+    in_doubt = [(at, unit) for at, unit in columns if unit in (None, "st")]
+    units = UnitSurvey()
+    unowned = table.grid.sheet and "participant_id" not in header.at
     named = table.options.participant and (header.layout.household or header.vague_ids)
     names: Counter[str] = Counter()
     # Beside weights, Status may be about the record ("final") or the person ("active").
@@ -43,20 +48,40 @@ def survey(table: Table, dates: OrderSurvey) -> None:
             status = cell
             status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
         dates.add([cells[at] for at in dated])
-        if bare and not has_unit:
-            weights = [cells[at] for at in bare if not is_blank(cells[at])]
-            weighed = weighed or bool(weights)
-            has_unit = bool(table.cell(cells, "unit")) or any(map(names_unit, weights))
+        for at, unit in in_doubt:
+            units.add(cells[at], unit, bool(table.cell(cells, "unit")))
+        if unowned and date_within(day := table.cell(cells, "date")):
+            table.unowned_dates.add(day)
         if named:
             with suppress(BadEvent):
                 names[table.who(cells)] += 1
-    if weighed and not has_unit:
-        raise Unclear(NO_UNIT, "unit")
+    units.check()
     if status_in_doubt and status:
         heading = header.cells[header.at.pop("status")]
         table.found.notes.append(f"{heading} is not read: {status[:40]!r} is no attendance.")
     if names and (who := table.options.participant):
         _settle_owner(table, names, who)
+    _refuse_row_numbers(table)
+
+
+def _refuse_row_numbers(table: Table) -> None:
+    """A database's ID column counts its records, and would make a new person of each."""
+    header = table.header
+    at = header.name_column
+    if at is None or not header.vague_ids or squeeze(header.cells[at]) in PART_NAMES:
+        return
+    names: dict[str, str] = {}
+    for _, cells in islice(table.rows(), _ROWS_COMPARED):
+        if (id := table.cell(cells, "participant_id")) in names:
+            return
+        names[id] = cells[at] or id
+    if len(names) > 2 and len({*names.values()}) <= len(names) * 2 / 3:
+        raise Unclear(
+            f"{header.cells[header.at['participant_id']]} differs in every row while "
+            f"{header.cells[at]} repeats. Say which is the participant_id under [columns] in "
+            "weighpoint.toml.",
+            "columns",
+        )
 
 
 def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
@@ -90,9 +115,11 @@ def read(table: Table) -> Iterator[Item]:
             time = time_in(table, cells)
             fields = _common(table, cells)
         except BadEvent as error:
+            table.check_title(number, cells)
+            other = read_header(number, cells, table.options)
             if table.is_summary(cells):
                 found.skipped += 1
-            elif read_header(number, cells, table.options).kind == "entries":
+            elif other.kind == "entries" or {"participant_id", "enrolled_on"} <= other.at.keys():
                 raise second_table(number) from None
             else:
                 yield table.rejection(number, error)
@@ -149,6 +176,8 @@ def _common(table: Table, cells: list[str]) -> dict[str, Any]:
     for role in ("source", "timezone", "event_id", "revision"):
         if role in table.header.at and (cell := table.cell(cells, role)):
             fields[role] = int(read_number(cell, role)) if role == "revision" else cell
+    if fields.get("source", "").lower() == CLINIC:
+        fields["source"] = CLINIC
     return fields
 
 
@@ -187,16 +216,23 @@ def _entries(
 
 
 def _status(table: Table, cells: list[str]) -> str | None:
-    for role in ("status", "attended", "missed"):
-        if role in table.header.at and (cell := table.cell(cells, role)):
-            if status := ATTENDANCE.get(cell) or ATTENDANCE.get(squeeze(cell)):
-                return status
-            # Yes or 1 answers "Attended" and "No show", but says nothing under "Status".
-            asks = (
-                role != "status"
-                or squeeze(table.header.cells[table.header.at[role]]) == "attendance"
-            )
-            if asks and (answer := ANSWERS.get(cell.lower())) is not None:
-                return "attended" if answer == (role != "missed") else "missed"
-            raise BadEvent(f"status {cell[:40]!r} is not scheduled, attended, missed or cancelled")
+    header = table.header
+    for role in ATTENDANCE_ROLES:
+        if role not in header.at or not (cell := table.cell(cells, role)):
+            continue
+        answer = ANSWERS.get(cell.lower())
+        if role == "cancelled":
+            if (answer or ATTENDANCE.get(squeeze(cell)) == role) and header.has_attendance:
+                return role
+            continue
+        if status := ATTENDANCE.get(cell) or ATTENDANCE.get(squeeze(cell)):
+            return status
+        said = {ATTENDANCE.get(squeeze(part)) for part in _QUALIFIER.split(cell)} - {None}
+        if said in ({"missed"}, {"cancelled"}):
+            return said.pop()
+        # Yes or 1 answers "Attended" and "No show", but says nothing under "Status".
+        asks = role != "status" or squeeze(header.cells[header.at[role]]) == "attendance"
+        if asks and answer is not None:
+            return "attended" if answer == (role != "missed") else "missed"
+        raise BadEvent(f"status {cell[:40]!r} is not scheduled, attended, missed or cancelled")
     return None

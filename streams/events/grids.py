@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ import charset_normalizer
 
 from streams.errors import Unreadable
 from streams.events.options import Unclear
+from streams.events.words import UNITS, squeeze
 
 MAX_LINE = 1_000_000
 MAX_COLUMNS = 5_000
@@ -25,6 +27,7 @@ DELIMITERS = "\t;|,"
 _SAMPLE_BYTES = 8_000_000
 # Left to choose among all encodings, the detector mistakes short Excel files for Baltic ones.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PADDED = re.compile(r'(?:"([^"]*)"|\\(.))?(0+)')
 
 Opener = Callable[[], IO[bytes]]
 Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells, trimmed
@@ -38,6 +41,7 @@ class Misquoted(list[str]):
 class Grid:
     name: str
     rows: Callable[[], Iterator[Row]]  # all but the empty ones
+    sheet: str = ""  # its title, if the workbook has several
 
     def head(self) -> list[Row]:
         return list(islice(self.rows(), HEAD_ROWS))
@@ -101,9 +105,10 @@ def workbook(opener: Opener, name: str) -> Iterator[list[Grid]]:
         with _damage(), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        several = len(book.worksheets) > 1
         yield [
-            Grid(f"{name} [{sheet.title}]" if several else name, partial(_sheet_rows, sheet))
+            Grid(f"{name} [{sheet.title}]", partial(_sheet_rows, sheet), sheet.title)
+            if len(book.worksheets) > 1
+            else Grid(name, partial(_sheet_rows, sheet))
             for sheet in book.worksheets
         ]
 
@@ -137,9 +142,12 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool | str | timedelta):
         return str(value).strip()
     digits = f"{value:.15g}" if isinstance(value, float) else str(value)
-    # The format 000 is how a spreadsheet keeps the id 007.
-    padding = cell.number_format or ""
-    return digits.zfill(len(padding)) if digits.isdigit() and not padding.strip("0") else digits
+    # Formats such as 000, "P"000 and 0.0 "kg" are how a spreadsheet shows ids and units.
+    shape = cell.number_format or ""
+    if digits.isdigit() and (padded := _PADDED.fullmatch(shape)):
+        return (padded[1] or padded[2] or "") + digits.zfill(len(padded[3]))
+    unit = squeeze(shape).lstrip("0")
+    return f"{digits} {unit}" if unit in UNITS else digits
 
 
 def _narrow(cells: list[str], number: int) -> list[str]:

@@ -1,14 +1,14 @@
-"""Finds a table's header among its first rows, and what each column holds."""
+"""A table's header: what each column holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from streams.errors import Unreadable
 from streams.events.dates import date_within
-from streams.events.grids import Row
 from streams.events.layouts import (
     GIVEN_NAMES,
     LAYOUTS,
@@ -21,9 +21,11 @@ from streams.events.layouts import (
 )
 from streams.events.options import DateOrder, ReadOptions, Unclear
 from streams.events.schema import KG_PER, Unit
+from streams.events.titles import is_other_measure, names_other_measure, stated_unit
 from streams.events.words import UNITS, squeeze
 
 Kind = Literal["entries", "participants", "register"]
+ATTENDANCE_ROLES = ("cancelled", "status", "attended", "missed")  # the first to tell decides
 MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), "ignore")
 
 _TIERS = {
@@ -32,13 +34,11 @@ _TIERS = {
 }
 _UNIT = "|".join(sorted(UNITS, key=len, reverse=True))
 _WEIGHT = re.compile(
-    rf"(?P<name>{WEIGHTS.replace(' ', '|')})?(?:in)?"
+    rf"(?:{WEIGHTS.replace(' ', '|')})?(?:in)?"
     rf"(?:(?P<both>st(?:ones?)?(?:and|plus)?(?:lbs?|pounds))|(?P<unit>{_UNIT}))?"
 )
-_STATED_UNIT = re.compile(r"(?:\bin |\(|\bunits?:? )(kgs?|kilograms|lbs?|pounds|stones?)\b")
 _BRACKETS = re.compile(r"[(\[][^(\[]*[)\]]")
 _SIGNS = str.maketrans({"#": "no", "%": "percent", "+": "plus"})  # "Weight %" is not "Weight"
-_BARE_WEIGHT = re.compile(r"\d{2,3}([.,]\d+)?( ?[a-z]{2,3})?")
 
 
 class WeightColumn(NamedTuple):
@@ -55,6 +55,9 @@ class Header:
     at: dict[str, int] = field(default_factory=dict)  # each role's column
     weights: list[WeightColumn] = field(default_factory=list)
     meetings: dict[int, str] = field(default_factory=dict)  # columns headed by a date
+    units: dict[int, Unit] = field(default_factory=dict)  # of meetings that state their own
+    pounds: set[int] = field(default_factory=set)  # meetings in stones, with a column beside them
+    labelled: bool = False  # the next row says which column under each date is the weight
     others: dict[int, str] = field(default_factory=dict)
     rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
     surname: int | None = None  # completes a first name that stands for an id
@@ -63,11 +66,21 @@ class Header:
     @property
     def kind(self) -> Kind | None:
         has = self.at.keys()
-        if "date" in has and (self.weights or has & {"status", "attended", "missed"}):
+        if "date" in has and (self.weights or self.has_attendance):
             return "entries"
         if self.meetings and "participant_id" in has:
             return "register"
         return "participants" if has & {"enrolled_on", "starts_on"} else None
+
+    @property
+    def has_attendance(self) -> bool:
+        return any(role in self.at for role in ATTENDANCE_ROLES[1:])
+
+    @property
+    def name_column(self) -> int | None:
+        """The participant's name, where another column is taken as their id."""
+        ids = _TIERS["participant_id"]
+        return next((at for at, heading in self.others.items() if _key(heading) in ids), None)
 
     @property
     def date_order(self) -> DateOrder | None:
@@ -88,6 +101,10 @@ class Header:
         return any(re.search(r"\b(utc|gmt)\b(?![+-])", each.lower()) for each in headings)
 
     def check(self, options: ReadOptions) -> None:
+        if any("\0" in cell for cell in self.cells):
+            raise Unclear(
+                "it looks like UTF-16. Give --encoding utf-16-le or utf-16-be.", "encoding"
+            )
         unused = ("weight", "date", "time", "status") if self.kind != "entries" else ()
         for role, one, other in self.rivals:
             if role not in unused:
@@ -97,30 +114,16 @@ class Header:
                     "weighpoint.toml.",
                     "columns",
                 )
+        people = (self.at.get("participant_id"), self.name_column)
+        if self.kind == "register" and any(
+            at and min(self.meetings) < at < max(self.meetings) for at in people
+        ):
+            raise Unreadable("two tables stand side by side. Give each a file or sheet of its own.")
         if "participant_id" not in self.at and not options.participant:
             raise Unclear(
                 "it has no participant_id column. If it is one person's, give --participant.",
                 "participant",
             )
-
-
-def find_header(head: Sequence[Row], options: ReadOptions) -> Header | None:
-    headers = [read_header(number, cells, options) for number, cells in head]
-    usable = [header for header in headers if header.kind]
-    # A title such as "Member, 5 Jan 2026" looks like a register of one meeting.
-    header = min(usable, key=lambda h: h.kind == "register" and len(h.meetings) < 2, default=None)
-    if header is None:
-        first = head[0][1] if head else []
-        if len(first) == 2 and date_within(first[0]) and _BARE_WEIGHT.fullmatch(first[1]):
-            return read_header(0, ["date", "weight"], options)
-        return None
-    _take_units_row(header, next((row for row in head if row[0] > header.number), (0, [])))
-    above = " ".join(" ".join(cells) for number, cells in head if number <= header.number)
-    stated = {UNITS[word] for word in _STATED_UNIT.findall(above.lower())}
-    titles_only = not any(_STATED_UNIT.search(cell.lower()) for cell in header.others.values())
-    if len(stated) == 1 and (titles_only or header.kind == "register"):
-        header.stated_unit = stated.pop()
-    return header
 
 
 def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
@@ -144,8 +147,17 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     if bare.get(header.at.get("participant_id", -1)) in GIVEN_NAMES:
         header.surname = next((index for index, key in free.items() if key in SURNAMES), None)
 
-    header.meetings = {i: day for i in free if (day := date_within(cells[i]))}
-    if len(header.meetings) > 1 and not cells[0]:
+    dated = {index: day for index in free if (day := date_within(cells[index]))}
+    # Beside "Weight 6 Jan 2026" may stand "Minutes 6 Jan 2026".
+    repeats = Counter(dated.values())
+    header.meetings = {
+        at: day
+        for at, day in dated.items()
+        if not is_other_measure(cells[at].replace(day, ""))
+        and not (repeats[day] > 1 and names_other_measure(cells[at]))
+    }
+    header.units = {at: unit for at in header.meetings if (unit := stated_unit(cells[at]))}
+    if len(header.meetings) > 1 and (not cells[0] or keys[0] in ("date", "dates")):
         header.at.setdefault("participant_id", 0)
     header.others = {i: cells[i] for i in free if i not in header.meetings}
     if header.kind == "entries":
@@ -154,48 +166,28 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     return header
 
 
-def not_a_table(head: Sequence[Row]) -> Unreadable:
-    widest = max((cells for _, cells in head), key=lambda cells: sum(map(bool, cells)))
-    if any(re.fullmatch(r"\d\d?[ ./-](\d\d?|[A-Za-z]{3,9})", cell) for cell in widest[1:]):
-        return Unreadable("the dates that head its columns have no year.")
-    if sum(bool(date_within(cell)) for cell in head[0][1]) > 1:
-        return Unclear(
-            "dates head its columns, but none is headed Member or Name. Say which is the "
-            "participant_id under [columns] in weighpoint.toml.",
-            "columns",
-        )
-    return Unclear(
-        f"its columns are {', '.join(widest)[:200]}. A table needs date with weight or status, or "
-        "enrolled_on, or a column for each date. Name others under [columns] in weighpoint.toml.",
-        "columns",
+def weight_column(at: int, heading: str) -> WeightColumn | None:
+    """Of a heading such as `Weight`, `Weight (kg)` or `lb`."""
+    match = _WEIGHT.fullmatch(_key(heading))
+    if not (match and match[0]):
+        return None
+    return WeightColumn(
+        at, "st" if match["both"] else UNITS.get(match["unit"]), bool(match["both"])
     )
 
 
-def _take_units_row(header: Header, row: Row) -> None:
-    """Some tables put the units on a row of their own, under the header."""
-    number, cells = row
-    units = {at: UNITS.get(squeeze(cell)) for at, cell in enumerate(cells)}
-    if any(units.get(column.at) for column in header.weights) and not any(map(date_within, cells)):
-        header.weights = [c._replace(unit=c.unit or units.get(c.at)) for c in header.weights]
-        header.number = number
-
-
 def _find_weights(header: Header, mapped: Mapping[int, str], free: Mapping[int, str]) -> None:
-    named, units_only, chosen = [], [], []
-    for index, key in free.items():
-        if match := _WEIGHT.fullmatch(key):
-            unit = "st" if match["both"] else UNITS.get(match["unit"])
-            if match["name"]:
-                named.append(WeightColumn(index, unit, bool(match["both"])))
-            elif unit:
-                units_only.append(WeightColumn(index, unit, bool(match["both"])))
+    columns = [column for at in free if (column := weight_column(at, header.cells[at]))]
+    named = [column for column in columns if free[column.at].startswith(tuple(WEIGHTS.split()))]
+    units_only = [column for column in columns if column.unit and column not in named]
+    chosen = []
     for index, role in mapped.items():
         if role.startswith("weight"):
             in_heading = re.search(rf"[ (_\[]({_UNIT})\W*$", header.cells[index].lower())
             word = role.partition("_")[2] or (in_heading[1] if in_heading else "")
             chosen.append(WeightColumn(index, UNITS.get(word)))
-    if any(column.unit == "st" for column in named):
-        named += [column for column in units_only if column.unit == "lb"]
+    after_stones = {column.at + 1 for column in named if column.unit == "st"}
+    named += [column for column in units_only if column.unit == "lb" and column.at in after_stones]
     header.weights = chosen or named or units_only
     by_unit: dict[Unit | None, int] = {}
     for column in header.weights:
@@ -209,6 +201,8 @@ def _key(heading: str) -> str:
 
 def _fits(layout: Layout, cells: list[str], keys: list[str]) -> bool:
     marked = all(any(key.startswith(mark) for key in keys) for mark in layout.marks.split())
+    if layout.personal and any(key in _TIERS["participant_id"] and key != "id" for key in keys):
+        return False
     return marked and {*layout.spelled.split()} <= {*cells}
 
 

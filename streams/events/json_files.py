@@ -9,13 +9,13 @@ from msgspec import Struct
 from streams.errors import Unreadable
 from streams.events import messages
 from streams.events.dates import read_time
-from streams.events.entry_rows import NO_UNIT
 from streams.events.fhir import Patient
 from streams.events.grids import Opener, lines_of, text_of
 from streams.events.messages import MAX_MESSAGE_BYTES
 from streams.events.options import Found, ReadOptions, Unclear
 from streams.events.parse import BadEvent, Parser
 from streams.events.schema import Event, Rejection
+from streams.events.units import NO_UNIT
 
 _FIRST_LINES = 20
 

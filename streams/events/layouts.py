@@ -13,19 +13,28 @@ def _joined(first: str, second: str) -> str:
 
 
 _PERSON = "participant member patient client user subject person customer"
-_OCCASION = "weighin weigh weight measurement reading visit appointment appt session meeting class"
+_OCCASION = (
+    "weighin weigh weight measurement reading visit appointment appt session meeting class "
+    "encounter service observation"
+)
+_NAMES = "name fullname"
+_GIVEN_NAMES = "firstname forename givenname"
+_SURNAMES = "surname lastname familyname"
+_GIVEN_NAMES += " " + _joined(_PERSON, _GIVEN_NAMES)
+_SURNAMES += " " + _joined(_PERSON, _SURNAMES)
 
 # For each role, tiers of names. A column of an earlier tier takes the role from one of a later.
 ROLES: dict[str, tuple[str, ...]] = {
     "participant_id": (
         "participantid",
         _joined(_PERSON, "id no number num code ref identifier")
-        + " membershipno membershipnumber studyid pid",
+        + " membershipno membershipnumber studyid pid patid",
         "mrn nhsnumber nhsno",
         _PERSON,
         "id",
-        _joined(_PERSON, "name") + " name fullname",
-        "firstname forename givenname",
+        _joined(_PERSON, _NAMES) + " " + _NAMES,
+        _GIVEN_NAMES,
+        _SURNAMES,
     ),
     "date": (
         _joined(_OCCASION, "date datetime") + " " + _joined("dateof timeof", _OCCASION),
@@ -40,6 +49,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     "status": (_joined(_OCCASION + " attendance", "status"), "attendance", "status", "outcome"),
     "attended": ("attended present showed",),
     "missed": ("missed noshow absent dna",),
+    "cancelled": ("cancelled canceled",),
     "activity_minutes": (
         "activityminutes activitymins activitymin activeminutes physicalactivityminutes "
         "paminutes exerciseminutes minutesofactivity",
@@ -59,12 +69,16 @@ ROLES: dict[str, tuple[str, ...]] = {
     "event_id": ("eventid",),
     "revision": ("revision",),
 }
+GIVEN_NAMES = {"name", *_GIVEN_NAMES.split()}
+SURNAMES = {*_SURNAMES.split()}
+PART_NAMES = GIVEN_NAMES - {"name"} | SURNAMES
 # These may as well number the rows or name the scale's owner, which --participant settles.
-GIVEN_NAMES = {"name", "firstname", "forename", "givenname"}
-VAGUE_IDS = {"id", "fullname", *GIVEN_NAMES}
-SURNAMES = {"surname", "lastname", "familyname"}
+VAGUE_IDS = {"id", "fullname", *GIVEN_NAMES, *SURNAMES}
 # Each may be followed by a unit.
-WEIGHTS = "weight bodyweight wt bodymass measuredweight currentweight weighin gewicht peso poids"
+WEIGHTS = (
+    "weight bodyweight wt bodymass measuredweight currentweight weighttoday todaysweight weighin "
+    "gewicht peso poids"
+)
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}
 
 
@@ -77,6 +91,7 @@ class Layout:
     unit: Unit | None = None
     date_order: DateOrder | None = None
     missing: float | None = None  # stands for "not measured"
+    personal: bool = False  # it never has a participant column, so a table with one is no such
     household: bool = False  # its participant column holds the names of a scale's users
 
 
@@ -106,9 +121,15 @@ LAYOUTS = (
         household=True,
     ),
     # openScale 2 writes kilograms whatever it displays. Version 3 writes the unit on display.
-    Layout("openScale export", spelled="dateTime weight fat", unit="kg", missing=0),
+    Layout("openScale export", spelled="dateTime weight fat", unit="kg", missing=0, personal=True),
     Layout("openScale export", "datetime weight caliper visceralfat", unit="kg", missing=0),
     Layout("openScale 3 export", spelled="DATE TIME WEIGHT BODY_FAT", missing=0),
+    Layout("Fitbit export", spelled="Date Weight BMI Fat", missing=0, personal=True),
+    Layout(
+        "appointment book",
+        "startdate starttime status",
+        {"startdate": "date", "starttime": "time", "enddate": "ignore"},
+    ),
 )
 # Where a service's archive keeps its weights, among much else.
 ARCHIVED = (

@@ -1,16 +1,23 @@
 """Tables with a row for each participant."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from streams.events.dates import OrderSurvey
+from streams.events.options import Unclear
 from streams.events.parse import BadEvent
 from streams.events.rows import TERM, Item, Table
+from streams.events.words import ATTENDANCE, squeeze
 
 _OWN = ("participant_id", *TERM, "coach", "group", "timezone", "source", "event_id")
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
     header = table.header
+    status = header.at.get("status")
+    # Without a date column, a table of visits that has a Start Date passes for a roster.
+    in_doubt = "enrolled_on" not in header.at and (header.weights or header.has_attendance)
+    rows_of: Counter[str] = Counter()
     # Here a column such as Status describes the person, like any other.
     for role in [role for role in header.at if role not in _OWN]:
         at = header.at.pop(role)
@@ -18,6 +25,15 @@ def survey(table: Table, dates: OrderSurvey) -> None:
     dated = [*(header.at[role] for role in TERM if role in header.at), *table.birth_columns]
     for _, cells in table.rows():
         dates.add([cells[at] for at in dated])
+        if in_doubt and (who := table.cell(cells, "participant_id")):
+            rows_of[who] += 1
+            missed = status is not None and ATTENDANCE.get(squeeze(cells[status])) == "missed"
+            if missed or rows_of[who] > 2:
+                raise Unclear(
+                    "its rows look like visits, but no column is their date. Say which is the "
+                    "date under [columns] in weighpoint.toml.",
+                    "columns",
+                )
 
 
 def read(table: Table) -> Iterator[Item]:

@@ -1,19 +1,20 @@
 """The group leader's sheet: a row for each person, and a column for each meeting."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 from unicodedata import normalize
 
-from streams.events.cells import is_blank, names_unit, read_weight
-from streams.events.dates import OrderSurvey, read_time
-from streams.events.entry_rows import NO_UNIT
-from streams.events.header import read_header
-from streams.events.options import Unclear
+from streams.events.cells import is_blank, read_weight
+from streams.events.dates import OrderSurvey, date_within, read_time
+from streams.events.header import Header, read_header
 from streams.events.parse import BadEvent
-from streams.events.rows import TERM, Item, Table
-from streams.events.schema import CLINIC, Attendance, Enrolled
+from streams.events.rows import TERM, Item, Table, second_table
+from streams.events.schema import CLINIC, Attendance, Enrolled, Unit
 from streams.events.times import to_date
+from streams.events.titles import is_section
+from streams.events.units import UnitSurvey
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 
 _MARKS: dict[str, Attendance] = {
@@ -22,27 +23,27 @@ _MARKS: dict[str, Attendance] = {
     # Made up on a day that the sheet does not give: neither a miss nor activity on this one.
     **dict.fromkeys(("e", "exc", "h", "hol", "mu", "madeup", "makeup"), "cancelled"),
 }
+_ZERO = re.compile(r"0+([.,]0*)?")
 
 
 class Member(NamedTuple):
     number: int
     cells: list[str]
     meetings: dict[int, str]
+    units: dict[int, Unit]
     group: tuple[int, str]  # the row of their block's header, and their group within it
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
     dated = [table.header.at[role] for role in TERM if role in table.header.at]
-    weighed = has_unit = False
+    units = UnitSurvey()
     for member in _members(table):
         dates.add([*member.meetings.values(), *(member.cells[at] for at in dated)])
-        weights = [cell for at in member.meetings if _is_weight(cell := member.cells[at])]
-        weighed = weighed or bool(weights)
-        has_unit = (
-            has_unit or any(map(names_unit, weights)) or bool(table.cell(member.cells, "unit"))
-        )
-    if weighed and not (has_unit or table.unit):
-        raise Unclear(NO_UNIT, "unit")
+        has_unit = bool(table.cell(member.cells, "unit"))
+        for at in member.meetings:
+            if _is_weight(cell := member.cells[at]):
+                units.add(cell, member.units.get(at, table.unit), has_unit)
+    units.check()
 
 
 def read(table: Table) -> Iterator[Item]:
@@ -51,15 +52,15 @@ def read(table: Table) -> Iterator[Item]:
     met = {(m.group, at) for m in members for at in m.meetings if _came(m.cells[at])}
     weighed = any(_is_weight(m.cells[at]) for m in members for at in m.meetings)
     remarks = _remarks(members)
+    first_rows: dict[tuple[str, tuple[int, str]], Member] = {}
     for member in members:
         table.found.rows += 1
         try:
             if member.number in remarks:
-                raise BadEvent(
-                    "the row stands apart and has no entries, so it is taken as a remark"
-                )
+                raise BadEvent("the row has no entries, and is taken as a title or a remark")
             table.check(member.cells)
             who = table.who(member.cells)
+            _check_namesake(member, first_rows.setdefault((who, member.group), member))
             days = {at: read_time(day, table.order) for at, day in member.meetings.items()}
             details = table.enrolment(member.cells, min(days.values()))
         except BadEvent as error:
@@ -84,31 +85,55 @@ def read(table: Table) -> Iterator[Item]:
 
 def _members(table: Table) -> Iterator[Member]:
     """One sheet often has several groups, each under a header of its own."""
-    block, at = table.header, table.header.at["participant_id"]
+    header = block = table.header
     for number, cells in table.grid.rows():
-        if number <= table.header.number:
+        if number <= header.number:
             continue
-        cells += [""] * (len(block.cells) - len(cells))
-        if (
-            cells[at] == block.cells[at]
-            and (again := read_header(number, cells, table.options)).meetings
-        ):
-            block = again
-            table.header.cells += [""] * (len(cells) - len(table.header.cells))
+        cells += [""] * (len(header.cells) - len(cells))
+        table.check_title(number, cells)
+        if _is_heading(cells, header, block):
+            again = read_header(number, cells, table.options)
+            if again.meetings:
+                same_ids = again.at.get("participant_id") in (None, header.at["participant_id"])
+                # Labels under the first header say nothing of this one's columns.
+                if not same_ids or header.labelled:
+                    raise second_table(number)
+                block = again
+                header.cells += [""] * (len(cells) - len(header.cells))
         elif not table.is_summary(cells):
-            cells += [""] * (len(table.header.cells) - len(cells))
+            for at in block.pounds:
+                if _is_weight(cells[at]):
+                    cells[at] += f"st {cells[at + 1]}"
             group = squeeze(normalize("NFKC", table.cell(cells, "group")))
-            yield Member(number, cells, block.meetings, (block.number, group))
+            yield Member(number, cells, block.meetings, block.units, (block.number, group))
+
+
+def _is_heading(cells: list[str], header: Header, block: Header) -> bool:
+    at = header.at["participant_id"]
+    if header.cells[at] and cells[at].casefold() == header.cells[at].casefold():
+        return True
+    filled = [cells[at] for at in block.meetings if cells[at]]
+    # Grams look like a spreadsheet's serial dates.
+    dates = all(not cell.isdigit() and date_within(cell) for cell in filled)
+    return dates and len(filled) > (1 if cells[at] else 0)
+
+
+def _check_namesake(member: Member, first: Member) -> None:
+    pairs = ((member.cells[at], first.cells[at]) for at in member.meetings)
+    if any(ours != theirs and _is_weight(ours) and _is_weight(theirs) for ours, theirs in pairs):
+        raise BadEvent(f"row {first.number} has the same participant and other weights")
 
 
 def _remarks(members: list[Member]) -> set[int]:
-    """Lone cells after a block's people and an empty row: a footnote, or the next block's title."""
+    """Lone cells that name a section, or follow a block's people and an empty row."""
     remarks: set[int] = set()
     for _, block in groupby(members, lambda member: member.group[0]):
         trailing: list[int] = []
         previous = None
         for member in block:
             lone = sum(map(bool, member.cells)) == 1
+            if lone and is_section("".join(member.cells)):
+                remarks.add(member.number)
             apart = previous is not None and member.number > previous + 1
             trailing = [*trailing, member.number] if lone and (apart or trailing) else []
             previous = member.number
@@ -124,12 +149,13 @@ def _entry(
     yield table.event("appointment", who, day, status=status, source=CLINIC)
     if _is_weight(cell):
         word = table.cell(member.cells, "unit")
-        weight, unit = read_weight(cell, UNITS.get(squeeze(word)) if word else table.unit)
+        stated = UNITS.get(squeeze(word)) if word else member.units.get(at, table.unit)
+        weight, unit = read_weight(cell, stated)
         yield table.event("weigh_in", who, day, weight=weight, unit=unit, source=CLINIC)
 
 
 def _is_weight(cell: str) -> bool:
-    return cell[:1].isdigit() and cell not in ANSWERS
+    return cell[:1].isdigit() and cell not in ANSWERS and not _ZERO.fullmatch(cell)
 
 
 def _came(cell: str) -> bool:
@@ -143,6 +169,8 @@ def _came(cell: str) -> bool:
 def _mark(cell: str, weighed: bool) -> Attendance:
     if (answer := ANSWERS.get(cell.lower())) is not None:
         return "attended" if answer else "missed"
+    if _ZERO.fullmatch(cell):
+        return "missed"
     word = squeeze(cell)
     if word in _MARKS:
         return _MARKS[word]

@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from streams.errors import Unreadable
 from streams.events.cells import is_blank, profile_value, read_id
 from streams.events.dates import read_birth_date, read_time
 from streams.events.grids import Grid, Misquoted, Row
-from streams.events.header import Header
+from streams.events.header import Header, read_header
 from streams.events.layouts import BIRTH_DATES
 from streams.events.options import DateOrder, Found, ReadOptions
 from streams.events.parse import BadEvent, Parser
 from streams.events.schema import Event, Profile, Rejection, Unit
 from streams.events.times import to_date
-from streams.events.words import SUMMARIES, squeeze
+from streams.events.titles import is_summary, stated_unit
+from streams.events.words import squeeze
 
 TERM = ("enrolled_on", "starts_on", "ends_on")
+_SPLIT = re.compile(r"\d{2,3},\d")
 Item = Event | Rejection
 
 
@@ -30,11 +32,12 @@ class Table:
     found: Found
     order: DateOrder | None = None
     only: str | None = None  # the rest of a household's rows are skipped
+    unowned_dates: set[str] = field(default_factory=set)  # of a sheet without a participant column
 
     @property
     def unit(self) -> Unit | None:
         """For weights whose cell, row and heading name none."""
-        return self.header.layout.unit or self.options.unit or self.header.stated_unit
+        return self.header.layout.unit or self.header.stated_unit or self.options.unit
 
     @property
     def birth_columns(self) -> list[int]:
@@ -43,20 +46,56 @@ class Table:
     def rows(self) -> Iterator[Row]:
         """Those under the header, each at least as wide as it."""
         header, width = self.header, len(self.header.cells)
+        at = header.at.get("date")
+        ours = True
         for number, cells in self.grid.rows():
-            if number > header.number and cells != header.cells:
-                if len(cells) < width:
-                    cells += [""] * (width - len(cells))
+            if number <= header.number:
+                continue
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
+            if cells[:width] == header.cells:
+                ours = True
+            elif at is not None and cells[at] == header.cells[at]:
+                self._pass_over(number, cells)
+                ours = False
+            elif ours:
                 yield number, cells
+
+    def _pass_over(self, number: int, cells: list[str]) -> None:
+        """Fitbit puts tables of calories and sleep under the weights."""
+        if read_header(number, cells, self.options).kind:
+            raise second_table(number)
+        if (note := f"the table that begins at row {number} is not read.") not in self.found.notes:
+            self.found.notes.append(note)
 
     def check(self, cells: list[str]) -> None:
         if isinstance(cells, Misquoted):
             raise BadEvent(f"the row cannot be split into cells: {cells[0]}")
-        if any(cells[len(self.header.cells) :]):
+        width = len(self.header.cells)
+        if (
+            len(cells) > width
+            and (
+                any(cells[width:])
+                # An unquoted decimal comma has pushed the last, empty cell out.
+                or any(
+                    _SPLIT.fullmatch(",".join(cells[c.at : c.at + 2])) for c in self.header.weights
+                )
+            )
+        ):
             raise BadEvent("the row has more cells than the header")
 
+    def check_title(self, number: int, cells: list[str]) -> None:
+        """Further down, a title may bring in another unit."""
+        if self.unit and len(filled := [*filter(None, cells)]) == 1:
+            unit = stated_unit(filled[0])
+            if unit and unit != self.unit and not any(c.unit for c in self.header.weights):
+                raise Unreadable(
+                    f"row {number} says {unit}, but the rows above it are read in {self.unit}. "
+                    "Give each unit a file or sheet of its own."
+                )
+
     def is_summary(self, cells: list[str]) -> bool:
-        return squeeze(next(filter(None, cells))) in SUMMARIES
+        return is_summary(self.cell(cells, "participant_id") or next(filter(None, cells)))
 
     def cell(self, cells: list[str], role: str) -> str:
         at = self.header.at.get(role)

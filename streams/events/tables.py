@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from streams.errors import Unreadable
 from streams.events import dprp, entry_rows, participant_rows, register
 from streams.events.dates import OrderSurvey
 from streams.events.grids import DELIMITERS, HEAD_ROWS, Grid, Opener, Row, delimited
-from streams.events.header import Header, find_header, not_a_table
+from streams.events.head import find_header, not_a_table
+from streams.events.header import Header
 from streams.events.layouts import DPRP, PLAIN
 from streams.events.options import Found, ReadOptions, Unclear
 from streams.events.parse import Parser
 from streams.events.rows import Item, Table
+from streams.events.titles import is_other_measure
 
 
 class Reader(NamedTuple):
@@ -44,23 +46,29 @@ def read_tables(
     grids: Sequence[Grid], options: ReadOptions, parser: Parser
 ) -> Iterator[Found | Item]:
     """Reads twice: first for what concerns whole columns, and then row by row."""
-    tables, strangers = [], []
+    tables, strangers, others = [], [], []
     dates = OrderSurvey()
     for grid in grids:
         head = grid.head()
-        if header := find_header(head, options):
+        header = find_header(head, options)
+        if header and header.kind == "register" and is_other_measure(grid.sheet):
+            others.append(grid)
+        elif header:
             found = Found(grid.name, "table", is_table=True)
             tables.append(table := Table(grid, header, options, parser, found))
             try:
                 header.check(options)
                 _reader(header).survey(table, dates)
             except Unclear as error:
-                sheet = f"in sheet {grid.name.rpartition(' [')[2][:-1]}, " * (len(grids) > 1)
+                sheet = f"in sheet {grid.sheet}, " if grid.sheet else ""
                 raise Unclear(f"{sheet}{error}", error.option) from None
         elif head:
             strangers.append((grid, head))
+    if others and not tables:
+        raise Unreadable(f"by its name, sheet {others[0].sheet} holds no weights. Else, rename it.")
     if strangers and not tables:
         raise not_a_table(strangers[0][1])
+    _refuse_to_merge(tables)
 
     for table in tables:
         table.order = dates.decide(options.date_order, table.header.date_order)
@@ -69,6 +77,19 @@ def read_tables(
         yield from _reader(table.header).read(table)
     for grid, head in strangers:
         yield Found(grid.name, "not read", notes=[f"not read: {not_a_table(head)}"])
+    for grid in others:
+        yield Found(grid.name, "not read", notes=["not read: by its name, it holds no weights."])
+
+
+def _refuse_to_merge(tables: list[Table]) -> None:
+    """One person may keep a sheet a month, but sheets with the same dates are a person each."""
+    for one, other in combinations([table for table in tables if table.header.weights], 2):
+        shared = one.unowned_dates & other.unowned_dates
+        if len(shared) * 2 > min(len(one.unowned_dates), len(other.unowned_dates)):
+            raise Unreadable(
+                f"sheets {one.grid.sheet} and {other.grid.sheet} have weights on the same dates, "
+                "so they may be two people's. Give each a participant_id column."
+            )
 
 
 def plain_rows(grid: Grid) -> list[dict[str, str]]:
@@ -97,7 +118,8 @@ def _reader(header: Header) -> Reader:
         return Reader("table of participants", participant_rows.survey, participant_rows.read)
     if header.layout is DPRP:
         return Reader(DPRP.name, entry_rows.survey, dprp.read)
-    visits = header.at.keys() & {"status", "attended", "missed"}
-    holds = " and ".join(["weigh-ins"] * bool(header.weights) + ["appointments"] * bool(visits))
+    holds = " and ".join(
+        ["weigh-ins"] * bool(header.weights) + ["appointments"] * header.has_attendance
+    )
     name = f"table of {holds}" if header.layout is PLAIN else header.layout.name
     return Reader(name, entry_rows.survey, entry_rows.read)

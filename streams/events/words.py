@@ -13,7 +13,7 @@ _UNITS: dict[Unit, str] = {
 _ATTENDANCE: dict[Attendance, str] = {
     "scheduled": "scheduled booked confirmed upcoming",
     "attended": "attended completed complete arrived present checkedin checkedout fulfilled seen "
-    "kept show showed late",
+    "checkin checkout kept show showed late",
     "missed": "missed noshow noshowed ns dna didnotattend notattended absent abs fta "
     "failedtoattend",
     "cancelled": "cancelled canceled cancel rescheduled excused holiday apologies latecancel "
@@ -25,8 +25,6 @@ ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "✓", "✔", "☑"), True),
     **dict.fromkeys(("no", "n", "false", "0", "0.0", "✗", "✘"), False),
 }
-# Rows under a table that sum it up.
-SUMMARIES = {"total", "totals", "grandtotal", "grouptotal", "sum", "average", "mean", "count"}
 
 
 def squeeze(text: str) -> str:
