@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
@@ -250,7 +251,8 @@ def _patient_id(to: _Reference | None, aliases: Aliases, is_subject: bool = Fals
         return None
     if to.reference in aliases:
         return aliases[to.reference]
-    if match := _PATIENT.fullmatch(to.reference[:500]) or _BY_IDENTIFIER.match(to.reference[:500]):
+    url = to.reference[:500]
+    if match := _PATIENT.fullmatch(url) or _BY_IDENTIFIER.match(unquote(url)):
         return match[1]
     if to.type == "Patient" or (is_subject and to.type is None):
         if to.reference.startswith("urn:uuid:"):

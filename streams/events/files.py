@@ -126,9 +126,13 @@ def _archive(opener: Opener, name: str, options: ReadOptions, parser: Parser) ->
                 "Withings, Fitbit or MyFitnessPal. Unpack it, or save it as .xlsx or CSV."
             )
         _check_size(members, MAX_ARCHIVE_BYTES)
-        for member in members:
-            inner = f"{name} [{member.filename.rpartition('/')[2]}]"
-            yield from _unpacked(partial(archive.open, member), inner, options, parser)
+        named = {member.filename.rpartition("/")[2]: member for member in members}
+        if len(named) < len(members):
+            raise Unreadable("it may hold several people's exports. Unpack it, and load each.")
+        for inner, member in named.items():
+            yield from _unpacked(
+                partial(archive.open, member), f"{name} [{inner}]", options, parser
+            )
 
 
 def _check_size(members: list[zipfile.ZipInfo], limit: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 from streams.errors import Unreadable
 from streams.events.dates import date_within
@@ -11,11 +12,12 @@ from streams.events.options import ReadOptions, Unclear
 from streams.events.titles import stated_unit
 from streams.events.words import UNITS, squeeze
 
+MAX_HEAD = 200_000  # characters down to the header, which bounds the search for it
 _BARE_WEIGHT = re.compile(r"\d{2,3}([.,]\d+)?( ?[a-z]{2,3})?")
 
 
 def find_header(head: Sequence[Row], options: ReadOptions) -> Header | None:
-    headers = [read_header(number, cells, options) for number, cells in head]
+    headers = [read_header(number, cells, options) for number, cells in _short(head)]
     usable = [header for header in headers if header.kind]
     # A title such as "Member, 5 Jan 2026" looks like a register of one meeting.
     header = min(usable, key=lambda h: h.kind == "register" and len(h.meetings) < 2, default=None)
@@ -55,6 +57,11 @@ def not_a_table(head: Sequence[Row]) -> Unreadable:
         "enrolled_on, or a column for each date. Name others under [columns] in weighpoint.toml.",
         "columns",
     )
+
+
+def _short(head: Sequence[Row]) -> list[Row]:
+    sizes = accumulate(sum(map(len, cells)) + len(cells) for _, cells in head)
+    return [row for row, size in zip(head, sizes, strict=True) if size <= MAX_HEAD]
 
 
 def _take_units_row(header: Header, row: Row) -> None:

@@ -49,7 +49,7 @@ def read(
             whole = _document(chain(first, lines))
         else:
             whole = None
-        if whole and b'"logId"' in start:
+        if whole and b'"logId"' in start and b'"participant_id"' not in start:
             yield from _fitbit(whole, name, options, parser)
             return
         items = (

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from streams.errors import Unreadable
-from tests.events.support import rejected, visits, weights, xlsx
+from tests.events.support import rejected, visits, weights, xlsx, zipped
 
 KG = "member,date,kg\n"
 SHEET = "Name,2025-01-06,2025-01-13\n"
@@ -70,8 +70,10 @@ def test_only_the_weights_are_read_and_in_their_own_unit(read, content):
         ("Patient,Start Date,Week,kg\n" + "1,2025-01-06,1,80\n" * 3, "look like visits"),
         ("007,2025-01-06,80.1", "no header"),
         (f"{KG}1,2025-01-06,80".encode("utf-16-le"), "--encoding utf-16-le"),
+        (zipped(dict.fromkeys(["a/weight.csv", "b/weight.csv"], KG)), "several people's"),
+        (("note," * 4000 + "\n") * 11 + KG, "its columns are note"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_could_be_misread_is_refused(read, content, cause):
     with pytest.raises(Unreadable, match=cause):
@@ -163,3 +165,14 @@ def test_cancellations_and_qualified_statuses(read, columns, cells, status):
 
 def test_a_clinic_is_a_clinic_in_any_case(read):
     assert read("member,date,Source,kg\n1,2025-01-06,Clinic,80").events[0].source == "clinic"
+
+
+def test_an_event_with_a_log_id_is_not_fitbits(read):
+    event = {"type": "weigh_in", "participant_id": "a", "time": "2025-01-06", "logId": 1}
+    assert len(read([event | {"weight": 80, "unit": "kg"}]).events) == 1
+
+
+def test_a_fhir_reference_may_be_percent_encoded(read):
+    actor = {"reference": "Patient?identifier=urn%3Amrn%7C123"}
+    visit = {"resourceType": "Appointment", "status": "noshow", "start": "2025-01-06"}
+    assert read(visit | {"participant": [{"actor": actor}]}).events[0].participant_id == "123"
