@@ -104,19 +104,18 @@ def test_a_full_disk_refuses_events_until_there_is_room_and_an_import_runs_besid
     assert server.post(intake("second")) == 200
     eventually(lambda: get(f"{server.url}/readyz")[0] == 200)
 
-    # Both write to the same people: the file has the even days and the feed the odd.
-    both = intake("both", 100)
-    importing = cli.start("import", cli.write("history.jsonl", both[::2]))
+    # Both write to the same people: the feed brings every other day of those who are well.
+    everything = intake("both", 30)
+    fed = [each for each in everything if "fine" in each["participant_id"]][::2]
+    imported = [each for each in everything if each not in fed]
+    importing = cli.start("import", cli.write("history.jsonl", imported))
     posts = 0
     while importing.poll() is None:
-        assert server.post(both[1::2]) == 200
+        assert server.post(fed) == 200
         posts += 1
     assert (importing.returncode, posts > 1) == (0, True)
-    server.accepted += both[::2]
-    expected = undisturbed(server.accepted, cli.folder)
-    eventually(lambda: server.state() == expected)
-    ids = {id for _, _, alerts in expected.values() for id, _ in alerts}
-    eventually(lambda: server.hook.ids >= ids)
+    server.accepted = [*intake("first"), *intake("second"), *everything]
+    server.ends_up_undisturbed()
 
     server.process.terminate()
     assert server.process.wait(60) == 0
