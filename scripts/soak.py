@@ -15,6 +15,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
+from kafka import KafkaProducer
 
 from scripts.servers import Kafka, Redis
 from streams.delivery.messages import AlertEvent
@@ -110,7 +111,11 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
         stack.callback(server.stop)
     cluster = Cluster(kafka.address, "weighpoint")
     cluster.create_topics()
-    producer = stack.enter_context(closing(cluster.producer()))
+    producer = KafkaProducer(bootstrap_servers=kafka.address, transactional_id="soak")
+    stack.callback(producer.close)
+    producer.init_transactions()
+    encoder, topic = msgspec.json.Encoder(), Reader(cluster, cluster.events)
+    stack.callback(topic.close)
     store = stack.enter_context(closing(open_store(redis.url, cluster.namespace)))
     calm = Engine(open_store(str(folder / "calm.db"), ""), rules_for(timezone=ZONE), Models())
     workers = stack.enter_context(closing(Workers(folder, cluster, redis.url)))
@@ -125,26 +130,23 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
             sent += len(histories[-1])
         calm.apply([event for history in histories for event in history])
         workers.wait_until_consuming()
-        receipts = [
-            producer.send(
-                cluster.events,
-                msgspec.json.Encoder().encode_lines(history[begin : begin + EVENTS_A_MESSAGE]),
-                history[0].participant_id.encode(),
-            )
-            for history in histories
-            for begin in range(0, len(history), EVENTS_A_MESSAGE)
-        ]
-        messages += len(receipts)
+        # A pause of the sender halfway through a history would be judged, rightly, as an absence.
+        producer.begin_transaction()
+        for history in histories:
+            for begin in range(0, len(history), EVENTS_A_MESSAGE):
+                lines = encoder.encode_lines(history[begin : begin + EVENTS_A_MESSAGE])
+                producer.send(cluster.events, lines, history[0].participant_id.encode())
+                messages += 1
+        producer.commit_transaction()
         # Most kills fall among the batches, and some among the deadlines and sends that follow.
         time.sleep(chance.expovariate(2))
-        mid_stream += stored(store) < messages
+        mid_stream += stored(store) < sum(topic.end_offsets().values())
         workers.replace(chance.randrange(2))
-        for receipt in receipts:
-            receipt.get()
         print(f"Kill {kill}: {sent:,} events sent", file=sys.stderr)
 
     ended = time.time() + 1
-    wait(lambda: (progress.watermark(store.marks()) or 0) > ended and stored(store) == messages)
+    wait(lambda: (progress.watermark(store.marks()) or 0) > ended)
+    wait(lambda: stored(store) == sum(topic.end_offsets().values()))
     ended = time.time() + 1
     wait(lambda: not store.count(lists.DUE, ended) and not store.backlog(ALERTS_QUEUE)[0])
     minutes = (time.monotonic() - began) / 60
@@ -152,7 +154,10 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
         pass
 
     expected, found = fingerprints(calm.store), fingerprints(store)
-    differing = sum(expected.get(id) != found.get(id) for id in expected.keys() | found.keys())
+    histories_off, fits_off, alerts_off = (
+        sum(id not in found or found[id][part] != own[part] for id, own in expected.items())
+        for part in range(3)
+    )
     alerts = {alert.id for each in everyone(calm.store) for alert in each.open_alerts}
     with closing(Reader(cluster, cluster.alerts)) as reader:
         told = Counter(
@@ -162,12 +167,13 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
     print(
         f"{sent:,} simulated events of {len(expected):,} participants in {messages:,} messages; "
         f"{kills} kills, {mid_stream} of them with messages unread; {minutes:.1f} minutes\n"
-        f"participants who differ from the undisturbed run: {differing}\n"
+        f"participants who differ from the undisturbed run: {histories_off} in history, "
+        f"{fits_off} in fit, {alerts_off} in open alerts\n"
         f"open alerts: {len(alerts):,}; never delivered: {len(alerts - told.keys())}; "
         f"delivered again under the same id: {sum(count > 1 for count in told.values())}; "
         f"other alerts delivered: {len(told.keys() - alerts)}"
     )
-    return not differing and alerts == told.keys()
+    return found == expected and alerts == told.keys()
 
 
 if __name__ == "__main__":
