@@ -22,6 +22,7 @@ from streams.events.options import Unclear
 from streams.events.parse import BadEvent
 from streams.events.rows import TERM, Item, Table, second_table
 from streams.events.schema import CLINIC, Event, Unit
+from streams.events.sheets import NOT_WEIGHED
 from streams.events.units import UnitSurvey
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 
@@ -198,6 +199,8 @@ def _entries(
             if table.header.weights and "event_id" in fields:
                 fields = fields | {"event_id": f"{fields['event_id']}/visit"}
             fields = fields | {"status": status, "activity_minutes": minutes_in(table, cells)}
+            if table.header.weights and not (events or faults) and status != "attended":
+                fields["sheet"] = (NOT_WEIGHED,)
             events.append(table.event("appointment", who, time, **fields))
     except BadEvent as error:
         faults.append(str(error))

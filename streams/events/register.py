@@ -12,6 +12,7 @@ from streams.events.header import Header, read_header
 from streams.events.parse import BadEvent
 from streams.events.rows import TERM, Item, Table, second_table
 from streams.events.schema import CLINIC, Attendance, Enrolled, Unit
+from streams.events.sheets import NOT_WEIGHED
 from streams.events.times import to_date
 from streams.events.titles import is_section
 from streams.events.units import UnitSurvey
@@ -146,7 +147,8 @@ def _entry(
 ) -> Iterator[Item]:
     cell = member.cells[at]
     status = "attended" if _is_weight(cell) else _mark(cell, weighed)
-    yield table.event("appointment", who, day, status=status, source=CLINIC)
+    sheet = (NOT_WEIGHED,) if weighed and status == "cancelled" else ()
+    yield table.event("appointment", who, day, status=status, source=CLINIC, sheet=sheet)
     if _is_weight(cell):
         word = table.cell(member.cells, "unit")
         stated = UNITS.get(squeeze(word)) if word else member.units.get(at, table.unit)

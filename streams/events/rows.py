@@ -109,7 +109,7 @@ class Table:
         return read_id(cells[at] if surname is None else f"{cells[at]} {cells[surname]}".strip())
 
     def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
-        fields.update(type=type, participant_id=who, time=time, sheet=())
+        fields.update(type=type, participant_id=who, time=time, sheet=fields.get("sheet", ()))
         fields["timezone"] = fields.get("timezone") or self.options.timezone
         return self.parser.exact(fields)
 

@@ -9,6 +9,7 @@ from streams.events.schema import CLINIC, Appointment, Enrolled, Event, WeighIn
 from streams.events.times import Stamp, stamp
 
 _CROWD = 50
+NOT_WEIGHED = "not-weighed"  # in `sheet`: the visit's row has an empty cell for the weight
 
 
 def slot(event: Event) -> tuple[type, Stamp, str | None]:
@@ -18,18 +19,22 @@ def slot(event: Event) -> tuple[type, Stamp, str | None]:
 
 def as_sheet(events: list[Event]) -> list[Event]:
     """The same events, each naming the others in its slot: those are not its earlier values."""
-    marked = [event if event.sheet == () else replace(event, sheet=()) for event in events]
+    marked = [event if event.sheet is not None else replace(event, sheet=()) for event in events]
     slots: defaultdict[object, list[int]] = defaultdict(list)
     for index, event in enumerate(events):
         slots[event.participant_id, slot(event)].append(index)
     for indices in slots.values():
+        for index in indices:
+            row = marked[index]
+            if row.sheet and (row.participant_id, _weight_slot(row)) in slots:
+                marked[index] = replace(row, sheet=())  # the weight has a row of its own
         if len(indices) > 1:
             own = {index: event_id(events[index]) for index in indices}
             ids = sorted({*own.values()})
             for index in indices:
                 # Naming each other is quadratic, so a crowded slot is not open to correction.
-                others = tuple(i for i in ids if i != own[index]) if len(ids) <= _CROWD else None
-                marked[index] = replace(events[index], sheet=others)
+                others = (*(marked[index].sheet or ()), *(i for i in ids if i != own[index]))
+                marked[index] = replace(events[index], sheet=others if len(ids) <= _CROWD else None)
     return marked
 
 
@@ -38,9 +43,11 @@ def superseded(row: Event, earlier: list[Event]) -> list[Event]:
     kept = {*(row.sheet or ()), row.event_id}
     rows = [old for old in earlier if old.sheet is not None and old.event_id not in kept]
     stale = [old for old in rows if slot(old) == slot(row) and _contradicts(row, old)]
-    # A weight in the wrong person's row of a register: blanking it takes back visit and weight.
-    if isinstance(row, Appointment) and row.status == "missed" and row.source == CLINIC and stale:
-        stale += [old for old in rows if slot(old) == (WeighIn, stamp(row.time), CLINIC)]
+    # A weight in the wrong person's row: marking them absent takes back visit and weight.
+    if isinstance(row, Appointment) and stale:
+        absent = row.status in ("missed", "cancelled")
+        if (absent and NOT_WEIGHED in kept) or (row.status == "missed" and row.source == CLINIC):
+            stale += [old for old in rows if slot(old) == _weight_slot(row)]
     return stale
 
 
@@ -48,6 +55,10 @@ def details(event: Enrolled) -> dict[str, object]:
     named = ("starts_on", "ends_on", "coach", "group", "timezone")
     given = {**event.profile, **{name: getattr(event, name) for name in named}}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def _weight_slot(visit: Event) -> tuple[type, Stamp, str | None]:
+    return WeighIn, stamp(visit.time), visit.source
 
 
 def _contradicts(row: Event, old: Event) -> bool:

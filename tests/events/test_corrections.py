@@ -62,6 +62,20 @@ def test_a_weight_moved_to_the_right_row_of_the_leaders_sheet(load, engine):
     assert summary(engine, "2").last_kg == 80
 
 
+@pytest.mark.parametrize(
+    ("table", "before", "after", "weigh_ins"),
+    [
+        ("member,date,status,kg\n1,2025-01-06,{}", "Completed,80", "No Show,", 0),
+        ("Member,2025-01-06\n1,{}\n2,90", "80", "excused", 0),
+        ("member,date,status,kg\n1,2025-01-06,,80\n1,2025-01-06,{},", "Completed", "No Show", 1),
+    ],
+)
+def test_a_visit_that_never_was_takes_its_own_weight(load, engine, table, before, after, weigh_ins):
+    load(table.format(before), unit="kg")
+    assert load(table.format(after), unit="kg").corrections
+    assert summary(engine).weigh_ins == weigh_ins
+
+
 def test_a_later_make_up_corrects_a_dprp_miss(load):
     rows = [*REGULAR, session("a", 1, "01/06")]
     load(dprp(*rows))
