@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from streams.events.schema import Appointment, Enrolled, Event, Paused, WeighIn
-from streams.events.times import known_zone, stamp, to_date, to_day
+from streams.events.times import DAY_MS, known_zone, stamp, to_date, to_day
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 
 MAX_EVENT_BYTES = 256_000
@@ -79,7 +79,9 @@ class Parser:
     def _check_time(self, event: Event) -> None:
         zone = known_zone(event.timezone) if event.timezone else self.zone
         when = stamp(event.time)
-        day = when.day("UTC")
+        day = when.ms // DAY_MS
+        if _FIRST_DAY <= day <= self.today and type(event) is WeighIn:
+            return
         if day < _FIRST_DAY:
             raise ValueError(f"time {event.time} is before 2000")
         if isinstance(event, Appointment) and event.status in ("scheduled", "cancelled"):

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 MINUTE_MS = 60_000
 DAY_MS = 86_400_000
 _EPOCH = datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _EPOCH_ORDINAL = _EPOCH.toordinal()
 _MS = timedelta(milliseconds=1)
 
@@ -19,22 +20,25 @@ class Clock(IntEnum):
     INSTANT = 2
 
 
+_INSTANT = Clock.INSTANT  # looking a member up costs more than the rest of `offset`
+
+
 class Stamp(NamedTuple):
     ms: int
     clock: Clock
 
     def offset(self, zone: str) -> int:
         """Minutes to add to reach the wall clock in `zone`."""
-        if self.clock != Clock.INSTANT or zone == "UTC":
+        if self.clock != _INSTANT or zone == "UTC":
             return 0
-        ahead = datetime.fromtimestamp(self.ms // 1000, ZoneInfo(zone)).utcoffset()
-        return ahead // timedelta(minutes=1) if ahead else 0
+        usual = _offset_all_day(self.ms // DAY_MS, zone)
+        return _offset_at(self.ms // 1000, zone) if usual is None else usual
 
     def local_ms(self, zone: str) -> int:
         return self.ms + self.offset(zone) * MINUTE_MS
 
     def day(self, zone: str) -> int:
-        return self.local_ms(zone) // DAY_MS
+        return (self.ms + self.offset(zone) * MINUTE_MS) // DAY_MS
 
     def text(self, offset: int = 0) -> str:
         moment = _EPOCH + self.ms * _MS
@@ -45,16 +49,28 @@ class Stamp(NamedTuple):
         return moment.isoformat()
 
 
+def _offset_at(seconds: int, zone: str) -> int:
+    ahead = datetime.fromtimestamp(seconds, ZoneInfo(zone)).utcoffset()
+    return ahead // timedelta(minutes=1) if ahead else 0
+
+
+@lru_cache(maxsize=16_384)
+def _offset_all_day(day: int, zone: str) -> int | None:
+    """None if the clocks change during that day of UTC."""
+    first, last = (_offset_at(day * 86_400 + second, zone) for second in (0, 86_399))
+    return first if first == last else None
+
+
 @lru_cache(maxsize=16_384)
 def stamp(text: str) -> Stamp:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise ValueError(f"time {text[:40]!r} is not an ISO date or date and time") from None
-    wall = (moment.replace(tzinfo=None) - _EPOCH) // _MS
-    if (ahead := moment.utcoffset()) is not None:
-        return Stamp(wall - ahead // _MS, Clock.INSTANT)
-    return Stamp(wall, Clock.DATE if len(text) <= len("2026-01-05") else Clock.WALL)
+    if moment.tzinfo:
+        return Stamp((moment - _UTC_EPOCH) // _MS, _INSTANT)
+    clock = Clock.DATE if len(text) <= len("2026-01-05") else Clock.WALL
+    return Stamp((moment - _EPOCH) // _MS, clock)
 
 
 def known_zone(name: str) -> str:

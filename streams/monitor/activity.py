@@ -8,7 +8,7 @@ import numpy as np
 from streams.monitor.calendar import Calendar, calendar_of
 from streams.monitor.entries import ATTENDED, MISSED, SCHEDULED
 from streams.monitor.episode import Episode
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, changes, first_match
 from streams.monitor.records import Readings, Visits
 from streams.monitor.rules import Rules
 
@@ -52,19 +52,21 @@ def follow(
         .reshape(-1, 5)
         .T
     )
+    weighed = readings.accepted_days.where(changes(readings.accepted_days.key))
     attended, missed = visits.having(ATTENDED), visits.having(MISSED)
     missed = missed.where(
         (missed.day > paused_until[missed.owner])
         & (missed.day <= today[missed.owner])
         & ~calendar.is_closed(missed.day)
     )
-    days = readings.days.where(readings.accepted).union(attended)
+    days = weighed.union(attended)
     since = np.maximum.reduce([days.last_day, start, resumed_on])
 
     gap = expected_gap(days, days.end, start, since, rules)
     horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
 
-    home = readings.days.where(readings.accepted & ~readings.staff & ~attended.has(readings.days))
+    home = readings.accepted_days
+    home = home.where(~readings.staff[readings.accepted] & ~attended.has(home))
     at_home = home.last_day > np.maximum(days.last_day - rules.home_days, NONE)
 
     # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
@@ -92,16 +94,12 @@ def follow(
 
     judged = today - lag
     left_early = (lapses_on <= end) & (excused_to <= end)
-    status = np.select(
-        [
-            exited_on <= today,
-            paused_until >= today,
-            (judged >= drops_on) & (drops_on <= end) | (judged > end) & left_early,
-            (today > end) & ~left_early,
-            (judged >= lapses_on) & (judged > excused_to),
-        ],
-        range(5),
-        5,
+    status = first_match(
+        exited_on <= today,
+        paused_until >= today,
+        (judged >= drops_on) & (drops_on <= end) | (judged > end) & left_early,
+        (today > end) & ~left_early,
+        (judged >= lapses_on) & (judged > excused_to),
     )
     silent_on = np.maximum(absent_for(np.floor(patience) + 1), excused_to + 1) + lag
     return Activity(
@@ -134,7 +132,7 @@ def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Rules
 
 def _own_gap(days: Series, end: Ints, calendar: Calendar, rules: Rules) -> Floats:
     """The median of the latest gaps between active days."""
-    known = np.clip(end - days.start - 1, 0, rules.recent_gaps)
+    known = np.minimum(np.maximum(end - days.start - 1, 0), rules.recent_gaps)
     if not len(days.day):
         return np.full(days.people, float(rules.default_gap_days))
     back = np.arange(rules.recent_gaps)

@@ -7,7 +7,7 @@ import numpy as np
 from streams.events.profile import FIELDS, OWN, Values, read_profile
 from streams.monitor.cohort import Cohort
 from streams.monitor.features import Features
-from streams.monitor.ragged import Floats, Ints, Series, ratio
+from streams.monitor.ragged import Floats, Ints, Series, Windows, ratio
 
 EARLY_DAYS = 14
 _GRID = np.linspace(0, EARLY_DAYS, 10)
@@ -44,25 +44,24 @@ def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features
 
 
 def fortnight(cohort: Cohort, who: Ints, discharge_kg: Floats) -> Features:
-    """The early weights of `who`, which must be in ascending order."""
-    days = cohort.weights.days
-    place = np.full(cohort.size, -1)
-    place[who] = np.arange(len(who))
-    owner, day = place[days.owner], days.day - cohort.activity.start[days.owner]
-    early = (owner >= 0) & (day >= 0) & (day <= EARLY_DAYS)
-    theirs = Series(len(who), owner[early], day[early])
-    return weight_features(theirs, cohort.weights.kg[early], discharge_kg)
+    """The early weights of `who`."""
+    days, start = cohort.weights.days, cohort.activity.start[who]
+    early = Windows(days.after(start - 1, who), days.after(start + EARLY_DAYS, who))
+    day = days.day[early.positions] - early.spread(start)
+    theirs = Series(len(who), early.spread(np.arange(len(who))), day)
+    return weight_features(theirs, cohort.weights.kg[early.positions], discharge_kg)
 
 
 def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
     """From weights by day of the program. Fewer than two say nothing of change."""
+    point, everyone = _GRID[:, None], np.arange(days.people)
     curve = np.full((len(_GRID), days.people), np.nan)
-    for row, point in zip(curve, _GRID, strict=True):
-        later = days.after(np.full(days.people, int(point)))
-        before, after = np.maximum(later - 1, days.start), np.minimum(later, days.end - 1)
-        day_0, day_1 = (days.pick(days.day, at, 0) for at in (before, after))
-        kg_0, kg_1 = (days.pick(kg, at, np.nan) for at in (before, after))
-        row[:] = kg_0 + (kg_1 - kg_0) * ratio(point - day_0, day_1 - day_0, 0)
+    if len(kg):
+        later = days.after(point.astype(np.int64), everyone)
+        around = np.array([np.maximum(later - 1, days.start), np.minimum(later, days.end - 1)])
+        day_0, day_1 = days.day.take(around, mode="clip")
+        kg_0, kg_1 = kg.take(around, mode="clip")
+        curve = kg_0 + (kg_1 - kg_0) * ratio(point - day_0, day_1 - day_0, 0)
     curve[:, days.count < 2] = np.nan
     first, last = curve[0], curve[-1]
     return dict(zip(WEIGHTS, [first, *(curve[1:] - first)], strict=True)) | {

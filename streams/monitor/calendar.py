@@ -15,18 +15,21 @@ class Calendar:
         self._open_before = self._closed - np.arange(len(self._closed))
 
     def is_closed(self, day: Ints) -> Bools:
-        return np.isin(day, self._closed)
+        closed: Bools = self._number(day) == self._number(day - 1)
+        return closed
 
     def between(self, earlier: Ints, later: Ints) -> Ints:
         """Open days after `earlier`, up to and including `later`."""
         return self._number(later) - self._number(earlier)
 
     def advance(self, day: Ints, open_days: Ints | int) -> Ints:
+        if not len(self._closed):
+            return day + open_days
         number = self._number(day) + open_days
         return number + np.searchsorted(self._open_before, number, side="right")
 
     def _number(self, day: Ints) -> Ints:
-        return day - np.searchsorted(self._closed, day, side="right")
+        return day - self._closed.searchsorted(day, "right") if len(self._closed) else day
 
 
 @lru_cache(maxsize=8)

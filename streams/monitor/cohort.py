@@ -33,10 +33,8 @@ class Cohort:
             )
         ]
         self.readings, self.visits = records.lay_out(self.episodes, rules)
-        accepted = self.readings.accepted
-        self.weights = day_weights(
-            self.readings.days.where(accepted), self.readings.kg[accepted], rules
-        )
+        accepted_kg = self.readings.kg[self.readings.accepted]
+        self.weights = day_weights(self.readings.accepted_days, accepted_kg, rules)
         self.activity = follow(self.episodes, self.readings, self.visits, today, rules)
 
         # `fit` and `shapes` have a row for each of these people; see `per_person`.
@@ -81,7 +79,7 @@ class Cohort:
     def lost_percent(self) -> Floats:
         """How far the trend stood below the first weight, at each day weight."""
         first = self.weights.first(self.weights.kg)
-        return 100 * (1 - self.weights.trend / first[self.weights.days.owner])
+        return 100 * (1 - self.weights.trend / first.repeat(self.weights.days.count))
 
     @cached_property
     def recent_loss_kg_a_week(self) -> Floats:

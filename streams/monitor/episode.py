@@ -1,7 +1,9 @@
 """A participant's current stay in the program, read from their enrolments, pauses and exits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import lru_cache
+
+from msgspec import Struct
 
 from streams.events.schema import Enrolled, Exited, Note, Paused, Profile, Resumed
 from streams.events.times import DAY_MS, Clock, stamp, to_day
@@ -10,8 +12,7 @@ from streams.monitor.ragged import NEVER, NONE
 from streams.monitor.rules import Rules
 
 
-@dataclass(slots=True)
-class Episode:
+class Episode(Struct):
     first_day: int = NONE  # entries before it belong to an earlier episode
     began: int = NEVER  # the day of its first event
     starts_on: int | None = None
@@ -22,7 +23,7 @@ class Episode:
     resumed_on: int = NONE  # the day from which absence counts again
     coach: str | None = None
     group: str | None = None
-    profile: Profile = field(default_factory=dict)
+    profile: Profile = {}  # shared with the note that gave it, so never changed in place
     more_to_come: bool = False  # a note is dated after today
 
     @property
@@ -44,8 +45,9 @@ def current_episode(
     dropped_out: Callable[[Episode, int], bool],
 ) -> Episode:
     episode = Episode(began=first_entry)
-    for day, note in _timeline(history):
-        episode.began = min(episode.began, day)
+    for moment, _, _, note in _timeline(history):
+        if (day := moment // DAY_MS) < episode.began:
+            episode.began = day
         if day > today:
             episode.more_to_come = True
         elif isinstance(note, Enrolled) and note.details_only:
@@ -75,16 +77,21 @@ def current_episode(
 _SAME_DAY_ORDER = {Enrolled: 0, Paused: 1, Resumed: DAY_MS - 2, Exited: DAY_MS - 1}
 
 
-def _timeline(history: History) -> list[tuple[int, Note]]:
+def _timeline(history: History) -> list[tuple[int, int, int, Note]]:
     """Without a time of day, things begin in the morning and end at night."""
     timed = []
-    for note in history.notes:
+    for place, note in enumerate(history.notes):
         if (rank := _SAME_DAY_ORDER.get(type(note))) is not None:
-            when = stamp(note.time)
-            local = when.local_ms(history.zone_for(note.timezone))
-            timed.append((local + rank * (when.clock == Clock.DATE), rank, note))
-    timed.sort(key=lambda item: item[:2])
-    return [(local // DAY_MS, note) for local, _, note in timed]
+            local = _moment(note.time, history.zone_for(note.timezone), rank)
+            timed.append((local, rank, place, note))
+    timed.sort()
+    return timed
+
+
+@lru_cache(maxsize=16_384)
+def _moment(time: str, zone: str, rank: int) -> int:
+    when = stamp(time)
+    return when.local_ms(zone) + rank * (when.clock == Clock.DATE)
 
 
 def _update(episode: Episode, note: Enrolled) -> None:
@@ -94,4 +101,4 @@ def _update(episode: Episode, note: Enrolled) -> None:
         episode.ends_on = min(to_day(note.ends_on), NEVER)
     episode.coach = note.coach or episode.coach
     episode.group = note.group or episode.group
-    episode.profile = episode.profile | note.profile
+    episode.profile = episode.profile | note.profile if episode.profile else note.profile

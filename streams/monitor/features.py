@@ -1,5 +1,6 @@
 """What `engagement` knows of a participant. Training and serving both call this."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from streams.events.profile import FIELDS, read_profile
 from streams.monitor.calendar import calendar_of
 from streams.monitor.cohort import Cohort
 from streams.monitor.episode import Episode
-from streams.monitor.ragged import Floats, Ints, Series, changes, ratio
+from streams.monitor.ragged import LONGEST_GAP, Floats, Ints, Series, changes, ratio, steps
 
 Features = dict[str, Floats]
 Columns = dict[str, NDArray[Any]]
@@ -35,7 +36,7 @@ def features(cohort: Cohort) -> Features:
 def _settled(series: Series, judged: Ints) -> Series:
     """A replay has each visit on its day, but live it may be typed a week late. Leaving out
     what is that fresh makes the two alike."""
-    return series.where(series.day <= judged[series.owner])
+    return series.where(series.day <= judged.repeat(series.count))
 
 
 def _recent(series: Series, judged: Ints, days: int) -> Ints:
@@ -44,8 +45,13 @@ def _recent(series: Series, judged: Ints, days: int) -> Ints:
 
 def _faded(series: Series, judged: Ints, days: int) -> Floats:
     """A count in which each day weighs less with age, by e every `days`."""
-    age = judged[series.owner] - series.day
-    return np.bincount(series.owner, np.exp(age / -days), series.people).astype(float)
+    age = judged.repeat(series.count) - series.day
+    return series.reduce(np.add, _fading(days).take(age, mode="clip"), 0.0)
+
+
+@cache
+def _fading(days: int) -> Floats:
+    return np.exp(np.arange(LONGEST_GAP) / -days)
 
 
 def _absence(cohort: Cohort, judged: Ints) -> Columns:
@@ -72,9 +78,8 @@ def _habit(cohort: Cohort, judged: Ints) -> Columns:
         7 * _faded(days, judged, span) / (span * -np.expm1(-(enrolled + 7) / span))
         for span in (14, 56)
     )
-    gaps = np.diff(days.day, prepend=0) * ~changes(days.owner)
-    longest = np.zeros(days.people, np.int64)
-    np.maximum.at(longest, days.owner, gaps)
+    gaps = steps(days.day) * ~changes(days.owner)
+    longest = days.reduce(np.maximum, gaps, 0)
     return {f"active_days_{span}": _recent(days, judged, span) for span in (7, 14, 28, 56)} | {
         "active_share": days.count / (enrolled + 7),
         "rate_14": rate_14,

@@ -5,7 +5,7 @@ from typing import Final, Literal, get_args
 
 import numpy as np
 
-from streams.monitor.ragged import Bools, Floats, Ints, Windows, ratio
+from streams.monitor.ragged import Bools, Floats, Ints, first_match, ratio, steps
 from streams.monitor.rules import Rules
 from streams.monitor.trajectory import Fit
 from streams.monitor.weights import Weights
@@ -38,12 +38,12 @@ class Shapes:
 def classify(weights: Weights, fit: Fit, rules: Rules) -> Shapes:
     knots = fit.kg_at(_knots(fit.curve))
     percent = 100 / knots[:, 0]
-    legs = np.diff(knots) * percent[:, None]
+    legs = (knots[:, 1:] - knots[:, :-1]) * percent[:, None]
     span = np.maximum(fit.span, 1)
     mean_fall = -np.minimum(legs, 0).sum(1) / span  # percent a day
 
     # Polynomials invent turns at their ends, so regain and plateau ask the readings as well.
-    windows = Windows(fit.start, fit.end)
+    windows = fit.windows
     trend_rise = weights.trend[fit.end - 1] + windows.max(-weights.trend[windows.positions])
     curve_rise = (knots[:, -1] - knots.min(1)) * percent
     tail_fall = -_tail_slope(weights, fit, rules) * percent
@@ -62,11 +62,9 @@ def classify(weights: Weights, fit: Fit, rules: Rules) -> Shapes:
         "loss_then_plateau": tail_fall < mean_fall * rules.plateau_rate_share,
         "plateau_then_loss": stalls & (slowest_fall < mean_fall * rules.stall_rate_share),
     }
-    code = np.select(
-        list(criteria.values()), [*map(PATTERNS.index, criteria)], PATTERNS.index("steady_loss")
-    )
+    code = first_match(*criteria.values())  # they are in the order of PATTERNS
 
-    gaps = np.diff(weights.days.day[windows.positions], prepend=0)
+    gaps = steps(weights.days.day[windows.positions])
     gaps[windows.first] = 0
     enough = (windows.size >= rules.pattern_points) & (fit.span >= rules.pattern_span_days)
     enough &= windows.max(gaps) <= fit.span * rules.pattern_gap_share
@@ -79,10 +77,10 @@ def _knots(curve: Floats) -> Floats:
     discriminant = b * b - 4 * a * c
     # This form of the quadratic formula holds as `a` goes to zero.
     q = -(b + np.copysign(np.sqrt(np.maximum(discriminant, 0)), b)) / 2
-    turns = np.stack([ratio(q, a), ratio(c, q)], 1)
-    turns = np.where((discriminant > 0)[:, None] & (np.abs(turns) < 1), turns, 1.0)
-    edge = np.ones((len(curve), 1))
-    return np.hstack([-edge, np.sort(turns), edge])
+    turns = np.array([ratio(q, a), ratio(c, q)])
+    turns = np.where((discriminant > 0) & (np.abs(turns) < 1), turns, 1.0)
+    edge = np.ones(len(curve))
+    return np.array([-edge, np.minimum(*turns), np.maximum(*turns), edge]).T
 
 
 def _tail_slope(weights: Weights, fit: Fit, rules: Rules) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +20,10 @@ from streams.monitor.entries import (
 )
 from streams.monitor.episode import Episode
 from streams.monitor.history import History
-from streams.monitor.ragged import NEVER, Bools, Floats, Ints, Series, changes
+from streams.monitor.ragged import NEVER, Bools, Floats, Ints, Series, changes, day_key
 from streams.monitor.rules import Rules
+
+_MOMENT_BITS = 44  # half-milliseconds to the year 2248, which leaves room for 524,288 people
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Readings:
     accepted: Bools
     staff: Bools
     entry: Ints  # the place in its history's entries
+
+    @cached_property
+    def accepted_days(self) -> Series:
+        return self.days.where(self.accepted)
 
 
 @dataclass(frozen=True)
@@ -44,42 +51,41 @@ class Visits:
 class Records:
     def __init__(self, histories: Sequence[History]) -> None:
         self._people = len(histories)
-        self._table = table = np.frombuffer(b"".join([h.entries for h in histories]), ENTRY)
-        self._sizes = np.array([len(h.entries) // SIZE for h in histories], np.int64)
-        self._owner = np.repeat(np.arange(self._people), self._sizes)
-        local = table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS
-        self._day, self._ms = np.divmod(local, DAY_MS)
-        self._live = table["flags"] & VOID == 0
+        packed = [history.entries for history in histories]
+        self._table = table = np.frombuffer(b"".join(packed), ENTRY)
+        self._sizes = np.array(list(map(len, packed)), np.int64) // SIZE
+        self._owner = np.arange(self._people).repeat(self._sizes)
+        self._local_ms = table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS
+        self._day = self._local_ms // DAY_MS
+        self._flags = table["flags"].copy()
+        self._live = self._flags & VOID == 0
 
     def first_days(self) -> Ints:
-        first = np.full(self._people, NEVER)
-        np.minimum.at(first, self._owner[self._live], self._day[self._live])
-        return first
+        as_they_came = Series(self._people, self._owner, self._day)
+        return as_they_came.reduce(np.minimum, np.where(self._live, self._day, NEVER), NEVER)
 
     def lay_out(
         self, episodes: Sequence[Episode], rules: Rules, before: int = NEVER
     ) -> tuple[Readings, Visits]:
         """What belongs to these episodes."""
         table, owner, day, sizes = self._table, self._owner, self._day, self._sizes
-        kind, flags = table["kind"].astype(np.int64), table["flags"].copy()
-        first_day = np.repeat([episode.first_day for episode in episodes], sizes)
+        kind = table["kind"].astype(np.int64)
+        first_day = np.array([episode.first_day for episode in episodes], np.int64).repeat(sizes)
         live = self._live & (day >= first_day) & (day < before)
-        person_day = Series(self._people, owner, day).key
 
-        at = np.flatnonzero(live & (kind < SCHEDULED))
-        kg = table["value"][at] * KG_FACTOR[kind[at]]
-        # Date-only readings come first in their day.
-        time = (self._ms[at] + 1) * (table["clock"][at] != Clock.DATE)
-        order = _in_order(person_day[at] * (DAY_MS + 1) + time, kg, table["key"][at])
-        at, kg = at[order], kg[order]
-        days = Series(self._people, owner[at], day[at])
-        staff = (flags[at] & STAFF != 0) | rules.staff_measured
-        accepted = screening.accepted(days, kg, flags[at] & CONFIRMED != 0, staff, rules)
-        readings = Readings(days, kg, accepted, staff, at - (np.cumsum(sizes) - sizes)[days.owner])
+        # A date-only reading lies at midnight, and comes before one that is timed at midnight.
+        moment = (owner << _MOMENT_BITS) + 2 * self._local_ms + (table["clock"] != Clock.DATE)
+        kg = table["value"] * KG_FACTOR.take(kind, mode="clip")
+        at = _in_order(np.flatnonzero(live & (kind < SCHEDULED)), moment, kg, table["key"])
+        days, kg, flags = Series(self._people, owner[at], day[at]), kg[at], self._flags[at]
+        staff = (flags & STAFF != 0) | rules.staff_measured
+        accepted = screening.accepted(days, kg, flags & CONFIRMED != 0, staff, rules)
+        entry = at - (sizes.cumsum() - sizes).repeat(days.count)
+        readings = Readings(days, kg, accepted, staff, entry)
 
         at = np.flatnonzero(live & (kind >= SCHEDULED))
-        at = at[np.argsort(person_day[at] * 8 - kind[at], kind="stable")]
-        at = at[changes(person_day[at])]
+        at = at[np.argsort(day_key(owner[at], day[at]) * 8 - kind[at], kind="stable")]
+        at = at[changes(day_key(owner[at], day[at]))]
         return readings, Visits(Series(self._people, owner[at], day[at]), kind[at])
 
     def seen_between(self, person: int, first: int, last: int) -> bool:
@@ -90,11 +96,11 @@ class Records:
         return bool((present & (day >= first) & (day <= last)).any())
 
 
-def _in_order(moment: Ints, kg: Floats, key: Ints) -> Ints:
+def _in_order(at: Ints, moment: Ints, kg: Floats, key: Ints) -> Ints:
     """By time; the lower weight wins a tie. Only the ties pay for a sort on several keys."""
-    order = np.argsort(moment, kind="stable")
-    repeated = ~changes(moment[order])
-    tied = np.flatnonzero(repeated | np.roll(repeated, -1))
-    among = order[tied]
-    order[tied] = among[np.lexsort((key[among], kg[among], moment[among]))]
-    return order
+    at = at[moment[at].argsort(kind="stable")]
+    if len(repeated := np.flatnonzero(~changes(moment[at]))):
+        tied = np.union1d(repeated - 1, repeated)
+        among = at[tied]
+        at[tied] = among[np.lexsort((key[among], kg[among], moment[among]))]
+    return at

@@ -36,18 +36,24 @@ def accepted(readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules
             readings.owner[1:][spike[1:] & spike[:-1]],
         ]
     )
-    for person in np.unique(unsolved):
+    jumped = np.concatenate([[False], broken])
+    for person in set(unsolved.tolist()):
         own = slice(readings.start[person], readings.end[person])
-        day, weights, sure, measured = (
-            column[own].tolist() for column in (readings.day, kg, confirmed, staff)
+        day, weights, sure, measured, jumps = (
+            column[own].tolist() for column in (readings.day, kg, confirmed, staff, jumped)
         )
         keep[own] = False
-        keep[own][_longest_chain(day, weights, sure, measured, rules)] = True
+        keep[own][_longest_chain(day, weights, sure, measured, jumps, rules)] = True
     return keep | confirmed
 
 
 def _longest_chain(
-    day: list[int], kg: list[float], confirmed: list[bool], staff: list[bool], rules: Rules
+    day: list[int],
+    kg: list[float],
+    confirmed: list[bool],
+    staff: list[bool],
+    jumped: list[bool],  # not plausible after the reading before it
+    rules: Rules,
 ) -> list[int]:
     floor, share = rules.plausible_kg, rules.plausible_percent / 100
 
@@ -65,21 +71,28 @@ def _longest_chain(
                     return plausible(j, i, day[i] - day[k])
         return True
 
-    score: list[float] = []
-    leader: list[int] = []  # where the best chain among the first so many readings ends
-    previous: list[int] = []
-    for i, weight in enumerate(kg):
+    def best_link(i: int) -> tuple[float, int]:
         best, link = 0.0, -1
         near = max(i - _MAX_SKIP, 0)
         for j in chain(range(i - 1, near - 1, -1), leader[near - 1 : near] if near else ()):
             if score[leader[j]] < best:
                 break
-            through = score[j] - abs(weight - kg[j]) * _COST_A_KG
+            through = score[j] - abs(kg[i] - kg[j]) * _COST_A_KG
             if through >= best and not follows(j, i):
                 cost = _VOUCHED_JUMP_COST if staff[j] or confirmed[j] else _JUMP_COST
                 through = through - cost if confirmed[i] else -1
             if through >= best:
                 best, link = through, j
+        return best, link
+
+    score: list[float] = []
+    leader: list[int] = []  # where the best chain among the first so many readings ends
+    previous: list[int] = []
+    for i, weight in enumerate(kg):
+        # Nearly always, the reading before is plausible and nothing earlier could beat it.
+        best, link = score[-1] - abs(weight - kg[i - 1]) * _COST_A_KG if i else 0, i - 1
+        if i < 2 or jumped[i] or score[leader[-2]] >= best:
+            best, link = best_link(i)
         score.append(best + 1 + confirmed[i] * _CONFIRMED_BONUS)
         leader.append(leader[-1] if i and score[leader[-1]] >= score[i] else i)
         previous.append(link)
@@ -92,6 +105,6 @@ def _longest_chain(
 def _broken_links(owner: Ints, day: Ints, kg: Floats, rules: Rules) -> Bools:
     heavier = np.maximum(kg[1:], kg[:-1])
     allowed = np.maximum(rules.plausible_kg, rules.plausible_percent / 100 * heavier)
-    allowed += rules.plausible_kg_a_day * np.diff(day)
-    broken: Bools = (np.abs(np.diff(kg)) > allowed + _ROUNDING_KG) & (owner[1:] == owner[:-1])
+    allowed += rules.plausible_kg_a_day * (day[1:] - day[:-1])
+    broken: Bools = (np.abs(kg[1:] - kg[:-1]) > allowed + _ROUNDING_KG) & (owner[1:] == owner[:-1])
     return broken

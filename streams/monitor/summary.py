@@ -1,5 +1,7 @@
 """Turns a cohort's arrays back into one summary a person."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from streams.events.schema import Profile
@@ -8,37 +10,38 @@ from streams.monitor.activity import STATUSES
 from streams.monitor.cohort import Cohort
 from streams.monitor.participant import Summary
 from streams.monitor.patterns import NO_PATTERN, PATTERNS
-from streams.monitor.ragged import NONE, Bools, Floats
+from streams.monitor.ragged import NONE, Bools, Floats, Ints
 from streams.monitor.records import Readings
+
+_date = lru_cache(maxsize=4096)(to_date)
 
 
 def to_confirm(readings: Readings) -> Bools:
     """Held readings that a coach should look at: the latest, and those that staff measured."""
-    latest = np.arange(len(readings.kg)) == readings.days.end[readings.days.owner] - 1
-    wanted: Bools = ~readings.accepted & (readings.staff | latest)
-    return wanted
+    wanted = readings.staff.copy()
+    wanted[readings.days.end[readings.days.count > 0] - 1] = True
+    return wanted & ~readings.accepted
 
 
 def summarise(cohort: Cohort) -> list[Summary]:
     readings, weights, activity = cohort.readings, cohort.weights, cohort.activity
 
-    def count(which: Bools) -> list[int]:
-        counts: list[int] = np.bincount(readings.days.owner[which], minlength=cohort.size).tolist()
-        return counts
+    def count(which: Bools) -> Ints:
+        return np.bincount(readings.days.owner[which], minlength=cohort.size)
 
     code = cohort.per_person(cohort.shapes.code, NO_PATTERN)
     return list(
         map(
             Summary,
-            map(to_date, cohort.today.tolist()),
+            map(_date, cohort.today.tolist()),
             [STATUSES[status] for status in activity.status.tolist()],
-            count(readings.accepted),
-            count(~readings.accepted),
-            count(to_confirm(readings)),
+            readings.accepted_days.count.tolist(),
+            count(~readings.accepted).tolist(),
+            count(to_confirm(readings)).tolist(),
             _optional(weights.first(weights.kg)),
             _optional(weights.last(weights.kg)),
             _optional(weights.last(weights.trend)),
-            [None if day == NONE else to_date(day) for day in activity.days.last_day.tolist()],
+            [None if day == NONE else _date(day) for day in activity.days.last_day.tolist()],
             activity.expected_gap.tolist(),
             [degree or None for degree in cohort.per_person(cohort.fit.degree, 0).tolist()],
             zip(*map(_optional, cohort.per_person(cohort.fit.adj_r2).T), strict=True),

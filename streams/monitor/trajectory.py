@@ -6,6 +6,7 @@ weights are followed by a lone visit months later.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from streams.monitor.rules import Rules
 from streams.monitor.weights import Weights
 
 _FLAT_KG2 = 1e-12
+_DEGREES = np.array([[1], [2], [3]])
+_TIMES_X = np.array([3, 0, 1, 2])  # moves each coefficient up a power; the highest is still zero
 
 
 @dataclass(frozen=True)
 class Fit:
     """One row for each window that was asked for."""
 
+    windows: Windows
     start: Ints  # positions in the day weights
     end: Ints
     first_day: Ints
@@ -28,7 +32,7 @@ class Fit:
     adj_r2: Floats  # a column a degree; NaN without a spare point, 0 where weight never moves
     curves: Floats  # [row, degree - 1, power], in x: the window's days scaled to [-1, 1]
 
-    @property
+    @cached_property
     def curve(self) -> Floats:
         return self.curves[np.arange(len(self.degree)), np.maximum(self.degree - 1, 0)]
 
@@ -53,30 +57,33 @@ def fit(weights: Weights, latest: Ints, rules: Rules) -> Fit:
     kg -= windows.spread(mean)
     total = windows.sum(kg * kg)
 
-    # Each polynomial is held twice: as values on the days, and as coefficients of x.
-    values, older_values = np.ones(len(x)), np.zeros(len(x))
-    basis, older_basis = np.tile([1.0, 0, 0, 0], (len(span), 1)), np.zeros((len(span), 4))
-    squares, norm, beta = values, points.astype(float), np.zeros(len(span))
-    curve, explained = basis * mean[:, None], np.zeros(len(span))
-    curves, adj_r2 = [], []
+    # Each polynomial is held twice: as values on the days, and as a row for each power of x.
+    values, older_values = x, x  # the polynomial 1 needs no array
+    basis, older_basis = np.zeros((2, 4, len(span)))
+    basis[0] = 1
+    squares, norm, beta = x, points.astype(float), np.zeros(len(span))
+    curve, explained = basis * mean, np.zeros(len(span))
+    curves, explained_by = [], []
     for degree in (1, 2, 3):
-        alpha = ratio(windows.sum(x * squares), norm, 0)
-        higher = (x - windows.spread(alpha)) * values - windows.spread(beta) * older_values
+        alpha = ratio(windows.sum(x * squares if degree > 1 else x), norm, 0)
+        higher = x - windows.spread(alpha)
+        if degree > 1:
+            higher *= values
+            higher -= windows.spread(beta) * older_values if degree > 2 else windows.spread(beta)
         values, older_values = higher, values
-        higher = np.roll(basis, 1, axis=1) - alpha[:, None] * basis - beta[:, None] * older_basis
-        basis, older_basis = higher, basis
+        basis, older_basis = basis[_TIMES_X] - alpha * basis - beta * older_basis, basis
         squares = values * values
         norm, older_norm = windows.sum(squares) * (points > degree), norm
         beta = ratio(norm, older_norm, 0)
 
         amount = ratio(windows.sum(values * kg), norm, 0)
-        curve = curve + amount[:, None] * basis
-        explained = explained + amount * amount * norm
-        unexplained = np.maximum(1 - ratio(explained, total, 0), 0)
-        adjusted = 1 - unexplained * ratio(points - 1, points - degree - 1)
-        adjusted = np.where(total > _FLAT_KG2, adjusted, 0)
-        curves.append(curve)
-        adj_r2.append(np.where(points > degree + 1, adjusted, np.nan))
+        curves.append(curve := curve + amount * basis)
+        explained_by.append(explained := explained + amount * amount * norm)
+
+    spare = points - _DEGREES - 1
+    unexplained = np.maximum(1 - explained_by / np.maximum(total, _FLAT_KG2), 0)
+    adjusted = 1 - unexplained * ((points - 1) / np.maximum(spare, 1))
+    adj_r2 = np.where(spare > 0, np.where(total > _FLAT_KG2, adjusted, 0), np.nan)
 
     chosen, best = (points > 1).astype(np.int64), adj_r2[0]
     for degree in (2, 3):
@@ -85,4 +92,5 @@ def fit(weights: Weights, latest: Ints, rules: Rules) -> Fit:
             adj_r2[degree - 1] > best + margin
         )
         chosen, best = np.where(better, degree, chosen), np.where(better, adj_r2[degree - 1], best)
-    return Fit(start, end, first_day, span, chosen, np.stack(adj_r2, 1), np.stack(curves, 1))
+    by_row = np.array(curves).transpose(2, 0, 1)
+    return Fit(windows, start, end, first_day, span, chosen, adj_r2.T, by_row)

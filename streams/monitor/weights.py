@@ -1,11 +1,12 @@
 """Day weights, their trend, and straight lines through stretches of them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.ragged import Floats, Ints, Series, Windows, changes, ratio
+from streams.monitor.ragged import LONGEST_GAP, Floats, Ints, Series, Windows, changes, ratio, steps
 from streams.monitor.rules import Rules
 
 
@@ -55,10 +56,8 @@ def day_weights(readings: Series, kg: Floats, rules: Rules) -> Weights:
 
 def _trend(days: Series, kg: Floats, rules: Rules) -> Floats:
     """trend[i] = keep[i] * trend[i - 1] + (1 - keep[i]) * kg[i], in log(n) passes."""
-    gap = np.maximum(np.diff(days.day, prepend=0), 0)
-    keep = np.exp(gap / -rules.trend_days)
-    keep = np.where(gap < rules.trend_cap_days, np.maximum(keep, 1 - rules.trend_cap), keep)
-    keep[changes(days.owner)] = 0
+    keep = _keep_by_gap(rules).take(steps(days.day), mode="clip")
+    keep[days.start[days.count > 0]] = 0
     trend: Floats = (1 - keep) * kg
     reach, longest = 1, days.count.max(initial=0)
     while reach < longest:
@@ -66,3 +65,10 @@ def _trend(days: Series, kg: Floats, rules: Rules) -> Floats:
         keep[reach:] = keep[reach:] * keep[:-reach]
         reach *= 2
     return trend
+
+
+@lru_cache(maxsize=8)
+def _keep_by_gap(rules: Rules) -> Floats:
+    gap = np.arange(LONGEST_GAP)
+    keep = np.exp(gap / -rules.trend_days)
+    return np.where(gap < rules.trend_cap_days, np.maximum(keep, 1 - rules.trend_cap), keep)

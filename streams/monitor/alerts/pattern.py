@@ -13,7 +13,7 @@ _WORDS = {
     "steady_gain": "Gaining steadily",
     "loss_then_plateau": "On a plateau short of the {goal:g}% goal",
 }
-_REFITS_AT_ONCE = 4096
+_REFITS_AT_ONCE = 512
 
 
 def pattern_change(cohort: Cohort, is_open: Bools) -> Finding:
@@ -23,7 +23,10 @@ def pattern_change(cohort: Cohort, is_open: Bools) -> Finding:
     # Earlier windows are refitted only where today's pattern disagrees with the alert.
     who = np.flatnonzero((worrying != is_open) & (days.count > 0))
     held_from = days.after(days.last_day[who] - rules.pattern_hold_days, who) - 1
-    lately = Windows(np.maximum(held_from, days.start[who]), days.end[who])
+    held_from = np.maximum(held_from, days.start[who])
+    # For most of them it is too new, which the oldest window shows by itself.
+    as_old = _was_worrying(cohort, held_from) == worrying[who]
+    who, lately = who[as_old], Windows(held_from[as_old], days.end[who[as_old]])
     wavered = _was_worrying(cohort, lately.positions) != lately.spread(worrying[who])
     turned = np.zeros(cohort.size, bool)
     turned[who] = ~lately.max(wavered)
