@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test lint soak models services services-stop
+.PHONY: install demo test lint bench bench-long soak models services services-stop
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -37,3 +37,10 @@ services: install
 
 services-stop:
 	$(PYTHON) -m scripts.services stop
+
+bench: install
+	$(BIN)/python -m benchmarks $(if $(JSON),--json "$(JSON)")
+
+bench-long: install
+	$(BIN)/python -m benchmarks.long $(if $(JSON),--json "$(JSON)")
+	$(BIN)/python -m benchmarks.big_files

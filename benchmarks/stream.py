@@ -1,0 +1,194 @@
+"""Real `weighpoint worker` processes on Apache Kafka and Redis, beside bare Faust agents."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import numpy as np
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from benchmarks.agents import MARK_EVERY
+from benchmarks.workload import PEOPLE, Line, Program, chunks
+from scripts.servers import Kafka, Redis
+from streams.kafka.cluster import Cluster
+from streams.store import progress
+from streams.store.redis import RedisStore
+
+RATE = 1000
+WEIGHPOINT = str(Path(sys.executable).with_name("weighpoint"))
+_ROOT = Path(__file__).parent.parent
+_SURVEY_SECONDS = 2  # a new worker first reads everyone once
+
+
+@dataclass
+class Running:
+    process: subprocess.Popen[bytes]
+    cluster: Cluster
+    log: Path
+    store: RedisStore | None = None
+
+    def wait_for(self, condition: Callable[[], object], seconds: float = 900) -> None:
+        give_up = time.monotonic() + seconds
+        while not condition():
+            if self.process.poll() is not None or time.monotonic() > give_up:
+                raise RuntimeError(f"The consumer did not get there:\n{self.log.read_text()}")
+            time.sleep(0.02)
+
+    def stored(self) -> int:
+        """How many messages the store accounts for."""
+        marks = self.store.marks()
+        return int(sum(at for name, at in marks.items() if name.startswith(progress.OFFSET)))
+
+    def release(self, messages: list[Line]) -> float:
+        """Lays a backlog before the paused consumer, so that producing takes no core from it."""
+        self.process.send_signal(signal.SIGSTOP)
+        produce(self.cluster, messages)
+        self.process.send_signal(signal.SIGCONT)
+        return time.time()
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+@dataclass
+class Stream:
+    kafka: Kafka
+    redis: Redis
+    program: Program
+
+    def cluster(self) -> Cluster:
+        cluster = Cluster(self.kafka.address, f"bench-{uuid4().hex[:8]}")
+        cluster.create_topics()
+        return cluster
+
+    @contextmanager
+    def agent(self, job: str) -> Iterator[Running]:
+        cluster = self.cluster()
+        command = [sys.executable, "-m", "benchmarks.agents", job]
+        with _running([*command, cluster.servers, cluster.namespace], cluster, {}) as running:
+            yield running
+
+    @contextmanager
+    def worker(
+        self, people: int = PEOPLE, due: float | None = None, cluster: Cluster | None = None
+    ) -> Iterator[Running]:
+        cluster = cluster or self.cluster()
+        settings = {
+            "WEIGHPOINT_KAFKA": cluster.servers,
+            "WEIGHPOINT_STORE": self.redis.url,
+            "WEIGHPOINT_NAMESPACE": cluster.namespace,
+            "WEIGHPOINT_SESSION_SECONDS": "60",
+            "WEIGHPOINT_SNAPSHOT_MINUTES": "0",  # hourly by default, but a new worker takes one
+        }
+        command = [WEIGHPOINT, "worker", "--metrics-port", "0"]
+        with closing(RedisStore(self.redis.url, cluster.namespace)) as store:
+            self.program.fill(store, range(people), due)
+            with _running(command, cluster, settings) as running:
+                running.store = store
+                yield running
+
+    def noop_rate(self, lines: list[Line]) -> float:
+        with self.agent("nothing") as agent:
+            began, last = agent.release(lines), f"\n{len(lines) // MARK_EVERY * MARK_EVERY} "
+            agent.wait_for(lambda: last in agent.log.read_text())
+            return int(last) / (float(agent.log.read_text().split(last)[1].split()[0]) - began)
+
+    def worker_rate(self, lines: list[Line], per_message: int) -> float:
+        messages = packed(lines, per_message)
+        with self.worker() as worker:
+            began = worker.release(messages)
+            worker.wait_for(lambda: worker.stored() == len(messages))
+            return len(lines) / (time.time() - began)
+
+    def waits(self, running: Running, lines: list[Line]) -> list[float]:
+        """Seconds from each event to what it put on the alerts topic.
+
+        Backdated events are sent but not timed: their alerts wait `settle_seconds` on purpose.
+        """
+        sent, received = asyncio.run(_converse(running.cluster, lines))
+        today = str(self.program.today).encode()
+        late = {key for key, line in lines if today not in line}
+        warm = min(sent.values()) + 1
+        return [at - sent[key] for key, at in received if key not in late and sent[key] > warm]
+
+
+def packed(lines: list[Line], per_message: int) -> list[Line]:
+    return [
+        (some[0][0], b"\n".join(line for _, line in some)) for some in chunks(lines, per_message)
+    ]
+
+
+def percentile_ms(waits: list[float], percent: float) -> float:
+    return 1000 * float(np.percentile(waits, percent))
+
+
+def produce(cluster: Cluster, messages: list[Line]) -> None:
+    async def send() -> None:
+        async with AIOKafkaProducer(bootstrap_servers=cluster.servers, linger_ms=20) as producer:
+            receipts = [await producer.send(cluster.events, value, key) for key, value in messages]
+            await asyncio.gather(*receipts)
+
+    asyncio.run(send())
+
+
+async def _converse(
+    cluster: Cluster, lines: list[Line]
+) -> tuple[dict[bytes, float], list[tuple[bytes, float]]]:
+    """When each person's event was first due to be sent, and when each answer came."""
+    sent, received = dict[bytes, float](), list[tuple[bytes, float]]()
+
+    async def listen() -> None:
+        async for record in consumer:
+            if record.key in sent:
+                received.append((record.key, time.perf_counter()))
+
+    async with (
+        AIOKafkaProducer(bootstrap_servers=cluster.servers) as producer,
+        AIOKafkaConsumer(bootstrap_servers=cluster.servers) as consumer,
+    ):
+        consumer.assign([TopicPartition(cluster.alerts, p) for p in range(cluster.partitions)])
+        await consumer.seek_to_end()
+        listening, began = asyncio.create_task(listen()), time.perf_counter()
+        for number, (key, line) in enumerate(lines):
+            due = began + number / RATE
+            await asyncio.sleep(due - time.perf_counter())
+            sent.setdefault(key, due)
+            await producer.send(cluster.events, line, key)
+        heard = -1
+        while heard < len(received):
+            heard = len(received)
+            await asyncio.sleep(1)
+        listening.cancel()
+    return sent, received
+
+
+@contextmanager
+def _running(command: list[str], cluster: Cluster, settings: dict[str, str]) -> Iterator[Running]:
+    ours = {name: value for name, value in os.environ.items() if "WEIGHPOINT_" not in name}
+    environment = ours | settings | {"PYTHONPATH": str(_ROOT)}
+    with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as out:
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=out)
+        try:
+            running = Running(process, cluster, log)
+            running.wait_for(lambda: "Consuming" in log.read_text())
+            with closing(cluster.admin()) as admin:
+                running.wait_for(lambda: _is_stable(admin, cluster.namespace))
+            time.sleep(_SURVEY_SECONDS)
+            yield running
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _is_stable(admin, group: str) -> bool:
+    return admin.describe_groups([group])[group]["group_state"] == "Stable"

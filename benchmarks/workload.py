@@ -1,0 +1,148 @@
+"""A made-up program in full swing, and the events that come next."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from msgspec.structs import replace
+
+from streams.engine import BATCH
+from streams.events.schema import SIMULATED, Enrolled, WeighIn
+from streams.events.times import midnight, to_day
+from streams.models.scorer import Models
+from streams.monitor.assess import assess
+from streams.monitor.history import History
+from streams.monitor.participant import Participant
+from streams.monitor.rules import rules_for
+from streams.store import lists
+from streams.store.contract import Store, Write
+from trainers.simulator.profile import draw_profile
+
+PEOPLE, READINGS = 20_000, 100
+LATE, REPEATED, BAD = 0.05, 0.01, 0.01
+CASELOAD = 200
+RULES = rules_for()
+# Their days overlap with UTC's for most of the day, but they cost what any zone costs.
+_ZONES = ("Europe/London", "Atlantic/Reykjavik", "Africa/Accra")
+
+Line = tuple[bytes, bytes]  # a key, and one event as JSON
+
+
+class Person:
+    """Half send ids with their weights, a tenth enrolled lately, and a twentieth are silent."""
+
+    def __init__(self, number: int, readings: int, today: date) -> None:
+        rng = self._rng = np.random.default_rng(number)
+        self.profile, self._first_kg, _ = draw_profile(rng)
+        self.zone, self.sends_ids = ZoneInfo(_ZONES[number % 3]), number % 2 == 0
+        self.silent = number % 20 == 7
+        gaps = rng.choice([1, 1, 1, 2, 3], readings)
+        ago = np.cumsum(gaps)[::-1] + 12 * self.silent
+        self.days = [today - timedelta(int(days)) for days in ago]
+        # Newcomers bring their scale's history along, and are whom the three early models score.
+        self.enrolled = today - timedelta(15 + number % 11) if number % 10 == 3 else self.days[0]
+        self._loss, self._pace = rng.normal(0.07, 0.05), rng.uniform(40, 160)
+        self._regain = rng.exponential(0.02) * (rng.random() < 0.4)
+
+    def weigh_in(self, id: str, day: date) -> dict[str, object]:
+        rng, age = self._rng, (day - self.days[0]).days
+        share = 1 + self._loss * math.expm1(-age / self._pace) + self._regain * min(age / 150, 3)
+        kg = self._first_kg * share + rng.normal(0, 0.4)
+        if rng.random() < 0.005:  # someone else on the scale
+            kg *= 0.7
+        moment = datetime(day.year, day.month, day.day, 6, tzinfo=self.zone)
+        moment += timedelta(seconds=int(rng.integers(4 * 3600)))
+        event = {"participant_id": id, "time": moment.isoformat(), "source": SIMULATED}
+        if self.sends_ids:
+            event["event_id"] = f"w-{rng.integers(1 << 48):012x}"
+        return event | {"weight": round(kg, 1), "unit": "kg"}
+
+    @cached_property
+    def past(self) -> list[WeighIn]:
+        return [WeighIn(**self.weigh_in("", day)) for day in self.days]
+
+    def enrolment(self, number: int) -> Enrolled:
+        return Enrolled(
+            participant_id=f"p{number}",
+            time=str(self.enrolled),
+            timezone=self.zone.key,
+            source=SIMULATED,
+            coach=f"c{number // CASELOAD}",
+            profile=self.profile,
+        )
+
+
+@dataclass
+class Program:
+    """To load quickly, its participants are copies of `distinct` histories under their own ids."""
+
+    today: date
+    readings: int = READINGS
+    distinct: int = 1000
+
+    @cached_property
+    def persons(self) -> list[Person]:
+        return [Person(number, self.readings, self.today) for number in range(self.distinct)]
+
+    @cached_property
+    def _assessed(self) -> list[Participant]:
+        participants = []
+        for number, person in enumerate(self.persons):
+            history = History(f"p{number}", RULES.timezone)
+            history.add(person.enrolment(number))
+            history.follow_zone(RULES.timezone)
+            for event in person.past:
+                history.add(event)
+            participants.append(Participant(history))
+        assess(participants, np.full(self.distinct, to_day(self.today)), RULES, Models())
+        return participants
+
+    def fill(self, store: Store, numbers: range, due: float | None = None) -> None:
+        """Writes these people as the engine would have left them after last midnight."""
+        due = due or midnight(to_day(self.today) + 1, RULES.timezone)
+        for first in numbers[::BATCH]:
+            writes = []
+            for number in range(first, min(first + BATCH, numbers.stop)):
+                copy = self._copy(number)
+                copy.listings = lists.listings(copy, due)
+                writes.append(Write(copy.id, 0, copy.pack(), copy.listings))
+            if store.write(writes):
+                raise RuntimeError("The store was not empty.")
+
+    def _copy(self, number: int) -> Participant:
+        model, id = self._assessed[number % self.distinct], f"p{number}"
+        coach = f"c{number // CASELOAD}"
+        note = replace(model.history.notes[0], participant_id=id, coach=coach)
+        return replace(
+            model,
+            history=replace(model.history, participant_id=id, notes=[note]),
+            summary=replace(model.summary, coach=coach),
+            alerts=[replace(each, id=f"{number:08x}{each.id[8:]}") for each in model.alerts],
+        )
+
+    def day(self, ahead: int, people: int, events: int = PEOPLE, seed: int = 0) -> list[Line]:
+        """A weight from each of `events` people in random order, some late, repeated or bad."""
+        rng, lines = np.random.default_rng([ahead, seed]), list[Line]()
+        for number in rng.permutation(people)[:events].tolist():
+            id, luck, day = f"p{number}", rng.random(), self.today + timedelta(ahead)
+            if luck < REPEATED and lines:
+                lines.append(lines[rng.integers(len(lines))])
+                continue
+            if luck > 1 - LATE:
+                day -= timedelta(int(rng.integers(1, 11)))
+            event = {"type": "weigh_in"} | self.persons[number % self.distinct].weigh_in(id, day)
+            text = json.dumps(event)
+            if REPEATED <= luck < REPEATED + BAD:
+                faults = (text[:-9], json.dumps(event | {"weight": 0}), text.replace("kg", "m"))
+                text = faults[number % 3]
+            lines.append((id.encode(), text.encode()))
+        return lines
+
+
+def chunks(lines: list[Line], size: int) -> Iterator[list[Line]]:
+    return (lines[first : first + size] for first in range(0, len(lines), size))
