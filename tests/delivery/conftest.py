@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
+from apprise.plugins.email import NotifyEmail
 from standardwebhooks import Webhook
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
@@ -97,7 +98,8 @@ class Mailbox:
 
 
 @pytest.fixture
-def mailbox():
+def mailbox(monkeypatch):
+    monkeypatch.setattr(NotifyEmail, "request_rate_per_sec", 0)  # its pause between mails
     with socket.create_server(("127.0.0.1", 0)) as free:
         mailbox = Mailbox(free.getsockname()[1])
     controller = Controller(

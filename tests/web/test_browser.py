@@ -12,6 +12,8 @@ from tests.web.support import PASSWORD, address_of
 
 FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PHONE = {"width": 360, "height": 740}
+POLL_SOONER = """document.addEventListener("readystatechange", () =>
+    document.getElementById("rows")?.setAttribute("data-every", 700))"""
 expect.set_options(timeout=60_000)
 
 
@@ -41,6 +43,7 @@ class Office:
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("console", lambda m: "Content Security" in m.text and self.faults.append(m.text))
         page.on("request", lambda r: r.url.startswith(self.url) or self.faults.append(r.url))
+        page.add_init_script(POLL_SOONER)
         page.goto(url)
         return page
 
