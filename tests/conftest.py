@@ -8,6 +8,9 @@ from scripts.servers import Kafka, Redis
 from streams.store import open_store
 from tests.support import SHARED, Cli
 
+# Tests start hundreds of processes, and each would compile every library again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
