@@ -110,6 +110,53 @@ def test_no_count_under_five_can_be_read_or_subtracted(groups):
     assert not set(shown) & {1, 2, 3, 4}
 
 
+def test_one_long_stay_that_ends_does_not_make_retention_zero():
+    finishers = [
+        e
+        for n in range(10)
+        for e in [event("enrolled", 0, who=f"f{n}", ends_on=on(98))]
+        + [visit(day, who=f"f{n}") for day in range(0, 99, 7)]
+    ]
+    events = finishers + members((1, 20, 1)) + [visit(300, who="newcomer")]
+    report = report_of(source_of(events))
+    assert [report.line("retention")[f"month_{n}_percent"] for n in (4, 7, 10)] == [100, None, None]
+    assert {row["retained_percent"] for row in report.rows("retention-curves")} == {"100.0"}
+
+
+def test_retention_is_zero_where_everyone_left():
+    report = report_of(source_of(members((5, 4, 1, "a"), (5, 40, 1, "b"))))
+    assert report.line("retention", "a")["month_10_percent"] == 0
+
+
+def test_retention_does_not_show_one_person_leaving():
+    leavers = [(1, week, 1, "a") for week in (2, 4, 6, 8, 10, 20)]
+    report = report_of(source_of(members(*leavers, (14, 40, 1, "a"), (1, 30, 1), (9, 40, 1))))
+    curves = report.rows("retention-curves")
+    steps = {
+        name: {x["retained_percent"] for x in curves if x["name"] == name} for name in ("a", "c1")
+    }
+    assert steps == {"a": {"100.0", "75.0"}, "c1": {"100.0"}}
+    months = report.line("retention", "c1")
+    assert (months["month_7_percent"], months["month_10_percent"]) == (100, None)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_name_that_a_figure_cannot_draw_is_in_its_caption():
+    report = report_of(source_of(members((5, 2, 1, "田中<i>"), (5, 2, 1))))
+    assert "Panel 2 is 田中&lt;i&gt;." in report.html
+
+
+def test_details_and_retractions_entered_later_do_not_make_everyone_a_leaver():
+    events = [visit(day, who=f"p{n}") for n in range(10) for day in range(0, 99, 7)]
+    events += [
+        event("enrolled", 400, who=f"p{n}", coach=f"c{n % 2}", details_only=True) for n in range(10)
+    ]
+    events += [event("retracted", 400, who="p0", target_id="a-typo")]
+    report = report_of(source_of(events))
+    assert f"runs to {on(98)}" in report.html
+    assert report.line("retention", "c1")["month_4_percent"] == 100
+
+
 def test_without_weights_the_other_sections_appear():
     events = [e for e in members((6, 40, 5), (6, 10, 5)) if type(e).__name__ != "WeighIn"]
     report = report_of(source_of(events))

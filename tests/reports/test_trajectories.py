@@ -4,7 +4,7 @@ import pytest
 
 from streams.events.times import to_day
 from tests.reports.support import Written, source_of
-from tests.support import on, weigh
+from tests.support import event, on, weigh
 from trainers.reports.sample import GROUP_OF, select
 from trainers.reports.trajectories import trajectory_report
 from trainers.simulator import people
@@ -54,6 +54,12 @@ def test_the_shares_that_were_put_in_come_out():
     assert len({row["model"] for row in report.rows("odds-ratios")}) == 3
     assert "Simulated data." in report.html
     assert {row["data"] for row in report.rows("tukey")} == {"simulated"}
+
+
+def test_an_age_that_was_read_after_the_data_ends_is_used():
+    details = event("enrolled", 400, who="a", profile={"age": 50, "sex": "male"}, details_only=True)
+    sample, _ = select(source_of([*weekly("a", range(0, 78, 7)), details]))
+    assert list(sample.people.loc[0, ["age", "male"]]) == [50, 1]
 
 
 def test_one_person_gets_what_one_person_allows():

@@ -22,6 +22,7 @@ class Measure(NamedTuple):
     # Each a query for the rows of one cell that the value gives away. A mean among those who
     # stayed, beside the mean of all, also gives away those who did not.
     cells: Sequence[str] = ()
+    may_be_blank: bool = False  # that it has no value says nothing about the cells
 
 
 def pooled(names: "pd.Series[str]") -> "pd.Series[str]":
@@ -42,8 +43,10 @@ def breakdown(
     rows, splits = rows.assign(**{_ALL: EVERYONE}), [_ALL, *splits]
     lines = {(split, name): some for split in splits for name, some in rows.groupby(split)}
     table = pd.DataFrame(list(lines), columns=["by", "name"])
-    for title, (value, queries) in measures.items():
+    for title, (value, queries, may_be_blank) in measures.items():
         hidden = _to_hide([rows, *map(rows.query, queries)], splits)
+        if may_be_blank:
+            hidden = {line for line in hidden if not np.isnan(value(lines[line]))}
         values = [HIDDEN if line in hidden else value(some) for line, some in lines.items()]
         table[title] = np.array(values, object)
     return table

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from streams.events.times import to_date
 from trainers.reports.page import Image, Section, embed, figure, render
@@ -25,7 +26,9 @@ class Document:
     def __init__(self, name: str, title: str, source: Source, tables: Sequence[str]) -> None:
         self.name, self.title, self.simulated = name, title, source.simulated
         self.lead = "There are no participants in this data."
-        if source.participants:
+        if source.participants and not source.last_day:
+            self.lead = "Nobody in this data has started: it holds only bookings or details."
+        elif source.participants:
             self.lead = (
                 f"The data runs to {to_date(source.last_day)}, and is judged by the rules for "
                 f"the {source.rules.program} kind of program."
@@ -91,6 +94,11 @@ def panels(count: int, columns: int, x: str, y: str) -> tuple[Figure, list[Axes]
     for spare in grid[count:]:
         spare.remove()
     return drawing, grid[:count]
+
+
+def drawable(text: str) -> bool:
+    """A figure's font lacks many scripts that a browser has, Japanese among them."""
+    return set(map(ord, text)) <= get_font(findfont(FontProperties())).get_charmap().keys()
 
 
 def words(name: str) -> str:

@@ -10,7 +10,7 @@ from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import changes
 from trainers.options import Options
 from trainers.reports.cells import EVERYONE, FEWEST, Measure, breakdown
-from trainers.reports.document import HIDDEN, Document, TooFew, panels, percent, words
+from trainers.reports.document import HIDDEN, Document, TooFew, drawable, panels, percent, words
 from trainers.reports.outcomes import BACK_DAYS, SPLITS, alerts_table, people_table
 from trainers.reports.page import COLOURS, figure, label
 from trainers.reports.source import Source
@@ -46,14 +46,25 @@ def program_report(source: Source, options: Options) -> Document:
 
 def retention_curve(people: pd.DataFrame, days: np.ndarray) -> pd.DataFrame:
     """Kaplan-Meier on these days, for as long as enough people are still followed."""
-    followed = people["days"].to_numpy()
-    at_risk = len(followed) - np.searchsorted(np.sort(followed), days)
-    steps = kaplan_meier(followed, people["left"].to_numpy())
+    followed, left = people["days"].to_numpy(), people["left"].to_numpy()
+    still_in = len(followed) - np.searchsorted(np.sort(followed - left), days)
+    steps = kaplan_meier(followed, left)
     on_day = steps.iloc[np.searchsorted(steps["day"], days, side="right") - 1]
-    all_left = on_day["retained"].to_numpy() == 0
+    # The estimate also falls to 0 when the one person followed longest leaves.
+    all_left = left.all() & (still_in == 0)
     shares = {f"{n}_percent": 100 * on_day[n].to_numpy() for n in ("retained", "low", "high")}
-    curve: pd.DataFrame = pd.DataFrame({"day": days} | shares)[(at_risk >= FEWEST) | all_left]
+    curve: pd.DataFrame = pd.DataFrame({"day": days} | shares)[(still_in >= FEWEST) | all_left]
     return curve
+
+
+def coarse_curve(people: pd.DataFrame, days: np.ndarray) -> pd.DataFrame:
+    """Without the days on which a step down would be that of one to four people."""
+    curve, shown, kept = retention_curve(people, days), 0, []
+    left_on = np.sort(people["days"][people["left"]])
+    for gone in np.searchsorted(left_on, curve["day"], side="right").tolist():
+        kept.append(not 0 < gone - shown < FEWEST)
+        shown = gone if kept[-1] else shown
+    return curve.iloc[np.flatnonzero(kept)]
 
 
 def _retention(doc: Document, people: pd.DataFrame, splits: list[str]) -> None:
@@ -61,24 +72,27 @@ def _retention(doc: Document, people: pd.DataFrame, splits: list[str]) -> None:
         return float(retention_curve(some, np.array([day]))["retained_percent"].max())
 
     doc.say(
-        "Kaplan-Meier estimates. Someone has left if they lapsed and have not come back, or "
-        "exited early without an excused reason; it dates from the first contact that they "
-        "missed. Those who finished, or are still in the program, count for as long as they were "
-        "followed. Months 4, 7 and 10 are read at their start, on days 91, 182 and 274, and are "
-        "empty where nobody was followed that long."
+        "The share still in the program at the start of months 4, 7 and 10 (days 91, 182 and "
+        f"274), which is empty where fewer than {FEWEST} people have been in it that long. "
+        "Someone has left if they stopped coming and have not come back, or exited early without "
+        "an excused reason; it dates from the first contact that they missed. Those who finished, "
+        "or are still in, count for as long as they were followed (Kaplan-Meier). Someone who has "
+        "only just stopped still counts as in, so the newest cohort reads a little high."
     )
     months = {
-        f"month_{month}_percent": Measure(partial(retained, day), [f"days >= {day}"])
+        f"month_{month}_percent": Measure(
+            partial(retained, day), [f"left and days <= {day}"], may_be_blank=True
+        )
         for month, day in MONTH_STARTS.items()
     }
     doc.table("retention", breakdown(people, splits, {"people": Measure(len)} | months))
 
     weeks = np.arange(0, people["days"].max() + 1, 7)
-    overall = retention_curve(people, weeks)
+    overall = coarse_curve(people, weeks)
     curves = [overall.assign(by="", name=EVERYONE)]
     _draw_curves(doc, {f"{EVERYONE} ({len(people):,})": overall}, None, "Retention")
     for split in splits:
-        own = {str(name): retention_curve(some, weeks) for name, some in people.groupby(split)}
+        own = {str(name): coarse_curve(some, weeks) for name, some in people.groupby(split)}
         curves += [curve.assign(by=split, name=name) for name, curve in own.items()]
         largest = people[split].value_counts().index[:_MOST_PANELS]
         shown = {name: own[name] for name in sorted(largest)}
@@ -91,18 +105,23 @@ def _draw_curves(
     doc: Document, curves: dict[str, pd.DataFrame], behind: pd.DataFrame | None, caption: str
 ) -> None:
     drawing, grid = panels(len(curves), 4, "Days since starting", "Still in the program")
-    for panel, (name, curve) in zip(grid, curves.items(), strict=True):
+    key = ""
+    for number, (panel, (name, curve)) in enumerate(zip(grid, curves.items(), strict=True), 1):
         if behind is not None:
-            panel.step(behind["day"], behind["retained_percent"], where="post", color="#aaaaaa")
+            panel.plot(behind["day"], behind["retained_percent"], color="#aaaaaa")
         band = curve["day"], curve["low_percent"], curve["high_percent"]
-        panel.fill_between(*band, step="post", alpha=0.18, color=COLOURS[0], linewidth=0)
-        panel.step(curve["day"], curve["retained_percent"], where="post", color=COLOURS[0])
-        panel.set_title(label(name if len(name) <= 24 else f"{name[:23]}…"), size=9)
+        panel.fill_between(*band, alpha=0.18, color=COLOURS[0], linewidth=0)
+        panel.plot(curve["day"], curve["retained_percent"], ".-", markersize=4, color=COLOURS[0])
+        if not (fits := len(name) <= 22 and drawable(name)):
+            key += f" Panel {number} is {name}."
+        panel.set_title(label(name) if fits else f"Panel {number}", size=9)
         panel.set_ylim(0, 102)
         panel.yaxis.set_major_formatter(PercentFormatter())
     doc.figure(
         drawing,
-        f"{caption}. Read weekly, with 95% intervals, until fewer than {FEWEST} are followed.",
+        f"{caption}. The band is the 95% interval. A week has a point if nobody, or at least "
+        f"{FEWEST} people, left since the last point, and {FEWEST} are still in. Others may have "
+        f"left after a line stops.{key}",
     )
 
 
@@ -111,6 +130,7 @@ def _attendance(doc: Document, people: pd.DataFrame, splits: list[str], cohort: 
         due = some["attended"].sum() + some["missed"].sum()
         return float(100 * some["attended"].sum() / due) if due else np.nan
 
+    doc.say("Averages over everyone enrolled, leavers and newcomers included.")
     measures = {"people": Measure(len)}
     if people["attended"].any() or people["missed"].any():
         measures["visits_a_person"] = Measure(lambda x: x["attended"].mean(), ["attended > 0"])
@@ -162,8 +182,8 @@ def _weight_loss(doc: Document, people: pd.DataFrame, splits: list[str], goal: f
     doc.say(
         "Loss is from a person's first accepted weight to their last, in percent of the first. "
         "Anyone without two weights counts as having lost nothing. Those who stayed have finished "
-        "or are still in the program, some only just begun. Their figures flatter it, since "
-        f"people who lose little leave sooner. The goal is a loss of {goal:g}%."
+        "or are still in the program, some only just begun. Their figures flatter the program "
+        f"if people who lose little leave sooner. The goal is a loss of {goal:g}%."
     )
     stayers = ["stayed", "not stayed"]
     weighed = [f"{each} and weighed > 1" for each in stayers]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
-from streams.events.schema import Event, Rejection
-from streams.events.times import DAY_MS, MINUTE_MS, stamp
+from streams.events.schema import Enrolled, Event, Note, Rejection, Retracted
+from streams.events.times import DAY_MS, MINUTE_MS, stamp, to_date
 from streams.monitor.cohort import Cohort
 from streams.monitor.entries import CANCELLED, ENTRY, SCHEDULED, VOID
 from streams.monitor.history import History, Outcome
@@ -35,7 +36,7 @@ class Source:
     @cached_property
     def cohort(self) -> Cohort:
         """Each person's latest stay, as the monitor sees it at the end of the data."""
-        histories = [each.history for each in self.participants]
+        histories = [_with_details(each.history, self.last_day) for each in self.participants]
         return Cohort(histories, np.full(len(histories), self.last_day), self.rules, day_over=True)
 
     def events(self) -> list[Event]:
@@ -62,5 +63,24 @@ def _last_day(history: History) -> int:
     plan = (table["kind"] == SCHEDULED) | (table["kind"] == CANCELLED)
     table = table[~plan & (table["flags"] & VOID == 0)]
     days = (table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS) // DAY_MS
-    noted = [stamp(note.time).day(history.zone_for(note.timezone)) for note in history.notes]
-    return max([int(days.max(initial=0)), *noted])
+    # These two are dated when they were read or typed, which may be years after the rest.
+    news = [n for n in history.notes if not (_is_details(n) or isinstance(n, Retracted))]
+    return max([int(days.max(initial=0)), *(_day(note, history) for note in news)])
+
+
+def _with_details(history: History, last_day: int) -> History:
+    """An age or a coach that was read after the data ends still describes them."""
+
+    def in_time(note: Note) -> Note:
+        late = history.entries and _is_details(note) and _day(note, history) > last_day
+        return replace(note, time=to_date(last_day).isoformat()) if late else note
+
+    return replace(history, notes=list(map(in_time, history.notes)))
+
+
+def _is_details(note: Note) -> bool:
+    return isinstance(note, Enrolled) and note.details_only
+
+
+def _day(note: Note, history: History) -> int:
+    return stamp(note.time).day(history.zone_for(note.timezone))

@@ -58,8 +58,9 @@ def report(
         elif kind == "program":
             from trainers.reports.program import program_report
 
-            alerted = source if source.lived else _replayed(source, Models(settings.models))
-            document = program_report(alerted, options)
+            if not source.lived:
+                _replay_alerts(source, Models(settings.models))
+            document = program_report(source, options)
         else:
             from trainers.reports.backtest import backtest_report
 
@@ -122,13 +123,13 @@ def _from_files(paths: list[Path], how: "ReadOptions", settings: "Settings") -> 
     return Source(people, rules, rejections=reading.rejections)
 
 
-def _replayed(source: "Source", models: "Models") -> "Source":
-    """With the alerts that the monitor would have raised."""
+def _replay_alerts(source: "Source", models: "Models") -> None:
+    """Gives everyone the alerts that the monitor would have raised."""
     from collections import deque
-    from dataclasses import replace
 
     from streams.replay import Replay
 
     played = Replay(source.events(), source.rules, models, source.last_day)
     deque(played.play(), maxlen=0)
-    return replace(source, participants=list(played.participants.values()))
+    for each in source.participants:
+        each.alerts = played.participants.get(each.id, each).alerts
