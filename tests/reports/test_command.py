@@ -3,34 +3,58 @@ import sys
 import zlib
 
 import pytest
+from typer.testing import CliRunner
 
-from tests.support import SHARED, Cli, days_ago, record
+from tests.support import days_ago, record
+from weighpoint.cli import app
 
 REPORTS = ("program", "trajectories", "backtest")
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"{SHARED} is absent")
 
 
 @pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path)
+def run(cli, monkeypatch):
+    """In this process, since a new one spends seconds importing pandas and Matplotlib."""
+    monkeypatch.chdir(cli.folder)
+
+    def run(*args):
+        result = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result
+
+    return run
 
 
-def test_files_the_store_and_an_export_agree(cli):
+def test_files_the_store_and_an_export_agree(cli, run, store_location, namespace, monkeypatch):
+    monkeypatch.setenv("WEIGHPOINT_STORE", store_location)
+    monkeypatch.setenv("WEIGHPOINT_NAMESPACE", namespace)
     records = [
         record("weigh_in", days_ago(100 - day), who=f"p{n}", weight=90 - n * day / 200, unit="kg")
         for n in range(12)
         for day in range(0, 99 if n % 2 else 40, 7)
     ]
-    cli("import", cli.write("events.jsonl", records))
-    cli("export", "--out", "export")
+    records += [
+        record("enrolled", days_ago(0), who=f"p{n}", coach=f"c{n % 2}", details_only=True)
+        for n in range(12)
+    ]
+    run("import", cli.write("events.jsonl", records))
+    run("export", "--out", "export")
     for out, files in {"files": ["events.jsonl"], "store": [], "saved": ["export"]}.items():
-        cli("report", "program", *files, "--out", out)
-        assert cli.rows(f"{out}/program-weight-loss.csv")[0]["stayed"] == "6"
+        run("report", "program", *files, "--out", out)
+        loss = cli.rows(f"{out}/program-weight-loss.csv")
+        assert {x["name"]: x["stayed"] for x in loss} == {"Everyone": "6", "c0": "0", "c1": "6"}
         assert cli.rows(f"{out}/program-retention.csv") == cli.rows("files/program-retention.csv")
         assert ("contacted_percent" in cli.rows(f"{out}/program-alerts.csv")[0]) == (out != "files")
 
-    cli("report", "program", cli.write("few.jsonl", records[:3]), "--out", "files")
+    run("report", "program", cli.write("few.jsonl", records[:3]), "--out", "files")
     assert [path.name for path in (cli.folder / "files").iterdir()] == ["program.html"]
+
+
+def test_an_empty_store_gets_sentences(cli, run, store, store_location, namespace, monkeypatch):
+    monkeypatch.setenv("WEIGHPOINT_STORE", store_location)
+    monkeypatch.setenv("WEIGHPOINT_NAMESPACE", namespace)
+    for kind in REPORTS:
+        run("report", kind, "--out", "out")
+        assert "no participants" in (cli.folder / "out" / f"{kind}.html").read_text()
 
 
 def test_a_missing_store_is_not_made(cli):
@@ -41,11 +65,12 @@ def test_a_missing_store_is_not_made(cli):
 def test_next_to_no_data_gets_sentences_and_needs_no_scikit_learn(cli):
     cli.write("none.csv", ["participant_id,date,status"])
     cli.write("one.csv", ["participant_id,date,status", "a,2025-01-06,attended"])
+    cli.write("booked.csv", ["participant_id,date,status", "a,2025-01-06,scheduled"])
     script = f"""
 import sys
 sys.modules.update(sklearn=None, tensorflow=None, xgboost=None)
 from weighpoint.cli import app
-for name in ("none", "one"):
+for name in ("none", "one", "booked"):
     for kind in {REPORTS}:
         app(["report", kind, f"{{name}}.csv", "--out", name], standalone_mode=False)
 """
@@ -53,20 +78,20 @@ for name in ("none", "one"):
     for kind, sentence in zip(REPORTS, ("too few", "has no weights", "too few"), strict=True):
         assert sentence in (cli.folder / "one" / f"{kind}.html").read_text()
         assert "no participants" in (cli.folder / "none" / f"{kind}.html").read_text()
+        assert "only bookings" in (cli.folder / "booked" / f"{kind}.html").read_text()
 
 
-def test_refused_rows_count_in_the_selection(cli):
+def test_refused_rows_count_in_the_selection(cli, run):
     cells = ("90,kg", "90,", "90,bags", "0,kg", "35,kg")
     rows = [f"p{n},2025-01-06,{each}" for n, each in enumerate(cells)]
     cli.write("w.csv", ["participant_id,date,weight,unit", *rows])
-    cli("report", "trajectories", "w.csv", "--out", "out")
+    run("report", "trajectories", "w.csv", "--out", "out")
     flow = cli.rows("out/trajectories-selection.csv")
     assert [row["records"] for row in flow[:3]] == ["5", "3", "1"]
 
 
-@needs_shared
-def test_trajectories_of_real_clinic_weights(cli):
-    cli("report", "trajectories", SHARED / "cdisc-pilot" / "weights.csv", "--out", "out")
+def test_trajectories_of_real_clinic_weights(cli, run, shared):
+    run("report", "trajectories", shared / "cdisc-pilot" / "weights.csv", "--out", "out")
     first, *_, last = cli.rows("out/trajectories-selection.csv")
     assert (first["people"], first["records"], first["data"]) == ("254", "2050", "real")
     patterns = cli.rows("out/trajectories-patterns.csv")
@@ -74,18 +99,17 @@ def test_trajectories_of_real_clinic_weights(cli):
     assert "With age and sex: not estimated" in (cli.folder / "out/trajectories.html").read_text()
 
 
-@needs_shared
-def test_a_backtest_of_real_attendance_knows_whom_the_model_saw(cli):
+def test_a_backtest_of_real_attendance_knows_whom_the_model_saw(cli, run, shared):
     def part(number):
         for name in ("participants", "appointments"):
-            header, *lines = (SHARED / "ctn-0027" / f"{name}.csv").read_text().splitlines()
+            header, *lines = (shared / "ctn-0027" / f"{name}.csv").read_text().splitlines()
             own = [x for x in lines if zlib.crc32(x.split(",")[0].encode()) % 4 == number]
             yield cli.write(f"{name}-{number}.csv", [header, *own])
 
-    cli("train", "engagement", *part(0), "--out", "models")
-    same = cli("report", "backtest", *part(0), "--models", "models", "--out", "same")
+    run("train", "engagement", *part(0), "--out", "models")
+    same = run("report", "backtest", *part(0), "--models", "models", "--out", "same")
     assert "trained on the same people" in same.stdout
-    other = cli("report", "backtest", *part(1), "--models", "models", "--out", "other")
+    other = run("report", "backtest", *part(1), "--models", "models", "--out", "other")
     assert "same people" not in other.stdout
     assert '"threshold":' in other.stdout
     assert "trained on other people" in (cli.folder / "other/backtest.html").read_text()

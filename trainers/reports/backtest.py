@@ -13,7 +13,7 @@ from streams.monitor.alerts.decide import KINDS
 from streams.monitor.ragged import Bools
 from trainers.options import Options
 from trainers.reports.cells import FEWEST
-from trainers.reports.document import Document, TooFew
+from trainers.reports.document import Document, TooFew, words
 from trainers.reports.page import COLOURS, figure
 from trainers.reports.rehearsal import PLAIN_DAYS, Progress, Rehearsal, Result
 from trainers.reports.roll import BY_CHANCE, on_roll
@@ -33,15 +33,23 @@ def backtest_report(
     source: Source, models: Models, options: Options, on_progress: Progress = lambda _: None
 ) -> Document:
     doc = Document("backtest", "Backtest", source, _TABLES)
+    if not source.last_day:
+        return doc
     doc.lead += (
         " The history was played day by day, and each day's alerts used only the events dated up "
-        "to it. Nobody acted on them, so this shows whom they find, and not what a contact does."
+        "to it. The data does not say when things were entered, so a correction counts from the "
+        "day that it corrects, and a booking from the visit before it. Nobody acted on the "
+        "alerts, so this shows whom they find, and not what a contact does. The yardstick is the "
+        f"{PLAIN}: contact anyone who has been silent for {PLAIN_DAYS} days."
     )
-    if not source.participants:
-        return doc
     played = Rehearsal(source, models, options, on_progress)
     cards: dict[str, Card] = {n: c for n, c in models.cards.items() if n in DROPOUT_MODELS}
     with doc.section("The models"):
+        doc.say(
+            "The engagement model judges people daily by their activity, intake by what is known "
+            "at enrolment, and day14 by their first two weeks. The dropout risk alert is raised "
+            "by those of them that may alert."
+        )
         for card in cards.values():
             _provenance(doc, played, card, source)
     cards = {name: card for name, card in cards.items() if played.rows[name].notna().any()}
@@ -130,9 +138,9 @@ def _may_alert(card: Card, source: Source) -> bool:
 def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: Source) -> None:
     dropouts = int(played.left.sum())
     doc.say(
-        f"{len(played.stays):,} stays, {played.weeks:,.0f} active participant-weeks and "
-        f"{dropouts:,} dropouts. A dropout lapsed and did not come back, or exited early without "
-        "an excused reason.",
+        f"Stays in the program: {len(played.stays):,}. Active participant-weeks: "
+        f"{played.weeks:,.0f}. Dropouts: {dropouts:,}. A dropout lapsed and did not come back, "
+        "or exited early without an excused reason.",
         finding=True,
     )
     if not len(source.cohort.readings.kg):
@@ -145,9 +153,9 @@ def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: So
     table = pd.DataFrame([played.judge(each) for each in alerts.values()])
     table.insert(0, "alert", list(alerts))
     if dropouts < FEWEST:
-        doc.table("alerts", table[["alert", "alerts", _LOAD]])
+        _named_table(doc, table[["alert", "alerts", _LOAD]])
         raise TooFew(f"Fewer than {FEWEST} people dropped out, so only the workload is shown.")
-    doc.table("alerts", table)
+    _named_table(doc, table)
     doc.say(
         "An alert was followed by dropout if the person left, and was last seen no later than one "
         f"horizon ({played.rules.horizon_days} days, or two of their usual gaps) after it; ever "
@@ -161,9 +169,14 @@ def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: So
     if not np.isnan(chance):
         doc.say(
             f"Contacting an active person on a random day would be followed by dropout "
-            f"{chance:.1f}% of the time. The rules about weight, rapid_loss above all, have other "
+            f"{chance:.1f}% of the time. The rules about weight, rapid loss above all, have other "
             "purposes than finding dropouts."
         )
+
+
+def _named_table(doc: Document, table: pd.DataFrame) -> None:
+    doc.keep("alerts", table)
+    doc.show(table.assign(alert=table["alert"].map(words)))
 
 
 def _same_workload(doc: Document, played: Rehearsal, curves: pd.DataFrame, budget: float) -> None:
@@ -172,7 +185,7 @@ def _same_workload(doc: Document, played: Rehearsal, curves: pd.DataFrame, budge
         "More alerts find more dropouts, so each is set here as loosely as a workload "
         "allows. A setting is days of silence, or a model's threshold. Any rule about silence "
         "flags nearly every dropout in the end; what tells them apart is how early, and how often "
-        "they are wrong."
+        "they are wrong. The silent rule is tried only at its present setting and longer ones."
     )
     tables = []
     for whose, workload in ((f"The {PLAIN}'s", plain), ("Your", budget)):
@@ -195,8 +208,9 @@ def _draw(
         _RIGHT: "Alerts followed by dropout",
     }
     drawing, grid = figure(3, size=(8.4, 3.6))
-    busiest = 1.05 * max(budget, curves[_LOAD][curves["alert"] != PLAIN].max())
     fixed = {kind: played.judge(played.opened(kind))._asdict() for kind in _FIXED}
+    loads = [2 * played.judge(played.plain(PLAIN_DAYS)).per_100_a_week, budget]
+    busiest = 1.2 * max(loads + [result[_LOAD] for result in fixed.values()])
     for panel, (column, title) in zip(grid, shares.items(), strict=True):
         for name, curve in curves.groupby("alert", sort=False):
             style = ".--" if name == PLAIN else ".-"
@@ -204,7 +218,7 @@ def _draw(
             panel.plot(curve[_LOAD], curve[column], style, markersize=4, label=named)
         for (kind, result), mark in zip(fixed.items(), "x^sDv", strict=True):
             if result["alerts"]:
-                named = kind if panel is grid[0] else None
+                named = words(kind) if panel is grid[0] else None
                 panel.plot(result[_LOAD], result[column], f"k{mark}", mfc="none", label=named)
         panel.axvline(budget, color="#aaaaaa", zorder=0)
         panel.set(xlabel="Alerts per 100 a week", xlim=(0, busiest), ylim=(0, 102))
@@ -218,15 +232,15 @@ def _draw(
         drawing, (load, found) = figure(2, size=(8.4, 3.4))
         load.plot(curve["setting"], curve[_LOAD], color=COLOURS[-1])
         load.set(ylabel="Alerts per 100 a week", ylim=(0, None))
-        for column, title in shares.items():
-            found.plot(curve["setting"], curve[column], label=title)
+        for (column, title), style in zip(shares.items(), ("-", "--", "-"), strict=True):
+            found.plot(curve["setting"], curve[column], style, label=title)
         found.set_ylim(0, 102)
         found.yaxis.set_major_formatter(PercentFormatter())
         for panel in (load, found):
             panel.axvline(card.threshold, color="#aaaaaa", zorder=0)
             panel.set_xlabel(f"Threshold of {name}")
         drawing.legend(frameon=False, loc="outside upper center", ncols=3)
-        doc.figure(drawing, f"The {name} model against its threshold. The grey line is its card's.")
+        doc.figure(drawing, f"The {name} model against its threshold. The grey line is today's.")
 
 
 def _settings(

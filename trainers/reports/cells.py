@@ -46,7 +46,7 @@ def breakdown(
     for title, (value, queries, may_be_blank) in measures.items():
         hidden = _to_hide([rows, *map(rows.query, queries)], splits)
         if may_be_blank:
-            hidden = {line for line in hidden if not np.isnan(value(lines[line]))}
+            hidden -= {line for line, some in lines.items() if np.isnan(value(some))}
         values = [HIDDEN if line in hidden else value(some) for line, some in lines.items()]
         table[title] = np.array(values, object)
     return table

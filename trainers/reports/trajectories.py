@@ -243,7 +243,9 @@ def _odds_of(
     table = inference.odds_ratios(terms.drop(columns=constant), groups[terms.index], REFERENCE)
     left_out = [f"{words(n).lower()} (too few people)" for n in sizes.index.difference(enough)]
     left_out += [f"{name.split(',')[0].lower()} (the same for everyone)" for name in constant]
-    doc.say(f"{model}: {len(terms):,} people{', without ' * bool(left_out)}{', '.join(left_out)}.")
+    doc.say(
+        f"{model}: {len(terms):,} people{'. Left out: ' * bool(left_out)}{', '.join(left_out)}."
+    )
     return table
 
 
