@@ -1,5 +1,6 @@
 """Which features a set of profiles offers."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,9 +10,19 @@ from streams.events.profile import FIELDS, OWN, Values, field_of, slug
 from streams.monitor.baseline import profile_features
 from trainers.options import Options
 
+_PERSON = ("participant", "patient", "member", "client", "user", "subject", "person", "customer")
+IDS = (
+    *(f"{who}{gap}id" for who in (*_PERSON, "record") for gap in ("_", "")),
+    *("mrn", "id", *_PERSON[:2], "subject"),
+)
+DAY_WEIGHT = re.compile(r"(?:weight_?(?:day|d)?_?(\d+)|day_?(\d+)_weight)(?:_(kg|lb)s?)?")
+# Not known at enrolment, though an export made afterwards has it.
+_LATER = re.compile(
+    rf"(drop_?out|dropped|exit|withdrawal|completion|discharge)_.*|{DAY_WEIGHT.pattern}"
+)
 # Who someone is, and what became of them. `group` and `coach` are not in a live profile.
 NEVER_INPUTS = (
-    *("participant_id", "id", "patient_id", "record_id", "mrn", "event_id", "index", ""),
+    *(*IDS, "event_id", "index", "unnamed_0", ""),
     *("name", "first_name", "last_name", "email", "phone", "address", "source", "timezone"),
     *("enrolled_on", "starts_on", "ends_on", "coach", "group"),
     *("dropout", "dropped_out", "days_followed", "status", "completed", "outcome", "exit_reason"),
@@ -30,7 +41,7 @@ def profile_frame(people: Sequence[Values], options: Options) -> pd.DataFrame:
     def wanted(name: str) -> bool:
         column = name.removeprefix(OWN)
         field = field_of(column)
-        if column in dropped or field in dropped:
+        if column in dropped or field in dropped or _LATER.fullmatch(field or column):
             return False
         return name in FIELDS or not field or given[field] < _UNDERSTOOD * given[name]
 

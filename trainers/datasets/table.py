@@ -1,6 +1,5 @@
 """A plain table, a row a person, whose `dropout` column is the label."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from streams.monitor.baseline import EARLY_DAYS, profile_features, weight_featur
 from streams.monitor.features import Features
 from streams.monitor.ragged import Series
 from trainers.datasets import Dataset, Untrainable
-from trainers.datasets.profiles import demographics, profile_frame
+from trainers.datasets.profiles import DAY_WEIGHT, IDS, demographics, profile_frame
 from trainers.datasets.tokyo import INPUTS
 from trainers.options import Options
 
@@ -24,8 +23,6 @@ Row = dict[str, str]
 _OUTCOMES = dict.fromkeys(("1", "yes", "y", "true", "t", "dropout", "dropped_out"), 1)
 _OUTCOMES |= dict.fromkeys(("0", "no", "n", "false", "f", "stayed", "completed"), 0)
 _UNKNOWN = ("", "na", "n_a", "nan", "null")
-_IDS = ("participant_id", "patient_id", "record_id", "mrn", "id")
-_DAY_WEIGHT = re.compile(r"(?:weight_?(?:day|d)?_?(\d+)|day_?(\d+)_weight)(?:_(kg|lb)s?)?")
 
 
 class Table:
@@ -41,14 +38,12 @@ class Table:
     def dataset(self, name: Name) -> Dataset:
         if name not in ("intake", "day14"):
             raise Untrainable("It needs a history of weigh-ins or visits, not a plain table.")
-        # What was measured after the first day is not known at enrolment.
         people = [
-            read_profile({k: v for k, v in row.items() if not _DAY_WEIGHT.fullmatch(k)})
+            read_profile({k: v for k, v in row.items() if not DAY_WEIGHT.fullmatch(k)})
             for row in self._rows
         ]
         if name == "intake":
             known = profile_frame(people, self._options)
-            known = known.loc[:, ["discharge" not in column for column in known.columns]]
         else:
             known = pd.DataFrame(profile_features(people, INPUTS) | self._weights(people))
         days = np.array([number(row.get("days_followed")) for row in self._rows], float)
@@ -66,7 +61,7 @@ class Table:
         seen: Counter[str] = Counter()
         people = []
         for row in self._rows:
-            if id := next((row[name] for name in _IDS if row.get(name)), None):
+            if id := next((row[name] for name in IDS if row.get(name)), None):
                 people.append(id)
                 continue
             content = repr(sorted((k, _plain(v)) for k, v in row.items() if v and k != LABEL))
@@ -81,7 +76,7 @@ class Table:
         for owner, row in enumerate(self._rows):
             for column, cell in row.items():
                 weight, written = with_unit(cell)
-                if weight and (match := _DAY_WEIGHT.fullmatch(column)):
+                if weight and (match := DAY_WEIGHT.fullmatch(column)):
                     if (unit := written.removesuffix("s") or match[3] or self._unit) not in KG_PER:
                         raise Untrainable(f"The column {column} has no unit. Give --unit kg or lb.")
                     day, kg = int(match[1] or match[2]), weight * KG_PER[unit]
