@@ -22,7 +22,7 @@ _RISING = ("days_absent", "gaps_absent", "log_gaps_absent", "missed_in_a_row")
 
 def prepare(dataset: Dataset, options: Options) -> Dataset:
     dataset.require_both_classes()
-    return dataset
+    return dataset.noting("The results leave out the first week, and people who had lapsed.")
 
 
 def fit(dataset: Dataset, options: Options) -> Fitted:
@@ -44,12 +44,10 @@ def _candidates(names: list[str], seed: int) -> list[Candidate]:
         n_estimators=120,
         learning_rate=0.06,
         min_child_weight=10,
-        subsample=0.7,
-        colsample_bytree=0.6,
+        reg_lambda=50,  # in place of subsampling, whose draws differ from platform to platform
         monotone_constraints=rising,
         max_bin=64,
         n_jobs=1,
-        random_state=seed,
     )
     linear = make_pipeline(
         SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(max_iter=500)

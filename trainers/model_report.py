@@ -30,6 +30,14 @@ def interval(metrics: Metrics) -> str:
     return f"{metrics['auc']:.3f} ({metrics['auc_low']:.3f} to {metrics['auc_high']:.3f})"
 
 
+def saved_alone(metrics: Metrics) -> str:
+    own = metrics["saved_model"]
+    return (
+        "These figures pool five models, each tested on another fifth of the people. The saved "
+        f"one alone has an AUC of {interval(own)} on its {own['participants']:,}."
+    )
+
+
 def report(trained: Trained) -> str:
     card = trained.model.card
     lead = (
@@ -60,9 +68,12 @@ def _verdict(card: Card) -> str:
         use = "As a starter, it alerts only on simulated people unless alert_on_starters is set."
     else:
         use = "It beat chance, so it may alert."
+    ratio = options["min_odds_ratio"]
+    floor = f" at {ratio:g} times the usual odds or more" * bool(ratio)
     return (
         f"{use} Its threshold, a risk of {card.threshold:.0%}, is set for "
-        f"{options['contacts_per_week']} contacts a week among {options['caseload']} people, and "
+        f"{options['contacts_per_week']} contacts a week among {options['caseload']} people{floor}"
+        ", and "
         f"flagged {metrics['flagged']:.0%} of the held-out predictions. The mean predicted risk "
         f"was {metrics['mean_risk']:.1%} and the real rate {metrics['base_rate']:.1%}; the "
         f"calibration slope was {metrics['calibration_slope']:.2f}, where 1 is ideal."
@@ -85,6 +96,8 @@ def _results(trained: Trained) -> Section:
         *card.notes,
         pd.DataFrame(measures),
     ]
+    if "saved_model" in metrics:
+        blocks.insert(1, saved_alone(metrics))
     if metrics["rivals"]:
         among = {"Everyone held out": metrics}
         if early := metrics.get("active_that_week"):
@@ -142,6 +155,9 @@ def _retention(trained: Trained) -> Section:
     about = about.dropna(subset="days").drop_duplicates("person")
     if about.empty:
         return Section(title, ["This needs a days_followed column in the table."])
+    # A dropout dates from the first missed contact. Flagging someone after it foretells nothing.
+    gone = about["left"].astype(bool) & (about["days"] <= 0)
+    about = about[~gone]
     names = ("lower risk", "over the threshold") if card.name in DROPOUT_MODELS else card.classes
     drawing, (panel,) = figure()
     groups = {
@@ -151,6 +167,8 @@ def _retention(trained: Trained) -> Section:
     }
     draw_retention(panel, groups)
     caption = "Kaplan-Meier retention from each held-out person's first prediction, with 95% bands."
+    if gone.any():
+        caption += f" It leaves out {gone.sum():,} who had stopped coming by then."
     return Section(title, [_image(card, drawing, caption)])
 
 
@@ -191,8 +209,9 @@ def _people(trained: Trained) -> Section:
     known = known.loc[:, known.nunique() > 1].rename(columns={"sex": "male"})
     known = known.rename(columns=lambda name: name.removeprefix(OWN))
     names = [name.capitalize() if "_" not in name else name for name in card.classes]
+    each = "on one day drawn by lot" if card.name == "engagement" else "one row a person"
     blocks: list[str | pd.DataFrame | Image] = [
-        "Everyone in the data, one row a person: mean ± standard deviation, or count and share.",
+        f"Everyone in the data, {each}: mean ± standard deviation, or count and share.",
         baseline.characteristics(known, people.label, names),
     ]
     if not known.empty:

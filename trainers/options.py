@@ -8,6 +8,8 @@ class Options(BaseModel):
 
     contacts_per_week: int = Field(default=10, ge=1)
     caseload: int = Field(default=100, ge=1)
+    # Spare capacity is no reason to flag someone whose odds are under this many times the usual.
+    min_odds_ratio: float = Field(default=0, ge=0, le=1000)
     # Unset: a year, or as long as a younger history allows.
     intake_within_days: int | None = Field(default=None, ge=7, le=36_500)
     day14_within_days: int | None = Field(default=None, ge=21, le=36_500)

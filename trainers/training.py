@@ -82,6 +82,9 @@ def train(name: Name, dataset: Dataset, options: Options) -> Trained:
     }
     if name == "engagement":
         metrics |= _early_warning(held_out, chances[:, 1])
+    if rotate:
+        saved = fifths[0][tested]
+        metrics["saved_model"] = discrimination(held_out.where(saved), chances[saved, 1])
     own = "simulated people" if dataset.simulated else "the program's own participants"
     card = Card(
         name=name,
@@ -152,10 +155,13 @@ def save(model: Model, folder: Path) -> None:
 
 
 def _threshold(fitted: Fitted, options: Options) -> float:
-    """The risk above which there are as many people as a coach can contact."""
+    """The risk above which there are as many people as a coach can contact, or fewer."""
     if fitted.validated is None:
         return 1.0
-    return round(float(np.quantile(fitted.validated, 1 - options.contact_share)), 4)
+    usual = fitted.validated.mean()
+    odds = options.min_odds_ratio * usual / (1 - usual)
+    capacity = np.quantile(fitted.validated, 1 - options.contact_share)
+    return round(float(max(capacity, odds / (1 + odds))), 4)
 
 
 def _early_warning(people: Dataset, risk: np.ndarray) -> Metrics:

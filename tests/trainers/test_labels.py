@@ -4,10 +4,12 @@ import pytest
 
 from streams.monitor.rules import rules_for
 from tests.support import event, losing, on, visit, weigh
+from tests.trainers.support import table
 from trainers.datasets.history import Observed
 from trainers.options import Options
 
 ENROLLED = event("enrolled", 0, profile={"age": 50})
+ROW = {"age": "50", "dropout": "1"}
 
 
 def dataset(name, events, last_day, program="online", **options):
@@ -58,6 +60,14 @@ def test_a_week_is_censored_when_no_contact_was_expected():
     assert not {32, 40, 48, 56, 64} & set(weeks)
 
 
+def test_every_day_that_is_served_is_learned_from():
+    events = [each for n in range(8) for each in losing(80, who=f"p{n}")]
+    rows = Observed(events, rules_for(), Options()).dataset("engagement")
+    days = rows.features["days_enrolled"]
+    assert sorted(days) == list(range(52))
+    assert sorted(days[rows.judged]) == list(range(7, 52))
+
+
 def test_the_lapsed_are_learned_from_but_flatter_no_result():
     rows = dataset("engagement", losing(20), 199)
     assert rows.features["days_absent"].max() > 100
@@ -89,3 +99,17 @@ def test_day14_means_a_missed_visit_and_not_back_within_six_months(back_on, labe
     later = map(visit, range(back_on, 550, 60))
     events = [*losing(15), visit(74), visit(134, "missed"), *later]
     assert dropout(*events, name="day14", last_day=550, program="clinic") == label
+
+
+def test_intake_never_learns_from_what_came_after_enrolment():
+    later = {"Discharge weight": 95, "weight_day14_kg": 96, "dropout_day": 40, "Exit month": 2}
+    events = [event("enrolled", 0, profile={"age": 50} | later), *losing(20)]
+    names = set(dataset("intake", events, 140, intake_within_days=84).features)
+    assert names - {"weight_kg"} == {"age"}
+    assert list(table([{k: str(v) for k, v in later.items()} | ROW]).features) == ["age"]
+
+
+@pytest.mark.parametrize("heading", ["Subject ID", "MemberID", "user_id", "Patient"])
+def test_a_tables_id_keeps_a_person_together_and_is_no_input(heading):
+    rows = table([ROW | {heading: "17", "age": age} for age in ("50", "51")])
+    assert (list(rows.person), list(rows.features)) == (["17", "17"], ["age"])

@@ -1,5 +1,7 @@
 import json
 import shutil
+from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,11 +11,12 @@ from streams.models import folder
 from streams.models.scorer import Models
 from streams.monitor.rules import rules_for
 from streams.replay import Replay
-from tests.support import cohort_of, event, losing, person, starters, visit
+from tests.support import cohort_of, daily, event, losing, person, play, starters, visit
 from tests.trainers.support import intake_rows, table
 from tests.trainers.test_profile import LOW_RISK
 from trainers.options import Options
-from trainers.training import save, train
+from trainers.simulator.profile import draw_profile
+from trainers.training import _threshold, save, train
 
 PROFILE = LOW_RISK | {"smoker": True, "hba1c": 6.1, "diabetes": False}
 
@@ -69,6 +72,28 @@ def test_the_starter_ranks_the_absent_above_the_faithful(program, gap):
     faithful = person(came, last, program).scores["engagement"]
     absent = person(came + missed, last + gap + 12, program).scores["engagement"]
     assert faithful < starters().cards["engagement"].threshold < absent
+
+
+def test_starters_leave_alone_those_who_do_well_whatever_their_profile():
+    events, seeds = [], range(3)
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        for number in range(100):
+            mark = {"who": f"{seed}-{number}", "source": "simulated"}
+            profile, kg, _ = draw_profile(rng)
+            weights = kg - 0.9 / 7 * np.arange(140) + rng.normal(0, 0.5, 140)
+            events += [event("enrolled", 0, profile=profile, **mark)]
+            events += daily(weights.round(1), **mark)
+    alerted = Counter(id[0] for id, each in play(events).participants.items() if each.alerts)
+    assert max(alerted.values(), default=0) <= 5
+
+
+def test_the_eve_of_a_booked_visit_is_no_risk():
+    visits = [
+        visit(day, status) for day in (0, 60, 120, 180) for status in ("scheduled", "attended")
+    ]
+    participant = person(visits, 200, "clinic", alert_on_starters=True)
+    assert participant.alerts == []
 
 
 def test_early_patterns_come_likeliest_first():
@@ -143,3 +168,9 @@ def test_the_threshold_follows_from_what_a_coach_can_do(own_intake):
     risks = own_intake.probabilities(table(intake_rows(3000, 1)).rows(own_intake.card.features))
     assert (risks[:, 1] > own_intake.card.threshold).mean() == pytest.approx(0.1, abs=0.05)
     assert own_intake.card.drift(risks[:, 1]) < 0.25 < own_intake.card.drift(np.sqrt(risks[:, 1]))
+
+
+def test_spare_capacity_flags_nobody_under_the_least_odds_ratio():
+    fitted = SimpleNamespace(validated=np.linspace(0.1, 0.3, 101))  # usual odds of 1 to 4
+    assert _threshold(fitted, Options()) == 0.28
+    assert _threshold(fitted, Options(min_odds_ratio=4)) == 0.5

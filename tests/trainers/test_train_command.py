@@ -64,6 +64,7 @@ def test_all_says_why_it_skipped_each(cli):
 
 
 def test_engagement_on_real_attendance(cli, shared):
+    cli.write("weighpoint.toml", ["[train]", 'drop_columns = ["age", "sex"]'])  # spares intake
     done = cli("train", "all", *(shared / "ctn-0027").glob("*.csv"), "--out", "models")
     assert "day14: skipped. It needs people with two or more weights" in done.stdout
     metrics = card(cli, "engagement")["metrics"]
@@ -71,6 +72,9 @@ def test_engagement_on_real_attendance(cli, shared):
     assert metrics["active_that_week"]["auc"] >= 0.66
     assert 0.85 <= metrics["calibration_slope"] <= 1.15
     assert metrics["auc"] > metrics["rivals"]["days since last activity"]["auc_high"]
+    assert metrics["saved_model"]["participants"] == pytest.approx(1269 / 5, abs=3)
+    page = (cli.folder / "models/engagement.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("The saved one alone", "had stopped coming by then"))
 
 
 def test_intake_on_a_real_table(cli, shared):

@@ -28,6 +28,7 @@ YEAR = 365
 _SHORTEST_WINDOW = 42
 # Every eighth day, so that weekly attenders are seen on each day of their week.
 _ASK_EVERY = 8
+_FIRST_WEEK = 7
 _ASK_LAPSED_EVERY = 4 * _ASK_EVERY
 Columns = dict[str, np.ndarray]
 
@@ -118,13 +119,16 @@ class Observed:
         activity = cohort.activity
         age, active = day - activity.start, activity.has_status("active")
         every = np.where(active, _ASK_EVERY, _ASK_LAPSED_EVERY)
-        ask = asked("engagement", cohort) & (age >= 0) & (age % every == 0)
+        # Each stay has its own turn. The model is served every day, and on one common grid it would
+        # never meet day 2, or the eve of a visit that comes every 60 days.
+        ask = asked("engagement", cohort) & (age >= 0) & ((age + numbers) % every == 0)
         if ask.any():
             horizon = np.ceil(activity.horizon).astype(int)
             until = calendar_of(cohort.rules).advance(cohort.today, horizon)
             # Everyone who is scored is learned from. The results leave out the lapsed, whom it is
-            # no feat to spot, and the day of enrolment, on which there is no behaviour to read.
-            columns: Columns = {"stay": numbers, "day": cohort.today, "judged": active & (age > 0)}
+            # no feat to spot, and the first week, in which there is no habit to read.
+            judged = active & (age >= _FIRST_WEEK)
+            columns: Columns = {"stay": numbers, "day": cohort.today, "judged": judged}
             columns |= {"until": until, "next_visit": activity.next_visit} | features(cohort)
             self._questions.append({name: column[ask] for name, column in columns.items()})
 

@@ -100,7 +100,7 @@ def _train(name: "Name", dataset: "Dataset", options: "Options", out: Path, forc
 
     try:
         from trainers import training
-        from trainers.model_report import interval, report
+        from trainers.model_report import interval, report, saved_alone
 
         with progress() as bar:
             bar.add_task(f"Training {name}", total=None)
@@ -119,6 +119,8 @@ def _train(name: "Name", dataset: "Dataset", options: "Options", out: Path, forc
         say(f"  Among those active that week: {interval(early)}.")
     for rival, result in card.metrics["rivals"].items():
         say(f"  Beside it, {rival}: {interval(result)}.")
+    if "saved_model" in card.metrics:
+        say(f"  {saved_alone(card.metrics)}")
     for note in card.notes:
         say(f"  {note}")
     if name != "early-pattern" and not card.beats_chance:
