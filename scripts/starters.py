@@ -17,7 +17,8 @@ from trainers.simulator import simulate
 # A starter must rank people under every preset.
 COHORTS: dict[Program, int] = {"online": 3000, "group": 1000, "clinic": 1000}
 # A starter has not earned a coach's whole week, so it alerts only on those who stand out.
-MIN_ODDS_RATIO = 3
+# With less, `engagement` alerts on a daily weigher's weekend away.
+MIN_ODDS_RATIOS: dict[Name, float] = {"engagement": 4, "intake": 3, "day14": 3, "early-pattern": 3}
 _PEOPLE = "simulated people with a BMI over 35, aged 18 to 80"
 POPULATIONS: dict[Name, str] = {
     "engagement": f"{_PEOPLE}, in online, group and clinic programs",
@@ -45,7 +46,7 @@ if __name__ == "__main__":
         dataset = combined({program: each.dataset(name) for program, each in histories.items()})
         if name == "intake":
             dataset = replace(dataset, features=dataset.features[list(intake.PAPER_FEATURES)])
-        options = Options(population=POPULATIONS[name], min_odds_ratio=MIN_ODDS_RATIO)
+        options = Options(population=POPULATIONS[name], min_odds_ratio=MIN_ODDS_RATIOS[name])
         model = training.train(name, dataset, options).model
         training.save(model, STARTERS)
         print(f"{name}: {model.card.method}, AUC {model.card.metrics['auc']} (simulated)")
