@@ -4,6 +4,7 @@ A few failures are the data's fault. Many are the program's, and then stopping l
 """
 
 import logging
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
@@ -89,6 +90,15 @@ def key(item: SetAside) -> str:
 
 def everything(store: Store) -> list[SetAside]:
     return [msgspec.json.decode(record.value, type=SetAside) for record in store.scan(TABLE)]
+
+
+def forget(store: Store, participant_id: str) -> None:
+    """Drops the messages that could not be read at all, and that name this person."""
+    written = re.escape(msgspec.json.encode(participant_id)[1:-1])
+    named = re.compile(rb'"participant_id"\s*:\s*"?%b["\s,}]|"Patient/%b"' % (written, written))
+    for item in everything(store):
+        if not item.participant_id and named.search(item.event or b""):
+            store.delete(TABLE, key(item))
 
 
 def cause(error: Exception) -> str:

@@ -1,5 +1,7 @@
 """A state that is corrupt, or an event that always fails."""
 
+from contextlib import closing
+
 import pytest
 import redis
 
@@ -10,7 +12,7 @@ from streams.monitor.history import History, Outcome
 from streams.monitor.participant import Participant
 from streams.quarantine import DAMAGED
 from streams.repair import repair
-from streams.store import lists
+from streams.store import lists, open_store
 from streams.store.contract import Write
 from streams.store.people import find
 from tests.faults.rigged import POISON_KG, poison
@@ -84,6 +86,18 @@ def test_a_corrupt_state_gets_no_alerts_until_it_is_repaired(store, tmp_path, ho
     assert find(store, "p1").summary.weigh_ins == 30 + len(later)
     assert program.story() == [("silent", 45, None)]
     assert (store.count(DAMAGED), quarantine.everything(store)) == (0, [])
+
+
+def test_erasing_one_person_cannot_destroy_the_only_sound_copy_of_another(cli):
+    with closing(open_store(str(cli.folder / "weighpoint.db"), "x")) as store:
+        program = Program(store)
+        program.day(29, *losing(30), *losing(30, who="leaver"))
+        saved = Archive(cli.folder / "weighpoint.db.snapshots").take(store, program.now)
+        corrupt(store, "p1", garbage)
+        program.day(30)
+        assert "doctor --repair" in cli("erase", "leaver", "--yes", status=2).stderr
+        assert saved.exists()
+        cli("erase", "p1", "--yes")  # whose own copy is of no more use
 
 
 def test_only_the_failing_event_of_a_batch_is_set_aside(store, monkeypatch):

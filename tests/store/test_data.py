@@ -9,6 +9,7 @@ import redis
 
 from scripts.format_fixture import facts
 from scripts.servers import Redis, free_port
+from streams import quarantine
 from streams.archive import Archive
 from streams.delivery.messages import to_queue
 from streams.engine import Engine
@@ -17,6 +18,7 @@ from streams.kafka.cluster import Cluster
 from streams.monitor.actions import Action
 from streams.monitor.history import Outcome
 from streams.monitor.rules import rules_for
+from streams.quarantine import Quarantine, SetAside
 from streams.store import is_redis, lists, open_store
 from streams.store.contract import Message, Receipt, Record
 from tests.faults.site import TODAY, ZONE, happened, intake
@@ -92,6 +94,8 @@ def erase_and_search(cli, store):
     engine, events = installation(store)
     rejected = json.dumps({"text": json.dumps(happened("weigh_in", 0, GONE, weight=999))})
     store.write([], Receipt(messages=[Message("kafka-rejected", "k", rejected.encode(), 0)]))
+    unread = [json.dumps(happened("enrolled", 0, id)).encode() for id in (GONE, "a-fine-0")]
+    Quarantine(store, 9, 0).keep([SetAside("", "a bug", event=each) for each in unread])
     archive = Archive(cli.folder / "kept" / "weighpoint")
     archive.take(store, time.time())
     cli("export", "--out", "out")
@@ -102,6 +106,7 @@ def erase_and_search(cli, store):
     cli("erase", GONE, "--yes")
     eventually(lambda: not traces())
     assert len(archive.snapshots()) == 1
+    assert [each.event for each in quarantine.everything(store)] == unread[1:]
     outcomes = zip(events, engine.apply(events).outcomes, strict=True)
     assert {each for event, each in outcomes if event.participant_id == GONE} == {Outcome.ERASED}
     cli("import", "out", "out/events.jsonl")

@@ -14,6 +14,7 @@ def erase(
     import time
     from contextlib import closing
 
+    from streams import quarantine
     from streams.store import erasure
     from weighpoint.settings import load_settings
     from weighpoint.wiring import archive_for, store_for
@@ -23,8 +24,14 @@ def erase(
         # A mistyped id would be barred for good, and the right person left in place.
         if store.load([id]) == [None] and not erasure.erased(store, [id]):
             raise WeighpointError(f"There is no participant {id}.")
+        if any(other != id for other, _ in store.listed(quarantine.DAMAGED, limit=2)):
+            raise WeighpointError(
+                "Erasing replaces the snapshots, which may hold the only sound copy of a "
+                "participant who was set aside. Run `weighpoint doctor --repair` first."
+            )
         if not yes:
             raise WeighpointError(f"This removes {id} and all their data for good. Add --yes.")
+        quarantine.forget(store, id)
         erasure.erase(store, id, time.time())
         compacted, archive = store.compact(), archive_for(settings)
         replaced = bool(archive.snapshots(store))
