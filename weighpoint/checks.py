@@ -61,7 +61,8 @@ def _settings(settings: Settings) -> Iterator[Finding]:
 
 def _store(settings: Settings) -> Iterator[Finding]:
     path = Path(settings.store).expanduser()
-    if "://" not in settings.store and not path.exists():
+    is_url = "://" in settings.store or settings.store.lower().startswith(("redis:", "rediss:"))
+    if not is_url and not path.exists():
         yield Finding(
             "note", "store", f"{path} does not exist yet", "`import` or `serve` makes it."
         )

@@ -3,6 +3,7 @@ import os
 import signal
 import sys
 import time
+import traceback
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Option
@@ -43,8 +44,8 @@ def worker(
     except WeighpointError as error:
         warn(str(error))
         _leave(2)
-    except Exception:
-        log.exception("The worker failed. Nothing unwritten was acknowledged.")
+    except Exception as error:
+        log.error("The worker failed. Nothing unwritten was acknowledged.\n%s", _trace(error))
         _leave(1)
     log.info("Stopped.")
     _leave(0)
@@ -84,6 +85,11 @@ def _serve_probes(health: "Health", host: str, port: int | None) -> None:
             raise WeighpointError(f"Metrics cannot use {host}:{port}: {error.strerror}.") from None
         port = serve(health, host, 0)  # a second worker on this machine
     log.info("Metrics at http://%s:%d/metrics", host, port)
+
+
+def _trace(error: Exception) -> str:
+    """Without the error's text, which may quote a participant's data."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
 def _leave(status: int) -> NoReturn:
