@@ -1,4 +1,5 @@
-FROM python:3.12.11-slim-bookworm AS build
+# Not slim: on ARM, faust-streaming has no wheel and needs a compiler.
+FROM python:3.12.11-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/weighpoint UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
@@ -8,8 +9,8 @@ COPY . .
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.12.11-slim-bookworm
-RUN useradd --uid 10001 --home-dir /data weighpoint \
-    && install -d -o weighpoint -m 700 /data /data/models
+# /data stays empty: containers that start together would race to copy its content to their volume.
+RUN useradd --uid 10001 --home-dir /data weighpoint && install -d -o weighpoint -m 700 /data
 COPY --from=build /opt/weighpoint /opt/weighpoint
 ENV PATH=/opt/weighpoint/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001

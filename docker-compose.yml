@@ -3,6 +3,7 @@
 x-service: &service
   restart: unless-stopped
   security_opt: ["no-new-privileges:true"]
+  logging: {driver: local} # which rotates, so that logs cannot fill the disk
 
 x-settings: &settings
   WEIGHPOINT_KAFKA: kafka:19092
@@ -18,6 +19,7 @@ x-weighpoint: &weighpoint
   stop_grace_period: 30s
   volumes:
     - weighpoint:/data
+    - models:/data/models
     - ./deploy/weighpoint.toml:/data/weighpoint.toml:ro
   depends_on:
     kafka: {condition: service_healthy}
@@ -140,5 +142,6 @@ volumes:
   kafka:
   redis:
   weighpoint:
+  models:
   prometheus:
   grafana:
