@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 
+from streams.delivery import courier
 from streams.kafka import app, publisher
+from streams.kafka.cluster import Cluster
 from streams.monitor.history import History
 from streams.store.redis import RedisStore
 from weighpoint.cli import main
@@ -56,6 +58,12 @@ def poison(add=History.add):
     return rigged
 
 
+def hurry(connection=Cluster._connection):
+    """So that no test waits long for a dead process's claim, or for word that Kafka is away."""
+    publisher._LEASE_SECONDS = courier.LEASE_SECONDS = 2
+    Cluster._connection = lambda cluster: connection(cluster) | {"bootstrap_timeout_ms": 2_000}
+
+
 FAULTS = {
     "none": lambda: None,
     "kill before the write": lambda: around_the_write(before=signal.SIGKILL),
@@ -69,6 +77,6 @@ FAULTS = {
 
 if __name__ == "__main__":
     fault = sys.argv.pop(1)
-    publisher._LEASE_SECONDS = 2  # so that no test waits half a minute for a dead worker's claim
+    hurry()
     FAULTS[fault]()
     main()

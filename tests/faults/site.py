@@ -13,6 +13,7 @@ from urllib.request import urlopen
 from zoneinfo import ZoneInfo
 
 import msgspec
+from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.engine import Engine
@@ -106,6 +107,18 @@ def metric(process, name, **labels):
     )
 
 
+def start_rigged(cli, fault, *args, **env):
+    call = cli._call(args, env)
+    call["args"][:1] = [sys.executable, "-m", "tests.faults.rigged", fault]
+    call["env"]["PYTHONPATH"] = os.fspath(ROOT)
+    log = cli.folder / f"process-{len(cli.started)}.log"
+    with log.open("w") as file:
+        process = subprocess.Popen(**call, stdout=file, stderr=file)
+    process.log = log
+    cli.started.append(process)
+    return process
+
+
 class Site:
     def __init__(self, cli, kafka, redis, namespace):
         self.cli, self.kafka, self.redis, self.namespace = cli, kafka, redis, namespace
@@ -118,7 +131,7 @@ class Site:
             "partitions": 3,
             "timezone": ZONE,
             "session_seconds": 3,
-            "settle_seconds": 1,
+            "settle_seconds": 0.5,
             "metrics_port": 0,
         }
 
@@ -127,20 +140,17 @@ class Site:
         return open_store(self.redis.url, self.namespace)
 
     def worker(self, fault="none", **env):
-        call = self.cli._call(["worker"], env)
-        call["args"][:1] = [sys.executable, "-m", "tests.faults.rigged", fault]
-        call["env"]["PYTHONPATH"] = os.fspath(ROOT)
-        log = self.cli.folder / f"process-{len(self.cli.started)}.log"
-        with log.open("w") as file:
-            process = subprocess.Popen(**call, stdout=file, stderr=file)
-        process.log = log
-        self.cli.started.append(process)
-        return process
+        return start_rigged(self.cli, fault, "worker", **env)
+
+    def producer(self, **options):
+        """Holds everything until `flush`: a pause within a history would count as an absence."""
+        patient = {"linger_ms": 30_000, "batch_size": 512 * 1024}
+        return KafkaProducer(bootstrap_servers=self.kafka.address, **patient, **options)
 
     def send(self, records, *, scatter=False, counted=True):
         """One event a message. Scattered, each person's events go to every partition."""
         self.cluster.create_topics()
-        with closing(self.cluster.producer()) as producer:
+        with closing(self.producer()) as producer:
             receipts = [
                 producer.send(
                     self.cluster.events,
@@ -150,6 +160,7 @@ class Site:
                 )
                 for number, record in enumerate(records)
             ]
+            producer.flush(60)
             for receipt in receipts:
                 receipt.get(60)
         self.sent += records * counted

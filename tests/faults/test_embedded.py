@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from streams.store import open_store
-from tests.faults.site import ZONE, address, get, intake, state, undisturbed
+from tests.faults.site import ZONE, address, get, intake, start_rigged, state, undisturbed
 from tests.support import eventually
 
 
@@ -40,7 +40,7 @@ class Embedded:
         self.start()
 
     def start(self):
-        self.process = self.cli.start("serve", "--port", 0)
+        self.process = start_rigged(self.cli, "none", "serve", "--port", 0)
         self.url = address(self.process)
 
     def post(self, records):

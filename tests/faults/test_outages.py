@@ -24,6 +24,11 @@ def goes_on(worker, site):
 
 def test_servers_that_are_down_at_start_up_and_a_broker_that_restarts(cli, tmp_path, request):
     site = Site(cli, Kafka(tmp_path / "kafka"), Redis(tmp_path / "redis"), "outage")
+    # A killed broker cannot register again until its old session has run out.
+    site.kafka.properties |= {
+        "broker.session.timeout.ms": 3000,
+        "broker.heartbeat.interval.ms": 300,
+    }
     request.addfinalizer(site.redis.stop)
     request.addfinalizer(lambda: site.kafka.stop(signal.SIGKILL))
     worker, impatient = site.worker(), site.worker()

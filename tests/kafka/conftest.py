@@ -23,12 +23,14 @@ class Feed:
         Cluster(self.address, self.namespace, partitions=3).create_topics()
 
     def produce(self, *messages):
-        producer = KafkaProducer(bootstrap_servers=self.address)
+        # All in one request: a pause within a history would count as an absence.
+        producer = KafkaProducer(bootstrap_servers=self.address, linger_ms=30_000, batch_size=2**19)
         receipts = []
         for message in messages:
             key = message["participant_id"].encode() if isinstance(message, dict) else b"raw"
             value = json.dumps(message).encode() if isinstance(message, dict) else message
             receipts.append(producer.send(f"{self.namespace}.events", value, key))
+        producer.flush(60)
         places = [receipt.get(30) for receipt in receipts]
         producer.close()
         return places
@@ -56,5 +58,6 @@ def feed(cli, kafka_server, redis_server, namespace):
         "store": redis_server.url,
         "namespace": namespace,
         "partitions": 3,
+        "settle_seconds": 0.5,
     }
     return Feed(cli, kafka_server.address, namespace)

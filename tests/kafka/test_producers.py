@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 import redis
-from kafka import KafkaProducer
 
 from tests.faults.site import Site, intake, said, weighed
 from tests.support import eventually
@@ -24,12 +23,11 @@ def test_every_codec_and_only_committed_transactions_are_read(site):
 
     worker = site.worker()
     said(worker, "Consuming")
-    servers = site.kafka.address
     for codec in ("gzip", "snappy", "lz4", "zstd"):
-        with closing(KafkaProducer(bootstrap_servers=servers, compression_type=codec)) as producer:
+        with closing(site.producer(compression_type=codec)) as producer:
             send(producer, intake(codec))
         site.sent += intake(codec)
-    with closing(KafkaProducer(bootstrap_servers=servers, transactional_id=site.namespace)) as txn:
+    with closing(site.producer(transactional_id=site.namespace)) as txn:
         txn.init_transactions()
         for name, end in (("one", txn.commit_transaction), ("two", txn.commit_transaction)):
             txn.begin_transaction()
