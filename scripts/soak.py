@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -173,7 +174,9 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
         f"delivered again under the same id: {sum(count > 1 for count in told.values())}; "
         f"other alerts delivered: {len(told.keys() - alerts)}"
     )
-    return found == expected and alerts == told.keys()
+    if differing := sorted(id for id in expected | found if expected.get(id) != found.get(id)):
+        print("The first who differ:", *differing[:10])
+    return not differing and alerts == told.keys()
 
 
 if __name__ == "__main__":
@@ -182,5 +185,9 @@ if __name__ == "__main__":
     arguments.add_argument("--kills", type=int, default=50)
     arguments.add_argument("--seed", type=int, default=0)
     given = arguments.parse_args()
-    with tempfile.TemporaryDirectory(prefix="weighpoint-soak-") as home, ExitStack() as servers:
-        sys.exit(0 if soak(given.events, given.kills, given.seed, Path(home), servers) else 1)
+    home = Path(tempfile.mkdtemp(prefix="weighpoint-soak-"))
+    print(f"Its stores, topics and logs are in {home}, and stay if it fails.", file=sys.stderr)
+    with ExitStack() as servers:
+        if not soak(given.events, given.kills, given.seed, home, servers):
+            sys.exit(1)
+    shutil.rmtree(home)
