@@ -5,7 +5,7 @@ import signal
 import sys
 
 from streams.delivery import courier
-from streams.kafka import app, publisher
+from streams.kafka import app, ingest, publisher
 from streams.kafka.cluster import Cluster
 from streams.monitor.history import History
 from streams.store.redis import RedisStore
@@ -34,6 +34,11 @@ def around_the_write(before=None, after=None):
         return conflicts
 
     RedisStore.write = rigged
+
+
+def after_part_of_a_history():
+    ingest._BYTES_AT_ONCE = 1000  # about ten events
+    around_the_write(after=signal.SIGKILL)
 
 
 def after_the_send():
@@ -67,7 +72,7 @@ def hurry(connection=Cluster._connection):
 FAULTS = {
     "none": lambda: None,
     "kill before the write": lambda: around_the_write(before=signal.SIGKILL),
-    "kill after the write": lambda: around_the_write(after=signal.SIGKILL),
+    "kill after the write": after_part_of_a_history,
     "kill after the send": after_the_send,
     "kill before the commit": before_the_commit,
     "freeze before the write": lambda: around_the_write(before=signal.SIGSTOP),

@@ -1,6 +1,7 @@
 """A worker dies at each step of a batch, and the next one takes over."""
 
 import signal
+from collections import Counter
 
 from tests.faults.site import intake, said, state
 from tests.support import eventually
@@ -18,7 +19,8 @@ def test_a_kill_at_any_step_of_a_batch_loses_nothing(site):
     assert (state(site.store), site.stored(), site.committed()) == ({}, 0, 0)
 
     die(site, "kill after the write")
-    assert state(site.store)
+    sent = Counter(each["participant_id"] for each in site.sent)
+    assert any(len(events) < sent[id] for id, (events, _, _) in state(site.store).items())
     assert site.stored() > site.committed() == 0
 
     site.send(intake("second"))
