@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from streams.kafka.batches import QUEUE_MESSAGES, BulkConsumer
 from streams.kafka.cluster import Cluster
 
 log = logging.getLogger(__name__)
@@ -38,9 +39,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return True
 
 
-class _Consumer(driver.Consumer):
-    logger = driver.logger
-
+class _Consumer(BulkConsumer):
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -60,6 +59,7 @@ def create_app(cluster: Cluster, datadir: Path, session_seconds: float) -> faust
         topic_disable_leader=True,
         table_standby_replicas=0,
         stream_recovery_delay=0,
+        stream_buffer_maxsize=QUEUE_MESSAGES,
         broker_session_timeout=session_seconds,
         broker_heartbeat_interval=session_seconds / 5,
         broker_commit_interval=1,

@@ -21,7 +21,7 @@ from streams.store.contract import Message, Receipt
 
 log = logging.getLogger(__name__)
 
-_BYTES_AT_ONCE = 1_000_000
+_BYTES_AT_ONCE = 250_000
 _EXCERPT_BYTES = 10_000
 _OLD_DAYS = 14
 _SAMPLE = 32
@@ -43,8 +43,11 @@ class Ingest:
         self._engine, self._reader, self._topic = engine, reader, topic
         self._settle, self._pulse = settle, pulse
 
-    def consume(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> None:
-        """Returns once these, and all before them in their partitions, are in the store."""
+    def consume(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
+        """Returns once these, and all before them in their partitions, are in the store.
+
+        The result is how many alerts and rejections they put in the outbox.
+        """
         expected, gaps = stored.copy(), {}
         for partition, offset, _, _ in messages:
             if offset >= (wanted := expected.get(partition, 0)):
@@ -53,8 +56,8 @@ class Ingest:
                 expected[partition] = offset + 1
         if gaps:
             self.catch_up(gaps, on, stored)
-        for part in _parts([m for m in messages if m.offset >= stored.get(m.partition, 0)]):
-            self._apply(part, on, stored)
+        fresh = [m for m in messages if m.offset >= stored.get(m.partition, 0)]
+        return sum(self._apply(part, on, stored) for part in _parts(fresh))
 
     def catch_up(self, to: Mapping[int, int], on: progress.Log, stored: dict[int, int]) -> None:
         """Reads what the group has passed and the store lacks, as after the store lost data."""
@@ -74,7 +77,7 @@ class Ingest:
             log.error("Kafka had deleted %d messages that the store lacks. Send them again.", gone)
             metrics.RETENTION_PASSED.inc()
 
-    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> None:
+    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
         engine, now = self._engine, self._engine.clock()
         parser = parser_for(engine.rules, now)
         events: list[Event] = []
@@ -107,7 +110,7 @@ class Ingest:
             marks = {**marks, progress.BACKFILLING_UNTIL: now + self._settle}
         receipt = self._notices(bad)._replace(marks=marks, expects=expects)
         arrived = min(message.time for message in messages)
-        outcomes, _ = engine.apply(events, receipt, settle=self._settle, arrived=arrived)
+        outcomes, changes = engine.apply(events, receipt, settle=self._settle, arrived=arrived)
         stored.update(reached)
         metrics.REJECTED.inc(len(bad) - len(failed))
         metrics.FAILED.inc(len(failed))
@@ -122,6 +125,7 @@ class Ingest:
             engine.store.write([], self._notices(bad))
         if bad:
             engine.store.trim(rejections.TABLE, rejections.KEEP)
+        return len(changes) + len(bad)
 
     def _notices(self, bad: list[Bad]) -> Receipt:
         now, messages, rejected = self._engine.clock(), [], []

@@ -23,6 +23,7 @@ from streams.engine import BATCH, Engine
 from streams.errors import Unavailable
 from streams.health import Health, Patience
 from streams.kafka.app import create_app, raw_topic
+from streams.kafka.batches import batches
 from streams.kafka.cluster import Cluster
 from streams.kafka.ingest import Ingest
 from streams.kafka.ledger import Ledger, StartOver, StoreLost
@@ -30,13 +31,13 @@ from streams.kafka.publisher import Publisher
 from streams.kafka.reader import Raw, Reader
 from streams.kafka.recovery import Recovery
 from streams.kafka.watermark import Watermark
+from streams.process import tune_for_batches
 from streams.store import progress
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TICK_SECONDS = 0.5
-_LINGER_SECONDS = 0.02
 _DRAIN_SECONDS = 10
 
 
@@ -82,6 +83,7 @@ class Worker:
 
     def run(self) -> None:
         """Until SIGINT or SIGTERM. Raises what failed, or StartOver. The process must end next."""
+        tune_for_batches()
         with tempfile.TemporaryDirectory(prefix="weighpoint-") as datadir:
             # Not asyncio.run, which would wait for any of Faust's tasks that ignore cancelling.
             loop = asyncio.new_event_loop()
@@ -91,7 +93,7 @@ class Worker:
     async def _serve(self, datadir: Path) -> None:
         app = create_app(self._cluster, datadir, self._timing.session)
         topic = raw_topic(app, self._cluster.events)
-        # Any other way of taking a batch, or of supervising, loses events when the agent raises.
+        # Under any other supervisor, an agent that raises is restarted and its batch is lost.
         app.agent(topic, name="monitor", supervisor_strategy=CrashingSupervisor)(self._monitor)
         for signum in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(signum, self._stopping.set)
@@ -131,21 +133,21 @@ class Worker:
             raise StartOver("Faust stopped.")
 
     async def _monitor(self, stream: Any) -> None:
-        async for batch in stream.noack_take(BATCH, within=_LINGER_SECONDS):
+        async for batch in batches(stream, BATCH):
             taken = (event.message for event in batch)
             messages = [Raw(m.partition, m.offset, m.value, m.timestamp) for m in taken]
             try:
                 consume = partial(self._ingest.consume, messages)
-                await self._patiently("engine", partial(self._following, consume))
+                if await self._patiently("engine", partial(self._following, consume)):
+                    self._written.set()
             except Exception as error:
                 if not self._stopping.is_set():
                     self._failure = error
                     self._stopping.set()
                 await stream.wait_until_stopped()  # and acknowledge nothing
                 return
-            self._written.set()
             for event in batch:
-                await stream.ack(event)
+                event.ack()
 
     def _following(self, step: Callable[[progress.Log, dict[int, int]], T]) -> T:
         """Runs a step of the engine on a store that follows the topic, rebuilding it if need be."""

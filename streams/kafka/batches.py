@@ -1,0 +1,55 @@
+"""Moves messages from Faust's consumer to its agent in bulk.
+
+For every message Faust would start four tasks and turn the event loop several times, which costs
+as much as the monitor's own work on an event.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, EventT, Message
+
+# The agent's queue is bounded by bytes, below, since one message may hold thousands of events.
+QUEUE_MESSAGES = 2**31
+_AHEAD_BYTES = 2_000_000
+_MESSAGE_BYTES = 1000  # what Faust's objects add to each
+_TURN_EVERY = 1024
+_POLL_SECONDS = 0.005
+
+
+class BulkConsumer(driver.Consumer):
+    logger = driver.logger
+    _ahead = 0  # bytes queued since the agent last had them all
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        """Delivers what simply comes next. A gap, a repeat or a rebalance is left to Faust."""
+        while self._is_far_ahead() and self.flow_active:
+            await asyncio.sleep(_POLL_SECONDS)
+        count = 0
+        async for place, message in super().getmany(timeout):
+            self._ahead += _MESSAGE_BYTES + len(message.value or b"")
+            if self._read_offset[place] == message.offset - 1 and self.app.flow_control.is_active():
+                await self.callback(message)
+                self._read_offset[place] = message.offset
+            else:
+                yield place, message
+            if (count := count + 1) % _TURN_EVERY == 0:
+                await asyncio.sleep(0)
+
+    def _is_far_ahead(self) -> bool:
+        if all(topic.empty() for topic in self.app.topics):
+            self._ahead = 0
+        return self._ahead > _AHEAD_BYTES
+
+
+async def batches(stream: Any, limit: int) -> AsyncIterator[list[EventT[bytes]]]:
+    """Whatever has arrived, without waiting for more. The caller acknowledges each event."""
+    queue, consumer = stream.channel.queue, stream.app.consumer
+    while True:
+        batch = [await queue.get()]
+        batch += [queue.get_nowait() for _ in range(min(queue.qsize(), limit - 1))]
+        # A rebalance or a shutdown waits for these.
+        consumer._unacked_messages.update(event.message for event in batch)
+        yield batch
