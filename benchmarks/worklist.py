@@ -11,7 +11,12 @@ from weighpoint.web.app import create_app
 from weighpoint.web.intake import Intake
 from weighpoint.web.site import Site
 
-PAGES = {"everyone": "/", "one coach": "/?coach=c0", "one kind": "/?kind=silent", "a search": "/?q=p77"}
+PAGES = {
+    "everyone": "/",
+    "one coach": "/?coach=c0",
+    "one kind": "/?kind=silent",
+    "a search": "/?q=p77",
+}
 
 
 def page_ms(rig: Rig) -> dict[str, float]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -28,13 +29,15 @@ from streams.monitor.ragged import NEVER, Bools
 from streams.monitor.rules import Rules
 from streams.quarantine import DAMAGED, Quarantine, SetAside, cause
 from streams.store import erasure, lists, progress
-from streams.store.contract import NO_RECEIPT, Message, Receipt, Store, Write
+from streams.store.contract import NO_RECEIPT, Message, Receipt, Store, Stored, Write
 from streams.watch import Watch
 
 BATCH = 1024
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
 _ATTEMPTS = 30
+_ENTRY_BYTES_AT_ONCE = 6_000_000
+_NOBODY = Stored(0, b"")
 
 T = TypeVar("T")
 
@@ -139,7 +142,7 @@ class Engine:
             # Read before the participants, so that they hold at least what it vouches for.
             watermark, behind = self.watermark()
             now = self.clock()
-            participants, versions = self._load(pending, unsound)
+            participants, loaded = self._load(pending, unsound)
             for participant in participants:
                 updated.results[participant.id] = change(participant)
                 participant.history.follow_zone(self.rules.timezone)
@@ -159,8 +162,8 @@ class Engine:
 
             messages = self._messages(changes, now)
             writes = [
-                _write(each, version, deadline, messages.get(each.id, []), each.id in damaged)
-                for each, version, deadline in zip(participants, versions, deadlines, strict=True)
+                _write(each, stored, deadline, messages.get(each.id, []), each.id in damaged)
+                for each, stored, deadline in zip(participants, loaded, deadlines, strict=True)
             ]
             pending = self.store.write(writes, receipt)
             lost = set(pending)
@@ -231,11 +234,11 @@ class Engine:
 
     def _load(
         self, ids: list[str], unsound: Mapping[str, Exception]
-    ) -> tuple[list[Participant], list[int]]:
+    ) -> tuple[list[Participant], list[Stored]]:
         found = self.store.load(ids)
         new = [id for id, stored in zip(ids, found, strict=True) if stored is None]
         erased = erasure.erased(self.store, new) if new else set()
-        participants, versions, broken = list[Participant](), [], {}
+        participants, loaded, broken = list[Participant](), [], {}
         for id, stored in zip(ids, found, strict=True):
             if id in erased:
                 continue
@@ -247,8 +250,9 @@ class Engine:
                     participant = Participant.unpack(stored.state)
                 except Exception as error:
                     broken[len(participants)] = SetAside(id, cause(error), state=stored.state)
+                    stored = Stored(stored.version, b"")
             participants.append(participant or Participant(History(id, self.rules.timezone)))
-            versions.append(stored.version if stored else 0)
+            loaded.append(stored or _NOBODY)
         if broken:
             self.store.check_format()  # what a newer version wrote is not damage
             self.quarantine.keep(list(broken.values()))
@@ -256,7 +260,7 @@ class Engine:
             anywhere = dict.fromkeys([*self.store.list_names(), DAMAGED], math.nan)
             for i in broken:
                 participants[i].listings = anywhere.copy()
-        return participants, versions
+        return participants, loaded
 
     def _hold(self, size: int, sweeping: bool) -> tuple[Hold, set[str]]:
         """Which absence alerts wait, and who it left to the next sweep. Asked as one would open."""
@@ -278,18 +282,19 @@ class Engine:
     def _assess(
         self, participants: list[Participant], moment: float, ready: Bools, hold: Hold | None
     ) -> tuple[list[Change], list[float | None]]:
-        if not participants:
-            return [], []
         zones = [participant.history.zone for participant in participants]
         day_in = {zone: day_at(moment, zone) for zone in set(zones)}
         today = np.array([day_in[zone] for zone in zones])
-        score = _timed(self.score)
-        _, changes, next_day = assess(
-            participants, today, self.rules, score, ready=ready, hold=hold
-        )
+        score, changes, next_days = _timed(self.score), list[Change](), list[int]()
+        for part in _parts(participants):
+            assessed = assess(
+                participants[part], today[part], self.rules, score, ready=ready[part], hold=hold
+            )
+            changes += assessed.changes
+            next_days += assessed.next_day.tolist()
         return changes, [
             None if day == NEVER else midnight(day, zone)
-            for day, zone in zip(next_day.tolist(), zones, strict=True)
+            for day, zone in zip(next_days, zones, strict=True)
         ]
 
     def _messages(self, changes: list[Change], now: float) -> dict[str, list[Message]]:
@@ -304,6 +309,13 @@ def _unchanged(participant: Participant) -> None:
     pass
 
 
+def _parts(participants: list[Participant]) -> list[slice]:
+    """Long histories are assessed a few at a time, which bounds memory and stays in the cache."""
+    sizes = np.cumsum([len(each.history.entries) for each in participants])
+    cuts = np.flatnonzero(np.diff(sizes // _ENTRY_BYTES_AT_ONCE)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])] if participants else []
+
+
 def _timed(score: Scorer) -> Scorer:
     def timed(cohort: Cohort) -> Sequence[Risk]:
         with metrics.MODEL_SECONDS.time():
@@ -314,7 +326,7 @@ def _timed(score: Scorer) -> Scorer:
 
 def _write(
     participant: Participant,
-    version: int,
+    stored: Stored,
     deadline: float | None,
     messages: list[Message],
     damaged: bool,
@@ -325,4 +337,5 @@ def _write(
     participant.listings = after
     listed = {name: rank for name, rank in after.items() if before.get(name) != rank}
     unlisted = [name for name in before if name not in after]
-    return Write(participant.id, version, participant.pack(), listed, unlisted, messages)
+    version, state = stored
+    return Write(participant.id, version, participant.pack(), listed, unlisted, messages, state)

@@ -2,11 +2,13 @@
 
 from datetime import date
 from typing import Literal
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from streams.format import FORMAT, check_format
+from streams.format import FORMAT, HEADER, check_format
 from streams.monitor.actions import Action, Handling, handling
 from streams.monitor.activity import Status
 from streams.monitor.history import History
@@ -81,14 +83,32 @@ class Participant(Struct, array_like=True):
         return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
     def pack(self) -> bytes:
-        return _FORMAT_BYTE + _encoder.encode(self)
+        """The older entries and their names come first, and change only once in many events."""
+        history, entries, names = self.history, self.history.entries, self.history.names
+        # People who started together should not all rewrite their bulk on one day.
+        stagger = crc32(history.participant_id.encode())
+        old_entries, old_names = _older(entries, stagger), _older(names, stagger)
+        recent = replace(history, entries=entries[old_entries:], names=names[old_names:])
+        header = HEADER.pack(FORMAT, old_entries, old_names)
+        rest = _encoder.encode(replace(self, history=recent))
+        return b"".join((header, entries[:old_entries], names[:old_names], rest))
 
     @staticmethod
     def unpack(data: bytes) -> "Participant":
         check_format(data[0])
-        return _decoder.decode(memoryview(data)[1:])
+        _, old_entries, old_names = HEADER.unpack_from(data)
+        names_at = HEADER.size + old_entries
+        participant = _decoder.decode(data[names_at + old_names :])
+        history = participant.history
+        history.entries = data[HEADER.size : names_at] + history.entries
+        history.names = data[names_at : names_at + old_names] + history.names
+        return participant
 
 
-_FORMAT_BYTE = bytes([FORMAT])
+def _older(growing: bytes, stagger: int) -> int:
+    return max(len(growing) - (len(growing) + stagger) % _RECENT_BYTES, 0)
+
+
+_RECENT_BYTES = 512
 _encoder = msgspec.msgpack.Encoder()
 _decoder = msgspec.msgpack.Decoder(Participant)

@@ -55,11 +55,15 @@ def _longest_chain(
     jumped: list[bool],  # not plausible after the reading before it
     rules: Rules,
 ) -> list[int]:
-    floor, share = rules.plausible_kg, rules.plausible_percent / 100
+    floor, share, drift = (
+        rules.plausible_kg,
+        rules.plausible_percent / 100,
+        rules.plausible_kg_a_day,
+    )
 
     def plausible(j: int, i: int, days: int) -> bool:
-        allowed = max(floor, share * kg[i], share * kg[j]) + rules.plausible_kg_a_day * days
-        return abs(kg[i] - kg[j]) <= allowed + _ROUNDING_KG
+        unexplained = abs(kg[i] - kg[j]) - drift * days - _ROUNDING_KG
+        return unexplained <= floor or unexplained <= share * kg[i] or unexplained <= share * kg[j]
 
     def follows(j: int, i: int) -> bool:
         """Skipping the owner's own readings earns a guest no time to have lost the weight in."""

@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from streams.format import bulk_size
+
 
 class Stored(NamedTuple):
     version: int
@@ -42,6 +44,14 @@ class Write(NamedTuple):
     listed: Mapping[str, float] = {}
     unlisted: Sequence[str] = ()
     messages: Sequence[Message] = ()
+    before: bytes = b""  # the state at that version, if it is known and sound
+
+    def parts(self) -> tuple[bytes | None, bytes]:
+        """The state's bulk, or None if the store has that already; and the rest."""
+        size = bulk_size(self.state)
+        bulk = self.state[:size]
+        known = size < len(self.state) and self.before.startswith(bulk)
+        return None if known else bulk, self.state[size:]
 
 
 class Receipt(NamedTuple):

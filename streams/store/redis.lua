@@ -53,12 +53,15 @@ function steps.write(format, writes, marks, messages, records, expects)
     if (mark(name) or -math.huge) < value then return false end
   end
   redis.call('SET', prefix .. 'format', format, 'NX')
-  local conflicts = {}
-  for i, write in ipairs(writes) do
-    local id, version, listed, unlisted, own_messages = unpack(write)
+  local conflicts, at = {}, 4
+  for _, write in ipairs(writes) do
+    local id, version, kept, listed, unlisted, own_messages = unpack(write)
     local key = prefix .. 'participant:' .. id
-    if has_version(key, version) then
-      redis.call('SET', key, ARGV[3 + i])
+    local bulk = prefix .. 'bulk:' .. id
+    -- A Redis that lost its last writes may have reached this version again, with another bulk.
+    if has_version(key, version) and (kept == 0 or redis.call('STRLEN', bulk) == kept) then
+      redis.call('SET', key, ARGV[at])
+      if kept == 0 then redis.call('SET', bulk, ARGV[at + 1]) end
       if version == '' then redis.call('ZADD', prefix .. 'participants', 0, id) end
       for _, name in ipairs(unlisted) do unlist(name, id) end
       for name, rank in pairs(listed) do list(name, id, rank) end
@@ -66,6 +69,7 @@ function steps.write(format, writes, marks, messages, records, expects)
     else
       conflicts[#conflicts + 1] = id
     end
+    at = at + (kept == 0 and 2 or 1)
   end
   if #conflicts == 0 then
     enqueue(messages)
@@ -79,6 +83,7 @@ function steps.remove(id, tombstone)
   put(unpack(tombstone))
   for _, name in ipairs(redis.call('ZRANGE', prefix .. 'lists', 0, -1)) do unlist(name, id) end
   redis.call('ZREM', prefix .. 'participants', id)
+  redis.call('DEL', prefix .. 'bulk:' .. id)
   return redis.call('DEL', prefix .. 'participant:' .. id)
 end
 

@@ -16,7 +16,7 @@ from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.format import FORMAT, check_format
 from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, Stored, Write
 
-_VERSION_BYTES = 8  # a participant's value is their version, then their state
+_VERSION_BYTES = 8  # a participant's value is their version, then their state less its bulk
 _GARBLED = -1  # the version of a value that does not start with one
 _is_version = re.compile(rb"[0-9a-f]{8}").match
 _PAGE = 1000
@@ -66,19 +66,27 @@ class RedisStore(Store):
         if not participant_ids:
             return []
         with self._redis() as client:
-            values = client.mget([f"{self._prefix}participant:{id}" for id in participant_ids])
-        return [_stored(value) if value else None for value in values]
+            kinds = (self._prefix + "participant:", self._prefix + "bulk:")
+            found = client.mget([kind + id for id in participant_ids for kind in kinds])
+        return list(map(_stored, found[::2], found[1::2]))
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
-        plan = [
-            (w.participant_id, _version(w.version), w.listed, w.unlisted, _texts(w.messages))
-            for w in writes
-        ]
+        plan, states = [], []
+        for write in writes:
+            id, version, state, listed, unlisted, messages, _ = write
+            bulk, rest = write.parts()
+            kept = len(state) - len(rest) if bulk is None else 0
+            plan.append(
+                (id, _version(version), kept, listed, unlisted, messages and _texts(messages))
+            )
+            states.append(b"%08x%b" % (version + 1 or 1, rest))
+            if bulk is not None:
+                states.append(bulk)
         conflicts = self._step(
             "write",
             *(FORMAT, plan, receipt.marks, _texts(receipt.messages), _texts(receipt.records)),
             receipt.expects,
-            states=[_version(w.version + 1 or 1).encode() + w.state for w in writes],
+            states=states,
         )
         if conflicts is None:
             raise Rewound
@@ -203,16 +211,18 @@ class RedisStore(Store):
                         yield key.decode(), _bytes(value), at
 
 
-def _stored(value: bytes) -> Stored:
+def _stored(value: bytes | None, bulk: bytes | None) -> Stored | None:
+    if not value:
+        return None
     if _is_version(value):
-        return Stored(int(value[:_VERSION_BYTES], 16), value[_VERSION_BYTES:])
-    return Stored(_GARBLED, value)
+        return Stored(int(value[:_VERSION_BYTES], 16), (bulk or b"") + value[_VERSION_BYTES:])
+    return Stored(_GARBLED, (bulk or b"") + value)
 
 
 def _version(number: int) -> str:
     if number == _GARBLED:
         return "garbled"
-    return f"{number:0{_VERSION_BYTES}x}" if number else ""
+    return f"{number:08x}" if number else ""
 
 
 def _texts(items: Sequence[Message] | Sequence[Record]) -> list[tuple[str, str, str, float]]:

@@ -16,7 +16,8 @@ from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, 
 _APPLICATION_ID = 0x57475054
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS participants (id TEXT PRIMARY KEY, version INTEGER, state BLOB);
+CREATE TABLE IF NOT EXISTS participants (id TEXT PRIMARY KEY, version INTEGER, rest BLOB);
+CREATE TABLE IF NOT EXISTS bulks (id TEXT PRIMARY KEY, bulk BLOB);
 CREATE TABLE IF NOT EXISTS listings (
     name TEXT, id TEXT, rank REAL, PRIMARY KEY (name, id)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS listings_by_rank ON listings (name, rank, id);
@@ -55,6 +56,8 @@ class SqliteStore(Store):
         self.check_format()
         self._query("PRAGMA journal_mode = WAL")
         self._query("PRAGMA synchronous = FULL")
+        self._query("PRAGMA cache_size = -32768")  # in KiB: a batch's pages must not spill
+        self._query("PRAGMA wal_autocheckpoint = 8192")  # pages; every commit is still synced
         if not tables:
             self._db.executescript(_SCHEMA)
 
@@ -88,11 +91,13 @@ class SqliteStore(Store):
 
     def load(self, participant_ids: Sequence[str]) -> list[Stored | None]:
         rows = self._query(
-            "SELECT version, state FROM json_each(?) wanted "
-            "LEFT JOIN participants ON participants.id = wanted.value ORDER BY wanted.key",
+            "SELECT wanted.key, version, ifnull(bulk, x''), rest FROM json_each(?) wanted "
+            "CROSS JOIN participants ON participants.id = wanted.value "
+            "LEFT JOIN bulks ON bulks.id = wanted.value",
             json.dumps(list(participant_ids)),
         )
-        return [Stored(*row) if row[0] else None for row in rows]
+        found = {place: Stored(version, bulk + rest) for place, version, bulk, rest in rows}
+        return list(map(found.get, range(len(participant_ids))))
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
         with self._transaction() as db:
@@ -135,6 +140,7 @@ class SqliteStore(Store):
         with self._transaction() as db:
             db.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", tombstone)
             db.execute("DELETE FROM listings WHERE id = ?", [participant_id])
+            db.execute("DELETE FROM bulks WHERE id = ?", [participant_id])
             return (
                 db.execute("DELETE FROM participants WHERE id = ?", [participant_id]).rowcount > 0
             )
@@ -275,9 +281,11 @@ class SqliteStore(Store):
 
 def _swap(db: sqlite3.Connection, write: Write) -> bool:
     if write.version:
-        sql = (
-            "UPDATE participants SET state = ?, version = version + 1 WHERE id = ? AND version = ?"
-        )
+        sql = "UPDATE participants SET rest = ?, version = version + 1 WHERE id = ? AND version = ?"
     else:
-        sql = "INSERT OR IGNORE INTO participants (state, id, version) VALUES (?, ?, ? + 1)"
-    return db.execute(sql, (write.state, write.participant_id, write.version)).rowcount == 1
+        sql = "INSERT OR IGNORE INTO participants (rest, id, version) VALUES (?, ?, ? + 1)"
+    bulk, rest = write.parts()
+    swapped = db.execute(sql, (rest, write.participant_id, write.version)).rowcount == 1
+    if swapped and bulk is not None:
+        db.execute("REPLACE INTO bulks VALUES (?, ?)", (write.participant_id, bulk))
+    return swapped

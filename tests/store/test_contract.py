@@ -8,8 +8,11 @@ import redis
 
 from scripts.servers import free_port
 from streams.errors import Rewound, Unavailable, WeighpointError
+from streams.monitor.history import History
+from streams.monitor.participant import Participant
 from streams.store import is_redis, open_store
 from streams.store.contract import Message, Receipt, Record, Write
+from tests.support import event, weigh
 
 ANY_BYTES = bytes(range(256))
 
@@ -28,6 +31,19 @@ def test_a_stale_write_changes_nothing_and_withholds_the_receipt(store):
     assert [each.state for each in store.load(["a", "b"])] == [b"first", b"kept"]
     assert (store.count("due"), store.backlog("q"), store.marks()) == (0, (0, None), {})
     assert store.get("t", "k") is None
+
+
+def test_a_state_comes_back_whole_whether_or_not_its_bulk_was_written(store):
+    participant, before, skipped = Participant(History("p1", "UTC")), b"", 0
+    events = [weigh(day, 90, event_id=f"w{day}") for day in range(80)]
+    for version, each in enumerate([*events, event("retracted", 80, target_id="w0")]):
+        participant.history.add(each)
+        write = Write("p1", version, participant.pack(), before=before)
+        skipped += write.parts()[0] is None
+        assert store.write([Write("other", 7, b"stale"), write]) == ["other"]
+        ((_, before),) = store.load(["p1"])
+        assert Participant.unpack(before) == participant
+    assert 60 < skipped < 80
 
 
 def test_racing_writers_lose_no_update(store, store_location, namespace):
