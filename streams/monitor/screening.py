@@ -19,31 +19,27 @@ _MAX_SKIP = 64
 
 
 def accepted(readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules: Rules) -> Bools:
-    keep = np.ones(len(kg), bool)
-    broken = _broken_links(readings.owner, readings.day, kg, rules)
-    if not broken.any():
+    keep, jumped = np.ones(len(kg), bool), np.zeros(len(kg), bool)
+    large = np.flatnonzero(np.abs(kg[1:] - kg[:-1]) > rules.plausible_kg)
+    jumps = large[_is_broken(large, large + 1, readings, kg, rules)] + 1
+    if not len(jumps):
         return keep
+    jumped[jumps] = True
 
     # Usually the culprit is a lone spike. A chain through it would lose both its neighbours,
     # so if dropping every spike leaves a chain, that is the longest.
-    spike = np.zeros(len(kg), bool)
-    spike[1:-1] = broken[:-1] & broken[1:]
-    keep = ~spike
-    owner = readings.owner[keep]
-    unsolved = np.concatenate(
-        [
-            owner[1:][_broken_links(owner, readings.day[keep], kg[keep], rules)],
-            readings.owner[1:][spike[1:] & spike[:-1]],
-        ]
-    )
-    jumped = np.concatenate([[False], broken])
+    spikes = jumps[jumped[jumps - 1]] - 1
+    keep[spikes] = False
+    unexplained = jumps[keep[jumps] == keep[jumps - 1]]  # next to no spike, or between two
+    unbridged = spikes[_is_broken(spikes - 1, spikes + 1, readings, kg, rules)]
+    unsolved = readings.owner[np.concatenate([unexplained, unbridged])]
     for person in set(unsolved.tolist()):
         own = slice(readings.start[person], readings.end[person])
-        day, weights, sure, measured, jumps = (
+        day, weights, sure, measured, apart = (
             column[own].tolist() for column in (readings.day, kg, confirmed, staff, jumped)
         )
         keep[own] = False
-        keep[own][_longest_chain(day, weights, sure, measured, jumps, rules)] = True
+        keep[own][_longest_chain(day, weights, sure, measured, apart, rules)] = True
     return keep | confirmed
 
 
@@ -106,9 +102,11 @@ def _longest_chain(
     return longest
 
 
-def _broken_links(owner: Ints, day: Ints, kg: Floats, rules: Rules) -> Bools:
-    heavier = np.maximum(kg[1:], kg[:-1])
+def _is_broken(earlier: Ints, later: Ints, readings: Series, kg: Floats, rules: Rules) -> Bools:
+    """For pairs of positions: whether they are one person's, and not plausible together."""
+    heavier = np.maximum(kg[earlier], kg[later])
     allowed = np.maximum(rules.plausible_kg, rules.plausible_percent / 100 * heavier)
-    allowed += rules.plausible_kg_a_day * (day[1:] - day[:-1])
-    broken: Bools = (np.abs(kg[1:] - kg[:-1]) > allowed + _ROUNDING_KG) & (owner[1:] == owner[:-1])
+    allowed += rules.plausible_kg_a_day * (readings.day[later] - readings.day[earlier])
+    too_far = np.abs(kg[later] - kg[earlier]) > allowed + _ROUNDING_KG
+    broken: Bools = too_far & (readings.owner[earlier] == readings.owner[later])
     return broken

@@ -57,7 +57,8 @@ def words(text: str) -> list[str]:
 
 
 def listings(participant: Participant, deadline: float | None) -> dict[str, float]:
-    ranks = {open_alerts(a.kind): float(a.opened_on.toordinal()) for a in participant.open_alerts}
+    alerts = participant.open_alerts
+    ranks = {open_alerts(alert.kind): float(alert.opened_on.toordinal()) for alert in alerts}
     if deadline is not None:
         ranks[DUE] = deadline
     if (summary := participant.summary) is None:
@@ -67,7 +68,7 @@ def listings(participant: Participant, deadline: float | None) -> dict[str, floa
         summary.status in ("active", "lapsed", "paused"),
     )
     shared = {ROSTER: IN_PROGRAM if in_program else LEFT}
-    if ranks.keys() - {DUE} or summary.to_confirm:
+    if alerts or summary.to_confirm:
         shared |= _work(participant)
     for name, rank in shared.items():
         ranks[name] = ranks[of(name, coach)] = rank

@@ -53,8 +53,9 @@ def decide(
     }
     standing: dict[AlertKind, dict[int, Alert]] = {kind: {} for kind in KINDS}
     for i, participant in enumerate(participants):
-        for alert in participant.open_alerts:
-            standing[alert.kind][i] = alert
+        for alert in participant.alerts:
+            if alert.resolved_on is None:
+                standing[alert.kind][i] = alert
 
     changes = []
     for kind, rule in rules.items():
