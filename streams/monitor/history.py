@@ -33,7 +33,7 @@ OVERFLOW_REASON = (
     f"the participant is at the limit of {MAX_ENTRIES:,} weigh-ins and appointments, "
     f"or of {MAX_NOTES:,} other events"
 )
-_LONG = 4_000 * SIZE
+_SHORT, _LONG = 300 * SIZE, 4_000 * SIZE
 _names = msgspec.json.Decoder(tuple[int, str, int])
 
 
@@ -119,7 +119,11 @@ class History(Struct, array_like=True, dict=True):
         return self.zone if self.own_zone else stand_in or self.zone
 
     def _may_hold(self, key: bytes) -> bool:
-        return key in (self._index if len(self.entries) > _LONG else self.entries)
+        if len(self.entries) > _LONG:
+            return key in self._index
+        if len(self.entries) > _SHORT:  # beyond this, a search through every byte is the slower
+            return int.from_bytes(key, "little") in np.frombuffer(self.entries, ENTRY)["key"]
+        return key in self.entries
 
     @cached_property
     def _index(self) -> set[bytes]:

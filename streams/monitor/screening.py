@@ -1,6 +1,7 @@
 """Which readings to believe: the longest chain in which each is plausible after the last."""
 
-from itertools import chain
+from bisect import bisect_right
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from streams.monitor.ragged import Bools, Floats, Ints, Series
 from streams.monitor.rules import Rules
 
 _ROUNDING_KG = 1e-9
-# A chain scores 1 a reading. Between chains of one length, the smoother wins.
-_COST_A_KG = 1e-7
-_CONFIRMED_BONUS = 0.25
+# A chain scores this for each reading, less its changes in grams: between chains of one length,
+# the smoother wins. Whole numbers keep a tie exact.
+_READING = 10**10
+_CONFIRMED_BONUS = _READING // 4
+_CLEAR_LEAD = _READING // 10  # more than any one link costs
 # A confirmed reading may follow any other. A lone one before it is worth that jump only if
 # somebody vouches for it too.
-_JUMP_COST, _VOUCHED_JUMP_COST = 1.5, 0.5
+_JUMP_COST, _VOUCHED_JUMP_COST = 3 * _READING // 2, _READING // 2
 # Only the best chain so far may skip more readings than this, which keeps the search linear.
 _MAX_SKIP = 64
 
@@ -35,27 +38,25 @@ def accepted(readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules
     unsolved = readings.owner[np.concatenate([unexplained, unbridged])]
     for person in set(unsolved.tolist()):
         own = slice(readings.start[person], readings.end[person])
-        day, weights, sure, measured, apart = (
-            column[own].tolist() for column in (readings.day, kg, confirmed, staff, jumped)
-        )
+        theirs = (readings.day[own], kg[own], confirmed[own], staff[own], jumped[own])
         keep[own] = False
-        keep[own][_longest_chain(day, weights, sure, measured, apart, rules)] = True
+        keep[own][_longest_chain(*theirs, rules)] = True
     return keep | confirmed
 
 
 def _longest_chain(
-    day: list[int],
-    kg: list[float],
-    confirmed: list[bool],
-    staff: list[bool],
-    jumped: list[bool],  # not plausible after the reading before it
-    rules: Rules,
+    days: Ints, weights: Floats, confirmed: Bools, staff: Bools, jumped: Bools, rules: Rules
 ) -> list[int]:
-    floor, share, drift = (
-        rules.plausible_kg,
-        rules.plausible_percent / 100,
-        rules.plausible_kg_a_day,
-    )
+    """`jumped` marks each reading that is not plausible after the one before it."""
+    kg: list[float] = weights.tolist()
+    day: list[int] = days.tolist()
+    sure = confirmed.tolist()
+    jumps = [*np.flatnonzero(jumped).tolist(), len(kg)]
+    rounded = np.rint(1000 * weights).astype(np.int64)
+    worth = _READING + confirmed * _CONFIRMED_BONUS
+    grams, gain = rounded.tolist(), (worth[1:] - np.abs(np.diff(rounded))).tolist()
+    floor, share = rules.plausible_kg, rules.plausible_percent / 100
+    drift = rules.plausible_kg_a_day
 
     def plausible(j: int, i: int, days: int) -> bool:
         unexplained = abs(kg[i] - kg[j]) - drift * days - _ROUNDING_KG
@@ -71,34 +72,37 @@ def _longest_chain(
                     return plausible(j, i, day[i] - day[k])
         return True
 
-    def best_link(i: int) -> tuple[float, int]:
-        best, link = 0.0, -1
+    def best_link(i: int) -> tuple[int, int]:
+        best, link = 0, -1
         near = max(i - _MAX_SKIP, 0)
         for j in chain(range(i - 1, near - 1, -1), leader[near - 1 : near] if near else ()):
             if score[leader[j]] < best:
                 break
-            through = score[j] - abs(kg[i] - kg[j]) * _COST_A_KG
+            through = score[j] - abs(grams[i] - grams[j])
             if through >= best and not follows(j, i):
-                cost = _VOUCHED_JUMP_COST if staff[j] or confirmed[j] else _JUMP_COST
-                through = through - cost if confirmed[i] else -1
+                cost = _VOUCHED_JUMP_COST if sure[j] or staff[j] else _JUMP_COST
+                through = through - cost if sure[i] else -1
             if through >= best:
                 best, link = through, j
         return best, link
 
-    score: list[float] = []
+    score: list[int] = []
     leader: list[int] = []  # where the best chain among the first so many readings ends
     previous: list[int] = []
-    for i, weight in enumerate(kg):
-        # Nearly always, the reading before is plausible and nothing earlier could beat it.
-        best, link = score[-1] - abs(weight - kg[i - 1]) * _COST_A_KG if i else 0, i - 1
-        if i < 2 or jumped[i] or score[leader[-2]] >= best:
-            best, link = best_link(i)
-        score.append(best + 1 + confirmed[i] * _CONFIRMED_BONUS)
+    while (i := len(score)) < len(kg):
+        best, link = best_link(i)
+        score.append(best + int(worth[i]))
         leader.append(leader[-1] if i and score[leader[-1]] >= score[i] else i)
         previous.append(link)
+        # A chain with a clear lead takes every reading up to the next jump.
+        if i and score[i] > score[leader[i - 1]] + _CLEAR_LEAD:
+            end = jumps[bisect_right(jumps, i)]
+            score[i:] = accumulate(gain[i : end - 1], initial=score[i])
+            leader += range(i + 1, end)
+            previous += range(i, end - 1)
     longest = [leader[-1]]
-    while previous[longest[-1]] >= 0:
-        longest.append(previous[longest[-1]])
+    while (link := previous[longest[-1]]) >= 0:
+        longest.append(link)
     return longest
 
 

@@ -16,7 +16,7 @@ def open_store(location: str, namespace: str) -> Store:
         from streams.store.redis import RedisStore
 
         return RedisStore(location, namespace)
-    if "://" in location:
+    if "://" in location or location.lower().startswith(("redis:", "rediss:")):
         raise WeighpointError("The store is a file path, or a redis:// or rediss:// URL.")
     from streams.store.sqlite import SqliteStore
 

@@ -30,7 +30,8 @@ class RedisStore(Store):
             self._client: Any = redis.Redis.from_url(
                 url, protocol=2, socket_timeout=30, socket_connect_timeout=5, **tls
             )
-        except ValueError:
+            self._client.connection_pool.make_connection()  # which tries the URL's options
+        except (TypeError, ValueError):
             raise WeighpointError("The store's Redis URL is not valid.") from None
         self._script = self._client.register_script((files(__package__) / "redis.lua").read_text())
         self.check_format()
