@@ -6,6 +6,7 @@ as much as the monitor's own work on an event.
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from faust.transport.drivers import aiokafka as driver
@@ -47,9 +48,10 @@ class BulkConsumer(driver.Consumer):
 async def batches(stream: Any, limit: int) -> AsyncIterator[list[EventT[bytes]]]:
     """Whatever has arrived, without waiting for more. The caller acknowledges each event."""
     queue, consumer = stream.channel.queue, stream.app.consumer
-    while True:
-        batch = [await queue.get()]
-        batch += [queue.get_nowait() for _ in range(min(queue.qsize(), limit - 1))]
-        # A rebalance or a shutdown waits for these.
-        consumer._unacked_messages.update(event.message for event in batch)
-        yield batch
+    with suppress(StopAsyncIteration):  # how Faust closes the queue
+        while True:
+            batch = [await queue.get()]
+            batch += [queue.get_nowait() for _ in range(min(queue.qsize(), limit - 1))]
+            # A rebalance or a shutdown waits for these.
+            consumer._unacked_messages.update(event.message for event in batch)
+            yield batch
