@@ -26,6 +26,7 @@ def replay(
     from streams.events.options import ReadOptions
     from streams.events.times import to_day
     from streams.models.scorer import Models
+    from streams.process import tune_for_batches
     from streams.replay import Replay
     from weighpoint import tables
     from weighpoint.cli.reading import read_all, tally
@@ -33,6 +34,7 @@ def replay(
     from weighpoint.scores import ScoreLog
     from weighpoint.settings import load_settings
 
+    tune_for_batches()
     settings = load_settings(program=program, models=models)
     rules, scorer = settings.monitor_rules(), Models(settings.models)
     reading = read_all(files, ReadOptions(unit, date_order, timezone, encoding, participant), rules)
