@@ -98,10 +98,16 @@ def test_screening_trend_fit_and_gaps_match_the_reference(played):
         assert summary.adj_r2 == pytest.approx(adjusted, abs=1e-9)
 
 
-def test_scores_and_alerts_are_those_of_one_event_at_a_time(played, tmp_path):
+def test_scores_and_alerts_are_those_of_one_event_at_a_time(played, tmp_path, monkeypatch):
     participants, _ = played
     assert {model for each in participants for model in each.scores} == set(NAMES)
     assert len({alert.kind for each in participants for alert in each.alerts}) >= 4
+    assert len({each.scores.get("engagement") for each in participants}) > PEOPLE // 4
+    # Both of these otherwise need long histories.
+    monkeypatch.setattr("streams.monitor.history._SHORT", 0)
+    monkeypatch.setattr("streams.engine._ENTRY_BYTES_AT_ONCE", 20_000)
+    in_parts, _ = play(tmp_path / "parts.db", batch=PEOPLE)
+    assert [each.pack() for each in in_parts] == [each.pack() for each in participants]
     singly, _ = play(tmp_path / "store.db", batch=1)
     assert [each.pack() for each in singly] == [each.pack() for each in participants]
 

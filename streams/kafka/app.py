@@ -59,6 +59,7 @@ def create_app(cluster: Cluster, datadir: Path, session_seconds: float) -> faust
         topic_disable_leader=True,
         table_standby_replicas=0,
         stream_recovery_delay=0,
+        broker_max_poll_records=4096,  # a compressed fetch can hold a hundred thousand
         stream_buffer_maxsize=QUEUE_MESSAGES,
         broker_session_timeout=session_seconds,
         broker_heartbeat_interval=session_seconds / 5,

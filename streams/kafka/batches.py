@@ -5,6 +5,7 @@ as much as the monitor's own work on an event.
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -39,6 +40,11 @@ class BulkConsumer(driver.Consumer):
             if (count := count + 1) % _TURN_EVERY == 0:
                 await asyncio.sleep(0)
 
+    def busy(self) -> set[int]:
+        """The partitions with a message that the agent has yet to finish."""
+        queued = [event.message for topic in self.app.topics for event in topic.queue._queue]
+        return {message.partition for message in (*queued, *self._unacked_messages)}
+
     def _is_far_ahead(self) -> bool:
         if all(topic.empty() for topic in self.app.topics):
             self._ahead = 0
@@ -54,4 +60,7 @@ async def batches(stream: Any, limit: int) -> AsyncIterator[list[EventT[bytes]]]
             batch += [queue.get_nowait() for _ in range(min(queue.qsize(), limit - 1))]
             # A rebalance or a shutdown waits for these.
             consumer._unacked_messages.update(event.message for event in batch)
+            # Or Faust would report that the stream stands still.
+            places = {event.message.tp for event in batch}
+            stream.app.monitor.stream_inbound_time.update(dict.fromkeys(places, time.monotonic()))
             yield batch

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import faust
 from aiokafka.errors import KafkaError
@@ -173,8 +173,9 @@ class Worker:
             if catching_up and catching_up.done():
                 catching_up = catching_up.result()
             # Faust is past what the store lacks, and no further message comes to show the gap.
+            idle = set(stuck) - cast(Any, app.consumer).busy() if own and stuck else set()
             passed = {
-                p: min(own[p], unread[p].stop) for p in stuck if own.get(p, 0) > unread[p].start
+                p: min(own[p], unread[p].stop) for p in idle if own.get(p, 0) > unread[p].start
             }
             if passed and not catching_up:
                 step = partial(self._following, partial(self._ingest.catch_up, passed))

@@ -95,6 +95,8 @@ class Participant(Struct, array_like=True):
 
     @staticmethod
     def unpack(data: bytes) -> "Participant":
+        if len(data) < HEADER.size or data[0] >= 0x80:  # without its bulk, it begins as msgpack
+            raise msgspec.DecodeError("The state is not whole.")
         check_format(data[0])
         _, old_entries, old_names = HEADER.unpack_from(data)
         names_at = HEADER.size + old_entries

@@ -58,7 +58,7 @@ function steps.write(format, writes, marks, messages, records, expects)
     local id, version, kept, listed, unlisted, own_messages = unpack(write)
     local key = prefix .. 'participant:' .. id
     local bulk = prefix .. 'bulk:' .. id
-    -- A Redis that lost its last writes may have reached this version again, with another bulk.
+    -- A bulk that was lost or cut since it was read is a conflict too.
     if has_version(key, version) and (kept == 0 or redis.call('STRLEN', bulk) == kept) then
       redis.call('SET', key, ARGV[at])
       if kept == 0 then redis.call('SET', bulk, ARGV[at + 1]) end

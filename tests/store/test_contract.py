@@ -3,6 +3,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 import pytest
 import redis
 
@@ -44,6 +45,13 @@ def test_a_state_comes_back_whole_whether_or_not_its_bulk_was_written(store):
         ((_, before),) = store.load(["p1"])
         assert Participant.unpack(before) == participant
     assert 60 < skipped < 80
+
+
+def test_a_state_without_its_bulk_is_damaged_and_not_of_a_newer_format():
+    _, rest = Write("p1", 0, Participant(History("p1", "UTC")).pack()).parts()
+    for state in (rest, b"\x01"):
+        with pytest.raises(msgspec.DecodeError):
+            Participant.unpack(state)
 
 
 def test_racing_writers_lose_no_update(store, store_location, namespace):
