@@ -22,30 +22,31 @@ from streams.store.redis import RedisStore
 from streams.store.sqlite import SqliteStore
 
 DAYS = 3
-LATENCY_SECONDS = 15
+LATENCY_SECONDS = 12
 _TEXTBOOK_EVENTS = 1500
 _LONG_HISTORIES = 4096
 
 
 def textbook(program: Program) -> float:
     with started(Redis) as redis:
-        baseline, rates = Textbook(redis.url), []
+        baseline, daily = Textbook(redis.url), []
         baseline.fill(program, PEOPLE)
         for day in range(DAYS):
             lines, began = program.day(day, PEOPLE, _TEXTBOOK_EVENTS), time.perf_counter()
             for _, line in lines:
                 baseline.handle(line)
-            rates.append(len(lines) / (time.perf_counter() - began))
-    return show("textbook design on Redis", statistics.median(rates), "events/s")
+            daily.append(len(lines) / (time.perf_counter() - began))
+    return show("textbook design on Redis", statistics.median(daily), "events/s")
 
 
-def rate(name: str, rig: Rig, events: int = PEOPLE) -> float:
-    seconds = statistics.median(rig.seconds(rig.next_day(events)) for _ in range(DAYS))
-    return show(f"engine on {name}, {rig.people:,} people", events / seconds, "events/s")
+def rates(name: str, rig: Rig, events: int = PEOPLE, days: int = DAYS) -> list[float]:
+    daily = [events / rig.seconds(rig.next_day(events)) for _ in range(days)]
+    show(f"engine on {name}, {rig.people:,} people", statistics.median(daily), "events/s")
+    return daily
 
 
 class Trial(NamedTuple):
-    rate: float
+    rates: list[float]
     pages: dict[str, float]
     bytes_each: float
 
@@ -62,14 +63,15 @@ def on_sqlite() -> Iterator[Store]:
         yield store
 
 
-def trial(name: str, store: Store, program: Program, people: int) -> Trial:
+def trial(name: str, store: Store, program: Program, people: int, days: int) -> Trial:
     empty = _memory(store)
     rig = Rig(store, program, people)
     bytes_each = (_memory(store) - empty) / people
     began = time.perf_counter()
     rig.engine.watch.survey()
     surveying = time.perf_counter() - began
-    result = Trial(rate(name, rig), page_ms(rig), bytes_each)
+    pages = page_ms(rig)  # first, since the events empty the list of the silent
+    result = Trial(rates(name, rig, days=days), pages, bytes_each)
     show("  a survey of everyone", 1e6 * surveying / people, "µs a person")
     for page, milliseconds in result.pages.items():
         show(f"  the worklist of {page}", milliseconds, "ms")
@@ -88,11 +90,11 @@ def stores(program: Program, baseline: float) -> dict[str, float]:
     ratios, dearer_event, dearer_page = {}, [], []
     for name, opened in (("Redis", on_redis), ("SQLite", on_sqlite)):
         with opened() as store:
-            small = trial(name, store, program, PEOPLE)
+            small = trial(name, store, program, PEOPLE, DAYS)
         with opened() as store:
-            large = trial(name, store, program, 10 * PEOPLE)
-        ratios[f"{name.lower()}_vs_textbook"] = small.rate / baseline
-        dearer_event.append(small.rate / large.rate)
+            large = trial(name, store, program, 10 * PEOPLE, days=1)
+        ratios[f"{name.lower()}_vs_textbook"] = statistics.median(small.rates) / baseline
+        dearer_event.append(small.rates[0] / large.rates[0])
         dearer_page += [large.pages[page] / small.pages[page] for page in small.pages]
         if name == "Redis":
             ratios["redis_bytes_per_participant"] = small.bytes_each
@@ -100,12 +102,13 @@ def stores(program: Program, baseline: float) -> dict[str, float]:
 
 
 def history(program: Program, _: float) -> dict[str, float]:
-    rates = []
+    medians = []
     for each in (program, Program(program.today, 10 * READINGS, distinct=200)):
         with on_redis() as store:
             rig = Rig(store, each, _LONG_HISTORIES)
-            rates.append(rate(f"Redis, {each.readings:,} readings each", rig, _LONG_HISTORIES))
-    return {"growth_history": rates[0] / rates[1]}
+            daily = rates(f"Redis, {each.readings:,} readings each", rig, _LONG_HISTORIES)
+            medians.append(statistics.median(daily))
+    return {"growth_history": medians[0] / medians[1]}
 
 
 def kafka(program: Program, baseline: float) -> dict[str, float]:
@@ -113,7 +116,7 @@ def kafka(program: Program, baseline: float) -> dict[str, float]:
     lines = [line for seed in range(DAYS) for line in program.day(0, PEOPLE, seed=seed)]
     with started(Kafka) as broker, started(Redis) as redis:
         stream = Stream(broker, redis, program)
-        stream.noop_rate(lines)  # warms the broker's JVM
+        stream.noop_rate(lines[:PEOPLE])  # warms the broker's JVM
         noop = show("Faust agent that does nothing", stream.noop_rate(lines), "messages/s")
         single = show("worker, one event a message", stream.worker_rate(lines, 1), "events/s")
         packed = show("worker, 100 events a message", stream.worker_rate(lines, 100), "events/s")

@@ -18,8 +18,8 @@ S = TypeVar("S", bound=Server)
 def started(kind: type[S]) -> Iterator[S]:
     with TemporaryDirectory(prefix="weighpoint-bench-") as folder:
         server = kind(Path(folder))
-        server.start()
         try:
+            server.start()
             yield server
         finally:
             server.stop(signal.SIGKILL)

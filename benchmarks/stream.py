@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -114,10 +115,12 @@ class Stream:
         """Seconds from each event to what it put on the alerts topic.
 
         Backdated events are sent but not timed: their alerts wait `settle_seconds` on purpose.
+        Nor are repeated ones, whose answer could be to either copy.
         """
         sent, received = asyncio.run(_converse(running.cluster, lines))
         today = str(self.program.today).encode()
         late = {key for key, line in lines if today not in line}
+        late |= {key for key, times in Counter(key for key, _ in lines).items() if times > 1}
         warm = min(sent.values()) + 1
         return [at - sent[key] for key, at in received if key not in late and sent[key] > warm]
 

@@ -28,7 +28,7 @@ def page_ms(rig: Rig) -> dict[str, float]:
 
 def _median_ms(client: TestClient, path: str) -> float:
     times = []
-    for _ in range(25):
+    for _ in range(15):
         began = time.perf_counter()
         client.get(path).raise_for_status()
         times.append(time.perf_counter() - began)
