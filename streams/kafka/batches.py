@@ -42,7 +42,8 @@ class BulkConsumer(driver.Consumer):
 
     def busy(self) -> set[int]:
         """The partitions with a message that the agent has yet to finish."""
-        queued = [event.message for topic in self.app.topics for event in topic.queue._queue]
+        queues: list[Any] = [topic.queue for topic in self.app.topics]
+        queued = [event.message for queue in queues for event in queue._queue]
         return {message.partition for message in (*queued, *self._unacked_messages)}
 
     def _is_far_ahead(self) -> bool:
