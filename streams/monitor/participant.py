@@ -89,9 +89,10 @@ class Participant(Struct, array_like=True):
         stagger = crc32(history.participant_id.encode())
         old_entries, old_names = _older(entries, stagger), _older(names, stagger)
         recent = replace(history, entries=entries[old_entries:], names=names[old_names:])
-        header = HEADER.pack(FORMAT, old_entries, old_names)
-        rest = _encoder.encode(replace(self, history=recent))
-        return b"".join((header, entries[:old_entries], names[:old_names], rest))
+        bulk = (
+            HEADER.pack(FORMAT, old_entries, old_names) + entries[:old_entries] + names[:old_names]
+        )
+        return bulk + _encoder.encode(replace(self, history=recent)) + _seal(bulk)
 
     @staticmethod
     def unpack(data: bytes) -> "Participant":
@@ -100,11 +101,18 @@ class Participant(Struct, array_like=True):
         check_format(data[0])
         _, old_entries, old_names = HEADER.unpack_from(data)
         names_at = HEADER.size + old_entries
-        participant = _decoder.decode(data[names_at + old_names :])
+        if not data.endswith(_seal(data[: names_at + old_names])):
+            raise msgspec.DecodeError("The state's older entries are not its own.")
+        participant = _decoder.decode(data[names_at + old_names : -_SEAL_BYTES])
         history = participant.history
         history.entries = data[HEADER.size : names_at] + history.entries
         history.names = data[names_at : names_at + old_names] + history.names
         return participant
+
+
+def _seal(bulk: bytes) -> bytes:
+    """Stores keep the bulk apart, and a store that lost writes could pair it with another rest."""
+    return crc32(bulk).to_bytes(_SEAL_BYTES, "little")
 
 
 def _older(growing: bytes, stagger: int) -> int:
@@ -112,5 +120,6 @@ def _older(growing: bytes, stagger: int) -> int:
 
 
 _RECENT_BYTES = 512
+_SEAL_BYTES = 4
 _encoder = msgspec.msgpack.Encoder()
 _decoder = msgspec.msgpack.Decoder(Participant)
