@@ -44,7 +44,8 @@ class BulkConsumer(driver.Consumer):
         """The partitions with a message that the agent has yet to finish."""
         queues: list[Any] = [topic.queue for topic in self.app.topics]
         queued = [event.message for queue in queues for event in queue._queue]
-        return {message.partition for message in (*queued, *self._unacked_messages)}
+        # Faust goes on listing a message that was acknowledged before, as after a rebalance.
+        return {m.partition for m in (*queued, *self._unacked_messages) if not m.acked}
 
     def _is_far_ahead(self) -> bool:
         if all(topic.empty() for topic in self.app.topics):
