@@ -8,7 +8,7 @@ import numpy as np
 from streams.monitor.calendar import Calendar, calendar_of
 from streams.monitor.entries import ATTENDED, MISSED, SCHEDULED
 from streams.monitor.episode import Episode
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, changes, first_match
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, first_match
 from streams.monitor.records import Readings, Visits
 from streams.monitor.rules import Rules
 
@@ -41,7 +41,12 @@ class Activity:
 
 
 def follow(
-    episodes: list[Episode], readings: Readings, visits: Visits, today: Ints, rules: Rules
+    episodes: list[Episode],
+    readings: Readings,
+    weighed: Series,
+    visits: Visits,
+    today: Ints,
+    rules: Rules,
 ) -> Activity:
     calendar, lag = calendar_of(rules), rules.entry_lag_days
     start, end, exited_on, paused_until, resumed_on = (
@@ -50,9 +55,8 @@ def follow(
             np.int64,
         )
         .reshape(-1, 5)
-        .T
+        .T.copy()
     )
-    weighed = readings.accepted_days.where(changes(readings.accepted_days.key))
     attended, missed = visits.having(ATTENDED), visits.having(MISSED)
     missed = missed.where(
         (missed.day > paused_until[missed.owner])
@@ -65,9 +69,8 @@ def follow(
     gap = expected_gap(days, days.end, start, since, rules)
     horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
 
-    home = readings.accepted_days
-    home = home.where(~readings.staff[readings.accepted] & ~attended.has(home))
-    at_home = home.last_day > np.maximum(days.last_day - rules.home_days, NONE)
+    home = readings.accepted & ~readings.staff & ~attended.has(readings.days)
+    at_home = readings.days.last_day_where(home) > np.maximum(days.last_day - rules.home_days, NONE)
 
     # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
     # sessions booked ahead would hide someone who left in the first month.

@@ -6,8 +6,9 @@ import numpy as np
 
 from streams.events.profile import FIELDS, OWN, Values, read_profile
 from streams.monitor.cohort import Cohort
+from streams.monitor.compiled import compiled
 from streams.monitor.features import Features
-from streams.monitor.ragged import Floats, Ints, Series, Windows, ratio
+from streams.monitor.ragged import Floats, Ints, Series, stretches
 
 EARLY_DAYS = 14
 _GRID = np.linspace(0, EARLY_DAYS, 10)
@@ -46,29 +47,37 @@ def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features
 def fortnight(cohort: Cohort, who: Ints, discharge_kg: Floats) -> Features:
     """The early weights of `who`."""
     days, start = cohort.weights.days, cohort.activity.start[who]
-    early = Windows(days.after(start - 1, who), days.after(start + EARLY_DAYS, who))
-    day = days.day[early.positions] - early.spread(start)
-    theirs = Series(len(who), early.spread(np.arange(len(who))), day)
-    return weight_features(theirs, cohort.weights.kg[early.positions], discharge_kg)
+    early, bounds = stretches(days.after(start - 1, who), days.after(start + EARLY_DAYS, who))
+    theirs = Series(bounds, days.day[early] - start.repeat(bounds[1:] - bounds[:-1]))
+    return weight_features(theirs, cohort.weights.kg[early], discharge_kg)
 
 
 def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
     """From weights by day of the program. Fewer than two say nothing of change."""
-    point, everyone = _GRID[:, None], np.arange(days.people)
-    curve = np.full((len(_GRID), days.people), np.nan)
-    if len(kg):
-        later = days.after(point.astype(np.int64), everyone)
-        around = np.array([np.maximum(later - 1, days.start), np.minimum(later, days.end - 1)])
-        day_0, day_1 = days.day.take(around, mode="clip")
-        kg_0, kg_1 = kg.take(around, mode="clip")
-        curve = kg_0 + (kg_1 - kg_0) * ratio(point - day_0, day_1 - day_0, 0)
-    curve[:, days.count < 2] = np.nan
+    curve = _on_grid(days.bounds, days.day, kg)
     first, last = curve[0], curve[-1]
     return dict(zip(WEIGHTS, [first, *(curve[1:] - first)], strict=True)) | {
         DISCHARGE: np.where(np.isnan(discharge_kg), last, discharge_kg) - first,
         "early_kg_a_day": (last - first) / EARLY_DAYS,
         "early_records": np.where(days.count < 2, np.nan, days.count),
     }
+
+
+@compiled
+def _on_grid(bounds: Ints, day: Ints, kg: Floats) -> Floats:
+    """[point, person]: straight between the weights, and level beyond them."""
+    curve = np.empty((len(_GRID), len(bounds) - 1))
+    for person in range(len(bounds) - 1):
+        at, last = bounds[person], bounds[person + 1] - 1
+        for row, point in enumerate(_GRID):
+            while at + 1 < last and day[at + 1] <= point:
+                at += 1
+            if at < last:
+                share = min(max((point - day[at]) / (day[at + 1] - day[at]), 0), 1)
+                curve[row, person] = kg[at] + share * (kg[at + 1] - kg[at])
+            else:
+                curve[row, person] = np.nan
+    return curve
 
 
 def baseline(cohort: Cohort, who: Ints, names: Sequence[str]) -> Features:

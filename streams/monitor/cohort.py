@@ -1,21 +1,21 @@
 """All that is known of a batch of participants on a day. Rules and features read only this."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streams.monitor import trajectory
-from streams.monitor.activity import follow
+from streams.monitor.activity import Activity, follow
 from streams.monitor.episode import Episode, current_episode
 from streams.monitor.history import History
 from streams.monitor.patterns import classify
 from streams.monitor.ragged import NEVER, Bools, Floats, Ints
-from streams.monitor.records import Records
+from streams.monitor.records import Readings, Records, Visits
 from streams.monitor.rules import Rules
-from streams.monitor.weights import day_weights
+from streams.monitor.weights import Weights, day_weights
 
 
 class Cohort:
@@ -27,15 +27,14 @@ class Cohort:
         self.size = len(histories)
         records = Records(histories)
         self.episodes = [
-            current_episode(history, first, day, rules, partial(self._dropped_out, records, i))
-            for i, (history, first, day) in enumerate(
-                zip(histories, records.first_days().tolist(), today.tolist(), strict=True)
+            current_episode(history, first, day, rules, self._dropped_out)
+            for history, first, day in zip(
+                histories, records.first_day.tolist(), today.tolist(), strict=True
             )
         ]
-        self.readings, self.visits = records.lay_out(self.episodes, rules)
-        accepted_kg = self.readings.kg[self.readings.accepted]
-        self.weights = day_weights(self.readings.accepted_days, accepted_kg, rules)
-        self.activity = follow(self.episodes, self.readings, self.visits, today, rules)
+        self.readings, self.visits, self.weights, self.activity = _follow(
+            records, self.episodes, today, rules
+        )
 
         # `fit` and `shapes` have a row for each of these people; see `per_person`.
         self.weighed: Ints = np.flatnonzero(self.weights.days.count)
@@ -50,13 +49,15 @@ class Cohort:
             (news < today) & (self.activity.start < today) & (not day_over)
         )
 
-    def _dropped_out(self, records: Records, person: int, episode: Episode, day: int) -> bool:
+    def _dropped_out(self, history: History, episode: Episode, day: int) -> bool:
         """Their status on the day of an enrolment, which decides whether it begins anew."""
         long_ago = day - self.rules.dropout_days
-        if episode.start > long_ago or records.seen_between(person, long_ago, day - 1):
+        if episode.start > long_ago:
             return False
-        until_then = Records([self.histories[person]]).lay_out([episode], self.rules, before=day)
-        activity = follow([episode], *until_then, np.array([day]), self.rules)
+        records = Records([history])
+        if (records.shows_presence & (records.day >= long_ago) & (records.day < day)).any():
+            return False
+        *_, activity = _follow(records, [episode], np.array([day]), self.rules, before=day)
         return bool(activity.has_status("dropped_out")[0])
 
     def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
@@ -71,24 +72,13 @@ class Cohort:
         return self.activity.has_status("active", "lapsed") & (self.activity.start < NEVER)
 
     @cached_property
-    def above_lowest_kg(self) -> Floats:
-        """How far the trend stood above its lowest, at each day weight."""
-        return self.weights.trend - self.weights.lowest_trend()
-
-    @cached_property
-    def lost_percent(self) -> Floats:
-        """How far the trend stood below the first weight, at each day weight."""
-        first = self.weights.first(self.weights.kg)
-        return 100 * (1 - self.weights.trend / first.repeat(self.weights.days.count))
-
-    @cached_property
     def recent_loss_kg_a_week(self) -> Floats:
         return self.per_person(self.loss_kg_a_week(self.latest)[0])
 
     def loss_kg_a_week(self, latest: Ints) -> tuple[Floats, Ints]:
         """The rate of loss up to each of these day weights, and the days it was taken over."""
         rules, days, kg = self.rules, self.weights.days, self.weights.kg
-        day, owner = days.day[latest], days.owner[latest]
+        day, owner = days.day[latest], days.owner_at(latest)
         start = days.after(day - rules.rapid_window_days - 1, owner)
         span = day - days.day[start]
         dense = (latest - start + 1 >= rules.rapid_points) & (span >= rules.rapid_span_days)
@@ -98,3 +88,12 @@ class Cohort:
         gap = np.maximum(day - days.day[earlier], 1)
         by_pair = np.where(earlier >= days.start[owner], (kg[earlier] - kg[latest]) / gap, np.nan)
         return 7 * np.where(dense, by_line, by_pair), np.where(dense, span, gap)
+
+
+def _follow(
+    records: Records, episodes: list[Episode], today: Ints, rules: Rules, before: int = NEVER
+) -> tuple[Readings, Visits, Weights, Activity]:
+    first_day = np.array([episode.first_day for episode in episodes], np.int64)
+    readings, visits = records.lay_out(first_day, rules, before)
+    weights = day_weights(readings.days, readings.kg, readings.accepted, rules)
+    return readings, visits, weights, follow(episodes, readings, weights.days, visits, today, rules)

@@ -42,7 +42,7 @@ def current_episode(
     first_entry: int,
     today: int,
     rules: Rules,
-    dropped_out: Callable[[Episode, int], bool],
+    dropped_out: Callable[[History, Episode, int], bool],
 ) -> Episode:
     episode = Episode(began=first_entry)
     for moment, _, _, note in _timeline(history):
@@ -53,7 +53,8 @@ def current_episode(
         elif isinstance(note, Enrolled) and note.details_only:
             _update(episode, note)
         elif isinstance(note, Enrolled):
-            if episode.exited_on <= day or episode.end(rules) < day or dropped_out(episode, day):
+            ended = episode.exited_on <= day or episode.end(rules) < day
+            if ended or dropped_out(history, episode, day):
                 episode = Episode(
                     day, day, coach=episode.coach, group=episode.group, profile=episode.profile
                 )

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from streams.events.profile import FIELDS, read_profile
 from streams.monitor.calendar import calendar_of
 from streams.monitor.cohort import Cohort
+from streams.monitor.compiled import compiled
 from streams.monitor.episode import Episode
-from streams.monitor.ragged import LONGEST_GAP, Floats, Ints, Series, changes, ratio, steps
+from streams.monitor.ragged import LONGEST_GAP, Floats, Ints, Series, ratio
 
 Features = dict[str, Floats]
 Columns = dict[str, NDArray[Any]]
@@ -36,7 +37,9 @@ def features(cohort: Cohort) -> Features:
 def _settled(series: Series, judged: Ints) -> Series:
     """A replay has each visit on its day, but live it may be typed a week late. Leaving out
     what is that fresh makes the two alike."""
-    return series.where(series.day <= judged.repeat(series.count))
+    if (series.last_day <= judged).all():
+        return series
+    return series.where(series.day <= series.spread(judged))
 
 
 def _recent(series: Series, judged: Ints, days: int) -> Ints:
@@ -45,13 +48,35 @@ def _recent(series: Series, judged: Ints, days: int) -> Ints:
 
 def _faded(series: Series, judged: Ints, days: int) -> Floats:
     """A count in which each day weighs less with age, by e every `days`."""
-    age = judged.repeat(series.count) - series.day
-    return series.reduce(np.add, _fading(days).take(age, mode="clip"), 0.0)
+    return _sum_by_age(series.bounds, series.day, judged, _fading(days))
 
 
 @cache
 def _fading(days: int) -> Floats:
     return np.exp(np.arange(LONGEST_GAP) / -days)
+
+
+@compiled
+def _sum_by_age(bounds: Ints, day: Ints, judged: Ints, worth: Floats) -> Floats:
+    sums = np.empty(len(judged))
+    for person, today in enumerate(judged):
+        total = 0.0
+        for at in range(bounds[person], bounds[person + 1]):
+            total += worth[min(today - day[at], len(worth) - 1)]
+        sums[person] = total
+    return sums
+
+
+@compiled
+def _last_and_longest_gap(bounds: Ints, day: Ints) -> tuple[Floats, Floats]:
+    last, longest = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
+    for person in range(len(last)):
+        gap = most = 0
+        for at in range(bounds[person] + 1, bounds[person + 1]):
+            gap = day[at] - day[at - 1]
+            most = max(most, gap)
+        last[person], longest[person] = (gap, most) if gap else (np.nan, np.nan)
+    return last, longest
 
 
 def _absence(cohort: Cohort, judged: Ints) -> Columns:
@@ -78,15 +103,14 @@ def _habit(cohort: Cohort, judged: Ints) -> Columns:
         7 * _faded(days, judged, span) / (span * -np.expm1(-(enrolled + 7) / span))
         for span in (14, 56)
     )
-    gaps = steps(days.day) * ~changes(days.owner)
-    longest = days.reduce(np.maximum, gaps, 0)
+    last_gap, longest_gap = _last_and_longest_gap(days.bounds, days.day)
     return {f"active_days_{span}": _recent(days, judged, span) for span in (7, 14, 28, 56)} | {
         "active_share": days.count / (enrolled + 7),
         "rate_14": rate_14,
         "rate_56": rate_56,
         "fading": ratio(rate_14, rate_56),
-        "last_gap": np.where(days.count > 1, days.pick(gaps, days.end - 1, 0), np.nan),
-        "longest_gap": np.where(days.count > 1, longest, np.nan),
+        "last_gap": last_gap,
+        "longest_gap": longest_gap,
     }
 
 
@@ -106,9 +130,9 @@ def _attendance(cohort: Cohort, judged: Ints) -> Columns:
 def _weight(cohort: Cohort) -> Columns:
     weights = cohort.weights
     return {
-        "lost_percent": weights.last(cohort.lost_percent),
+        "lost_percent": weights.last(weights.lost_percent),
         "loss_kg_a_week": cohort.recent_loss_kg_a_week,
-        "above_lowest_kg": weights.last(cohort.above_lowest_kg),
+        "above_lowest_kg": weights.last(weights.above_lowest_kg),
     }
 
 

@@ -1,11 +1,13 @@
 """Names the shape of a fitted curve. The seven patterns are Zhou's; the criteria are ours."""
 
+import math
 from dataclasses import dataclass
 from typing import Final, Literal, get_args
 
 import numpy as np
 
-from streams.monitor.ragged import Bools, Floats, Ints, first_match, ratio, steps
+from streams.monitor.compiled import compiled, numbers
+from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.trajectory import Fit
 from streams.monitor.weights import Weights
@@ -21,6 +23,7 @@ Pattern = Literal[
 ]
 PATTERNS: Final[tuple[Pattern, ...]] = get_args(Pattern)
 NO_PATTERN: Final = -1
+_NO_CHANGE, _GAIN, _REGAIN, _GAIN_THEN_LOSS, _PLATEAU, _PLATEAU_THEN_LOSS, _LOSS = range(7)
 
 
 @dataclass(frozen=True)
@@ -36,56 +39,76 @@ class Shapes:
 
 
 def classify(weights: Weights, fit: Fit, rules: Rules) -> Shapes:
-    knots = fit.kg_at(_knots(fit.curve))
-    percent = 100 / knots[:, 0]
-    legs = (knots[:, 1:] - knots[:, :-1]) * percent[:, None]
-    span = np.maximum(fit.span, 1)
-    mean_fall = -np.minimum(legs, 0).sum(1) / span  # percent a day
-
-    # Polynomials invent turns at their ends, so regain and plateau ask the readings as well.
-    windows = fit.windows
-    trend_rise = weights.trend[fit.end - 1] + windows.max(-weights.trend[windows.positions])
-    curve_rise = (knots[:, -1] - knots.min(1)) * percent
-    tail_fall = -_tail_slope(weights, fit, rules) * percent
-
-    _, c1, c2, c3 = fit.curve.T
-    inflection = ratio(-c2, 3 * c3)
-    slowest_fall = -(c1 + c2 * inflection) * percent * 2 / span
-    stalls = (c3 < 0) & (np.abs(inflection) < 1)
-
-    criteria: dict[Pattern, Bools] = {
-        "no_change": np.abs(legs).max(1) < rules.leg_percent,
-        "steady_gain": legs.min(1) > -rules.leg_percent,
-        "loss_then_regain": (curve_rise >= rules.leg_percent)
-        & (trend_rise >= rules.pattern_regain_kg),
-        "gain_then_loss": legs[:, 0] >= rules.first_leg_percent,
-        "loss_then_plateau": tail_fall < mean_fall * rules.plateau_rate_share,
-        "plateau_then_loss": stalls & (slowest_fall < mean_fall * rules.stall_rate_share),
-    }
-    code = first_match(*criteria.values())  # they are in the order of PATTERNS
-
-    gaps = steps(weights.days.day[windows.positions])
-    gaps[windows.first] = 0
-    enough = (windows.size >= rules.pattern_points) & (fit.span >= rules.pattern_span_days)
-    enough &= windows.max(gaps) <= fit.span * rules.pattern_gap_share
-    return Shapes(np.where(enough, code, NO_PATTERN), fit.span < rules.provisional_days)
-
-
-def _knots(curve: Floats) -> Floats:
-    """-1, the turning points inside the window, then 1. A missing turn is an empty last leg."""
-    c, b, a = curve[:, 1], 2 * curve[:, 2], 3 * curve[:, 3]
-    discriminant = b * b - 4 * a * c
-    # This form of the quadratic formula holds as `a` goes to zero.
-    q = -(b + np.copysign(np.sqrt(np.maximum(discriminant, 0)), b)) / 2
-    turns = np.array([ratio(q, a), ratio(c, q)])
-    turns = np.where((discriminant > 0) & (np.abs(turns) < 1), turns, 1.0)
-    edge = np.ones(len(curve))
-    return np.array([-edge, np.minimum(*turns), np.maximum(*turns), edge]).T
+    windows = (weights.days.day, weights.trend, fit.start, fit.end)
+    code = _classify_each(*windows, fit.curve, _tail_slope(weights, fit, rules), numbers(rules))
+    return Shapes(code, fit.span < rules.provisional_days)
 
 
 def _tail_slope(weights: Weights, fit: Fit, rules: Rules) -> Floats:
     """Through the last third of the window, widened to enough days and points."""
     reach = np.maximum(fit.span // 3, rules.tail_days)
-    start = weights.days.after(fit.first_day + fit.span - reach - 1, weights.days.owner[fit.start])
+    start = weights.days.after(fit.first_day + fit.span - reach - 1, fit.owner)
     start = np.maximum(np.minimum(start, fit.end - rules.tail_points), fit.start)
     return weights.line(start, fit.end).kg_a_day
+
+
+@compiled
+def _classify_each(
+    day: Ints, trend: Floats, start: Ints, end: Ints, curve: Floats, tail: Floats, rules: Rules
+) -> Ints:
+    code = np.empty(len(start), np.int64)
+    for row, first in enumerate(start):
+        last, longest_gap, lowest = end[row] - 1, 0, trend[first]
+        for at in range(first + 1, last + 1):
+            longest_gap, lowest = max(longest_gap, day[at] - day[at - 1]), min(lowest, trend[at])
+        span = day[last] - day[first]
+        enough = end[row] - first >= rules.pattern_points and span >= rules.pattern_span_days
+        if enough and longest_gap <= span * rules.pattern_gap_share:
+            code[row] = _pattern(curve[row], span, trend[last] - lowest, tail[row], rules)
+        else:
+            code[row] = NO_PATTERN
+    return code
+
+
+@compiled
+def _pattern(curve: Floats, span: int, trend_rise: float, tail_slope: float, rules: Rules) -> int:
+    """Polynomials invent turns at their ends, so regain and plateau ask the readings as well."""
+    first_turn, second_turn = _turns(curve)
+    percent = 100 / _at(curve, -1.0)
+    a, b = _at(curve, -1.0) * percent, _at(curve, first_turn) * percent
+    c, d = _at(curve, second_turn) * percent, _at(curve, 1.0) * percent
+    legs = (b - a, c - b, d - c)
+    mean_fall = -(min(legs[0], 0) + min(legs[1], 0) + min(legs[2], 0)) / span  # percent a day
+
+    if min(legs) > -rules.leg_percent:
+        return _NO_CHANGE if max(legs) < rules.leg_percent else _GAIN
+    if d - min(a, b, c, d) >= rules.leg_percent and trend_rise >= rules.pattern_regain_kg:
+        return _REGAIN
+    if legs[0] >= rules.first_leg_percent:
+        return _GAIN_THEN_LOSS
+    if -tail_slope * percent < mean_fall * rules.plateau_rate_share:
+        return _PLATEAU
+    inflection = -curve[2] / (3 * curve[3])
+    slowest_fall = -(curve[1] + curve[2] * inflection) * percent * 2 / span
+    if curve[3] < 0 and abs(inflection) < 1 and slowest_fall < mean_fall * rules.stall_rate_share:
+        return _PLATEAU_THEN_LOSS
+    return _LOSS
+
+
+@compiled
+def _turns(curve: Floats) -> tuple[float, float]:
+    """The turning points inside the window, in order. A missing one is an empty last leg."""
+    c, b, a = curve[1], 2 * curve[2], 3 * curve[3]
+    discriminant = b * b - 4 * a * c
+    if discriminant <= 0:
+        return 1.0, 1.0
+    # This form of the quadratic formula holds as `a` goes to zero.
+    q = -(b + math.copysign(math.sqrt(discriminant), b)) / 2
+    one, other = q / a if abs(q / a) < 1 else 1.0, c / q if abs(c / q) < 1 else 1.0
+    return min(one, other), max(one, other)
+
+
+@compiled
+def _at(curve: Floats, x: float) -> float:
+    kg: float = curve[0] + x * (curve[1] + x * (curve[2] + x * curve[3]))
+    return kg

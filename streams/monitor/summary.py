@@ -27,16 +27,17 @@ def summarise(cohort: Cohort) -> list[Summary]:
     readings, weights, activity = cohort.readings, cohort.weights, cohort.activity
 
     def count(which: Bools) -> Ints:
-        return np.bincount(readings.days.owner[which], minlength=cohort.size)
+        return np.bincount(readings.days.owner_at(np.flatnonzero(which)), minlength=cohort.size)
 
+    held = count(~readings.accepted)
     code = cohort.per_person(cohort.shapes.code, NO_PATTERN)
     return list(
         map(
             Summary,
             map(_date, cohort.today.tolist()),
             [STATUSES[status] for status in activity.status.tolist()],
-            readings.accepted_days.count.tolist(),
-            count(~readings.accepted).tolist(),
+            (readings.days.count - held).tolist(),
+            held.tolist(),
             count(to_confirm(readings)).tolist(),
             _optional(weights.first(weights.kg)),
             _optional(weights.last(weights.kg)),

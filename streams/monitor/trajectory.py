@@ -1,8 +1,8 @@
 """Least squares of degree 1, 2 and 3, and the choice among them (Zhou et al. 2024).
 
 The fit is built from polynomials that are orthogonal on each person's own days (Forsythe 1957).
-One pass then gives all three degrees, with no matrix to solve, and stays accurate where daily
-weights are followed by a lone visit months later.
+That gives all three degrees with no matrix to solve, and stays accurate where daily weights are
+followed by a lone visit months later.
 """
 
 from dataclasses import dataclass
@@ -10,20 +10,19 @@ from functools import cached_property
 
 import numpy as np
 
-from streams.monitor.ragged import Floats, Ints, Windows, ratio
+from streams.monitor.compiled import compiled, numbers
+from streams.monitor.ragged import Floats, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.weights import Weights
 
 _FLAT_KG2 = 1e-12
-_DEGREES = np.array([[1], [2], [3]])
-_TIMES_X = np.array([3, 0, 1, 2])  # moves each coefficient up a power; the highest is still zero
 
 
 @dataclass(frozen=True)
 class Fit:
     """One row for each window that was asked for."""
 
-    windows: Windows
+    owner: Ints
     start: Ints  # positions in the day weights
     end: Ints
     first_day: Ints
@@ -46,51 +45,73 @@ class Fit:
 def fit(weights: Weights, latest: Ints, rules: Rules) -> Fit:
     """Fits the window that ends at each of these positions."""
     days = weights.days
-    start, end = days.after(days.day[latest] - rules.window_days, days.owner[latest]), latest + 1
-    windows = Windows(start, end)
-    first_day, points = days.day[start], windows.size
-    span = days.day[latest] - first_day
-    x = days.day[windows.positions] - windows.spread(first_day + span / 2)
-    x *= windows.spread(2 / np.maximum(span, 1))
-    kg = weights.kg[windows.positions]
-    mean = windows.sum(kg) / points
-    kg -= windows.spread(mean)
-    total = windows.sum(kg * kg)
+    owner, last_day = days.owner_at(latest), days.day[latest]
+    start, end = days.after(last_day - rules.window_days, owner), latest + 1
+    first_day = days.day[start]
+    fitted = _fit_each(days.day, weights.kg, start, end, numbers(rules))
+    return Fit(owner, start, end, first_day, last_day - first_day, *fitted)
 
-    # Each polynomial is held twice: as values on the days, and as a row for each power of x.
-    values, older_values = x, x  # the polynomial 1 needs no array
-    basis, older_basis = np.zeros((2, 4, len(span)))
-    basis[0] = 1
-    squares, norm, beta = x, points.astype(float), np.zeros(len(span))
-    curve, explained = basis * mean, np.zeros(len(span))
-    curves, explained_by = [], []
-    for degree in (1, 2, 3):
-        alpha = ratio(windows.sum(x * squares if degree > 1 else x), norm, 0)
-        higher = x - windows.spread(alpha)
-        if degree > 1:
-            higher *= values
-            higher -= windows.spread(beta) * older_values if degree > 2 else windows.spread(beta)
-        values, older_values = higher, values
-        basis, older_basis = basis[_TIMES_X] - alpha * basis - beta * older_basis, basis
-        squares = values * values
-        norm, older_norm = windows.sum(squares) * (points > degree), norm
-        beta = ratio(norm, older_norm, 0)
 
-        amount = ratio(windows.sum(values * kg), norm, 0)
-        curves.append(curve := curve + amount * basis)
-        explained_by.append(explained := explained + amount * amount * norm)
+@compiled
+def _fit_each(
+    day: Ints, kg: Floats, start: Ints, end: Ints, rules: Rules
+) -> tuple[Ints, Floats, Floats]:
+    rows = len(start)
+    degree, adj_r2, curves = np.empty(rows, np.int64), np.empty((rows, 3)), np.empty((rows, 3, 4))
+    for row in range(rows):
+        window = slice(start[row], end[row])
+        _least_squares(day[window], kg[window], curves[row], adj_r2[row])
+        degree[row] = _choose(end[row] - start[row], adj_r2[row], rules)
+    return degree, adj_r2, curves
 
-    spare = points - _DEGREES - 1
-    unexplained = np.maximum(1 - explained_by / np.maximum(total, _FLAT_KG2), 0)
-    adjusted = 1 - unexplained * ((points - 1) / np.maximum(spare, 1))
-    adj_r2 = np.where(spare > 0, np.where(total > _FLAT_KG2, adjusted, 0), np.nan)
 
-    chosen, best = (points > 1).astype(np.int64), adj_r2[0]
-    for degree in (2, 3):
-        margin = np.abs(best) * rules.degree_gain_percent / 100
-        better = (points >= degree + rules.degree_spare_points) & (
-            adj_r2[degree - 1] > best + margin
-        )
-        chosen, best = np.where(better, degree, chosen), np.where(better, adj_r2[degree - 1], best)
-    by_row = np.array(curves).transpose(2, 0, 1)
-    return Fit(windows, start, end, first_day, span, chosen, adj_r2.T, by_row)
+@compiled
+def _least_squares(day: Ints, kg: Floats, curves: Floats, adj_r2: Floats) -> None:
+    """Fills in `curves` and `adj_r2`."""
+    points, mean = len(day), kg.sum() / len(kg)
+    middle, scale = (day[0] + day[-1]) / 2, 2 / max(day[-1] - day[0], 1)
+    # The latest two polynomials are held twice: as values on the days, and as powers of x.
+    values, older_values = np.ones(points), np.zeros(points)
+    powers, older_powers = (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
+    total = moment = explained = beta = 0.0
+    for i in range(points):
+        total, moment = total + (kg[i] - mean) ** 2, moment + (day[i] - middle) * scale
+    curve, norm = (mean, 0.0, 0.0, 0.0), float(points)
+
+    for degree in range(1, 4):
+        if points > degree:
+            alpha, older_norm = moment / norm, norm
+            norm = moment = along = 0.0
+            for i in range(points):
+                x = (day[i] - middle) * scale
+                value = (x - alpha) * values[i] - beta * older_values[i]
+                values[i], older_values[i] = value, values[i]
+                norm, moment = norm + value * value, moment + x * value * value
+                along += value * (kg[i] - mean)
+            times_x = (0.0, powers[0], powers[1], powers[2])
+            powers, older_powers = _add(_add(times_x, -alpha, powers), -beta, older_powers), powers
+            curve, beta = _add(curve, along / norm, powers), norm / older_norm
+            explained += along * along / norm
+        for power in range(4):
+            curves[degree - 1, power] = curve[power]
+        spare = points - degree - 1
+        adjusted = 1 - max(1 - explained / total, 0) * (points - 1) / spare
+        adj_r2[degree - 1] = np.nan if spare < 1 else adjusted if total > _FLAT_KG2 else 0
+
+
+_Cubic = tuple[float, float, float, float]
+
+
+@compiled
+def _add(a: _Cubic, times: float, b: _Cubic) -> _Cubic:
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
+
+
+@compiled
+def _choose(points: int, adj_r2: Floats, rules: Rules) -> int:
+    chosen, best = int(points > 1), adj_r2[0]
+    for degree in range(2, 4):
+        to_beat = best + abs(best) * rules.degree_gain_percent / 100
+        if points >= degree + rules.degree_spare_points and adj_r2[degree - 1] > to_beat:
+            chosen, best = degree, adj_r2[degree - 1]
+    return chosen

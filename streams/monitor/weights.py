@@ -1,12 +1,13 @@
 """Day weights, their trend, and straight lines through stretches of them."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.ragged import LONGEST_GAP, Floats, Ints, Series, Windows, changes, ratio, steps
+from streams.monitor.compiled import compiled
+from streams.monitor.ragged import LONGEST_GAP, Bools, Floats, Ints, Series
 from streams.monitor.rules import Rules
 
 
@@ -17,7 +18,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Weights:
-    """One weight a day. `kg` and `trend` run parallel to `days`."""
+    """One weight a day. The arrays run parallel to `days`."""
 
     days: Series
     kg: Floats
@@ -30,45 +31,78 @@ class Weights:
         return self.days.pick(values, self.days.end - 1, np.nan)
 
     def line(self, start: Ints, end: Ints) -> Line:
-        windows = Windows(start, end)
-        day = self.days.day[windows.positions] - windows.spread(self.days.day[start])
-        kg = self.kg[windows.positions] - windows.spread(self.kg[start])
-        mean_day, mean_kg = windows.sum(day) / windows.size, windows.sum(kg) / windows.size
-        centred = day - windows.spread(mean_day)
-        slope = ratio(windows.sum(centred * kg), windows.sum(centred * centred))
-        return Line(slope, self.kg[start] + mean_kg - slope * mean_day)
+        return Line(*_lines(self.days.day, self.kg, start, end))
 
-    def lowest_trend(self) -> Floats:
-        """The lowest that the trend had been by each day."""
-        # In whole milligrams, moving each person below the last is exact.
-        shift = self.days.owner << 32
-        milligrams = np.rint(self.trend * 1e6).astype(np.int64)
-        lowest: Floats = (np.minimum.accumulate(milligrams - shift) + shift) / 1e6
-        return lowest
+    @property
+    def lost_percent(self) -> Floats:
+        """How far the trend stood below the first weight."""
+        return self._progress[0]
 
+    @property
+    def above_lowest_kg(self) -> Floats:
+        """How far the trend stood above the lowest that it had been."""
+        return self._progress[1]
 
-def day_weights(readings: Series, kg: Floats, rules: Rules) -> Weights:
-    """From accepted readings in order: each day keeps its first."""
-    earliest = changes(readings.key)
-    days, kg = readings.where(earliest), kg[earliest]
-    return Weights(days, kg, _trend(days, kg, rules))
+    @cached_property
+    def _progress(self) -> tuple[Floats, Floats]:
+        return _progress(self.days.bounds, self.trend)
 
 
-def _trend(days: Series, kg: Floats, rules: Rules) -> Floats:
-    """trend[i] = keep[i] * trend[i - 1] + (1 - keep[i]) * kg[i], in log(n) passes."""
-    keep = _keep_by_gap(rules).take(steps(days.day), mode="clip")
-    keep[days.start[days.count > 0]] = 0
-    trend: Floats = (1 - keep) * kg
-    reach, longest = 1, days.count.max(initial=0)
-    while reach < longest:
-        trend[reach:] += keep[reach:] * trend[:-reach]
-        keep[reach:] = keep[reach:] * keep[:-reach]
-        reach *= 2
-    return trend
+def day_weights(readings: Series, kg: Floats, accepted: Bools, rules: Rules) -> Weights:
+    """Each day keeps its first accepted reading."""
+    bounds, day, kg, trend = _smooth(readings.bounds, readings.day, kg, accepted, _shares(rules))
+    return Weights(Series(bounds, day), kg, trend)
 
 
 @lru_cache(maxsize=8)
-def _keep_by_gap(rules: Rules) -> Floats:
+def _shares(rules: Rules) -> Floats:
+    """How far a weight pulls the trend, by the days since the one before."""
     gap = np.arange(LONGEST_GAP)
-    keep = np.exp(gap / -rules.trend_days)
-    return np.where(gap < rules.trend_cap_days, np.maximum(keep, 1 - rules.trend_cap), keep)
+    share = -np.expm1(gap / -rules.trend_days)
+    return np.where(gap < rules.trend_cap_days, np.minimum(share, rules.trend_cap), share)
+
+
+@compiled
+def _smooth(
+    bounds: Ints, days: Ints, readings: Floats, accepted: Bools, shares: Floats
+) -> tuple[Ints, Ints, Floats, Floats]:
+    kept_bounds, day = np.zeros(len(bounds), np.int64), np.empty(len(days), np.int64)
+    kg, trend, count = np.empty(len(days)), np.empty(len(days)), 0
+    for person in range(len(bounds) - 1):
+        last_day, level = 0, 0.0
+        for at in range(bounds[person], bounds[person + 1]):
+            first = count == kept_bounds[person]
+            if accepted[at] and (first or days[at] > last_day):
+                share = 1.0 if first else shares[min(days[at] - last_day, len(shares) - 1)]
+                last_day, level = days[at], level + share * (readings[at] - level)
+                day[count], kg[count], trend[count] = last_day, readings[at], level
+                count += 1
+        kept_bounds[person + 1] = count
+    return kept_bounds, day[:count], kg[:count], trend[:count]
+
+
+@compiled
+def _progress(bounds: Ints, trend: Floats) -> tuple[Floats, Floats]:
+    lost, above = np.empty(len(trend)), np.empty(len(trend))
+    for person in range(len(bounds) - 1):
+        lowest = np.inf
+        for at in range(bounds[person], bounds[person + 1]):
+            lowest = min(lowest, trend[at])
+            lost[at], above[at] = 100 * (1 - trend[at] / trend[bounds[person]]), trend[at] - lowest
+    return lost, above
+
+
+@compiled
+def _lines(days: Ints, weights: Floats, start: Ints, end: Ints) -> tuple[Floats, Floats]:
+    slope, first_kg = np.empty(len(start)), np.empty(len(start))
+    for row, first in enumerate(start):
+        # Counted from the first point, the days' sums are exact and the weights' stay small.
+        x = xx = 0
+        y = xy = 0.0
+        for at in range(first, end[row]):
+            day, kg = days[at] - days[first], weights[at] - weights[first]
+            x, xx, y, xy = x + day, xx + day * day, y + kg, xy + day * kg
+        points = end[row] - first
+        slope[row] = (points * xy - x * y) / (points * xx - x * x)
+        first_kg[row] = weights[first] + (y - slope[row] * x) / points
+    return slope, first_kg

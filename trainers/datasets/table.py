@@ -83,7 +83,7 @@ class Table:
                     if day <= EARLY_DAYS and lightest <= kg <= heaviest:
                         found[owner, day] = kg
         places = sorted(found)
-        days = Series(len(people), *np.array(places, np.int64).reshape(-1, 2).T)
+        days = Series.owned(len(people), *np.array(places, np.int64).reshape(-1, 2).T)
         discharge = profile_features(people, ["discharge_weight_kg"])["discharge_weight_kg"]
         return weight_features(days, np.array([found[place] for place in places]), discharge)
 

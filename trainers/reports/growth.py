@@ -22,5 +22,5 @@ def trend_change(cohort: Cohort) -> Floats:
     for i in cohort.weighed.tolist():
         own = slice(days.start[i], days.end[i])
         since = days.day[own] - days.first_day[i]
-        change[i] = np.interp(_DAYS, since, -cohort.lost_percent[own], right=np.nan)
+        change[i] = np.interp(_DAYS, since, -cohort.weights.lost_percent[own], right=np.nan)
     return change

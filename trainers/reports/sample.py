@@ -56,7 +56,7 @@ class Sample:
     def people(self) -> pd.DataFrame:
         days, cohort = self.weights.days, self.source.cohort
         early = self.day <= EARLY_DAYS
-        fortnight = Series(len(self), days.owner[early], self.day[early])
+        fortnight = Series.owned(len(self), days.owner[early], self.day[early])
         start = weight_features(fortnight, self.weights.kg[early], np.full(len(self), np.nan))
         profiles = [
             read_profile(cohort.episodes[i].profile, day, np.nan)
@@ -112,8 +112,10 @@ def select(source: Source) -> tuple[Sample, pd.DataFrame]:
 
     def sample() -> Sample:
         who, owner = np.unique(days.owner, return_inverse=True)
-        theirs = Series(len(who), owner, days.day)
-        return Sample(source, who, day_weights(theirs, readings.kg[at], rules))
+        theirs = Series.owned(len(who), owner, days.day)
+        return Sample(
+            source, who, day_weights(theirs, readings.kg[at], readings.accepted[at], rules)
+        )
 
     keep(f"{MIN_KG} to {MAX_KG} kg", (readings.kg >= MIN_KG) & (readings.kg <= MAX_KG))
     keep("Not held as implausible", readings.accepted[at])

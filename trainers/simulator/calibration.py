@@ -49,7 +49,7 @@ def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
     retained = activity.days.last_day >= activity.start + _WEEK_18 - 6
     figures["retained"] = 100 * retained[asked].mean()
     month = weights.days.after(activity.start + 28) - 1
-    early = weights.days.pick(cohort.lost_percent, month, np.nan)
+    early = weights.days.pick(weights.lost_percent, month, np.nan)
     asked &= activity.days.last_day > activity.start + 28
     figures["retained_if_losing"] = 100 * retained[asked & (early >= 2)].mean()
     figures["retained_if_not"] = 100 * retained[asked & (early < 2)].mean()

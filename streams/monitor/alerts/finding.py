@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.events.times import to_date
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import NEVER, NONE, Bools, Ints, Series
 
 
@@ -20,8 +21,19 @@ AS_BEFORE = NONE
 
 def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
     """The first day that opens after the last that clears, with neither in between counting."""
-    opening = series.where(opens)
-    return opening.pick(opening.day, opening.after(series.where(clears).last_day), NEVER)
+    return _spell_start(series.bounds, series.day, opens, clears)
+
+
+@compiled
+def _spell_start(bounds: Ints, day: Ints, opens: Bools, clears: Bools) -> Ints:
+    onset = np.empty(len(bounds) - 1, np.int64)
+    for person in range(len(onset)):
+        at, onset[person] = bounds[person + 1] - 1, NEVER
+        while at >= bounds[person] and not clears[at]:
+            if opens[at]:
+                onset[person] = day[at]
+            at -= 1
+    return onset
 
 
 def only(holds: Bools, onset: Ints) -> Ints:

@@ -6,14 +6,13 @@ from streams.monitor import trajectory
 from streams.monitor.alerts.finding import AS_BEFORE, Finding, on, only, spell_start
 from streams.monitor.cohort import Cohort
 from streams.monitor.patterns import PATTERNS, Shapes, classify
-from streams.monitor.ragged import NEVER, Bools, Ints, Series, Windows, changes
+from streams.monitor.ragged import NEVER, Bools, Ints, Series, changes, stretches
 
 _WORDS = {
     "loss_then_regain": "Regaining after an early loss",
     "steady_gain": "Gaining steadily",
     "loss_then_plateau": "On a plateau short of the {goal:g}% goal",
 }
-_REFITS_AT_ONCE = 512
 
 
 def pattern_change(cohort: Cohort, is_open: Bools) -> Finding:
@@ -26,20 +25,22 @@ def pattern_change(cohort: Cohort, is_open: Bools) -> Finding:
     held_from = np.maximum(held_from, days.start[who])
     # For most of them it is too new, which the oldest window shows by itself.
     as_old = _was_worrying(cohort, held_from) == worrying[who]
-    who, lately = who[as_old], Windows(held_from[as_old], days.end[who[as_old]])
-    wavered = _was_worrying(cohort, lately.positions) != lately.spread(worrying[who])
+    who = who[as_old]
+    lately, _ = stretches(held_from[as_old], days.end[who])
+    whose = days.owner_at(lately)
     turned = np.zeros(cohort.size, bool)
-    turned[who] = ~lately.max(wavered)
+    turned[who] = True
+    turned[whose[_was_worrying(cohort, lately) != worrying[whose]]] = False
 
     onset = only(is_open & ~turned & (days.count > 0), np.full(cohort.size, AS_BEFORE))
     opening = turned & worrying
     if opening.any():
-        onset = np.where(opening, _onset(cohort, opening[days.owner]), onset)
+        onset = np.where(opening, _onset(cohort, days.spread(opening)), onset)
 
     def reason(i: int) -> str:
         pattern = PATTERNS[cohort.shapes.code[np.searchsorted(cohort.weighed, i)]]
         last = days.end[i] - 1
-        lost = cohort.lost_percent[last]
+        lost = cohort.weights.lost_percent[last]
         change = f"{abs(lost):.1f}% {'below' if lost > 0 else 'above'}"
         return (
             f"{_WORDS[pattern].format(goal=rules.goal_percent)}: the trend is "
@@ -51,7 +52,7 @@ def pattern_change(cohort: Cohort, is_open: Bools) -> Finding:
 
 
 def _worrying(cohort: Cohort, latest: Ints, shapes: Shapes) -> Bools:
-    short_of_goal = cohort.lost_percent[latest] < cohort.rules.goal_percent
+    short_of_goal = cohort.weights.lost_percent[latest] < cohort.rules.goal_percent
     stalled = shapes.are("loss_then_plateau") & short_of_goal
     return (
         shapes.are("loss_then_regain") | shapes.are("steady_gain") | stalled
@@ -61,13 +62,12 @@ def _worrying(cohort: Cohort, latest: Ints, shapes: Shapes) -> Bools:
 def _was_worrying(cohort: Cohort, positions: Ints) -> Bools:
     """The verdict as it stood at each of these day weights."""
     weights, rules = cohort.weights, cohort.rules
-    age = weights.days.day[positions] - weights.days.first_day[weights.days.owner[positions]]
+    age = weights.days.day[positions] - weights.days.first_day[weights.days.owner_at(positions)]
     mature = np.flatnonzero(age >= rules.provisional_days)
     verdict = np.zeros(len(positions), bool)
-    for begin in range(0, len(mature), _REFITS_AT_ONCE):
-        some = mature[begin : begin + _REFITS_AT_ONCE]
-        shapes = classify(weights, trajectory.fit(weights, positions[some], rules), rules)
-        verdict[some] = _worrying(cohort, positions[some], shapes)
+    if len(mature):
+        shapes = classify(weights, trajectory.fit(weights, positions[mature], rules), rules)
+        verdict[mature] = _worrying(cohort, positions[mature], shapes)
     return verdict
 
 

@@ -9,7 +9,7 @@ from streams.monitor.ragged import NEVER, Bools
 
 def regain(cohort: Cohort, is_open: Bools) -> Finding:
     """The STOP Regain zones of Wing et al. 2006."""
-    days, above, rules = cohort.weights.days, cohort.above_lowest_kg, cohort.rules
+    days, above, rules = cohort.weights.days, cohort.weights.above_lowest_kg, cohort.rules
 
     def reason(i: int) -> str:
         trend = cohort.weights.trend[days.start[i] : days.end[i]]
@@ -28,7 +28,7 @@ def rapid_loss(cohort: Cohort, is_open: Bools) -> Finding:
     """Fast loss raises the risk of gallstones."""
     days, rules = cohort.weights.days, cohort.rules
     # Earlier rates matter only where the latest does not clear the alert by itself.
-    suspect = (cohort.recent_loss_kg_a_week >= rules.rapid_clear_kg_a_week)[days.owner]
+    suspect = days.spread(cohort.recent_loss_kg_a_week >= rules.rapid_clear_kg_a_week)
     rate, over_days = cohort.loss_kg_a_week(np.flatnonzero(suspect))
     series = days.where(suspect)
 
@@ -65,9 +65,8 @@ def slow_start(cohort: Cohort, is_open: Bools) -> Finding:
     slow &= -7 * line.kg_a_day < rules.slow_start_kg_a_week
     onset = cohort.per_person(only(slow, judged_on), NEVER)
 
-    caught_up = days.where(cohort.lost_percent >= rules.slow_start_clear_percent).last_day
-    on_course = cohort.weights.last(cohort.lost_percent) >= rules.slow_start_clear_percent
-    holds = (onset <= cohort.known_day) & (caught_up < onset) & ~on_course
+    caught_up = days.last_day_where(cohort.weights.lost_percent >= rules.slow_start_clear_percent)
+    holds = (onset <= cohort.known_day) & (caught_up < np.minimum(onset, days.last_day))
     holds &= cohort.today < days.first_day + rules.slow_start_last_day
 
     def reason(i: int) -> str:
