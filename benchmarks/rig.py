@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from benchmarks.workload import RULES, Line, Program, chunks
 from streams.delivery.messages import to_queue
-from streams.engine import BATCH, Engine
+from streams.engine import Engine
 from streams.events.times import midnight, to_day
+from streams.kafka.batches import HAND_BYTES
 from streams.kafka.ingest import Ingest
 from streams.kafka.queues import ALERTS_QUEUE
 from streams.kafka.reader import Raw
@@ -35,7 +36,9 @@ class Rig:
         self.engine.watch.survey()  # a worker's upkeep thread does this, every ten minutes
         return self.program.day(self._days - 1, self.people, events)
 
-    def seconds(self, lines: list[Line], batch: int = BATCH) -> float:
+    def seconds(self, lines: list[Line], batch: int | None = None) -> float:
+        """In the portions that a worker takes from a backlog, unless `batch` sets their size."""
+        batch = batch or HAND_BYTES * len(lines) // sum(len(line) for _, line in lines)
         began = time.perf_counter()
         for some in chunks(lines, batch):
             first, now = self._offsets.get(0, 0), self._noon()

@@ -117,10 +117,11 @@ class Program:
     def _copy(self, number: int) -> Participant:
         model, id = self._assessed[number % self.distinct], f"p{number}"
         coach = f"c{number // CASELOAD}"
-        note = replace(model.history.notes[0], participant_id=id, coach=coach)
+        history = replace(model.history, participant_id=id)
+        history.notes = [replace(model.history.notes[0], participant_id=id, coach=coach)]
         return replace(
             model,
-            history=replace(model.history, participant_id=id, notes=[note]),
+            history=history,
             summary=replace(model.summary, coach=coach),
             alerts=[replace(each, id=f"{number:08x}{each.id[8:]}") for each in model.alerts],
         )

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from streams import snapshot
 from streams.errors import Unreadable
-from streams.quarantine import DAMAGED
 from streams.store import progress
 from streams.store.contract import Receipt, Store
+from streams.store.lists import DAMAGED
 
 _ABANDONED_SECONDS = 3600
 

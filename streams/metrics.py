@@ -66,7 +66,14 @@ _ALERTS = {
 def count_events(events: Sequence[Event], outcomes: Sequence[Outcome]) -> None:
     kinds: Iterable[type[Event]] = map(type, events)
     for (kind, outcome), count in Tally(zip(kinds, outcomes, strict=True)).items():
-        EVENTS.labels(kind.__struct_config__.tag, outcome).inc(count)
+        known = outcome != Outcome.FAILED
+        (EVENTS.labels(kind.__struct_config__.tag, outcome) if known else FAILED).inc(count)
+
+
+def time_batch(began: float, arrived: float, written: float, changes: int) -> None:
+    BATCH_SECONDS.observe(max(written - began, 0))
+    for _ in range(changes):
+        ALERT_SECONDS.observe(max(written - arrived, 0))
 
 
 def count_alerts(changes: Iterable[Change]) -> None:

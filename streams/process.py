@@ -1,8 +1,9 @@
-"""Sets Python's collector and the C allocator up for work in batches."""
+"""Sets Python's collector, its threads and the C allocator up for work in batches."""
 
 import ctypes
 import gc
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
@@ -11,7 +12,9 @@ def tune_for_batches() -> None:
     # A batch makes tens of thousands of objects that all die with it. By default the collector
     # would walk them again and again meanwhile.
     gc.set_threshold(50_000)
-    # And glibc would hand each batch's arrays back to the kernel, only to fault them in again.
+    # A thread that only waits for a server should not then wait 5 ms for the interpreter.
+    sys.setswitchinterval(0.0005)
+    # glibc would hand each batch's arrays back to the kernel, only to fault them in again.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)

@@ -21,9 +21,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 TABLE = "set_aside"
-# The list of those whose state was replaced by an empty one. Their new events are kept, and
-# their alerts wait until `weighpoint doctor --repair` has brought their history back.
-DAMAGED = "damaged"
 FAILED_REASON = "Weighpoint fails on this event; `weighpoint doctor` has the cause"
 _WINDOW_SECONDS = 600
 

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from streams import quarantine, snapshot
+from streams import failures, quarantine, snapshot
 from streams.archive import Archive
 from streams.engine import Engine
 from streams.errors import Unreadable, WeighpointError
@@ -14,8 +14,9 @@ from streams.events.messages import read_message
 from streams.events.parse import Parser
 from streams.events.schema import Event
 from streams.importing import parser_for
+from streams.jobs import Job, unchanged
 from streams.monitor.history import Outcome
-from streams.quarantine import DAMAGED
+from streams.store.lists import DAMAGED
 
 if TYPE_CHECKING:
     from streams.kafka.cluster import Cluster
@@ -28,7 +29,7 @@ class Repaired(NamedTuple):
 
 def repair(engine: Engine, archive: Archive, cluster: "Cluster | None") -> Repaired:
     store, parser = engine.store, parser_for(engine.rules, engine.clock())
-    engine.examine(engine.watch.survey().unreadable)
+    failures.examine(engine, engine.watch.survey().unreadable)
     damaged = [id for id, _ in store.listed(DAMAGED, limit=store.count(DAMAGED))]
     sources: dict[str, list[str]] = {id: [] for id in damaged}
     set_aside = quarantine.everything(store)
@@ -47,7 +48,7 @@ def repair(engine: Engine, archive: Archive, cluster: "Cluster | None") -> Repai
     if cluster and damaged:
         for id in _from_kafka(engine, cluster, parser, sources.keys()):
             sources[id].append("Kafka")
-    engine.update(damaged, lambda _: None, repaired=True)
+    engine.run(Job(damaged, unchanged, repaired=True))
 
     applied = 0
     for item in set_aside:

@@ -20,9 +20,9 @@ from streams.events.sheets import as_sheet
 from streams.format import FORMAT, check_format
 from streams.monitor.history import History
 from streams.monitor.participant import Alert, Participant
-from streams.quarantine import DAMAGED
 from streams.store import erasure, progress
 from streams.store.contract import Message, Receipt, Record, Store
+from streams.store.lists import DAMAGED
 
 FILE = "snapshot.jsonl"
 LINEAGE = "store:"  # marks that name the stores whose content this one carries on

@@ -9,7 +9,7 @@ from typing import Self, get_args
 import numpy as np
 from prometheus_client import Gauge
 
-from streams import metrics, quarantine
+from streams import failures, metrics, quarantine
 from streams.archive import Archive
 from streams.engine import Engine
 from streams.errors import WeighpointError
@@ -20,7 +20,7 @@ from streams.monitor.activity import STATUSES
 from streams.monitor.alerts.decide import KINDS
 from streams.monitor.feeds import Scope, Stop
 from streams.monitor.patterns import PATTERNS
-from streams.quarantine import DAMAGED, cause
+from streams.quarantine import cause
 from streams.store import lists, progress
 from streams.store.contract import Receipt
 
@@ -85,7 +85,7 @@ class Upkeep:
         overdue = store.listed(lists.DUE, limit=1, up_to=now)
         metrics.DEADLINE_DELAY.set(now - overdue[0][1] if overdue else 0)
         events = sum(item.state is None for item in quarantine.everything(store))
-        metrics.SET_ASIDE.set(events + store.count(DAMAGED))
+        metrics.SET_ASIDE.set(events + store.count(lists.DAMAGED))
         _set(metrics.OPEN_ALERTS, {kind: store.count(lists.open_alerts(kind)) for kind in KINDS})
 
         # SQLite forgets a queue once it is empty, and its gauges must then fall to zero.
@@ -122,7 +122,7 @@ class Upkeep:
             enough = len(scores) >= _DRIFT_PEOPLE
             metrics.DRIFT.labels(model).set(cards[model].drift(scores) if enough else math.nan)
         if survey.unreadable:
-            self._engine.examine(survey.unreadable)
+            failures.examine(self._engine, survey.unreadable)
             survey.unreadable = []
 
     def save(self) -> None:

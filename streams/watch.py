@@ -4,11 +4,13 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 
-from streams.events.times import day_at
-from streams.monitor.feeds import Census, Stop
-from streams.monitor.participant import Participant
+from streams.events.times import day_at, to_day
+from streams.monitor.alerts.decide import Hold
+from streams.monitor.feeds import Census, Stop, holding
+from streams.monitor.participant import AlertKind, Participant
 from streams.monitor.rules import Rules
 from streams.store import lists, progress
 from streams.store.contract import Store
@@ -51,6 +53,23 @@ class Watch:
 
     def notices(self) -> list[str]:
         return [stop.notice for stop in self.survey().stops]
+
+    def hold(self, size: int, sweeping: bool) -> tuple[Hold, set[str]]:
+        """Which of a batch's absence alerts wait, and who is left to the next sweep."""
+        deferred: set[str] = set()
+        crowd = cache(lambda: self._store.count(lists.DUE) + size >= self._rules().feed_people)
+        stops = cache(lambda: holding(self.survey().stops))
+
+        def hold(participant: Participant, kind: AlertKind, onset: int) -> bool:
+            if not crowd():
+                return False
+            # Whether old data shows one absence or a stopped feed is known once all of it is in.
+            if not sweeping and participant.summary and onset < to_day(participant.summary.as_of):
+                deferred.add(participant.id)
+                return True
+            return stops()(participant, kind, onset)
+
+        return hold, deferred
 
     def survey(self) -> Survey:
         """Reads everyone, unless the last survey still holds."""

@@ -139,7 +139,7 @@ def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
         what = "a message" if not item.participant_id else f"an event of {item.participant_id}"
         what = f"the state of {item.participant_id}" if item.state is not None else what
         yield Finding("FAIL", "set aside", f"{what} ({item.cause})", remedy)
-    if damaged := store.count(quarantine.DAMAGED) + len(survey.unreadable):
+    if damaged := store.count(lists.DAMAGED) + len(survey.unreadable):
         yield Finding("FAIL", "set aside", f"{damaged:,} participants get no alerts", remedy)
 
 

@@ -146,8 +146,8 @@ def slug(text: str) -> str:
 def read_profile(profile: Profile, day: int | None = None, kg: float = math.nan) -> Values:
     """`day` is the day of enrolment and `kg` the weight then, for what must be worked out."""
     values: Values = {}
-    for column, cell in profile.items():
-        values.update(_entries(column, cell))
+    for entries in map(_entries, profile, profile.values()):
+        values |= entries
     born = values.pop("born", None)
     if "age" not in values and isinstance(born, float) and day is not None and day > born:
         values["age"] = (day - born) // 365.25
@@ -209,6 +209,10 @@ def field_of(column: str) -> str | None:
     if column in ("male", "female"):
         return "sex"
     return _COLUMNS[column][0].name if column in _COLUMNS else None
+
+
+def tells_age(column: str) -> bool:
+    return slug(column) in _BORN or field_of(slug(column)) == "age"
 
 
 @lru_cache(maxsize=1 << 14, typed=True)

@@ -15,7 +15,9 @@ from faust.types import TP, EventT, Message
 
 # The agent's queue is bounded by bytes, below, since one message may hold thousands of events.
 QUEUE_MESSAGES = 2**31
-_AHEAD_BYTES = 2_000_000
+# The agent takes up to this much at once: several batches, which the engine overlaps.
+HAND_BYTES = 1_250_000
+_AHEAD_BYTES = 8_000_000
 _MESSAGE_BYTES = 1000  # what Faust's objects add to each
 _TURN_EVERY = 1024
 _POLL_SECONDS = 0.005
@@ -53,13 +55,16 @@ class BulkConsumer(driver.Consumer):
         return self._ahead > _AHEAD_BYTES
 
 
-async def batches(stream: Any, limit: int) -> AsyncIterator[list[EventT[bytes]]]:
+async def batches(stream: Any) -> AsyncIterator[list[EventT[bytes]]]:
     """Whatever has arrived, without waiting for more. The caller acknowledges each event."""
     queue, consumer = stream.channel.queue, stream.app.consumer
     with suppress(StopAsyncIteration):  # how Faust closes the queue
         while True:
             batch = [await queue.get()]
-            batch += [queue.get_nowait() for _ in range(min(queue.qsize(), limit - 1))]
+            size = len(batch[0].message.value or b"")
+            while size < HAND_BYTES and not queue.empty():
+                batch.append(queue.get_nowait())
+                size += len(batch[-1].message.value or b"")
             # A rebalance or a shutdown waits for these.
             consumer._unacked_messages.update(event.message for event in batch)
             # Or Faust would report that the stream stands still.

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import starmap, tee
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,23 +13,33 @@ from streams.events.messages import read_message
 from streams.events.schema import Event, Rejection
 from streams.events.times import stamp
 from streams.importing import parser_for
+from streams.jobs import Batch
 from streams.kafka.ledger import advancing
 from streams.kafka.queues import REJECTED_QUEUE
 from streams.kafka.reader import Raw, Reader
 from streams.monitor.history import OVERFLOW_REASON, Outcome
+from streams.overlap import apply_each
 from streams.quarantine import FAILED_REASON, SetAside, cause
 from streams.store import progress, rejections
 from streams.store.contract import Message, Receipt
 
 log = logging.getLogger(__name__)
 
-_BYTES_AT_ONCE = 250_000
+_BYTES_AT_ONCE = 160_000
 _EXCERPT_BYTES = 10_000
 _OLD_DAYS = 14
 _SAMPLE = 32
 _REFUSALS = {Outcome.OVERFLOW: OVERFLOW_REASON, Outcome.FAILED: FAILED_REASON}
 
 Bad = tuple[Raw, int, str, bytes]  # a message, a line's number in it, the reason, and the line
+
+
+class _Part(NamedTuple):
+    batch: Batch
+    reached: dict[int, int]  # the offsets that its write accounts for
+    origins: list[tuple[Raw, Sequence[int]]]  # each message, and the lines that its events are on
+    bad: int
+    failed: int  # among the bad
 
 
 class Ingest:
@@ -57,7 +69,7 @@ class Ingest:
         if gaps:
             self.catch_up(gaps, on, stored)
         fresh = [m for m in messages if m.offset >= stored.get(m.partition, 0)]
-        return sum(self._apply(part, on, stored) for part in _parts(fresh))
+        return sum(self._apply(fresh, on, stored))
 
     def catch_up(self, to: Mapping[int, int], on: progress.Log, stored: dict[int, int]) -> None:
         """Reads what the group has passed and the store lacks, as after the store lost data."""
@@ -66,8 +78,7 @@ class Ingest:
             return
         firsts = self._reader.first_offsets(starts)
         for messages in self._reader.read(starts, to):
-            for part in _parts(messages):
-                self._apply(part, on, stored)
+            for _ in self._apply(messages, on, stored):
                 self._pulse()
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
@@ -77,11 +88,40 @@ class Ingest:
             log.error("Kafka had deleted %d messages that the store lacks. Send them again.", gone)
             metrics.RETENTION_PASSED.inc()
 
-    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
+    def _apply(
+        self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]
+    ) -> Iterator[int]:
+        """Yields after each write, with how much it put in the outbox."""
+        engine, parts, refused = self._engine, _parts(messages), False
+        ahead = stored.copy()  # a part is read before those before it are written
+        read, again = tee(self._read(part, on, ahead) for part in parts)
+        batches = (part.batch for part in read)
+        each = apply_each(engine, batches) if len(parts) > 1 else starmap(engine.apply, batches)
+        for (outcomes, changes), (batch, reached, origins, bad, failed) in zip(
+            each, again, strict=True
+        ):
+            stored.update(reached)
+            metrics.REJECTED.inc(bad - failed)
+            metrics.FAILED.inc(failed)
+            if not _REFUSALS.keys().isdisjoint(outcomes):
+                places = ((message, row) for message, rows in origins for row in rows)
+                late = [
+                    (*place, _REFUSALS[outcome], msgspec.json.encode(event)[:_EXCERPT_BYTES])
+                    for place, event, outcome in zip(places, batch.events, outcomes, strict=True)
+                    if outcome in _REFUSALS
+                ]
+                engine.store.write([], self._notices(late))
+                bad += len(late)
+            refused = refused or bad > 0
+            yield len(changes) + bad
+        if refused:
+            engine.store.trim(rejections.TABLE, rejections.KEEP)
+
+    def _read(self, messages: Sequence[Raw], on: progress.Log, offsets: dict[int, int]) -> _Part:
         engine, now = self._engine, self._engine.clock()
         parser = parser_for(engine.rules, now)
         events: list[Event] = []
-        origins: list[tuple[Raw, list[int]]] = []
+        origins: list[tuple[Raw, Sequence[int]]] = []
         bad: list[Bad] = []
         failed: list[SetAside] = []
         for message in messages:
@@ -101,31 +141,16 @@ class Ingest:
             engine.quarantine.keep(failed)
 
         reached = {message.partition: message.offset + 1 for message in messages}
-        marks, _, _, expects = advancing(on, stored, reached)
+        marks, _, _, expects = advancing(on, offsets, reached)
+        offsets.update(reached)
         # A stream of old events is a catch-up, even if the worker keeps pace with it.
         sample = events[:: len(events) // _SAMPLE + 1]
-        if 2 * sum(stamp(e.time).day("UTC") < parser.today - _OLD_DAYS for e in sample) > len(
-            sample
-        ):
+        old = sum(stamp(each.time).day("UTC") < parser.today - _OLD_DAYS for each in sample)
+        if 2 * old > len(sample):
             marks = {**marks, progress.BACKFILLING_UNTIL: now + self._settle}
         receipt = self._notices(bad)._replace(marks=marks, expects=expects)
-        arrived = min(message.time for message in messages)
-        outcomes, changes = engine.apply(events, receipt, settle=self._settle, arrived=arrived)
-        stored.update(reached)
-        metrics.REJECTED.inc(len(bad) - len(failed))
-        metrics.FAILED.inc(len(failed))
-
-        if not _REFUSALS.keys().isdisjoint(outcomes):
-            places = ((message, row) for message, rows in origins for row in rows)
-            bad = [
-                (*place, _REFUSALS[outcome], msgspec.json.encode(event)[:_EXCERPT_BYTES])
-                for place, event, outcome in zip(places, events, outcomes, strict=True)
-                if outcome in _REFUSALS
-            ]
-            engine.store.write([], self._notices(bad))
-        if bad:
-            engine.store.trim(rejections.TABLE, rejections.KEEP)
-        return len(changes) + len(bad)
+        batch = Batch(events, receipt, self._settle, min([each.time for each in messages]))
+        return _Part(batch, reached, origins, len(bad), len(failed))
 
     def _notices(self, bad: list[Bad]) -> Receipt:
         now, messages, rejected = self._engine.clock(), [], []
@@ -145,11 +170,12 @@ class Ingest:
         return Receipt(messages=messages, records=rejections.as_records(rejected, now))
 
 
-def _parts(messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
+def _parts(messages: Sequence[Raw]) -> list[Sequence[Raw]]:
     """Messages may each hold many events, so their size bounds a batch, not their count."""
-    begin = size = 0
+    parts, begin, size = [], 0, 0
     for end, message in enumerate(messages, start=1):
         size += len(message.value or b"")
         if size >= _BYTES_AT_ONCE or end == len(messages):
-            yield messages[begin:end]
+            parts.append(messages[begin:end])
             begin, size = end, 0
+    return parts

@@ -133,7 +133,7 @@ class Worker:
             raise StartOver("Faust stopped.")
 
     async def _monitor(self, stream: Any) -> None:
-        async for batch in batches(stream, BATCH):
+        async for batch in batches(stream):
             taken = (event.message for event in batch)
             messages = [Raw(m.partition, m.offset, m.value, m.timestamp) for m in taken]
             try:

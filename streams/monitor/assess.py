@@ -35,10 +35,12 @@ def assess(
     """Updates the participants in place. Alerts wait for those who are not `ready`."""
     cohort = Cohort([each.history for each in participants], today, rules, day_over=day_over)
     risks = score(cohort)
-    scores = [(risk.model, risk.probability.tolist()) for risk in risks]
-    for i, (participant, summary) in enumerate(zip(participants, summarise(cohort), strict=True)):
-        participant.summary = summary
-        participant.scores = {model: p[i] for model, p in scores if p[i] == p[i]}
+    for participant, summary in zip(participants, summarise(cohort), strict=True):
+        participant.summary, participant.scores = summary, {}
+    for model, probability, *_ in risks:
+        scored = np.flatnonzero(~np.isnan(probability))
+        for i, chance in zip(scored.tolist(), probability[scored].tolist(), strict=True):
+            participants[i].scores[model] = chance
     ready = np.ones(cohort.size, bool) if ready is None else ready
     changes = decide(participants, cohort, risks, ready, hold)
 

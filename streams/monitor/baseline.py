@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from streams.events.profile import FIELDS, OWN, Values, read_profile
+from streams.events.profile import FIELDS, OWN, Values
 from streams.monitor.cohort import Cohort
 from streams.monitor.compiled import compiled
 from streams.monitor.features import Features
@@ -21,12 +21,7 @@ NAMES = frozenset((*FIELDS, *WEIGHTS, DISCHARGE, *EARLY))
 
 
 def profiles(cohort: Cohort, who: Ints) -> list[Values]:
-    weights, start = cohort.weights, cohort.activity.start
-    kg = np.where(weights.days.first_day <= start, weights.first(weights.kg), np.nan)
-    return [
-        read_profile(cohort.episodes[i].profile, day, first)
-        for i, day, first in zip(who.tolist(), start[who].tolist(), kg[who].tolist(), strict=True)
-    ]
+    return list(map(cohort.known_of, who.tolist()))
 
 
 def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streams.events.profile import Values, read_profile
+from streams.events.schema import Profile
 from streams.monitor import trajectory
 from streams.monitor.activity import Activity, follow
-from streams.monitor.episode import Episode, current_episode
+from streams.monitor.episode import Episode, current_episode, whole_profile
 from streams.monitor.history import History
 from streams.monitor.patterns import classify
 from streams.monitor.ragged import NEVER, Bools, Floats, Ints
@@ -24,7 +26,7 @@ class Cohort:
     ) -> None:
         """`today` is each person's own calendar day."""
         self.histories, self.today, self.rules = histories, today, rules
-        self.size = len(histories)
+        self.size, self._known = len(histories), dict[int, Values]()
         records = Records(histories)
         self.episodes = [
             current_episode(history, first, day, rules, self._dropped_out)
@@ -59,6 +61,18 @@ class Cohort:
             return False
         *_, activity = _follow(records, [episode], np.array([day]), self.rules, before=day)
         return bool(activity.has_status("dropped_out")[0])
+
+    def profile(self, person: int) -> Profile:
+        return whole_profile(self.histories[person], int(self.today[person]))
+
+    def known_of(self, person: int) -> Values:
+        """Their profile as the models read it."""
+        if person not in self._known:
+            days, start = self.weights.days, int(self.activity.start[person])
+            weighed = days.first_day[person] <= min(start, NEVER - 1)
+            kg = float(self.weights.kg[days.start[person]]) if weighed else np.nan
+            self._known[person] = read_profile(self.profile(person), start, kg)
+        return self._known[person]
 
     def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
         """Spreads rows of the weighed over everyone."""

@@ -24,6 +24,8 @@ NAMES = (
     *("missed_in_a_row", "missed_56", "attended_share", "attended_lately", "attended_in_a_row"),
     *("lost_percent", "loss_kg_a_week", "above_lowest_kg", "age"),
 )
+_NUMBER = (int, float)
+_YOUNGEST, _OLDEST = FIELDS["age"].limits
 
 
 def features(cohort: Cohort) -> Features:
@@ -137,7 +139,7 @@ def _weight(cohort: Cohort) -> Columns:
 
 
 def _age(episode: Episode) -> float:
-    age, (youngest, oldest) = episode.profile.get("age"), FIELDS["age"].limits
-    if isinstance(age, int | float) and youngest <= age <= oldest:
+    age = episode.about.get("age")
+    if isinstance(age, _NUMBER) and _YOUNGEST <= age <= _OLDEST:
         return age  # asked of everyone at every event, so the usual spelling skips the dictionary
-    return float(read_profile(episode.profile, episode.start).get("age", np.nan))
+    return float(read_profile(episode.about, episode.start).get("age", np.nan))

@@ -1,20 +1,19 @@
 """One participant's events as a set: order and repetition change nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import cached_property
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from streams.events.identity import content_key, event_id, event_key, id_key
 from streams.events.schema import (
     CLINIC,
     SIMULATED,
-    Enrolled,
     Entry,
     Event,
     Note,
@@ -26,6 +25,7 @@ from streams.events.times import Clock, Stamp, stamp
 from streams.monitor import entries
 from streams.monitor.entries import ENTRY, IDENTITY, SHEET, SIZE, STAFF
 from streams.monitor.settling import settle
+from streams.monitor.timeline import Milestone, milestones
 
 MAX_ENTRIES = 50_000
 MAX_NOTES = 5_000
@@ -34,6 +34,7 @@ OVERFLOW_REASON = (
     f"or of {MAX_NOTES:,} other events"
 )
 _SHORT, _LONG = 300 * SIZE, 4_000 * SIZE
+_notes = msgspec.msgpack.Decoder(list[Note])
 _names = msgspec.json.Decoder(tuple[int, str, int])
 
 
@@ -54,9 +55,20 @@ class History(Struct, array_like=True, dict=True):
     entries: bytes = b""  # in order of arrival
     names: bytes = b""  # a JSON line [entry, id, revision] for each id that was not derived
     origins: list[tuple[str | None, str | None]] = []
-    notes: list[Note] = []  # those in force, in order of time
+    packed_notes: Raw = Raw(msgspec.msgpack.encode([]))
     void_notes: list[Note] = []
     marked: set[bytes] = set()  # keys that notes have or name; an entry with one needs settling
+    timeline: list[Milestone] = []
+
+    @property
+    def notes(self) -> Sequence[Note]:
+        """Those in force, in order of time."""
+        return _notes.decode(self.packed_notes)
+
+    @notes.setter
+    def notes(self, notes: Sequence[Note]) -> None:
+        self.packed_notes = Raw(msgspec.msgpack.encode(notes))
+        self.timeline = milestones(notes, self.zone_for)
 
     def add(self, event: Event, replaced: list[Event] | None = None) -> Outcome:
         """What the event corrects is appended to `replaced`."""
@@ -101,9 +113,8 @@ class History(Struct, array_like=True, dict=True):
     def follow_zone(self, program_zone: str) -> None:
         """Puts entries on the right calendar after an enrolment or the program changed it."""
         own = None
-        for note in self.notes:
-            if isinstance(note, Enrolled) and note.timezone:
-                own = note.timezone
+        for milestone in self.timeline:
+            own = milestone.timezone or own
         if (own or program_zone, bool(own)) == (self.zone, self.own_zone):
             return
         self.zone, self.own_zone = own or program_zone, bool(own)
@@ -113,7 +124,7 @@ class History(Struct, array_like=True, dict=True):
             for ms, clock, origin in table[["ms", "clock", "origin"]].tolist()
         ]
         self.entries = table.tobytes()
-        self.notes.sort(key=self._order)
+        self.notes = sorted(self.notes, key=self._order)
 
     def zone_for(self, stand_in: str | None) -> str:
         return self.zone if self.own_zone else stand_in or self.zone
@@ -160,15 +171,16 @@ class History(Struct, array_like=True, dict=True):
         needs_note = stale or not isinstance(event, Entry)
         if needs_note and len(self.notes) + len(self.void_notes) >= MAX_NOTES:
             return Outcome.OVERFLOW
+        notes: list[Note] = []
         if isinstance(event, Entry):
             self._append(event, key)
         else:
-            self._keep(event)
+            notes.append(event)
         for old in stale:
             who, target = self.participant_id, event_id(old)
-            self._keep(Retracted(participant_id=who, time=event.time, target_id=target))
-        if namesakes or needs_note or key in self.marked:
-            self._settle()
+            notes.append(Retracted(participant_id=who, time=event.time, target_id=target))
+        if namesakes or notes or key in self.marked:
+            self._settle(notes)
         if peers:
             return Outcome.CONFLICT
         revised = namesakes and all(other.revision < event.revision for other in namesakes)
@@ -191,11 +203,6 @@ class History(Struct, array_like=True, dict=True):
         zone = self.zone_for(event.timezone)
         return entries.pack(event, key, self.origins.index(origin), zone, flags)
 
-    def _keep(self, note: Note) -> None:
-        sheet = None if note.sheet is None else ()
-        time = stamp(note.time).text()
-        self.notes.append(replace(note, event_id=event_id(note), time=time, sheet=sheet))
-
     def _mark_as_sheet_row(self, event: Event, key: bytes) -> None:
         if isinstance(event, Entry):
             for index in self._find(self._pack(event, key)[:IDENTITY], at=0):
@@ -204,17 +211,21 @@ class History(Struct, array_like=True, dict=True):
                     table["flags"][index] |= SHEET
                     self.entries = table.tobytes()
             return
-        for notes in (self.notes, self.void_notes):
-            for index, note in enumerate(notes):
-                if event_key(note) == key and content_key(note) == content_key(event):
-                    notes[index] = replace(note, sheet=())
+
+        def marked(note: Note) -> Note:
+            same = event_key(note) == key and content_key(note) == content_key(event)
+            return replace(note, sheet=()) if same else note
+
+        self.notes = list(map(marked, self.notes))
+        self.void_notes = list(map(marked, self.void_notes))
 
     def _stale_rows(self, event: Event) -> list[Event]:
         """What earlier sheets had in this row's slot, and this sheet no longer has."""
         if event.sheet is None:
             return []
-        retracted = {note.target_id for note in self.notes if isinstance(note, Retracted)}
-        earlier = (*self._unpack(list(self._at_time_of(event))), *self.notes)
+        notes = self.notes
+        retracted = {note.target_id for note in notes if isinstance(note, Retracted)}
+        earlier = (*self._unpack(list(self._at_time_of(event))), *notes)
         return superseded(event, [old for old in earlier if old.event_id not in retracted])
 
     def _with_key(self, key: bytes) -> list[Event]:
@@ -245,9 +256,9 @@ class History(Struct, array_like=True, dict=True):
             events.append(event)
         return events
 
-    def _settle(self) -> None:
+    def _settle(self, new: list[Note]) -> None:
         names = _names.decode_lines(self.names)
-        settled = settle([*self.notes, *self.void_notes], self.entries, names)
+        settled = settle([*self.notes, *map(_as_kept, new), *self.void_notes], self.entries, names)
         self.notes = sorted(settled.notes, key=self._order)
         self.void_notes, self.marked = settled.void_notes, settled.marked
         self.entries = settled.entries
@@ -255,6 +266,11 @@ class History(Struct, array_like=True, dict=True):
     def _order(self, event: Event) -> tuple[int, str, int, bytes]:
         local = stamp(event.time).local_ms(self.zone_for(event.timezone))
         return local, event.event_id or "", event.revision, content_key(event)
+
+
+def _as_kept(note: Note) -> Note:
+    sheet = None if note.sheet is None else ()
+    return replace(note, event_id=event_id(note), time=stamp(note.time).text(), sheet=sheet)
 
 
 def _derived(event: Event, key: bytes) -> str | None:

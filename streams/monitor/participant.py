@@ -1,12 +1,13 @@
 """A participant's whole state, as it is stored."""
 
+import struct
 from datetime import date
 from typing import Literal
-from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
+from zlib_ng.zlib_ng import crc32
 
 from streams.format import FORMAT, HEADER, check_format
 from streams.monitor.actions import Action, Handling, handling
@@ -26,7 +27,7 @@ AlertKind = Literal[
 SAFETY: AlertKind = "rapid_loss"
 
 
-class Alert(Struct, array_like=True):
+class Alert(Struct, array_like=True, gc=False):
     id: str
     kind: AlertKind
     onset: date  # when the history first showed it
@@ -35,7 +36,7 @@ class Alert(Struct, array_like=True):
     resolved_on: date | None = None
 
 
-class Summary(Struct, array_like=True):
+class Summary(Struct, array_like=True, gc=False):
     """The latest assessment. It follows from the history, and is kept for lists and tables."""
 
     as_of: date
@@ -83,43 +84,52 @@ class Participant(Struct, array_like=True):
         return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
     def pack(self) -> bytes:
-        """The older entries and their names come first, and change only once in many events."""
-        history, entries, names = self.history, self.history.entries, self.history.names
+        return self.repack(b"")[1]
+
+    def repack(self, before: bytes) -> tuple[int, bytes]:
+        """How many of the bytes `before` stay as they are, and what follows them.
+
+        The bulk comes first. It holds the older entries and their names, and seldom changes.
+        """
+        history = self.history
+        entries, names = history.entries, history.names
         # People who started together should not all rewrite their bulk on one day.
         stagger = crc32(history.participant_id.encode())
         old_entries, old_names = _older(entries, stagger), _older(names, stagger)
+        header = HEADER.pack(FORMAT, old_entries, old_names)
+        bulk = b"".join((header, memoryview(entries)[:old_entries], names[:old_names]))
         recent = replace(history, entries=entries[old_entries:], names=names[old_names:])
-        bulk = (
-            HEADER.pack(FORMAT, old_entries, old_names) + entries[:old_entries] + names[:old_names]
-        )
-        return bulk + _encoder.encode(replace(self, history=recent)) + _seal(bulk)
+        rest = _encoder.encode(replace(self, history=recent)) + _SEAL.pack(crc32(bulk))
+        return (len(bulk), rest) if before.startswith(bulk) else (0, bulk + rest)
 
     @staticmethod
     def unpack(data: bytes) -> "Participant":
         if len(data) < HEADER.size or data[0] >= 0x80:  # without its bulk, it begins as msgpack
             raise msgspec.DecodeError("The state is not whole.")
-        check_format(data[0])
-        _, old_entries, old_names = HEADER.unpack_from(data)
-        names_at = HEADER.size + old_entries
-        if not data.endswith(_seal(data[: names_at + old_names])):
+        format, old_entries, old_names = HEADER.unpack_from(data)
+        check_format(format)
+        view, names_at = memoryview(data), HEADER.size + old_entries
+        rest_at = names_at + old_names
+        if not data.endswith(_SEAL.pack(crc32(view[:rest_at]))):
             raise msgspec.DecodeError("The state's older entries are not its own.")
-        participant = _decoder.decode(data[names_at + old_names : -_SEAL_BYTES])
+        participant = _decoder.decode(view[rest_at : -_SEAL.size])
         history = participant.history
-        history.entries = data[HEADER.size : names_at] + history.entries
-        history.names = data[names_at : names_at + old_names] + history.names
+        history.entries = b"".join((view[HEADER.size : names_at], history.entries))
+        if old_names:
+            history.names = b"".join((view[names_at:rest_at], history.names))
+        if history.marked and not history.timeline:
+            history.notes = history.notes  # works the timeline out, for a state stored without one
         return participant
 
 
-def _seal(bulk: bytes) -> bytes:
-    """Stores keep the bulk apart, and a store that lost writes could pair it with another rest."""
-    return crc32(bulk).to_bytes(_SEAL_BYTES, "little")
-
-
 def _older(growing: bytes, stagger: int) -> int:
-    return max(len(growing) - (len(growing) + stagger) % _RECENT_BYTES, 0)
+    size = len(growing)
+    recent = (size + stagger) % _RECENT_BYTES
+    return size - recent if size > recent else 0
 
 
 _RECENT_BYTES = 512
-_SEAL_BYTES = 4
+# A checksum of the bulk. Stores keep it apart, and one that lost writes could pair it wrongly.
+_SEAL = struct.Struct("<I")
 _encoder = msgspec.msgpack.Encoder()
 _decoder = msgspec.msgpack.Decoder(Participant)

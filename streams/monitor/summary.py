@@ -4,7 +4,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from streams.events.schema import Profile
 from streams.events.times import to_date
 from streams.monitor.activity import STATUSES
 from streams.monitor.cohort import Cohort
@@ -12,6 +11,7 @@ from streams.monitor.participant import Summary
 from streams.monitor.patterns import NO_PATTERN, PATTERNS
 from streams.monitor.ragged import NONE, Bools, Floats, Ints
 from streams.monitor.records import Readings
+from streams.monitor.timeline import name_in
 
 _date = lru_cache(maxsize=4096)(to_date)
 
@@ -50,17 +50,13 @@ def summarise(cohort: Cohort) -> list[Summary]:
             (cohort.per_person(cohort.shapes.provisional, False) & (code != NO_PATTERN)).tolist(),
             [episode.coach for episode in cohort.episodes],
             [episode.group for episode in cohort.episodes],
-            [_name(episode.profile) for episode in cohort.episodes],
+            [name_in(episode.about) for episode in cohort.episodes],
         )
     )
 
 
-def _name(profile: Profile) -> str | None:
-    if name := profile.get("name") or profile.get("full_name"):
-        return str(name)
-    first, last = profile.get("first_name"), profile.get("last_name")
-    return f"{first or ''} {last or ''}".strip() if first or last else None
-
-
 def _optional(values: Floats) -> list[float | None]:
-    return [None if value != value else value for value in values.tolist()]
+    listed: list[float | None] = values.tolist()
+    for missing in np.flatnonzero(np.isnan(values)).tolist():
+        listed[missing] = None
+    return listed

@@ -8,12 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from streams.format import bulk_size
 
 
-class Stored(NamedTuple):
+class Stored(Struct, frozen=True, gc=False):
     version: int
     state: bytes
+
+
+NOBODY = Stored(0, b"")
 
 
 class Message(NamedTuple):
@@ -35,7 +40,7 @@ class Record(NamedTuple):
     at: float
 
 
-class Write(NamedTuple):
+class Write(Struct, frozen=True, gc=False):
     """All of it happens, if the participant still has the version that was read; or none."""
 
     participant_id: str
@@ -44,14 +49,18 @@ class Write(NamedTuple):
     listed: Mapping[str, float] = {}
     unlisted: Sequence[str] = ()
     messages: Sequence[Message] = ()
-    before: bytes = b""  # the state at that version, if it is known and sound
+    kept: int = 0  # the size of the stored bulk, if that stays and `state` is only what follows it
 
-    def parts(self) -> tuple[bytes | None, bytes]:
-        """The state's bulk, or None if the store has that already; and the rest."""
+    def parts(self) -> tuple[bytes, bytes]:
+        """The state's bulk, which is empty if it is kept; and the rest."""
+        if self.kept:
+            return b"", self.state
         size = bulk_size(self.state)
-        bulk = self.state[:size]
-        known = size < len(self.state) and self.before.startswith(bulk)
-        return None if known else bulk, self.state[size:]
+        return self.state[:size], self.state[size:]
+
+    def onto(self, before: Stored) -> Stored:
+        """What a load gives once this is written."""
+        return Stored(max(self.version + 1, 1), before.state[: self.kept] + self.state)
 
 
 class Receipt(NamedTuple):
@@ -68,6 +77,8 @@ NO_RECEIPT = Receipt()
 
 
 class Store(ABC):
+    is_remote = False  # another process does its work, so waiting for it leaves this one idle
+
     @abstractmethod
     def load(self, participant_ids: Sequence[str]) -> list[Stored | None]: ...
 

@@ -10,13 +10,17 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import quote
 
-from streams.monitor.participant import SAFETY, AlertKind, Participant
+from streams.monitor.activity import Status
+from streams.monitor.participant import SAFETY, Alert, AlertKind, Participant
 from streams.monitor.worklist import needs_confirming, priority
 
 DUE = "due"  # ranked by deadline, in seconds since 1970
 WORKLIST = "worklist"  # most urgent first
 ROSTER = "roster"  # those in the program, then those who have left it
 GROUPS = "group"
+# Those whose state was replaced by an empty one. Their new events are kept, and their alerts
+# wait until `weighpoint doctor --repair` has brought their history back.
+DAMAGED = "damaged"
 UNASSIGNED = ""  # as a coach
 IN_PROGRAM, LEFT = 0.0, 1.0
 _NAME_WORDS = 4
@@ -56,26 +60,42 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
+def relist(
+    participant: Participant, deadline: float | None, damaged: bool
+) -> tuple[dict[str, float], list[str]]:
+    """Updates their listings. Returns the ranks that are new, and the lists that they leave."""
+    before = participant.listings
+    after = participant.listings = listings(participant, deadline)
+    if damaged:
+        after[DAMAGED] = 0.0
+    listed = {}
+    for name, rank in after.items():
+        if before.pop(name, None) != rank:
+            listed[name] = rank
+    return listed, list(before)
+
+
 def listings(participant: Participant, deadline: float | None) -> dict[str, float]:
-    alerts = participant.open_alerts
-    ranks = {open_alerts(alert.kind): float(alert.opened_on.toordinal()) for alert in alerts}
+    summary, alerts = participant.summary, participant.alerts and participant.open_alerts
+    ranks = _belonging(summary.status, summary.coach, summary.group).copy() if summary else {}
     if deadline is not None:
         ranks[DUE] = deadline
-    if (summary := participant.summary) is None:
-        return ranks
-    coach, in_program = (
-        summary.coach or UNASSIGNED,
-        summary.status in ("active", "lapsed", "paused"),
-    )
-    shared = {ROSTER: IN_PROGRAM if in_program else LEFT}
-    if alerts or summary.to_confirm:
-        shared |= _work(participant)
-    for name, rank in shared.items():
-        ranks[name] = ranks[of(name, coach)] = rank
-    if summary.group and in_program:
-        ranks[group(coach, summary.group)] = 0.0
-    if summary.name:
+    for alert in alerts:
+        ranks[open_alerts(alert.kind)] = float(alert.opened_on.toordinal())
+    if summary and (alerts or summary.to_confirm):
+        for name, rank in _work(participant, alerts).items():
+            ranks[name] = ranks[of(name, summary.coach or UNASSIGNED)] = rank
+    if summary and summary.name:
         ranks |= _by_name(summary.name)
+    return ranks
+
+
+@lru_cache(maxsize=16_384)
+def _belonging(status: Status, coach: str | None, in_group: str | None) -> dict[str, float]:
+    coach, in_program = coach or UNASSIGNED, status in ("active", "lapsed", "paused")
+    ranks = dict.fromkeys([ROSTER, of(ROSTER, coach)], IN_PROGRAM if in_program else LEFT)
+    if in_group and in_program:
+        ranks[group(coach, in_group)] = 0.0
     return ranks
 
 
@@ -84,13 +104,13 @@ def _by_name(name: str) -> dict[str, float]:
     return dict.fromkeys(map(named, words(name)[:_NAME_WORDS]), 0.0)
 
 
-def _work(participant: Participant) -> dict[str, float]:
+def _work(participant: Participant, alerts: list[Alert]) -> dict[str, float]:
     ranks = {}
     if (urgency := priority(participant)) is not None:
         ranks[WORKLIST] = -urgency
     if needs_confirming(participant):
         ranks[having("to_confirm")] = 0.0
-    for alert in participant.open_alerts:
+    for alert in alerts:
         handling, day = participant.handling(alert), -float(alert.opened_on.toordinal())
         if handling != "closed":
             ranks[having("snoozed" if handling == "snoozed" else alert.kind)] = day

@@ -1,8 +1,8 @@
 -- The Redis store's atomic steps. ARGV is the key prefix, the step, its msgpack plan, and then
--- any participant states, which are large and so stay out of the plan.
+-- any participant states, end to end: they are binary, and the msgpack in Lua has only text.
 -- A full Redis refuses a script at its first write or not at all, so no step is left half done.
 local prefix, step, plan = ARGV[1], ARGV[2], cmsgpack.unpack(ARGV[3])
-local steps = {}
+local steps, none = {}, {}
 
 local function outbox(queue, part)
   return prefix .. 'outbox:' .. part .. ':' .. queue
@@ -25,10 +25,22 @@ local function put(name, key, value, at)
   redis.call('ZADD', prefix .. 'records:at:' .. name, at, key)
 end
 
-local function list(name, id, rank)
-  if redis.call('ZADD', prefix .. 'list:' .. name, rank, id) == 1 then
-    redis.call('ZADD', prefix .. 'lists', 0, name)
-  end
+-- One call for many pairs costs far less than a call for each. Lua unpacks at most 8,000 values.
+local function each_thousand(values, command)
+  for first = 1, #values, 1000 do command(unpack(values, first, math.min(first + 999, #values))) end
+end
+
+local function list(name, ranks_and_ids)
+  each_thousand(ranks_and_ids, function(...)
+    if redis.call('ZADD', prefix .. 'list:' .. name, ...) > 0 then
+      redis.call('ZADD', prefix .. 'lists', 0, name)
+    end
+  end)
+end
+
+local function append(values, first, second)
+  local size = #values
+  values[size + 1], values[size + 2] = first, second
 end
 
 local function unlist(name, id)
@@ -42,35 +54,42 @@ local function mark(name)
   return tonumber(redis.call('ZSCORE', prefix .. 'marks', name))
 end
 
+-- A value begins with its version in hexadecimal. Version 0 is nobody, and -1 a garbled value.
 local function has_version(key, version)
   local found = redis.call('GETRANGE', key, 0, 7)
-  if version == 'garbled' then return found ~= '' and not found:match(('[0-9a-f]'):rep(8)) end
-  return found == version
+  if version < 0 then return found ~= '' and not found:match(('[0-9a-f]'):rep(8)) end
+  return found == (version == 0 and '' or ('%08x'):format(version))
 end
 
+-- `writes` is flat, with 8 values for each participant, since a table apiece would cost more.
 function steps.write(format, writes, marks, messages, records, expects)
   for name, value in pairs(expects) do
     if (mark(name) or -math.huge) < value then return false end
   end
   redis.call('SET', prefix .. 'format', format, 'NX')
-  local conflicts, at = {}, 4
-  for _, write in ipairs(writes) do
-    local id, version, kept, listed, unlisted, own_messages = unpack(write)
-    local key = prefix .. 'participant:' .. id
-    local bulk = prefix .. 'bulk:' .. id
+  local conflicts, states, lists, blob, at = {}, {}, {}, ARGV[4], 0
+  for i = 1, #writes, 8 do
+    local id, version, kept, bulk_size, rest_size, listed, unlisted, own = unpack(writes, i, i + 7)
+    local key, bulk = prefix .. 'participant:' .. id, prefix .. 'bulk:' .. id
+    local rest_at, next_at = at + bulk_size, at + bulk_size + rest_size
     -- A bulk that was lost or cut since it was read is a conflict too.
     if has_version(key, version) and (kept == 0 or redis.call('STRLEN', bulk) == kept) then
-      redis.call('SET', key, ARGV[at])
-      if kept == 0 then redis.call('SET', bulk, ARGV[at + 1]) end
-      if version == '' then redis.call('ZADD', prefix .. 'participants', 0, id) end
-      for _, name in ipairs(unlisted) do unlist(name, id) end
-      for name, rank in pairs(listed) do list(name, id, rank) end
-      enqueue(own_messages)
+      append(states, key, ('%08x'):format(math.max(version + 1, 1)) .. blob:sub(rest_at + 1, next_at))
+      if kept == 0 then append(states, bulk, blob:sub(at + 1, rest_at)) end
+      if version == 0 then redis.call('ZADD', prefix .. 'participants', 0, id) end
+      for _, name in ipairs(unlisted or none) do unlist(name, id) end
+      for name, rank in pairs(listed) do
+        lists[name] = lists[name] or {}
+        append(lists[name], rank, id)
+      end
+      enqueue(own or none)
     else
       conflicts[#conflicts + 1] = id
     end
-    at = at + (kept == 0 and 2 or 1)
+    at = next_at
   end
+  each_thousand(states, function(...) redis.call('MSET', ...) end)
+  for name, members in pairs(lists) do list(name, members) end
   if #conflicts == 0 then
     enqueue(messages)
     for _, record in ipairs(records) do put(unpack(record)) end

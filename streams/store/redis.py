@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 import redis
+from msgspec.structs import astuple
 from redis.exceptions import AuthenticationError, NoPermissionError
 
 from streams.errors import Rewound, Unavailable, WeighpointError
@@ -20,15 +21,23 @@ _VERSION_BYTES = 8  # a participant's value is their version, then their state l
 _GARBLED = -1  # the version of a value that does not start with one
 _is_version = re.compile(rb"[0-9a-f]{8}").match
 _PAGE = 1000
+_READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
 
 class RedisStore(Store):
+    is_remote = True
+
     def __init__(self, url: str, namespace: str) -> None:
         self._prefix = f"{namespace}:"
         tls: dict[str, Any] = {"ssl_check_hostname": True} if url.startswith("rediss:") else {}
         try:
             self._client: Any = redis.Redis.from_url(
-                url, protocol=2, socket_timeout=30, socket_connect_timeout=5, **tls
+                url,
+                protocol=2,
+                socket_timeout=30,
+                socket_connect_timeout=5,
+                socket_read_size=_READ_BYTES,
+                **tls,
             )
             self._client.connection_pool.make_connection()  # which tries the URL's options
         except (TypeError, ValueError):
@@ -59,35 +68,31 @@ class RedisStore(Store):
         except redis.RedisError as error:
             raise Unavailable(f"Redis is unavailable: {error}") from error
 
-    def _step(self, name: str, *plan: object, states: Sequence[bytes] = ()) -> Any:
+    def _step(self, name: str, *plan: object, states: bytes = b"") -> Any:
         with self._redis():
-            return self._script(args=[self._prefix, name, msgspec.msgpack.encode(plan), *states])
+            return self._script(args=[self._prefix, name, msgspec.msgpack.encode(plan), states])
 
     def load(self, participant_ids: Sequence[str]) -> list[Stored | None]:
         if not participant_ids:
             return []
         with self._redis() as client:
             kinds = (self._prefix + "participant:", self._prefix + "bulk:")
-            found = client.mget([kind + id for id in participant_ids for kind in kinds])
-        return list(map(_stored, found[::2], found[1::2]))
+            found = client.mget([(kind + id).encode() for kind in kinds for id in participant_ids])
+        return list(map(_stored, found, found[len(participant_ids) :]))
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
-        plan, states = [], []
+        plan, states = list[object](), list[bytes]()
         for write in writes:
-            id, version, state, listed, unlisted, messages, _ = write
+            id, version, _, listed, unlisted, messages, kept = astuple(write)
             bulk, rest = write.parts()
-            kept = len(state) - len(rest) if bulk is None else 0
-            plan.append(
-                (id, _version(version), kept, listed, unlisted, messages and _texts(messages))
-            )
-            states.append(b"%08x%b" % (version + 1 or 1, rest))
-            if bulk is not None:
-                states.append(bulk)
+            plan += (id, version, kept, len(bulk), len(rest), listed)
+            plan += (unlisted or False, _texts(messages) if messages else False)
+            states += (bulk, rest)
         conflicts = self._step(
             "write",
             *(FORMAT, plan, receipt.marks, _texts(receipt.messages), _texts(receipt.records)),
             receipt.expects,
-            states=states,
+            states=b"".join(states),
         )
         if conflicts is None:
             raise Rewound
@@ -218,12 +223,6 @@ def _stored(value: bytes | None, bulk: bytes | None) -> Stored | None:
     if _is_version(value):
         return Stored(int(value[:_VERSION_BYTES], 16), (bulk or b"") + value[_VERSION_BYTES:])
     return Stored(_GARBLED, (bulk or b"") + value)
-
-
-def _version(number: int) -> str:
-    if number == _GARBLED:
-        return "garbled"
-    return f"{number:08x}" if number else ""
 
 
 def _texts(items: Sequence[Message] | Sequence[Record]) -> list[tuple[str, str, str, float]]:

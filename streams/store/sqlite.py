@@ -286,6 +286,6 @@ def _swap(db: sqlite3.Connection, write: Write) -> bool:
         sql = "INSERT OR IGNORE INTO participants (rest, id, version) VALUES (?, ?, ? + 1)"
     bulk, rest = write.parts()
     swapped = db.execute(sql, (rest, write.participant_id, write.version)).rowcount == 1
-    if swapped and bulk is not None:
+    if swapped and not write.kept:
         db.execute("REPLACE INTO bulks VALUES (?, ?)", (write.participant_id, bulk))
     return swapped

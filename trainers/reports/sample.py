@@ -59,7 +59,7 @@ class Sample:
         fortnight = Series.owned(len(self), days.owner[early], self.day[early])
         start = weight_features(fortnight, self.weights.kg[early], np.full(len(self), np.nan))
         profiles = [
-            read_profile(cohort.episodes[i].profile, day, np.nan)
+            read_profile(cohort.profile(i), day, np.nan)
             for i, day in zip(self.who.tolist(), days.first_day.tolist(), strict=True)
         ]
         pattern = [PATTERNS[code] for code in self.patterns(self.rules)]

@@ -75,7 +75,9 @@ def _with_details(history: History, last_day: int) -> History:
         late = history.entries and _is_details(note) and _day(note, history) > last_day
         return replace(note, time=to_date(last_day).isoformat()) if late else note
 
-    return replace(history, notes=list(map(in_time, history.notes)))
+    described = replace(history)
+    described.notes = list(map(in_time, history.notes))
+    return described
 
 
 def _is_details(note: Note) -> bool:

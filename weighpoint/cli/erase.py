@@ -15,7 +15,7 @@ def erase(
     from contextlib import closing
 
     from streams import quarantine
-    from streams.store import erasure
+    from streams.store import erasure, lists
     from weighpoint.settings import load_settings
     from weighpoint.wiring import archive_for, store_for
 
@@ -24,7 +24,7 @@ def erase(
         # A mistyped id would be barred for good, and the right person left in place.
         if store.load([id]) == [None] and not erasure.erased(store, [id]):
             raise WeighpointError(f"There is no participant {id}.")
-        if any(other != id for other, _ in store.listed(quarantine.DAMAGED, limit=2)):
+        if any(other != id for other, _ in store.listed(lists.DAMAGED, limit=2)):
             raise WeighpointError(
                 "Erasing replaces the snapshots, which may hold the only sound copy of a "
                 "participant who was set aside. Run `weighpoint doctor --repair` first."

@@ -9,8 +9,8 @@ def export(out: flags.OutFolder) -> None:
     import msgspec
 
     from streams import snapshot
-    from streams.quarantine import DAMAGED
     from streams.store import rejections
+    from streams.store.lists import DAMAGED
     from streams.store.people import everyone
     from weighpoint.settings import load_settings
     from weighpoint.tables import replacing, write_tables

@@ -148,7 +148,7 @@ def detail(participant: Participant, rules: Rules, models: Models) -> Detail:
         paused_until=_date(episode.paused_until) if summary.status == "paused" else None,
         exit_reason=episode.exit_reason,
         exit_key=exits[-1] if summary.status == "exited" else None,
-        profile=episode.profile,
+        profile=cohort.profile(0),
         weigh_ins=summary.weigh_ins,
         held=summary.held,
         expected_gap_days=summary.expected_gap,
