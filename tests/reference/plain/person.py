@@ -1,0 +1,71 @@
+"""One person, assessed afresh from all of their events. Only the alerts carry over."""
+
+from dataclasses import dataclass
+
+from tests.reference.plain import alerts, models
+from tests.reference.plain.activity import Activity
+from tests.reference.plain.history import current_stay, local, number
+from tests.reference.plain.trajectory import trajectory
+from tests.reference.plain.weights import day_weights, screen
+
+RELAPSE_DAYS = 7  # an onset this long after the opening is a new alert, not late data
+
+
+@dataclass
+class Alert:
+    kind: str
+    onset: int
+    opened_on: int
+    resolved_on: int | None = None
+
+
+class Person:
+    def __init__(self, rules):
+        self.rules, self.zone = rules, rules.timezone
+        self.events, self.alerts, self.simulated = [], [], False
+
+    def add(self, event):
+        if event not in self.events:
+            self.events.append(event)
+        self.zone = event.get("timezone", self.zone)
+        self.simulated |= event.get("source") == "simulated"
+
+    def assess(self, now):
+        rules, closed = self.rules, set(map(number, self.rules.closures))
+        self.today, _ = local(now.isoformat(), self.zone)
+        self.stay = stay = current_stay(self.events, self.zone, rules)
+        self.accepted = screen(tuple(stay.readings), rules)
+        self.weights = weights = day_weights(self.accepted, rules)
+        self.activity = activity = Activity(stay, self.accepted, self.today, closed, rules)
+        self.inputs, self.scores = {}, {}
+        if activity.followed:
+            self.inputs = models.engagement_inputs(stay, weights, activity, rules)
+            self.scores = models.scores(self.inputs, stay, weights, activity, rules)
+        for rule in alerts.RULES:
+            self._decide(rule.__name__, rule)
+
+    def _decide(self, kind, rule):
+        standing = next((a for a in self.alerts if a.kind == kind and not a.resolved_on), None)
+        onset = None
+        if self.activity.followed or (kind, self.activity.status) == ("rapid_loss", "paused"):
+            onset = rule(self, self.rules, standing and standing.onset)
+        if standing and (not onset or onset >= standing.opened_on + RELAPSE_DAYS):
+            standing.resolved_on, standing = self.today, None
+        if onset and not standing:
+            self.alerts.append(Alert(kind, onset, self.today))
+
+    def summary(self):
+        readings, weights, accepted = self.stay.readings, self.weights, set(self.accepted)
+        held = [each for each in readings if each not in accepted]
+        return {
+            "status": self.activity.status,
+            "weigh_ins": len(self.accepted),
+            "held": len(held),
+            "to_confirm": sum(each.staff or each is readings[-1] for each in held),
+            "first_kg": weights[0].kg if weights else None,
+            "last_kg": weights[-1].kg if weights else None,
+            "trend_kg": weights[-1].trend if weights else None,
+            "last_active": max(self.activity.days, default=None),
+            "expected_gap": self.activity.gap,
+            **trajectory(weights, self.rules)._asdict(),
+        }
