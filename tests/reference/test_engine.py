@@ -1,0 +1,153 @@
+"""Plays populations through the engine, and holds it to the plain monitor after every day."""
+
+import json
+from collections import defaultdict
+from contextlib import closing
+from datetime import UTC, date, datetime, time, timedelta
+from math import isclose
+from typing import get_args
+
+import msgspec
+import pytest
+
+from benchmarks.rig import Rig
+from benchmarks.workload import RULES, Program
+from streams.engine import Engine
+from streams.events.parse import Parser
+from streams.models.card import NAMES
+from streams.monitor.features import features
+from streams.monitor.participant import AlertKind, Participant, Pattern, Status
+from streams.monitor.readings import cohort_of
+from streams.monitor.rules import rules_for
+from streams.store.sqlite import SqliteStore
+from tests.reference.plain.history import number
+from tests.reference.plain.person import Person
+from tests.reference.population import muddles, on, population
+from tests.support import starters
+
+KINDS = set(get_args(AlertKind))
+CLOSURES = [on(day) for day in (-30, *range(50, 58))]
+
+
+def plainly(value):
+    return number(value) if isinstance(value, date) else value
+
+
+def differences(engine, plain, within):
+    """As {name: (the engine's, the reference's)}."""
+
+    def same(a, b):
+        if isinstance(a, tuple):
+            return all(map(same, a, b))
+        if isinstance(a, float) and isinstance(b, int | float):
+            return isclose(a, b, abs_tol=within) or (a != a and b != b)
+        return a == b
+
+    pairs = {name: (engine.get(name), plain.get(name)) for name in engine | plain}
+    return {name: pair for name, pair in pairs.items() if not same(*pair)}
+
+
+class Witness:
+    """Hears the same events as the engine, checks its store, and notes what came up."""
+
+    def __init__(self, store, rules):
+        self.store, self.rules = store, rules
+        self.people, self.seen = defaultdict(lambda: Person(rules)), defaultdict(set)
+
+    def hear(self, events):
+        for event in events:
+            self.people[event["participant_id"]].add(event)
+
+    def check(self, now):
+        stored = [Participant.unpack(each.state) for each in self.store.load(list(self.people))]
+        columns = features(cohort_of(stored, self.rules))
+        for i, (participant, person) in enumerate(zip(stored, self.people.values(), strict=True)):
+            person.assess(now)
+            where, expected = f"{participant.id} on {now:%F}", person.summary()
+            summary = {name: plainly(getattr(participant.summary, name)) for name in expected}
+            assert not differences(summary, expected, 1e-8), where
+            if person.activity.followed:
+                inputs = {name: float(column[i]) for name, column in columns.items()}
+                # The engine keeps the lowest trend in whole milligrams.
+                assert not differences(inputs, person.inputs, 1e-6), where
+            assert not differences(participant.scores, person.scores, 1.5e-4), where  # 4 decimals
+            alerts = [(a.kind, a.onset, a.opened_on, a.resolved_on) for a in participant.alerts]
+            alerts = {tuple(map(plainly, alert)) for alert in alerts}
+            assert alerts == {tuple(vars(alert).values()) for alert in person.alerts}, where
+            assert len(participant.alerts) == len(person.alerts), where
+
+            for name, value in (expected | person.inputs | person.scores).items():
+                self.seen[name] |= {value} if value == value else set()
+            self.seen["opened"] |= {alert.kind for alert in person.alerts}
+            self.seen["resolved"] |= {alert.kind for alert in person.alerts if alert.resolved_on}
+        self.inputs = list(columns)
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(SqliteStore(tmp_path / "store.db")) as store:
+        yield store
+
+
+def noon(day):
+    return datetime.combine(day, time(12), UTC)
+
+
+def play(store, rules, days):
+    """The sweep follows the day's events, so that everyone is assessed once, as in `check`."""
+    witness, now = Witness(store, rules), noon(on(0))
+    engine = Engine(store, rules, starters(), clock=lambda: now.timestamp())
+    for events in days:
+        engine.apply([Parser(number(now.date())).record(each) for each in events])
+        engine.sweep()
+        witness.hear(events)
+        witness.check(now)
+        now += timedelta(1)
+    return witness
+
+
+@pytest.mark.parametrize(
+    ("seed", "rules"),
+    [(1, rules_for("online")), (2, rules_for("group", closures=CLOSURES))],
+    ids=["online", "group"],
+)
+def test_a_varied_program(store, seed, rules):
+    witness = play(store, rules, population(seed, people=28, days=110))
+    seen = witness.seen
+    assert seen["status"] == set(get_args(Status))
+    assert seen["pattern"] == {None, *get_args(Pattern)}
+    assert seen["degree"] == {None, 1, 2, 3}
+    assert seen["opened"] == seen["resolved"] == KINDS
+    for name in (*NAMES, *witness.inputs, "provisional", "held", "to_confirm"):
+        assert len(seen[name]) > 1, f"{name} never varies"
+    long = [each.weights for each in witness.people.values() if len(each.weights) > 300]
+    assert any(weights[-1].day - weights[0].day > 365 for weights in long)
+
+
+def test_a_clinic(store):
+    rules = rules_for("clinic", alert_on_starters=True)
+    assert play(store, rules, population(3, people=14, days=60)).seen["weighs_at_home"] == {0}
+
+
+def test_muddled_readings(store):
+    rules = rules_for(feed_share=0)  # or so many old histories would pass for a stopped feed
+    seen = play(store, rules, [list(muddles(0, people=500))]).seen
+    assert seen["held"] >= set(range(8))
+
+
+def test_the_benchmarks_program(store):
+    program = Program(date(2025, 10, 20), distinct=60)  # London's clocks change on the 26th
+    rig, witness = Rig(store, program, 60), Witness(store, RULES)
+    for i, person in enumerate(program.persons):
+        past = json.loads(msgspec.json.encode([person.enrolment(i), *person.past]))
+        witness.hear(event | {"participant_id": f"p{i}"} for event in past)
+    witness.check(noon(program.today))
+    for day in range(10):
+        rig.seconds(lines := rig.next_day(50))
+        now = noon(program.today + timedelta(day)) + timedelta(hours=1)  # late events have settled
+        Engine(store, RULES, starters(), clock=now.timestamp).sweep()
+        whole = [json.loads(line) for _, line in lines if line.endswith(b'"kg"}')]
+        witness.hear(event for event in whole if event["weight"])
+        witness.check(now)
+    assert all(witness.seen[name] for name in NAMES)
+    assert len(witness.seen["opened"]) >= 4
