@@ -108,7 +108,7 @@ def weighings(rng, day, kg, mess, **fields):
         return event("weigh_in", day, weight=weight, unit=unit, **clock, **fields, **more)
 
     id, later = f"w{rng.integers(1 << 40)}", day + int(rng.integers(6))
-    wrong = kg + rng.choice([-25, -6, 5, 8, 40]) * (rng.random() < mess)
+    wrong = kg + rng.choice([-15, -6, 5, 8, 40]) * (rng.random() < mess)
     yield reading(wrong, event_id=id)
     while rng.random() < 2 * mess:
         yield reading(rng.choice([kg, wrong]) + rng.normal(0, 0.7))
