@@ -37,8 +37,9 @@ def population(seed, people, days):
         rng = np.random.default_rng([seed, number])
         for day, event in life(rng, number + seed, days):
             event |= {"participant_id": f"p{number}"}
-            late = event["type"] != "enrolled" and rng.random() < 0.06
-            arrivals[max(day + late * rng.integers(1, 12), 0)].append(event)
+            late = rng.integers(1, 12) * (rng.random() < 0.06)
+            late += 20 * (number % 10 == 1)  # always behind, so onsets move under open alerts
+            arrivals[max(day + late * (event["type"] != "enrolled"), 0)].append(event)
             if rng.random() < 0.02:
                 arrivals[max(day + 3, 0)].append(event)
     return [arrivals[day] for day in range(days)]
@@ -54,8 +55,10 @@ def life(rng, number, days):
     if number % 10 == 0:  # these weigh in daily, so their histories outgrow the window
         began = -400
     profile, first_kg, _ = draw_profile(rng)
-    if rng.random() < 0.3:
+    if rng.random() < 0.25:  # too little for the early models
         profile = {"birth_date": "1970-10-01", "sex": "female"} if number % 2 else {}
+    elif number % 2:
+        profile |= {"bmi": None, "discharge_weight_kg": round(first_kg) - 3}
     details = {"profile": profile, "timezone": str(rng.choice(ZONES))}
     details |= {"source": "simulated"} if rng.random() < 0.8 else {}
     details |= {"starts_on": str(on(began + 5))} if rng.random() < 0.2 else {}
@@ -74,8 +77,8 @@ def life(rng, number, days):
         yield from (event("paused", turn), event("resumed", away.stop))
     elif fate == 3:
         yield from (event("exited", turn), event("enrolled", away.stop))
-    elif fate == 4:  # leaves without a word
-        away = range(began + int(rng.integers(20, 150)), days)
+    elif fate == 4:  # leaves without a word, early enough to become a dropout if they can
+        away = range(max(began + int(rng.integers(20, 60)), -160), days)
 
     day, gaps = began - 2 * (rng.random() < 0.3), HOME_GAPS[number % len(HOME_GAPS)]
     while gaps and day < days:

@@ -108,7 +108,7 @@ def play(store, rules, days):
 
 @pytest.mark.parametrize(
     ("seed", "rules"),
-    [(1, rules_for("online")), (2, rules_for("group", closures=CLOSURES))],
+    [(4, rules_for("online")), (2, rules_for("group", closures=CLOSURES))],
     ids=["online", "group"],
 )
 def test_a_varied_program(store, seed, rules):
