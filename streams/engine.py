@@ -170,8 +170,8 @@ class Engine:
             moves = lists.relist(
                 participant, watermark if id in deferred else deadline, id in damaged
             )
-            stored = states[id]
-            kept, state = participant.repack(stored.state)
+            stored, bulk, rest = states[id], participant.history.bulk, participant.rest()
+            kept, state = (len(bulk), rest) if bulk == stored.bulk else (0, bulk + rest)
             writes.append(Write(id, stored.version, state, *moves, messages.get(id, ()), kept))
         return Draft(results, changes, writes)
 
@@ -209,11 +209,11 @@ class Engine:
             try:
                 if id in job.unsound:
                     raise job.unsound[id]
-                participants.append(Participant.unpack(stored.state))
+                participants.append(Participant.from_parts(stored.bulk, stored.rest))
             except Exception as error:
                 participants.append(Participant(History(id, self.rules.timezone)))
                 broken.append((participants[-1], SetAside(id, cause(error), state=stored.state)))
-                loaded.states[id] = Stored(stored.version, b"")
+                loaded.states[id] = Stored(stored.version, b"", b"")
         if broken:
             failures.set_aside(self, broken)
         return participants
@@ -232,6 +232,6 @@ class Engine:
 
 def _parts(participants: list[Participant]) -> list[slice]:
     """Long histories are assessed a few at a time, which bounds memory and stays in the cache."""
-    sizes = np.cumsum([len(each.history.entries) for each in participants])
+    sizes = np.cumsum([each.history.size for each in participants])
     cuts = np.flatnonzero(np.diff(sizes // _ENTRY_BYTES_AT_ONCE)) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts, len(sizes)])] if participants else []

@@ -98,7 +98,8 @@ class Watch:
             participants = []
             for id, stored in zip(page, self._store.load(page), strict=True):
                 try:
-                    participants += [Participant.unpack(stored.state)] if stored else []
+                    if stored:
+                        participants.append(Participant.from_parts(stored.bulk, stored.rest))
                 except Exception:
                     survey.unreadable.append(id)
             try:

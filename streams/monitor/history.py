@@ -1,13 +1,11 @@
 """One participant's events as a set: order and repetition change nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import StrEnum
-from functools import cached_property
 
 import msgspec
 import numpy as np
-from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from streams.events.identity import content_key, event_id, event_key, id_key
@@ -24,8 +22,8 @@ from streams.events.sheets import superseded
 from streams.events.times import Clock, Stamp, stamp
 from streams.monitor import entries
 from streams.monitor.entries import ENTRY, IDENTITY, SHEET, SIZE, STAFF
+from streams.monitor.packed import PackedHistory
 from streams.monitor.settling import settle
-from streams.monitor.timeline import Milestone, milestones
 
 MAX_ENTRIES = 50_000
 MAX_NOTES = 5_000
@@ -33,8 +31,7 @@ OVERFLOW_REASON = (
     f"the participant is at the limit of {MAX_ENTRIES:,} weigh-ins and appointments, "
     f"or of {MAX_NOTES:,} other events"
 )
-_SHORT, _LONG = 300 * SIZE, 4_000 * SIZE
-_notes = msgspec.msgpack.Decoder(list[Note])
+_encode = msgspec.json.Encoder().encode
 _names = msgspec.json.Decoder(tuple[int, str, int])
 
 
@@ -48,38 +45,17 @@ class Outcome(StrEnum):
     FAILED = "failed"  # the monitor fails on this event, so it is set aside
 
 
-class History(Struct, array_like=True, dict=True):
-    participant_id: str
-    zone: str  # whose calendar the entries are on: the participant's, else the program's
-    own_zone: bool = False
-    entries: bytes = b""  # in order of arrival
-    names: bytes = b""  # a JSON line [entry, id, revision] for each id that was not derived
-    origins: list[tuple[str | None, str | None]] = []
-    packed_notes: Raw = Raw(msgspec.msgpack.encode([]))
-    void_notes: list[Note] = []
-    marked: set[bytes] = set()  # keys that notes have or name; an entry with one needs settling
-    timeline: list[Milestone] = []
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """Those in force, in order of time."""
-        return _notes.decode(self.packed_notes)
-
-    @notes.setter
-    def notes(self, notes: Sequence[Note]) -> None:
-        self.packed_notes = Raw(msgspec.msgpack.encode(notes))
-        self.timeline = milestones(notes, self.zone_for)
-
+class History(PackedHistory):
     def add(self, event: Event, replaced: list[Event] | None = None) -> Outcome:
         """What the event corrects is appended to `replaced`."""
         key = event_key(event)
         if isinstance(event, Entry):
-            if len(self.entries) >= MAX_ENTRIES * SIZE:
-                return Outcome.DUPLICATE if self._may_hold(key) else Outcome.OVERFLOW
-            if self._may_hold(key):
+            if self.size >= MAX_ENTRIES * SIZE:
+                return Outcome.DUPLICATE if self.may_hold(key) else Outcome.OVERFLOW
+            if self.may_hold(key):
                 if self._has_exactly(event, key):
                     return Outcome.DUPLICATE
-            elif key not in self.marked and not self._may_correct(event):
+            elif key not in self.marked and (event.sheet is None or not self._may_correct(event)):
                 self._append(event, key)
                 return Outcome.ADDED
         return self._add_carefully(event, key, [] if replaced is None else replaced)
@@ -91,7 +67,7 @@ class History(Struct, array_like=True, dict=True):
 
     def entry_events(self) -> list[Entry]:
         """In the order of `entries`."""
-        return self._unpack(range(len(self.entries) // SIZE))
+        return self._unpack(range(self.size // SIZE))
 
     def is_retracted(self, event: Event) -> bool:
         key = event_key(event)
@@ -126,38 +102,19 @@ class History(Struct, array_like=True, dict=True):
         self.entries = table.tobytes()
         self.notes = sorted(self.notes, key=self._order)
 
-    def zone_for(self, stand_in: str | None) -> str:
-        return self.zone if self.own_zone else stand_in or self.zone
-
-    def _may_hold(self, key: bytes) -> bool:
-        if len(self.entries) > _LONG:
-            return key in self._index
-        if len(self.entries) > _SHORT:  # beyond this, a search through every byte is the slower
-            return int.from_bytes(key, "little") in np.frombuffer(self.entries, ENTRY)["key"]
-        return key in self.entries
-
-    @cached_property
-    def _index(self) -> set[bytes]:
-        """Every entry's key and time, or loading a very long history would take quadratic time."""
-        return set(np.frombuffer(self.entries, "V8").reshape(-1, SIZE // 8)[:, :2].ravel().tolist())
-
     def _has_exactly(self, event: Entry, key: bytes) -> bool:
         """The usual repeat, known without unpacking anything."""
         packed = self._pack(event, key)
         if not (event.event_id or event.revision):
             return not self.names and packed in self.entries
-        name = (event_id(event), event.revision)
-        lines = (msgspec.json.encode((index, *name)) for index in self._find(packed, at=0))
-        return any(line + b"\n" in self.names for line in lines)
+        return any(_name_line(index, event) in self.names for index in self.find(packed, at=0))
 
     def _may_correct(self, event: Entry) -> bool:
-        if event.sheet is None:
-            return False
         weighed = isinstance(event, WeighIn)
         return any(entries.is_weight(self.entries, i) == weighed for i in self._at_time_of(event))
 
     def _at_time_of(self, event: Event) -> Iterator[int]:
-        return self._find(stamp(event.time).ms.to_bytes(8, "little", signed=True), at=8)
+        return self.find(stamp(event.time).ms.to_bytes(8, "little", signed=True), at=8)
 
     def _add_carefully(self, event: Event, key: bytes, replaced: list[Event]) -> Outcome:
         """For anything that may repeat, revise, correct or void another event."""
@@ -188,12 +145,10 @@ class History(Struct, array_like=True, dict=True):
         return Outcome.CORRECTED if stale or revised else Outcome.ADDED
 
     def _append(self, event: Entry, key: bytes) -> None:
-        if event.revision or (event.event_id and event.event_id != _derived(event, key)):
-            name = (len(self.entries) // SIZE, event_id(event), event.revision)
-            self.names += msgspec.json.encode(name) + b"\n"
-        self.entries += (packed := self._pack(event, key))
-        if len(self.entries) > _LONG:
-            self._index.update((packed[:8], packed[8:16]))
+        name, given = b"", event.event_id
+        if event.revision or (given and given != _derived(event, key)):
+            name = _name_line(self.size // SIZE, event)
+        self.append(self._pack(event, key), name)
 
     def _pack(self, event: Entry, key: bytes) -> bytes:
         origin = (event.source, event.timezone)
@@ -205,7 +160,7 @@ class History(Struct, array_like=True, dict=True):
 
     def _mark_as_sheet_row(self, event: Event, key: bytes) -> None:
         if isinstance(event, Entry):
-            for index in self._find(self._pack(event, key)[:IDENTITY], at=0):
+            for index in self.find(self._pack(event, key)[:IDENTITY], at=0):
                 if not self.entries[index * SIZE + SIZE - 2] & SHEET:
                     table = np.frombuffer(self.entries, ENTRY).copy()
                     table["flags"][index] |= SHEET
@@ -231,26 +186,17 @@ class History(Struct, array_like=True, dict=True):
     def _with_key(self, key: bytes) -> list[Event]:
         notes = [*self.notes, *self.void_notes] if key in self.marked else []
         return [
-            *self._unpack(list(self._find(key, at=0))),
+            *self._unpack(list(self.find(key, at=0))),
             *(note for note in notes if event_key(note) == key),
         ]
-
-    def _find(self, field: bytes, at: int) -> Iterator[int]:
-        """The entries that have these bytes at that place."""
-        position = -1
-        if len(self.entries) > _LONG and field[:8] not in self._index:
-            return
-        while (position := self.entries.find(field, position + 1)) >= 0:
-            if position % SIZE == at:
-                yield position // SIZE
 
     def _unpack(self, indices: range | list[int]) -> list[Entry]:
         if not indices:
             return []
         names = {index: named for index, *named in _names.decode_lines(self.names)}
-        events = []
+        events, packed = [], self.entries
         for index in indices:
-            event = entries.unpack(self.entries, index, self.participant_id, self.origins)
+            event = entries.unpack(packed, index, self.participant_id, self.origins)
             if index in names:
                 event = replace(event, event_id=names[index][0], revision=names[index][1])
             events.append(event)
@@ -266,6 +212,10 @@ class History(Struct, array_like=True, dict=True):
     def _order(self, event: Event) -> tuple[int, str, int, bytes]:
         local = stamp(event.time).local_ms(self.zone_for(event.timezone))
         return local, event.event_id or "", event.revision, content_key(event)
+
+
+def _name_line(index: int, event: Entry) -> bytes:
+    return _encode((index, event_id(event), event.revision)) + b"\n"
 
 
 def _as_kept(note: Note) -> Note:

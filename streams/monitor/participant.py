@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from zlib_ng.zlib_ng import crc32
 
-from streams.format import FORMAT, HEADER, check_format
+from streams.format import HEADER, bulk_size, check_format
 from streams.monitor.actions import Action, Handling, handling
 from streams.monitor.activity import Status
 from streams.monitor.history import History
@@ -81,54 +81,40 @@ class Participant(Struct, array_like=True):
     @property
     def pending_alerts(self) -> list[Alert]:
         """The open alerts that a coach has neither closed nor snoozed."""
+        if not self.actions:
+            return self.open_alerts
         return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
     def pack(self) -> bytes:
-        return self.repack(b"")[1]
+        return self.history.bulk + self.rest()
 
-    def repack(self, before: bytes) -> tuple[int, bytes]:
-        """How many of the bytes `before` stay as they are, and what follows them.
-
-        The bulk comes first. It holds the older entries and their names, and seldom changes.
-        """
-        history = self.history
-        entries, names = history.entries, history.names
-        # People who started together should not all rewrite their bulk on one day.
-        stagger = crc32(history.participant_id.encode())
-        old_entries, old_names = _older(entries, stagger), _older(names, stagger)
-        header = HEADER.pack(FORMAT, old_entries, old_names)
-        bulk = b"".join((header, memoryview(entries)[:old_entries], names[:old_names]))
-        recent = replace(history, entries=entries[old_entries:], names=names[old_names:])
-        rest = _encoder.encode(replace(self, history=recent)) + _SEAL.pack(crc32(bulk))
-        return (len(bulk), rest) if before.startswith(bulk) else (0, bulk + rest)
+    def rest(self) -> bytes:
+        """What follows the bulk in the packed state."""
+        without_bulk = replace(self, history=replace(self.history, bulk=b""))
+        return _encoder.encode(without_bulk) + _SEAL.pack(crc32(self.history.bulk))
 
     @staticmethod
-    def unpack(data: bytes) -> "Participant":
-        if len(data) < HEADER.size or data[0] >= 0x80:  # without its bulk, it begins as msgpack
+    def unpack(state: bytes) -> "Participant":
+        size = bulk_size(state)
+        return Participant.from_parts(state[:size], state[size:])
+
+    @staticmethod
+    def from_parts(bulk: bytes, rest: bytes) -> "Participant":
+        if len(bulk) < HEADER.size or bulk[0] >= 0x80:  # without its bulk, it begins as msgpack
             raise msgspec.DecodeError("The state is not whole.")
-        format, old_entries, old_names = HEADER.unpack_from(data)
+        format, older, _ = HEADER.unpack_from(bulk)
         check_format(format)
-        view, names_at = memoryview(data), HEADER.size + old_entries
-        rest_at = names_at + old_names
-        if not data.endswith(_SEAL.pack(crc32(view[:rest_at]))):
+        if not rest.endswith(_SEAL.pack(crc32(bulk))):
             raise msgspec.DecodeError("The state's older entries are not its own.")
-        participant = _decoder.decode(view[rest_at : -_SEAL.size])
+        participant = _decoder.decode(rest[: -_SEAL.size])
         history = participant.history
-        history.entries = b"".join((view[HEADER.size : names_at], history.entries))
-        if old_names:
-            history.names = b"".join((view[names_at:rest_at], history.names))
-        if history.marked and not history.timeline:
-            history.notes = history.notes  # works the timeline out, for a state stored without one
+        is_bare = history.bulk != b""  # it ends before `timeline`, so later fields have defaults
+        history.bulk, history.older = bulk, older
+        if is_bare:
+            history.complete()
         return participant
 
 
-def _older(growing: bytes, stagger: int) -> int:
-    size = len(growing)
-    recent = (size + stagger) % _RECENT_BYTES
-    return size - recent if size > recent else 0
-
-
-_RECENT_BYTES = 512
 # A checksum of the bulk. Stores keep it apart, and one that lost writes could pair it wrongly.
 _SEAL = struct.Struct("<I")
 _encoder = msgspec.msgpack.Encoder()

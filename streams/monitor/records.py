@@ -21,6 +21,7 @@ from streams.monitor.entries import (
     VOID,
 )
 from streams.monitor.history import History
+from streams.monitor.packed import joined_entries
 from streams.monitor.ragged import NEVER, Bools, Floats, Ints, Series, bounds_of, changes
 from streams.monitor.rules import Rules
 
@@ -49,9 +50,8 @@ class Visits:
 
 class Records:
     def __init__(self, histories: Sequence[History]) -> None:
-        packed = [history.entries for history in histories]
-        self.table: Table = np.frombuffer(b"".join(packed), ENTRY)
-        self.bounds = bounds_of(np.fromiter(map(len, packed), np.int64, len(packed)) // SIZE)
+        self.table: Table = np.frombuffer(joined_entries(histories), ENTRY)
+        self.bounds = bounds_of(np.array([each.size for each in histories], np.int64) // SIZE)
         self.day, self.first_day = _days(self.table, self.bounds)
 
     def lay_out(

@@ -15,10 +15,15 @@ from streams.format import bulk_size
 
 class Stored(Struct, frozen=True, gc=False):
     version: int
-    state: bytes
+    bulk: bytes
+    rest: bytes
+
+    @property
+    def state(self) -> bytes:
+        return self.bulk + self.rest
 
 
-NOBODY = Stored(0, b"")
+NOBODY = Stored(0, b"", b"")
 
 
 class Message(NamedTuple):
@@ -60,7 +65,8 @@ class Write(Struct, frozen=True, gc=False):
 
     def onto(self, before: Stored) -> Stored:
         """What a load gives once this is written."""
-        return Stored(max(self.version + 1, 1), before.state[: self.kept] + self.state)
+        bulk, rest = self.parts()
+        return Stored(max(self.version + 1, 1), before.bulk if self.kept else bulk, rest)
 
 
 class Receipt(NamedTuple):

@@ -23,7 +23,7 @@ def load(store: Store, ids: Sequence[str]) -> list[Participant]:
     for stored in filter(None, store.load(ids)):
         # The engine reports a damaged state and sets it aside. It must not break a page first.
         with suppress(msgspec.DecodeError, IndexError, UnicodeError):
-            found.append(Participant.unpack(stored.state))
+            found.append(Participant.from_parts(stored.bulk, stored.rest))
     return found
 
 

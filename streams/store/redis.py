@@ -221,8 +221,8 @@ def _stored(value: bytes | None, bulk: bytes | None) -> Stored | None:
     if not value:
         return None
     if _is_version(value):
-        return Stored(int(value[:_VERSION_BYTES], 16), (bulk or b"") + value[_VERSION_BYTES:])
-    return Stored(_GARBLED, (bulk or b"") + value)
+        return Stored(int(value[:_VERSION_BYTES], 16), bulk or b"", value[_VERSION_BYTES:])
+    return Stored(_GARBLED, bulk or b"", value)
 
 
 def _texts(items: Sequence[Message] | Sequence[Record]) -> list[tuple[str, str, str, float]]:

@@ -96,7 +96,7 @@ class SqliteStore(Store):
             "LEFT JOIN bulks ON bulks.id = wanted.value",
             json.dumps(list(participant_ids)),
         )
-        found = {place: Stored(version, bulk + rest) for place, version, bulk, rest in rows}
+        found = {place: Stored(version, bulk, rest) for place, version, bulk, rest in rows}
         return list(map(found.get, range(len(participant_ids))))
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:

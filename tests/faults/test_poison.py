@@ -61,8 +61,8 @@ def torn(state):
 
 
 def corrupt(store, id, how):
-    ((version, state),) = store.load([id])
-    assert not store.write([Write(id, version, how(state))])
+    (found,) = store.load([id])
+    assert not store.write([Write(id, found.version, how(found.state))])
 
 
 @pytest.mark.parametrize("how", [garbage, torn])

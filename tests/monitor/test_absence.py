@@ -181,3 +181,8 @@ def test_details_alone_restart_nothing():
     assert story(person([weigh(0, 90), details], until=25)) == [("silent", 15, None)]
     summary = person([weigh(0, 90), event("exited", 5), details], until=20).summary
     assert (summary.status, summary.coach) == ("exited", "c")
+
+
+def test_starting_on_a_closure_keeps_the_presets_gap():
+    participant = person([event("enrolled", 0)], until=40, program="clinic", closures=[on(0)])
+    assert (participant.summary.expected_gap, participant.alerts) == (60, [])

@@ -2,6 +2,7 @@ import pytest
 
 from streams.events.identity import event_id
 from streams.monitor import history as limits
+from streams.monitor import packed
 from streams.monitor.history import History, Outcome
 from tests.support import daily, event, on, person, weigh
 
@@ -79,8 +80,10 @@ def test_a_full_history_refuses_more(monkeypatch):
     assert found == [Outcome.ADDED, Outcome.ADDED, Outcome.OVERFLOW, Outcome.DUPLICATE]
 
 
-def test_a_long_history_finds_repeats_and_corrections_through_its_index(monkeypatch):
-    monkeypatch.setattr(limits, "_LONG", 64)
-    rows = daily([80] * 5, sheet=[])
-    found, _ = outcomes(*rows, rows[0], rows[4], weigh(0, 81, sheet=[]), weigh(4, 81, sheet=[]))
-    assert found[5:] == [Outcome.DUPLICATE] * 2 + [Outcome.CORRECTED] * 2
+@pytest.mark.parametrize("longest", [64, 6400], ids=["by its index", "by its keys"])
+def test_a_long_history_finds_repeats_and_corrections(longest, monkeypatch):
+    monkeypatch.setattr(packed, "_SHORT", 0)
+    monkeypatch.setattr(packed, "_LONG", longest)
+    rows = daily([80] * 50, sheet=[])
+    found, _ = outcomes(*rows, *rows, weigh(0, 81, sheet=[]), weigh(49, 81, sheet=[]))
+    assert found[50:] == [Outcome.DUPLICATE] * 50 + [Outcome.CORRECTED] * 2

@@ -161,3 +161,7 @@ def test_a_long_burst_of_junk_does_not_break_the_chain():
 def test_confirming_a_jump_keeps_a_baseline_that_staff_measured():
     events = [weigh(0, 140), weigh(60, 115, event_id="w"), event("confirmed", 61, target_id="w")]
     assert story(person(events, program="clinic")) == [("rapid_loss", 61, None)]
+
+
+def test_a_trend_at_its_lowest_is_exactly_nothing_above_it():
+    assert not cohort_of(daily([100, 99.9, 99.7])).weights.above_lowest_kg.any()

@@ -27,7 +27,7 @@ def stored(path, batch):
 def test_the_stored_state_is_that_of_one_event_at_a_time(tmp_path, monkeypatch):
     together = stored(tmp_path / "together.db", batch=PEOPLE)
     # Both of these otherwise need long histories.
-    monkeypatch.setattr("streams.monitor.history._SHORT", 0)
+    monkeypatch.setattr("streams.monitor.packed._SHORT", 0)
     monkeypatch.setattr("streams.engine._ENTRY_BYTES_AT_ONCE", 20_000)
     assert stored(tmp_path / "parts.db", batch=PEOPLE) == together
     assert stored(tmp_path / "singly.db", batch=1) == together

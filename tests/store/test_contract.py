@@ -12,7 +12,7 @@ from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.monitor.history import History
 from streams.monitor.participant import Participant
 from streams.store import is_redis, open_store
-from streams.store.contract import Message, Receipt, Record, Write
+from streams.store.contract import NOBODY, Message, Receipt, Record, Write
 from tests.support import event, weigh
 
 ANY_BYTES = bytes(range(256))
@@ -20,7 +20,8 @@ ANY_BYTES = bytes(range(256))
 
 def test_a_write_comes_back_with_a_new_version(store):
     assert store.write([Write("Zoë:1", 0, ANY_BYTES)]) == []
-    assert store.load(["nobody", "Zoë:1"]) == [None, (1, ANY_BYTES)]
+    nobody, found = store.load(["nobody", "Zoë:1"])
+    assert (nobody, found.version, found.state) == (None, 1, ANY_BYTES)
     assert store.load([]) == []
 
 
@@ -35,15 +36,18 @@ def test_a_stale_write_changes_nothing_and_withholds_the_receipt(store):
 
 
 def test_a_state_comes_back_whole_whether_or_not_its_bulk_was_written(store):
-    participant, before, skipped = Participant(History("p1", "UTC")), b"", 0
+    participant, before, skipped = Participant(History("p1", "UTC")), NOBODY, 0
     events = [weigh(day, 90, event_id=f"w{day}") for day in range(80)]
     for version, each in enumerate([*events, event("retracted", 80, target_id="w0")]):
         participant.history.add(each)
-        write = Write("p1", version, participant.pack(), before=before)
-        skipped += write.parts()[0] is None
+        write = Write("p1", version, participant.pack())
+        if participant.history.bulk == before.bulk:
+            write = Write("p1", version, participant.rest(), kept=len(before.bulk))
+            skipped += 1
         assert store.write([Write("other", 7, b"stale"), write]) == ["other"]
-        ((_, before),) = store.load(["p1"])
-        assert Participant.unpack(before) == participant
+        before = write.onto(before)
+        assert store.load(["p1"]) == [before]
+        assert Participant.unpack(before.state) == participant
     assert 60 < skipped < 80
 
 
@@ -59,8 +63,8 @@ def test_racing_writers_lose_no_update(store, store_location, namespace):
         own = open_store(store_location, namespace)
         for _ in range(25):
             while True:
-                ((version, state),) = own.load(["a"])
-                if not own.write([Write("a", version, state + b"x")]):
+                (found,) = own.load(["a"])
+                if not own.write([Write("a", found.version, found.state + b"x")]):
                     break
         own.close()
 
@@ -165,9 +169,9 @@ def test_every_record_and_message_can_be_read(store):
 def test_a_garbled_redis_value_can_be_read_and_replaced(redis_server, namespace):
     store = open_store(redis_server.url, namespace)
     redis.Redis.from_url(redis_server.url).set(f"{namespace}:participant:a", b"\xff?")
-    ((version, state),) = store.load(["a"])
-    assert (state, store.write([Write("a", version, b"new")])) == (b"\xff?", [])
-    assert store.write([Write("a", version, b"stale")]) == ["a"]
+    (found,) = store.load(["a"])
+    assert (found.state, store.write([Write("a", found.version, b"new")])) == (b"\xff?", [])
+    assert store.write([Write("a", found.version, b"stale")]) == ["a"]
     assert store.load(["a"]) == [(1, b"new")]
 
 
