@@ -13,7 +13,7 @@ def tune_for_batches() -> None:
     # would walk them again and again meanwhile.
     gc.set_threshold(50_000)
     # A thread that only waits for a server should not then wait 5 ms for the interpreter.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     # glibc would hand each batch's arrays back to the kernel, only to fault them in again.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

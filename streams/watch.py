@@ -14,6 +14,7 @@ from streams.monitor.participant import AlertKind, Participant
 from streams.monitor.rules import Rules
 from streams.store import lists, progress
 from streams.store.contract import Store
+from streams.store.people import count_up_to
 
 _FRESH_SECONDS = 600
 _QUICK_PEOPLE = 1000  # so few are read again after any change
@@ -56,8 +57,8 @@ class Watch:
 
     def hold(self, size: int, sweeping: bool) -> tuple[Hold, set[str]]:
         """Which of a batch's absence alerts wait, and who is left to the next sweep."""
-        deferred: set[str] = set()
-        crowd = cache(lambda: self._store.count(lists.DUE) + size >= self._rules().feed_people)
+        deferred, least = set[str](), self._rules().feed_people
+        crowd = cache(lambda: count_up_to(self._store, lists.DUE, least) + size >= least)
         stops = cache(lambda: holding(self.survey().stops))
 
         def hold(participant: Participant, kind: AlertKind, onset: int) -> bool:

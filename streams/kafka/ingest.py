@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import starmap, tee
+from itertools import tee
 from typing import NamedTuple
 
 import msgspec
@@ -92,14 +92,11 @@ class Ingest:
         self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]
     ) -> Iterator[int]:
         """Yields after each write, with how much it put in the outbox."""
-        engine, parts, refused = self._engine, _parts(messages), False
+        engine, refused = self._engine, False
         ahead = stored.copy()  # a part is read before those before it are written
-        read, again = tee(self._read(part, on, ahead) for part in parts)
-        batches = (part.batch for part in read)
-        each = apply_each(engine, batches) if len(parts) > 1 else starmap(engine.apply, batches)
-        for (outcomes, changes), (batch, reached, origins, bad, failed) in zip(
-            each, again, strict=True
-        ):
+        read, again = tee(self._read(part, on, ahead) for part in _parts(messages))
+        for batch, (outcomes, changes) in apply_each(engine, (part.batch for part in read)):
+            _, reached, origins, bad, failed = next(again)
             stored.update(reached)
             metrics.REJECTED.inc(bad - failed)
             metrics.FAILED.inc(failed)
@@ -170,12 +167,11 @@ class Ingest:
         return Receipt(messages=messages, records=rejections.as_records(rejected, now))
 
 
-def _parts(messages: Sequence[Raw]) -> list[Sequence[Raw]]:
+def _parts(messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
     """Messages may each hold many events, so their size bounds a batch, not their count."""
-    parts, begin, size = [], 0, 0
+    begin = size = 0
     for end, message in enumerate(messages, start=1):
         size += len(message.value or b"")
         if size >= _BYTES_AT_ONCE or end == len(messages):
-            parts.append(messages[begin:end])
+            yield messages[begin:end]
             begin, size = end, 0
-    return parts

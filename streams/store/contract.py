@@ -83,7 +83,7 @@ NO_RECEIPT = Receipt()
 
 
 class Store(ABC):
-    is_remote = False  # another process does its work, so waiting for it leaves this one idle
+    is_remote = False  # a load is then mostly waiting, and can run beside other work
 
     @abstractmethod
     def load(self, participant_ids: Sequence[str]) -> list[Stored | None]: ...

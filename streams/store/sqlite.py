@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from streams.errors import Rewound, Unavailable, WeighpointError
 from streams.format import FORMAT, check_format
 from streams.store.contract import NO_RECEIPT, Message, Receipt, Record, Store, Stored, Write
 
+Row = tuple[object, ...]
 _APPLICATION_ID = 0x57475054
+_ROWS_AT_ONCE = 2000  # SQLite takes 32,766 parameters
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS participants (id TEXT PRIMARY KEY, version INTEGER, rest BLOB);
@@ -42,7 +45,9 @@ class SqliteStore(Store):
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(mode=0o600)  # health data; SQLite gives its side files the same mode
-            self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, 30, isolation_level=None, check_same_thread=False, cached_statements=32
+            )
             self._set_up()
         except (OSError, sqlite3.DatabaseError) as error:
             raise WeighpointError(f"The store {path} cannot be opened: {error}") from None
@@ -57,7 +62,8 @@ class SqliteStore(Store):
         self._query("PRAGMA journal_mode = WAL")
         self._query("PRAGMA synchronous = FULL")
         self._query("PRAGMA cache_size = -32768")  # in KiB: a batch's pages must not spill
-        self._query("PRAGMA wal_autocheckpoint = 8192")  # pages; every commit is still synced
+        self._query("PRAGMA wal_autocheckpoint = 16384")  # pages; every commit is still synced
+        self._query("PRAGMA temp_store = MEMORY")  # each many-row statement keeps a journal
         if not tables:
             self._db.executescript(_SCHEMA)
 
@@ -101,38 +107,27 @@ class SqliteStore(Store):
 
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
         with self._transaction() as db:
-            for mark in receipt.expects.items():
-                sql = "SELECT 1 FROM marks WHERE name = ? AND value >= ?"
-                if not db.execute(sql, mark).fetchall():
+            if receipt.expects:
+                marks = dict(db.execute("SELECT name, value FROM marks"))
+                if any(marks.get(name, -math.inf) < at for name, at in receipt.expects.items()):
                     raise Rewound
-            done, conflicts = [], []
-            for write in writes:
-                if _swap(db, write):
-                    done.append(write)
-                else:
-                    conflicts.append(write.participant_id)
-            if conflicts:
-                receipt = NO_RECEIPT
-            db.executemany(
-                "DELETE FROM listings WHERE name = ? AND id = ?",
-                [(name, w.participant_id) for w in done for name in w.unlisted],
-            )
-            db.executemany(
-                "REPLACE INTO listings VALUES (?, ?, ?)",
-                [(name, w.participant_id, rank) for w in done for name, rank in w.listed.items()],
-            )
-            messages = [*(m for w in done for m in w.messages), *receipt.messages]
+            if conflicts := _conflicts(db, writes):
+                lost, receipt = set(conflicts), NO_RECEIPT
+                writes = [write for write in writes if write.participant_id not in lost]
+            _write_participants(db, writes)
+            messages = [*(m for write in writes for m in write.messages), *receipt.messages]
             # A replaced message keeps its lease, so that it cannot overtake the one in flight.
-            db.executemany(
-                "INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?) "
-                "ON CONFLICT DO UPDATE SET body = excluded.body",
-                [(*m[:4], m.queued_at) for m in messages],
+            _execute(
+                db,
+                "INSERT INTO outbox VALUES {} ON CONFLICT DO UPDATE SET body = excluded.body",
+                [(*message[:4], 0, message.queued_at) for message in messages],
             )
-            db.executemany("REPLACE INTO records VALUES (?, ?, ?, ?)", receipt.records)
-            db.executemany(
-                "INSERT INTO marks VALUES (?, ?) "
+            _execute(db, "REPLACE INTO records VALUES {}", receipt.records)
+            _execute(
+                db,
+                "INSERT INTO marks VALUES {} "
                 "ON CONFLICT DO UPDATE SET value = max(value, excluded.value)",
-                receipt.marks.items(),
+                list(receipt.marks.items()),
             )
         return conflicts
 
@@ -279,13 +274,42 @@ class SqliteStore(Store):
             page = self._query(f"{select} AND key > ? ORDER BY key LIMIT 1000", name, page[-1][1])
 
 
-def _swap(db: sqlite3.Connection, write: Write) -> bool:
-    if write.version:
-        sql = "UPDATE participants SET rest = ?, version = version + 1 WHERE id = ? AND version = ?"
-    else:
-        sql = "INSERT OR IGNORE INTO participants (rest, id, version) VALUES (?, ?, ? + 1)"
-    bulk, rest = write.parts()
-    swapped = db.execute(sql, (rest, write.participant_id, write.version)).rowcount == 1
-    if swapped and not write.kept:
-        db.execute("REPLACE INTO bulks VALUES (?, ?)", (write.participant_id, bulk))
-    return swapped
+def _conflicts(db: sqlite3.Connection, writes: Sequence[Write]) -> list[str]:
+    ((found,),) = db.execute(
+        "SELECT json_group_array(wanted.key) FROM json_each(?) wanted LEFT JOIN participants "
+        "ON participants.id = wanted.key WHERE ifnull(version, 0) != wanted.value",
+        [json.dumps({write.participant_id: write.version for write in writes})],
+    )
+    return list(json.loads(found))
+
+
+def _write_participants(db: sqlite3.Connection, writes: Sequence[Write]) -> None:
+    rests, bulks, unlisted, listed = (list[Row]() for _ in range(4))
+    for write in writes:
+        id, (bulk, rest) = write.participant_id, write.parts()
+        rests.append((id, write.version + 1, rest))
+        if not write.kept:
+            bulks.append((id, bulk))
+        for name in write.unlisted:
+            unlisted.append((name, id))
+        for name, rank in write.listed.items():
+            listed.append((name, id, rank))
+    _execute(
+        db,
+        "INSERT INTO participants VALUES {} "
+        "ON CONFLICT DO UPDATE SET version = excluded.version, rest = excluded.rest",
+        rests,
+    )
+    _execute(
+        db, "INSERT INTO bulks VALUES {} ON CONFLICT DO UPDATE SET bulk = excluded.bulk", bulks
+    )
+    _execute(db, "DELETE FROM listings WHERE (name, id) IN (SELECT * FROM (VALUES {}))", unlisted)
+    _execute(db, "REPLACE INTO listings VALUES {}", listed)
+
+
+def _execute(db: sqlite3.Connection, sql: str, rows: Sequence[Row]) -> None:
+    """Many rows a statement: `executemany` would wait for the interpreter after each of them."""
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[first : first + _ROWS_AT_ONCE]
+        values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        db.execute(sql.format(values), list(chain.from_iterable(some)))

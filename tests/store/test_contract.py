@@ -172,7 +172,7 @@ def test_a_garbled_redis_value_can_be_read_and_replaced(redis_server, namespace)
     (found,) = store.load(["a"])
     assert (found.state, store.write([Write("a", found.version, b"new")])) == (b"\xff?", [])
     assert store.write([Write("a", found.version, b"stale")]) == ["a"]
-    assert store.load(["a"]) == [(1, b"new")]
+    assert [(each.version, each.state) for each in store.load(["a"])] == [(1, b"new")]
 
 
 def test_a_newer_format_is_refused(store, store_location, namespace):
