@@ -111,8 +111,10 @@ class Engine:
             backfilled = {e.participant_id for e in events if stamp(e.time).day(zone) < today}
 
         def add(participant: Participant) -> list[Outcome]:
-            history = participant.history
-            return list(map(history.add, own[history.participant_id]))
+            history, outcomes = participant.history, []
+            for event in own[history.participant_id]:
+                outcomes.append(history.add(event))
+            return outcomes
 
         return Job(list(own), add, receipt, backfilled, settle)
 
@@ -152,11 +154,7 @@ class Engine:
 
     def draft(self, job: Job[T], loaded: Loaded) -> Draft[T]:
         (watermark, behind, states), now = loaded, self.clock()
-        ids, participants = list(states), self._unpack(job, loaded)
-        results = dict(zip(ids, map(job.change, participants), strict=True))
-        for participant in participants:
-            participant.history.follow_zone(self.rules.timezone)
-
+        ids, (participants, results) = list(states), self._change(job, states)
         damaged = set() if job.repaired else {p.id for p in participants if DAMAGED in p.listings}
         paused = damaged.union(job.waiting)
         ready = np.array([not behind and id not in paused for id in ids], bool)
@@ -199,24 +197,25 @@ class Engine:
             for day, zone in zip(next_days, zones, strict=True)
         ]
 
-    def _unpack(self, job: Job[T], loaded: Loaded) -> list[Participant]:
-        """Whoever is new starts empty, as does anyone whose state has to be set aside."""
-        participants, broken = list[Participant](), list[tuple[Participant, SetAside]]()
-        for id, stored in loaded.states.items():
-            if stored is NOBODY:
-                participants.append(Participant(History(id, self.rules.timezone)))
-                continue
+    def _change(
+        self, job: Job[T], states: dict[str, Stored]
+    ) -> tuple[list[Participant], dict[str, T]]:
+        """Each is changed as soon as they are unpacked, while their bytes are in the cache."""
+        participants, results, broken, zone = [], {}, [], self.rules.timezone
+        for id, stored in states.items():
             try:
                 if id in job.unsound:
                     raise job.unsound[id]
-                participants.append(Participant.from_parts(stored.bulk, stored.rest))
+                known = stored is not NOBODY and Participant.from_parts(stored.bulk, stored.rest)
             except Exception as error:
-                participants.append(Participant(History(id, self.rules.timezone)))
-                broken.append((participants[-1], SetAside(id, cause(error), state=stored.state)))
-                loaded.states[id] = Stored(stored.version, b"", b"")
+                broken.append(SetAside(id, cause(error), state=stored.state))
+                known, states[id] = failures.stand_in(self, id), Stored(stored.version, b"", b"")
+            participants.append(participant := known or Participant(History(id, zone)))
+            results[id] = job.change(participant)
+            participant.history.follow_zone(zone)
         if broken:
-            failures.set_aside(self, broken)
-        return participants
+            self.quarantine.keep(broken)
+        return participants, results
 
     def _score(self, cohort: Cohort) -> Sequence[Risk]:
         with metrics.MODEL_SECONDS.time():

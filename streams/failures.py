@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from streams.jobs import Applied, Batch, Job, unchanged
-from streams.monitor.history import Outcome
+from streams.monitor.history import History, Outcome
 from streams.monitor.participant import Participant
 from streams.quarantine import SetAside, cause
 from streams.store.contract import Receipt
@@ -56,11 +56,9 @@ def examine(engine: "Engine", ids: Sequence[str]) -> None:
         engine.run(Job(list(unsound), unchanged, unsound=unsound))
 
 
-def set_aside(engine: "Engine", broken: Sequence[tuple[Participant, SetAside]]) -> None:
-    """Keeps each broken state, and marks the empty participant who takes its place."""
+def stand_in(engine: "Engine", participant_id: str) -> Participant:
+    """The empty participant who takes the place of a state that is set aside."""
     engine.store.check_format()  # what a newer version wrote is not damage
-    engine.quarantine.keep([item for _, item in broken])
     # Nobody knows which lists they were in, so they are taken out of every one.
     anywhere = dict.fromkeys([*engine.store.list_names(), DAMAGED], math.nan)
-    for stand_in, _ in broken:
-        stand_in.listings = anywhere.copy()
+    return Participant(History(participant_id, engine.rules.timezone), listings=anywhere)

@@ -45,6 +45,9 @@ class Outcome(StrEnum):
     FAILED = "failed"  # the monitor fails on this event, so it is set aside
 
 
+_ADDED = Outcome.ADDED  # looking a member up costs as much as a call
+
+
 class History(PackedHistory):
     def add(self, event: Event, replaced: list[Event] | None = None) -> Outcome:
         """What the event corrects is appended to `replaced`."""
@@ -57,7 +60,7 @@ class History(PackedHistory):
                     return Outcome.DUPLICATE
             elif key not in self.marked and (event.sheet is None or not self._may_correct(event)):
                 self._append(event, key)
-                return Outcome.ADDED
+                return _ADDED
         return self._add_carefully(event, key, [] if replaced is None else replaced)
 
     def events(self) -> list[Event]:
@@ -91,7 +94,7 @@ class History(PackedHistory):
         own = None
         for milestone in self.timeline:
             own = milestone.timezone or own
-        if (own or program_zone, bool(own)) == (self.zone, self.own_zone):
+        if self.zone == (own or program_zone) and self.own_zone == (own is not None):
             return
         self.zone, self.own_zone = own or program_zone, bool(own)
         table = np.frombuffer(self.entries, ENTRY).copy()

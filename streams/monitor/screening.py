@@ -50,7 +50,8 @@ def _keep_longest_chain(
             if score[leader[j]] < best:
                 break
             through = score[j] - abs(round(1000 * kg[i]) - round(1000 * kg[j]))
-            if through >= best and not _follows(day, kg, j, i, rules):
+            near = abs(kg[i] - kg[j]) <= rules.plausible_kg  # as nearly always
+            if through >= best and not (near or _follows(day, kg, j, i, rules)):
                 cost = _VOUCHED_JUMP_COST if confirmed[j] or staff[j] else _JUMP_COST
                 through = through - cost if confirmed[i] else -1
             if through >= best:
