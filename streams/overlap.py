@@ -2,49 +2,51 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 
 from streams.engine import Engine
 from streams.jobs import Applied, Batch, Draft, Loaded
 from streams.monitor.history import Outcome
+from streams.process import short_turns
+
+Landed = tuple[Batch, Applied]
 
 
-def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
+def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Landed]:
     """As `engine.apply` on each in turn, with the same writes in the same order."""
     batches = iter(batches)
-    unwritten = yield from _overlapped(engine, batches)
+    unwritten = list(islice(batches, 2))
+    if len(unwritten) > 1:
+        # One thread, so that loads and writes keep their order.
+        with short_turns(), ThreadPoolExecutor(1, "store") as thread:
+            batches = chain(unwritten, batches)
+            flights = (_Flight(engine, thread, batch) for batch in batches)
+            unwritten = yield from _fly(flights, engine.store.is_remote)
     for batch in chain(unwritten, batches):
         yield batch, engine.apply(*batch)
 
 
-def _overlapped(
-    engine: Engine, batches: Iterator[Batch]
-) -> Generator[tuple[Batch, Applied], None, list[Batch]]:
+def _fly(flights: Iterator["_Flight"], load_ahead: bool) -> Generator[Landed, None, list[Batch]]:
     """Gives up at the first conflict or failure. Returns what it has taken and not written."""
-    with ThreadPoolExecutor(1, "store") as thread:  # one, so that loads and writes keep their order
-        flights = (_Flight(engine, thread, batch) for batch in batches)
-        before, current = None, next(flights, None)
-        while current:
-            following = next(flights, None)
-            if not (before or following):
-                return [current.batch]  # alone, it would only pay for the thread
-            if following and engine.store.is_remote:
-                current.start_loading()
-                following.start_loading()
-            drafted = current.prepare(before)
-            # A draft builds on the write before it, so it is void unless all of that went in.
-            sound = not (before and before.conflicts.result()) and drafted
-            if sound:
-                if following:
-                    following.load()
-                current.write()
-            if before:
-                yield before.land()
-            if not sound:
-                return [flight.batch for flight in (current, following) if flight]
-            before, current = current, following
+    before, current = None, next(flights, None)
+    while current:
+        current.start_loading()
+        if (following := next(flights, None)) and load_ahead:
+            following.start_loading()
+        drafted = current.prepare(before)
+        # A draft builds on the write before it, so it is void unless all of that went in.
+        sound = not (before and before.conflicts.result()) and drafted
+        if sound:
+            if following:
+                following.load()  # or it would have to wait for this write
+            current.write()
         if before:
             yield before.land()
+        if not sound:
+            return [flight.batch for flight in (current, following) if flight]
+        before, current = current, following
+    if before:
+        yield before.land()
     return []
 
 
@@ -84,6 +86,6 @@ class _Flight:
         store, receipt = self._engine.store, self._job.receipt
         self.conflicts = self._thread.submit(store.write, self.draft.writes, receipt)
 
-    def land(self) -> tuple[Batch, Applied]:
+    def land(self) -> Landed:
         self._job.accept(self.draft, self.conflicts.result())
         return self.batch, self._engine.finish(self.batch, self._job, self._began)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from streams.events.schema import Appointment, Enrolled, Event, Paused, WeighIn
+from streams.events.schema import Appointment, Enrolled, Event, Paused, Profile, WeighIn
 from streams.events.times import DAY_MS, known_zone, stamp, to_date, to_day
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 
@@ -71,7 +71,9 @@ class Parser:
             self._check_time(event)
         except ValueError as error:
             raise BadEvent(str(error)) from None
-        if isinstance(event, WeighIn) and not self.min_kg <= event.kg <= self.max_kg:
+        if isinstance(event, Enrolled):
+            _check_numbers(event.profile)
+        elif isinstance(event, WeighIn) and not self.min_kg <= event.kg <= self.max_kg:
             limits = f"{self.min_kg:g}-{self.max_kg:g} kg"
             raise BadEvent(f"weight {event.weight:g} {event.unit} is outside {limits}")
         return event
@@ -94,6 +96,12 @@ class Parser:
             raise ValueError(f"until {event.until} is before the pause begins")
         if isinstance(event, Enrolled):
             _check_term(event, self.today)
+
+
+def _check_numbers(profile: Profile) -> None:
+    for name, cell in profile.items():
+        if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
+            raise BadEvent(f"profile.{name[:60]} is too long for a number; send it as text")
 
 
 def _check_term(event: Enrolled, today: int) -> None:

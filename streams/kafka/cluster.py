@@ -117,6 +117,7 @@ class Cluster:
             return KafkaProducer(
                 **self._connection(),
                 acks="all",
+                metrics_enabled=False,  # the client's own, which nothing reads
                 batch_size=256 * 1024,
                 max_block_ms=10_000,
                 delivery_timeout_ms=20_000,

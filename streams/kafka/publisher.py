@@ -1,6 +1,8 @@
 """Sends the outbox's alerts and rejections to their topics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 
@@ -23,31 +25,34 @@ class Publisher:
 
     def publish(self) -> bool:
         """Sends one round. True if there was anything to send."""
-        busy = False
+        # Each queue is on its way before the next is claimed, and all are waited for together.
+        sending: dict[str, list[tuple[Message, Any]]] = {}
         for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
             if messages := self._store.claim(queue, self._clock(), _LEASE_SECONDS, _AT_ONCE):
-                try:
-                    self._send(messages)
-                except Unavailable:
-                    metrics.DELIVERY_FAILURES.labels(queue).inc()
-                    raise
-                self._store.sent(messages)
-                metrics.DELIVERED.labels(queue).inc(len(messages))
-                busy = True
-        return busy
+                with self._delivering(queue):
+                    sending[queue] = [(message, self._send(message)) for message in messages]
+        for queue, receipts in sending.items():
+            with self._delivering(queue):
+                for _, receipt in receipts:
+                    receipt.get()
+            self._store.sent([message for message, _ in receipts])
+            metrics.DELIVERED.labels(queue).inc(len(receipts))
+        return bool(sending)
 
     def close(self) -> None:
         self._producer.close(timeout=1)
 
-    def _send(self, messages: list[Message]) -> None:
-        with self._cluster.reachable():
-            receipts = []
-            for message in messages:
-                if message.queue == ALERTS_QUEUE:
-                    key = msgspec.json.decode(message.body, type=AlertEvent).subject.encode()
-                    topic, headers = self._cluster.alerts, _HEADERS
-                else:
-                    key, topic, headers = message.key.encode(), self._cluster.rejected, []
-                receipts.append(self._producer.send(topic, message.body, key, headers))
-            for receipt in receipts:
-                receipt.get()
+    def _send(self, message: Message) -> Any:
+        if message.queue == ALERTS_QUEUE:
+            key = msgspec.json.decode(message.body, type=AlertEvent).subject.encode()
+            return self._producer.send(self._cluster.alerts, message.body, key, _HEADERS)
+        return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
+
+    @contextmanager
+    def _delivering(self, queue: str) -> Iterator[None]:
+        try:
+            with self._cluster.reachable():
+                yield
+        except Unavailable:
+            metrics.DELIVERY_FAILURES.labels(queue).inc()
+            raise

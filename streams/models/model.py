@@ -20,7 +20,7 @@ Rows = NDArray[np.float32]
 
 
 def matrix(columns: Features, names: list[str]) -> Rows:
-    return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
+    return np.array([columns[name] for name in names], np.float32).T.copy()
 
 
 def session(onnx: bytes) -> onnxruntime.InferenceSession:

@@ -1,6 +1,7 @@
 """When each person was last seen, when they are expected, and so their status."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Final, Literal, get_args
 
 import numpy as np
@@ -33,11 +34,16 @@ class Activity:
     status: Ints  # index into STATUSES
 
     def has_status(self, *statuses: Status) -> Bools:
-        return np.array([status in statuses for status in STATUSES])[self.status]
+        return _among(statuses)[self.status]
 
     @property
     def missed_in_a_row(self) -> Ints:
         return self.missed.end - self.missed.after(self.attended.last_day)
+
+
+@cache
+def _among(statuses: tuple[Status, ...]) -> Bools:
+    return np.array([status in statuses for status in STATUSES])
 
 
 def follow(

@@ -17,7 +17,7 @@ from streams.monitor.rules import Rules
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 # A wrong index raises, as in Python. Dividing by zero gives NaN or infinity, as in NumPy.
-_OPTIONS: dict[str, Any] = {"boundscheck": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"boundscheck": True, "error_model": "numpy"}
 
 
 def compiled(loop: Loop) -> Loop:

@@ -56,12 +56,14 @@ def _work(settings: "Settings") -> None:
     from streams.kafka.worker import Timing, Worker
     from streams.models.scorer import Models
     from streams.upkeep import Upkeep
+    from streams.warm_up import warm_up
     from weighpoint.wiring import archive_for, cluster_for, engine_for
 
     cluster, models, archive = cluster_for(settings), Models(settings.models), archive_for(settings)
     timing, health = Timing(settings.settle_seconds, settings.session_seconds), Health()
     health.report("start-up", well=False)
     _serve_probes(health, settings.metrics_host, settings.metrics_port)
+    warm_up()
     patience = Patience(health, "start-up")
     while True:
         try:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streams.monitor.activity import expected_gap
-from streams.monitor.alerts.finding import Finding, on, only
+from streams.monitor.alerts.finding import Finding, nobody, on, only
 from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import NEVER, NONE, Bools
 
@@ -36,6 +36,8 @@ def silent(cohort: Cohort, is_open: Bools) -> Finding:
 
 def missed_appointments(cohort: Cohort, is_open: Bools) -> Finding:
     activity, missed, rules = cohort.activity, cohort.activity.missed, cohort.rules
+    if not len(missed.day):
+        return nobody(cohort.size)
     first = missed.end - activity.missed_in_a_row
     # The gap as it was then, since weighing in at home afterwards does not resolve the alert.
     last_seen = activity.days.after(missed.pick(missed.day, first, NEVER))

@@ -15,11 +15,13 @@ from streams.monitor.alerts.pattern import pattern_change
 from streams.monitor.alerts.risk import Risk, dropout_risk
 from streams.monitor.alerts.weight import rapid_loss, regain, slow_start
 from streams.monitor.cohort import Cohort
-from streams.monitor.participant import Alert, AlertKind, Participant
+from streams.monitor.participant import SAFETY, Alert, AlertKind, Participant
 from streams.monitor.ragged import NEVER, Bools
 
 KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 ABSENCE_KINDS: tuple[AlertKind, ...] = ("missed_appointments", "silent", "dropout_risk")
+_ROWS = {kind: row for row, kind in enumerate(KINDS)}
+_OPENS_IN_A_PAUSE = np.array([[kind == SAFETY] for kind in KINDS])
 
 # Asked, with its onset, before an absence alert opens. True makes it wait.
 Hold = Callable[[Participant, AlertKind, int], bool]
@@ -51,34 +53,34 @@ def decide(
         "pattern_change": pattern_change,
         "slow_start": slow_start,
     }
-    standing: dict[AlertKind, dict[int, Alert]] = {kind: {} for kind in KINDS}
+    standing: dict[tuple[int, int], Alert] = {}  # by the rule's row and the person
+    opened_on = np.full((len(KINDS), cohort.size), NEVER)
     for i, participant in enumerate(participants):
         for alert in participant.alerts:
             if alert.resolved_on is None:
-                standing[alert.kind][i] = alert
+                standing[place := (_ROWS[alert.kind], i)] = alert
+                opened_on[place] = to_day(alert.opened_on)
+    is_open = opened_on < NEVER
+    findings = [rules[kind](cohort, is_open[row]) for kind, row in _ROWS.items()]
+
+    eligible = cohort.followed | (cohort.activity.has_status("paused") & _OPENS_IN_A_PAUSE)
+    onset = only(eligible, np.array([finding.onset for finding in findings]))
+    resolves = is_open & (onset >= opened_on + _RELAPSE_DAYS) & ready
+    opens = (onset < NEVER) & (resolves | ~is_open) & ready
 
     changes = []
-    for kind, rule in rules.items():
-        opened_on = np.full(cohort.size, NEVER)
-        opened_on[list(standing[kind])] = [to_day(a.opened_on) for a in standing[kind].values()]
-        is_open = opened_on < NEVER
-        finding = rule(cohort, is_open)
-        eligible = cohort.followed | (cohort.activity.has_status("paused") & (kind == "rapid_loss"))
-        onset = only(eligible, finding.onset)
-        resolves = is_open & (onset >= opened_on + _RELAPSE_DAYS)
-        opens = (onset < NEVER) & (resolves | ~is_open)
-
-        for i in np.flatnonzero(resolves & ready).tolist():
-            standing[kind][i].resolved_on = to_date(cohort.today[i])
-            changes.append(Change(participants[i], standing[kind][i]))
-        for i in np.flatnonzero(opens & ready).tolist():
-            participant, began = participants[i], to_date(onset[i])
-            if hold and kind in ABSENCE_KINDS and hold(participant, kind, int(onset[i])):
-                continue
+    for row, i in np.argwhere(resolves | opens).tolist():
+        participant, kind, today = participants[i], KINDS[row], to_date(cohort.today[i])
+        if resolves[row, i]:
+            standing[row, i].resolved_on = today
+            changes.append(Change(participant, standing[row, i]))
+        if not opens[row, i]:
+            continue
+        if not (hold and kind in ABSENCE_KINDS and hold(participant, kind, int(onset[row, i]))):
+            began = to_date(onset[row, i])
             alert_id = _alert_id(participant, kind, began)
-            alert = Alert(alert_id, kind, began, to_date(cohort.today[i]), finding.reason(i))
-            participant.alerts.append(alert)
-            changes.append(Change(participant, alert))
+            participant.alerts.append(Alert(alert_id, kind, began, today, findings[row].reason(i)))
+            changes.append(Change(participant, participant.alerts[-1]))
     return changes
 
 

@@ -19,6 +19,10 @@ class Finding(NamedTuple):
 AS_BEFORE = NONE
 
 
+def nobody(people: int) -> Finding:
+    return Finding(np.full(people, NEVER), str)
+
+
 def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
     """The first day that opens after the last that clears, with neither in between counting."""
     return _spell_start(series.bounds, series.day, opens, clears)

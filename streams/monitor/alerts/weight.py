@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.alerts.finding import Finding, on, only, spell_start
+from streams.monitor.alerts.finding import Finding, nobody, on, only, spell_start
 from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import NEVER, Bools
 
@@ -28,7 +28,9 @@ def rapid_loss(cohort: Cohort, is_open: Bools) -> Finding:
     """Fast loss raises the risk of gallstones."""
     days, rules = cohort.weights.days, cohort.rules
     # Earlier rates matter only where the latest does not clear the alert by itself.
-    suspect = days.spread(cohort.recent_loss_kg_a_week >= rules.rapid_clear_kg_a_week)
+    if not (fast := cohort.recent_loss_kg_a_week >= rules.rapid_clear_kg_a_week).any():
+        return nobody(cohort.size)
+    suspect = days.spread(fast)
     rate, over_days = cohort.loss_kg_a_week(np.flatnonzero(suspect))
     series = days.where(suspect)
 
