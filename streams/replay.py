@@ -62,7 +62,7 @@ class Replay:
                     batch, today, self.rules, self._score, day_over=True, ready=ready, hold=hold
                 )
                 if self._alerts:
-                    census.add(batch)
+                    census.add(batch, assessment.cohort.records)
                 for participant, next_day in zip(batch, assessment.next_day.tolist(), strict=True):
                     due[next_day].add(participant.id)
                 yield day, batch, assessment

@@ -23,6 +23,7 @@ from streams.monitor.patterns import PATTERNS
 from streams.quarantine import cause
 from streams.store import lists, progress
 from streams.store.contract import Receipt
+from streams.watch import Survey
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,8 @@ class Upkeep:
         self._unsaved_since: float | None = None
         self._versions: Set[tuple[str, str, str]] = set()
         self._stopped: set[tuple[str, str]] = set()
+        self._shown: Survey | None = None
+        self._shown_cards = models.cards
         self._kafka = kafka
         # Reading everyone, or waiting for Kafka, must not hold up the probe of the store.
         self._threads = [
@@ -108,6 +111,8 @@ class Upkeep:
         if self._engine.watermark()[1]:  # half of a catch-up would look like a stopped feed
             return
         survey, cards = self._engine.watch.survey(), self._models.cards
+        if survey is self._shown and cards == self._shown_cards:
+            return
         self._tell(survey.stops)
         scopes = [stop.scope for stop in survey.stops]
         _set(metrics.STOPPED_FEEDS, {scope: scopes.count(scope) for scope in get_args(Scope)})
@@ -124,6 +129,7 @@ class Upkeep:
         if survey.unreadable:
             failures.examine(self._engine, survey.unreadable)
             survey.unreadable = []
+        self._shown, self._shown_cards = survey, cards
 
     def save(self) -> None:
         now, store = self._engine.clock(), self._store

@@ -9,6 +9,7 @@ from streams.events.schema import Enrolled, WeighIn
 from streams.events.times import to_date
 from streams.models.scorer import Models
 from streams.monitor.assess import assess
+from streams.monitor.feeds import Census
 from streams.monitor.history import History
 from streams.monitor.participant import Participant
 from streams.monitor.rules import Rules
@@ -22,7 +23,9 @@ def warm_up() -> None:
     history.add(Enrolled(participant_id="p", time=str(to_date(began))))
     for day in range(began, _TODAY, 5):
         history.add(WeighIn(participant_id="p", time=str(to_date(day)), weight=80, unit="kg"))
-    assess([Participant(history)], np.array([_TODAY]), Rules(), Models())
+    batch, rules = [Participant(history)], Rules()
+    cohort, _, _ = assess(batch, np.array([_TODAY]), rules, Models())
+    Census(_TODAY, rules).add(batch, cohort.records)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,14 @@ from streams.events.times import day_at, to_day
 from streams.monitor.alerts.decide import Hold
 from streams.monitor.feeds import Census, Stop, holding
 from streams.monitor.participant import AlertKind, Participant
+from streams.monitor.records import Records
 from streams.monitor.rules import Rules
 from streams.store import lists, progress
 from streams.store.contract import Store
 from streams.store.people import count_up_to
 
 _FRESH_SECONDS = 600
+_FRESH_SECONDS_A_PERSON = 0.0005  # so that reading a million or more is a twentieth of the time
 _QUICK_PEOPLE = 1000  # so few are read again after any change
 
 
@@ -86,7 +88,8 @@ class Watch:
             return False
         then, people_then, news_then = self._basis
         zone = self._rules().timezone
-        if abs(moment - then) > _FRESH_SECONDS or day_at(moment, zone) != day_at(then, zone):
+        fresh_for = max(_FRESH_SECONDS, people * _FRESH_SECONDS_A_PERSON)
+        if abs(moment - then) > fresh_for or day_at(moment, zone) != day_at(then, zone):
             return False
         if people < _QUICK_PEOPLE:
             return (people, news) == (people_then, news_then)
@@ -104,7 +107,7 @@ class Watch:
                 except Exception:
                     survey.unreadable.append(id)
             try:
-                census.add(participants)
+                census.add(participants, Records([each.history for each in participants]))
             except (ValueError, IndexError):  # someone's entries are torn; the engine finds whose
                 survey.unreadable += page
             for participant in participants:

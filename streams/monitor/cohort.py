@@ -27,7 +27,7 @@ class Cohort:
         """`today` is each person's own calendar day."""
         self.histories, self.today, self.rules = histories, today, rules
         self.size, self._known = len(histories), dict[int, Values]()
-        records = Records(histories)
+        self.records = records = Records(histories)
         self.episodes = [
             current_episode(history, first, day, rules, self._dropped_out)
             for history, first, day in zip(

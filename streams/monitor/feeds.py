@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.events.times import DAY_MS, MINUTE_MS
 from streams.monitor.alerts.decide import Hold
 from streams.monitor.alerts.finding import on
 from streams.monitor.calendar import calendar_of
-from streams.monitor.entries import ATTENDED, ENTRY, SCHEDULED, SIZE, VOID
+from streams.monitor.compiled import compiled
+from streams.monitor.entries import ATTENDED, SCHEDULED, VOID
 from streams.monitor.participant import AlertKind, Participant
 from streams.monitor.ragged import Bools, Floats, Ints
+from streams.monitor.records import Records, Table
 from streams.monitor.rules import Rules
 
 Scope = Literal["feed", "group", "source"]
@@ -67,59 +68,72 @@ class Census:
         self._bits: list[NDArray[np.uint8]] = []
         self._gaps: list[float] = []  # one for each row
         # For each member, the row of this feed's days and the row of all their days.
-        self._feeds: defaultdict[tuple[Scope, str], list[tuple[int, int]]] = defaultdict(list)
+        self._feeds: defaultdict[tuple[Scope, str], list[int]] = defaultdict(list)
 
-    def add(self, participants: Sequence[Participant]) -> None:
+    def add(self, participants: Sequence[Participant], records: Records) -> None:
         """Takes those of whom something is expected: a group that has finished has not stopped."""
-        first_row, histories = len(self._gaps), []
-        own_rows, source_rows, first_origin = [], list[int](), []
-        for each in participants:
+        gaps, feeds, first_row = self._gaps, self._feeds, len(self._gaps)
+        people: list[int] = []  # three numbers each: their place, their row, their first origin
+        source_rows: list[int] = []  # for each origin
+        for place, each in enumerate(participants):
             summary = each.summary
             if summary is None or summary.status not in ("active", "lapsed"):
                 continue
-            own = len(self._gaps)
+            own = len(gaps)
             rows: dict[str | None, int] = {None: own}
-            self._feeds["feed", ""].append((own, own))
+            feeds["feed", ""] += own, own
             if summary.group:
-                self._feeds["group", summary.group].append((own, own))
-            first_origin.append(len(source_rows))
+                feeds["group", summary.group] += own, own
+            people += place, own, len(source_rows)
             for source, _ in each.history.origins:
                 if source is not None and source not in rows:
                     rows[source] = own + len(rows)
-                    self._feeds["source", source].append((rows[source], own))
+                    feeds["source", source] += rows[source], own
                 source_rows.append(rows[source])
-            self._gaps += [summary.expected_gap] * len(rows)
-            own_rows.append(own)
-            histories.append(each.history.entries)
+            gaps += [summary.expected_gap] * len(rows)
 
-        table = np.frombuffer(b"".join(histories), ENTRY)
-        owner = np.repeat(np.arange(len(histories)), [len(each) // SIZE for each in histories])
-        day = (table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS) // DAY_MS
-        column = np.minimum(day, self._days[-1]) - self._days[0]
-        active = (table["kind"] < SCHEDULED) | (table["kind"] == ATTENDED)
-        at = np.flatnonzero(active & (table["flags"] & VOID == 0) & (column >= 0))
-        origin = np.array(first_origin, int)[owner[at]] + table["origin"][at]
-        heard = np.zeros((len(self._gaps) - first_row, len(self._days)), bool)
-        heard[np.array(own_rows, int)[owner[at]] - first_row, column[at]] = True
-        heard[np.array(source_rows, int)[origin] - first_row, column[at]] = True
+        heard = np.zeros((len(gaps) - first_row, len(self._days)), bool)
+        whose = (np.array(people, np.int64).reshape(-1, 3), np.array(source_rows, np.int64))
+        _mark(heard, first_row, self._days[0], records.table, records.bounds, records.day, *whose)
         self._bits.append(np.packbits(heard, axis=1))
 
     def stops(self) -> list[Stop]:
         rules, stops = self._rules, list[Stop]()
-        if len(self._feeds["feed", ""]) < rules.feed_people:
+        if len(self._feeds["feed", ""]) < 2 * rules.feed_people:
             return stops
         bits, gaps = np.concatenate(self._bits), np.array(self._gaps)
         is_open = ~calendar_of(rules).is_closed(self._days)
         for (scope, name), members in self._feeds.items():
-            if len(members) < rules.feed_people:
+            if len(members) < 2 * rules.feed_people:
                 continue
-            rows = np.array(members).T
+            rows = np.array(members).reshape(-1, 2).T
             heard, seen = np.unpackbits(bits[rows], axis=2, count=len(self._days)).view(bool)
             if found := _stopped(heard, seen, gaps[rows[1]], is_open, rules):
                 stops.append(Stop(scope, name, int(self._days[found[0]]), found[1]))
                 if scope == "feed":  # which says it all
                     break
         return stops
+
+
+@compiled
+def _mark(
+    heard: Bools,
+    first_row: int,
+    first_day: int,
+    table: Table,
+    bounds: Ints,
+    day: Ints,
+    people: Ints,
+    source_rows: Ints,
+) -> None:
+    for i in range(len(people)):
+        place, own_row, first_origin = people[i, 0], people[i, 1], people[i, 2]
+        for at in range(bounds[place], bounds[place + 1]):
+            entry, column = table[at], min(day[at] - first_day, heard.shape[1] - 1)
+            present = entry["kind"] < SCHEDULED or entry["kind"] == ATTENDED
+            if present and column >= 0 and not entry["flags"] & VOID:
+                heard[own_row - first_row, column] = True
+                heard[source_rows[first_origin + entry["origin"]] - first_row, column] = True
 
 
 def _stopped(

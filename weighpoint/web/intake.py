@@ -17,7 +17,9 @@ from streams.events.messages import Parsed, read_message
 from streams.events.parse import BadEvent, Parser
 from streams.events.reading import Reading
 from streams.events.schema import Event, Rejection
+from streams.jobs import Batch
 from streams.monitor.history import OVERFLOW_REASON, Outcome
+from streams.overlap import apply_each
 from streams.store import rejections
 
 _KEPT = (Outcome.ADDED, Outcome.DUPLICATE, Outcome.CORRECTED, Outcome.CONFLICT)
@@ -109,8 +111,10 @@ class Intake:
         for at, event in enumerate(events):
             batches[batch_of.setdefault(event.participant_id, len(batch_of) // BATCH)].append(at)
         outcomes: dict[int, Outcome] = {}
-        for places in batches.values():
-            applied = self.engine.apply([events[at] for at in places], settle=settle)
+        todo = (Batch([events[at] for at in places], settle=settle) for places in batches.values())
+        for places, (_, applied) in zip(
+            batches.values(), apply_each(self.engine, todo), strict=True
+        ):
             outcomes.update(zip(places, applied.outcomes, strict=True))
         return outcomes
 
