@@ -10,6 +10,7 @@ $(UV):
 
 install: $(UV)
 	$(UV) sync --locked --all-extras
+	$(BIN)/python -m streams.warm_up
 
 # The demo needs none of the training libraries; --inexact keeps them if they are there.
 demo: $(UV)

@@ -48,6 +48,7 @@ class Engine:
     routes: Sequence[Route] = field(default_factory=list)
     clock: Callable[[], float] = time.time
     failure_limit: int = 20
+    state_bytes: float = field(default=0, init=False)  # the mean of those last loaded
 
     @cached_property
     def watch(self) -> Watch:
@@ -150,6 +151,8 @@ class Engine:
         if new := [id for id, stored in states.items() if stored is NOBODY]:
             for id in erasure.erased(self.store, new):
                 del states[id]
+        if states:
+            self.state_bytes = sum([len(each.bulk) for each in states.values()]) / len(states)
         return Loaded(watermark, behind, states)
 
     def draft(self, job: Job[T], loaded: Loaded) -> Draft[T]:

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _USUAL_TURN = sys.getswitchinterval()
 
 
 def tune_for_batches() -> None:
+    """Best called once the libraries are loaded, and before any thread starts."""
     # A batch makes tens of thousands of objects that all die with it. By default the collector
     # would walk them again and again meanwhile.
     gc.set_threshold(50_000)
@@ -21,6 +22,7 @@ def tune_for_batches() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        mallopt(_M_ARENA_MAX, 1)  # or each thread would keep that much for itself
 
 
 @contextmanager

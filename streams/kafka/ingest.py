@@ -25,7 +25,8 @@ from streams.store.contract import Message, Receipt
 
 log = logging.getLogger(__name__)
 
-_BYTES_AT_ONCE = 160_000
+_BYTES_AT_ONCE = 160_000  # about a thousand events
+_STATE_BYTES = 12_000  # about 250 readings
 _EXCERPT_BYTES = 10_000
 _OLD_DAYS = 14
 _SAMPLE = 32
@@ -94,7 +95,7 @@ class Ingest:
         """Yields after each write, with how much it put in the outbox."""
         engine, refused = self._engine, False
         ahead = stored.copy()  # a part is read before those before it are written
-        read, again = tee(self._read(part, on, ahead) for part in _parts(messages))
+        read, again = tee(self._read(part, on, ahead) for part in self._parts(messages))
         for batch, (outcomes, changes) in apply_each(engine, (part.batch for part in read)):
             _, reached, origins, bad, failed = next(again)
             stored.update(reached)
@@ -166,12 +167,16 @@ class Ingest:
             rejected.append(Rejection(place, number, reason))
         return Receipt(messages=messages, records=rejections.as_records(rejected, now))
 
+    def _parts(self, messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
+        """Messages may each hold many events, so their size bounds a batch, not their count.
 
-def _parts(messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
-    """Messages may each hold many events, so their size bounds a batch, not their count."""
-    begin = size = 0
-    for end, message in enumerate(messages, start=1):
-        size += len(message.value or b"")
-        if size >= _BYTES_AT_ONCE or end == len(messages):
+        Where histories are long, batches are smaller, so that their states take no more memory.
+        """
+        begin = 0
+        while begin < len(messages):
+            room = _BYTES_AT_ONCE * _STATE_BYTES / max(self._engine.state_bytes, _STATE_BYTES)
+            end = begin
+            while end < len(messages) and room > 0:
+                room, end = room - len(messages[end].value or b""), end + 1
             yield messages[begin:end]
-            begin, size = end, 0
+            begin = end

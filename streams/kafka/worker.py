@@ -31,7 +31,6 @@ from streams.kafka.publisher import Publisher
 from streams.kafka.reader import Raw, Reader
 from streams.kafka.recovery import Recovery
 from streams.kafka.watermark import Watermark
-from streams.process import tune_for_batches
 from streams.store import progress
 
 log = logging.getLogger(__name__)
@@ -83,7 +82,6 @@ class Worker:
 
     def run(self) -> None:
         """Until SIGINT or SIGTERM. Raises what failed, or StartOver. The process must end next."""
-        tune_for_batches()
         with tempfile.TemporaryDirectory(prefix="weighpoint-") as datadir:
             # Not asyncio.run, which would wait for any of Faust's tasks that ignore cancelling.
             loop = asyncio.new_event_loop()

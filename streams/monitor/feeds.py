@@ -107,12 +107,19 @@ class Census:
             if len(members) < 2 * rules.feed_people:
                 continue
             rows = np.array(members).reshape(-1, 2).T
-            heard, seen = np.unpackbits(bits[rows], axis=2, count=len(self._days)).view(bool)
-            if found := _stopped(heard, seen, gaps[rows[1]], is_open, rules):
+            pages = np.array_split(rows[0], len(members) // 4096 + 1)  # unpacked, all would be big
+            volume = np.sum([self._unpack(bits[page]).sum(axis=0) for page in pages], axis=0)
+            if not (spells := _quiet_spells(volume * is_open, is_open, rules)):
+                continue
+            heard, seen = self._unpack(bits[rows])
+            if found := _stopped(heard, seen, gaps[rows[1]], spells, rules):
                 stops.append(Stop(scope, name, int(self._days[found[0]]), found[1]))
                 if scope == "feed":  # which says it all
                     break
         return stops
+
+    def _unpack(self, bits: NDArray[np.uint8]) -> Bools:
+        return np.unpackbits(bits, axis=-1, count=len(self._days)).view(bool)
 
 
 @compiled
@@ -137,11 +144,11 @@ def _mark(
 
 
 def _stopped(
-    heard: Bools, seen: Bools, gap: Floats, is_open: Bools, rules: Rules
+    heard: Bools, seen: Bools, gap: Floats, spells: list[tuple[int, int, float]], rules: Rules
 ) -> tuple[int, int] | None:
     """The first quiet day and the people before it. `seen` is by any route, `heard` by this."""
-    before, today = 7 * rules.feed_weeks, len(is_open) - 1
-    for since, until, usual in _quiet_spells(heard.sum(axis=0) * is_open, is_open, rules):
+    before, today = 7 * rules.feed_weeks, heard.shape[1] - 1
+    for since, until, usual in spells:
         people = int(heard[:, since - before : since].any(axis=1).sum())
         due = (seen[:, :since] * np.arange(since)).max(axis=1) + gap
         # Less volume may be the plan, as when weekly sessions turn monthly. Then few are overdue.

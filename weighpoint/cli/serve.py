@@ -19,6 +19,8 @@ def serve(
     from ipaddress import ip_address
 
     from streams.models.scorer import Models
+    from streams.process import tune_for_batches
+    from streams.warm_up import warm_up
     from weighpoint.settings import load_settings
     from weighpoint.web.intake import Intake
     from weighpoint.web.jobs import jobs_for
@@ -30,6 +32,8 @@ def serve(
     settings = load_settings(port=port, host=host)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.host, settings.port))
+        warm_up()
+        tune_for_batches()
         models = Models(settings.models)
         intake = Intake(engine := engine_for(settings, models))
         stack.enter_context(closing(engine.store))

@@ -55,6 +55,7 @@ def _work(settings: "Settings") -> None:
     from streams.health import Health, Patience
     from streams.kafka.worker import Timing, Worker
     from streams.models.scorer import Models
+    from streams.process import tune_for_batches
     from streams.upkeep import Upkeep
     from streams.warm_up import warm_up
     from weighpoint.wiring import archive_for, cluster_for, engine_for
@@ -62,8 +63,9 @@ def _work(settings: "Settings") -> None:
     cluster, models, archive = cluster_for(settings), Models(settings.models), archive_for(settings)
     timing, health = Timing(settings.settle_seconds, settings.session_seconds), Health()
     health.report("start-up", well=False)
-    _serve_probes(health, settings.metrics_host, settings.metrics_port)
     warm_up()
+    tune_for_batches()
+    _serve_probes(health, settings.metrics_host, settings.metrics_port)
     patience = Patience(health, "start-up")
     while True:
         try:
