@@ -8,18 +8,22 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT, Message
 
+from streams.kafka.turns import Turns
+
 # The agent's queue is bounded by bytes, below, since one message may hold thousands of events.
 QUEUE_MESSAGES = 2**31
 # The agent takes up to this much at once: several batches, which the engine overlaps.
 HAND_BYTES = 1_250_000
+_LIGHT_BYTES = 20_000  # with less in hand than this, the worker is keeping up
 _AHEAD_BYTES = 8_000_000
 _MESSAGE_BYTES = 1000  # what Faust's objects add to each
-_TURN_EVERY = 1024
+_YIELD_EVERY = 1024
 _POLL_SECONDS = 0.005
 
 
@@ -27,10 +31,15 @@ class BulkConsumer(driver.Consumer):
     logger = driver.logger
     _ahead = 0  # bytes queued since the agent last had them all
 
+    @cached_property
+    def turns(self) -> Turns:
+        return Turns()
+
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         """Delivers what simply comes next. A gap, a repeat or a rebalance is left to Faust."""
         while self._is_far_ahead() and self.flow_active:
             await asyncio.sleep(_POLL_SECONDS)
+        await self.turns.before_fetch()
         count = 0
         async for place, message in super().getmany(timeout):
             self._ahead += _MESSAGE_BYTES + len(message.value or b"")
@@ -39,8 +48,9 @@ class BulkConsumer(driver.Consumer):
                 self._read_offset[place] = message.offset
             else:
                 yield place, message
-            if (count := count + 1) % _TURN_EVERY == 0:
+            if (count := count + 1) % _YIELD_EVERY == 0:
                 await asyncio.sleep(0)
+        self.turns.after_fetch()
 
     def busy(self) -> set[int]:
         """The partitions with a message that the agent has yet to finish."""
@@ -70,4 +80,9 @@ async def batches(stream: Any) -> AsyncIterator[list[EventT[bytes]]]:
             # Or Faust would report that the stream stands still.
             places = {event.message.tp for event in batch}
             stream.app.monitor.stream_inbound_time.update(dict.fromkeys(places, time.monotonic()))
-            yield batch
+            if size < _LIGHT_BYTES:
+                consumer.turns.before_work()
+                yield batch
+                await consumer.turns.after_work()
+            else:
+                yield batch
