@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from streams.events.schema import Enrolled, WeighIn
+from streams.events.schema import Appointment, Enrolled, WeighIn
 from streams.events.times import to_date
 from streams.models.scorer import Models
 from streams.monitor.assess import assess
@@ -21,6 +21,7 @@ def warm_up() -> None:
     """Assesses one made-up newcomer, whom every model scores."""
     history, began = History("p", "UTC"), _TODAY - 20
     history.add(Enrolled(participant_id="p", time=str(to_date(began))))
+    history.add(Appointment(participant_id="p", time=str(to_date(began)), status="attended"))
     for day in range(began, _TODAY, 5):
         history.add(WeighIn(participant_id="p", time=str(to_date(day)), weight=80, unit="kg"))
     batch, rules = [Participant(history)], Rules()

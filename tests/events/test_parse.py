@@ -83,3 +83,9 @@ def test_a_bad_line_costs_only_itself():
 def test_a_derived_id_follows_the_content_and_not_its_spelling():
     utc, paris = weigh(0, 80, clock="T07:00:00Z"), weigh(0, 80, clock="T08:00+01:00")
     assert event_id(utc) == event_id(paris) != event_id(weigh(0, 80.1, clock="T07:00:00Z"))
+
+
+def test_a_number_too_long_to_store_is_refused_by_name():
+    assert parse("enrolled", profile={"mrn": 2**64 - 1}).profile == {"mrn": 2**64 - 1}
+    with pytest.raises(BadEvent, match=r"profile\.mrn is too long"):
+        parse("enrolled", profile={"mrn": 2**64})

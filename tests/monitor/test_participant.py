@@ -1,9 +1,14 @@
+from zlib import crc32
+
 import msgspec
 import pytest
+from msgspec.structs import astuple, replace
 
 from streams.format import HEADER
+from streams.monitor.features import features
 from streams.monitor.participant import Participant
-from tests.support import losing, person
+from streams.monitor.summary import summarise
+from tests.support import cohort_of, event, losing, person
 
 
 def test_a_state_with_other_older_entries_is_damage_and_not_a_history():
@@ -13,3 +18,22 @@ def test_a_state_with_other_older_entries_is_damage_and_not_a_history():
     packed[HEADER.size + 20] ^= 1  # inside the first weight
     with pytest.raises(msgspec.DecodeError):
         Participant.unpack(bytes(packed))
+
+
+@pytest.mark.parametrize("cut", [0, 3, 32, 70])
+def test_a_state_without_a_timeline_opens_wherever_its_bulk_ends(cut):
+    participant = person([event("enrolled", 0, coach="c1"), *losing(40), event("paused", 40)])
+    history = participant.history
+    bulk = HEADER.pack(1, cut, 0) + history.entries[:cut]
+    bare = astuple(replace(history, recent_entries=history.entries[cut:]))[:9]
+    rest = msgspec.msgpack.encode([bare, *astuple(participant)[1:]])
+    assert Participant.unpack(bulk + rest + crc32(bulk).to_bytes(4, "little")) == participant
+
+
+def test_the_latest_enrolment_has_the_last_word_on_name_and_age():
+    first = event("enrolled", 0, profile={"name": "Ann", "Age": "50 years", "smoker": True})
+    later = event("enrolled", 5, profile={"name": "Anne", "Age": None, "DOB": "1960-01-01"})
+    for until, name, age in [(4, "Ann", 50), (5, "Anne", 65)]:
+        cohort = cohort_of([first, later], until=until)
+        assert (summarise(cohort)[0].name, features(cohort)["age"]) == (name, age)
+        assert (cohort.known_of(0)["age"], cohort.profile(0)["smoker"]) == (age, True)

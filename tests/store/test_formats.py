@@ -7,6 +7,7 @@ from contextlib import closing
 import msgspec
 import pytest
 import redis
+from msgspec.structs import replace
 
 from scripts.format_fixture import FORMATS, NOW, facts
 from streams import snapshot
@@ -14,8 +15,10 @@ from streams.engine import Engine
 from streams.errors import Unreadable, WeighpointError
 from streams.format import FORMAT
 from streams.models.scorer import no_models
+from streams.monitor.history import Outcome
 from streams.monitor.rules import Rules
 from streams.store import lists, open_store
+from streams.store.people import everyone
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -36,6 +39,16 @@ def test_it_opens_and_goes_on(version, kind, tmp_path, redis_server, namespace):
         found, expected = facts(store), json.loads((folder / "facts.json").read_text())
         assert found == expected
         assert store.count(lists.having("snoozed")) == 1
+
+        before = list(everyone(store))
+        events = [event for each in before for event in each.history.events()]
+        assert set(engine.apply(events).outcomes) == {Outcome.DUPLICATE}
+        for old, new in zip(before, everyone(store), strict=True):
+            assert replace(new.summary, trend_kg=0, adj_r2=()) == replace(
+                old.summary, trend_kg=0, adj_r2=()
+            )
+            assert new.summary.trend_kg == pytest.approx(old.summary.trend_kg)
+        assert facts(store) == expected
 
         engine.clock = lambda: NOW + 86_400
         assert engine.sweep().results
