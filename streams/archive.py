@@ -40,8 +40,10 @@ class Archive:
             return next(store.participant_ids(), None) is not None
         marks, (_, newest) = store.marks(), own[0]
         joined = _named(marks, progress.JOINED)
+        # A store that was rebuilt from an older one would undo these.
+        urgent = (marks.get(name, 0) for name in (progress.LAST_ERASURE, progress.LAST_REVOCATION))
         return (
-            newest.taken_at <= max(now - self.every, marks.get(progress.LAST_ERASURE, 0))
+            newest.taken_at <= max(now - self.every, *urgent)
             or any(newest.marks.get(name) != marks[name] for name in joined)  # a new topic
         )
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 Marks = Mapping[str, float]
 
-LAST_EVENT = "last_event"  # these four are times
+LAST_EVENT = "last_event"  # these five are times
 LAST_ERASURE = "last_erasure"
+LAST_REVOCATION = "last_revocation"  # of a token, a user or a password
 BACKFILLING_UNTIL = "backfilling_until"
 _READ_TO = "read_to"
 JOINED, OFFSET = "joined:", "offset:"

@@ -140,3 +140,18 @@ def test_doctor_says_how_to_mend_each_fault(cli, kafka_server, namespace, reques
     )
     for text in ("appendonly yes", "noeviction", "cleanup.policy to delete", "alerts does not"):
         assert text in risky.stdout
+
+
+def test_a_snapshot_is_due_as_soon_as_anyone_loses_access(store, tmp_path):
+    accounts, archive = Accounts(store), Archive(tmp_path / "snapshots")
+    token = accounts.create_token("ingest", None, "scales")
+    accounts.join(accounts.invite("manager", None), "ann", "the first password")
+    for revoke in (
+        lambda: accounts.revoke_token(token),
+        lambda: accounts.join(accounts.invite_again("ann"), "", "the second password"),
+        lambda: accounts.remove("ann"),
+    ):
+        archive.take(store, time.time())
+        assert not archive.is_due(store, time.time())
+        revoke()
+        assert archive.is_due(store, time.time())

@@ -15,7 +15,8 @@ from argon2.exceptions import VerificationError
 from msgspec import Struct
 
 from streams.errors import WeighpointError
-from streams.store.contract import Record, Store
+from streams.store.contract import Receipt, Record, Store
+from streams.store.progress import LAST_REVOCATION
 
 Role = Literal["ingest", "coach", "manager"]
 PASSWORD_LENGTHS = range(12, 1025)
@@ -73,7 +74,14 @@ class Table(Generic[T]):
 
     def end(self, key: str) -> None:
         """Leaves a marker, since importing an older snapshot would refill an empty place."""
-        self._store.put(Record(self._name, key, _ENDED, 0))
+        self._revoke(Record(self._name, key, _ENDED, 0))
+
+    def replace(self, key: str, value: T) -> None:
+        """For a value whose predecessor must not come back with a snapshot."""
+        self._revoke(Record(self._name, key, msgspec.json.encode(value), time.time()))
+
+    def _revoke(self, record: Record) -> None:
+        self._store.write([], Receipt({LAST_REVOCATION: time.time()}, records=[record]))
 
     def delete(self, key: str) -> bool:
         return self._store.delete(self._name, key)
@@ -149,7 +157,8 @@ class Accounts:
             if invitation is None or not self.invitations.delete(_digest(secret)):
                 raise WeighpointError("This link has been used or has expired.")
             who = msgspec.structs.replace(invitation.who, name=name)
-            self.users.put(_key(name), user := User(who, self._hasher.hash(password)))
+            save = self.users.replace if invitation.who.name else self.users.put
+            save(_key(name), user := User(who, self._hasher.hash(password)))
         return user
 
     def remove(self, name: str) -> None:
