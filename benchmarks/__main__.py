@@ -94,7 +94,8 @@ def stores(program: Program, baseline: float) -> dict[str, float]:
         with opened() as store:
             large = trial(name, store, program, 10 * PEOPLE, days=1)
         ratios[f"{name.lower()}_vs_textbook"] = statistics.median(small.rates) / baseline
-        dearer_event.append(small.rates[0] / large.rates[0])
+        growth = small.rates[0] / large.rates[0]
+        dearer_event.append(show(f"an event on {name}, at ten times the people", growth, "times"))
         dearer_page += [large.pages[page] / small.pages[page] for page in small.pages]
         if name == "Redis":
             ratios["redis_bytes_per_participant"] = small.bytes_each

@@ -33,7 +33,7 @@ class Rig:
     def next_day(self, events: int) -> list[Line]:
         """Moves the clock on a day, and returns that day's events."""
         self._days += 1
-        self.engine.watch.survey()  # a worker's upkeep thread does this, every ten minutes
+        self.engine.watch.survey()  # a worker's upkeep thread does this
         return self.program.day(self._days - 1, self.people, events)
 
     def seconds(self, lines: list[Line], batch: int | None = None) -> float:

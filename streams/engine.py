@@ -92,11 +92,9 @@ class Engine:
 
     def watermark(self) -> tuple[float, bool]:
         """The time up to which absence may be judged, and whether it is too far behind."""
-        now, marks = self.clock(), self.store.marks()
-        if (read_to := progress.watermark(marks)) is None:
-            return now, False
-        backfilling = now < marks.get(progress.BACKFILLING_UNTIL, 0)
-        return min(read_to, now), backfilling or read_to < now - BEHIND_SECONDS
+        return _watermark(self.clock(), self.store.marks())
+
+    # The steps of the above, which `overlap` and `failures` take in an order of their own.
 
     def job_for(self, batch: Batch) -> Job[list[Outcome]]:
         events, receipt, settle, _ = batch
@@ -122,7 +120,7 @@ class Engine:
     def finish(self, batch: Batch, job: Job[list[Outcome]], began: float) -> Applied:
         """Runs what is left of the batch's job."""
         try:
-            applied = batch.outcome(self.run(job))
+            applied = batch.applied(self.run(job))
         except WeighpointError:
             raise
         except Exception:
@@ -145,18 +143,19 @@ class Engine:
         return job.done
 
     def load(self, ids: list[str]) -> Loaded:
-        # Read before the participants, so that they hold at least what it vouches for.
-        watermark, behind = self.watermark()
+        # Read before the participants, so that they hold at least what the watermark vouches for.
+        now, marks = self.clock(), self.store.marks()
         states = {id: each or NOBODY for id, each in zip(ids, self.store.load(ids), strict=True)}
         if new := [id for id, stored in states.items() if stored is NOBODY]:
             for id in erasure.erased(self.store, new):
                 del states[id]
         if states:
             self.state_bytes = sum([len(each.bulk) for each in states.values()]) / len(states)
-        return Loaded(watermark, behind, states)
+        return Loaded(now, marks, states)
 
     def draft(self, job: Job[T], loaded: Loaded) -> Draft[T]:
-        (watermark, behind, states), now = loaded, self.clock()
+        watermark, behind = _watermark(loaded.at, loaded.marks)
+        states, now = loaded.states, self.clock()
         ids, (participants, results) = list(states), self._change(job, states)
         damaged = set() if job.repaired else {p.id for p in participants if DAMAGED in p.listings}
         paused = damaged.union(job.waiting)
@@ -230,6 +229,13 @@ class Engine:
             for route in self.routes:
                 messages[change.participant.id] += route(change, now)
         return messages
+
+
+def _watermark(now: float, marks: progress.Marks) -> tuple[float, bool]:
+    if (read_to := progress.watermark(marks)) is None:
+        return now, False
+    backfilling = now < marks.get(progress.BACKFILLING_UNTIL, 0)
+    return min(read_to, now), backfilling or read_to < now - BEHIND_SECONDS
 
 
 def _parts(participants: list[Participant]) -> list[slice]:

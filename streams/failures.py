@@ -26,7 +26,7 @@ def apply_around(engine: "Engine", batch: Batch) -> Applied:
     def attempt(places: Sequence[int]) -> None:
         receipt = Receipt(expects=batch.receipt.expects)
         some = Batch([events[place] for place in places], receipt, batch.settle)
-        outcomes, changes = some.outcome(engine.run(engine.job_for(some)))
+        outcomes, changes = some.applied(engine.run(engine.job_for(some)))
         applied.changes.extend(changes)
         for place, outcome in zip(places, outcomes, strict=True):
             applied.outcomes[place] = outcome

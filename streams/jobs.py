@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     settle: float = 0
     arrived: float | None = None
 
-    def outcome(self, done: Updated[list[Outcome]]) -> Applied:
+    def applied(self, done: Updated[list[Outcome]]) -> Applied:
         theirs = {id: iter(outcomes) for id, outcomes in done.results.items()}
         erased = repeat(Outcome.ERASED)
         return Applied(
@@ -41,8 +41,8 @@ class Batch(NamedTuple):
 
 
 class Loaded(NamedTuple):
-    watermark: float
-    behind: bool
+    at: float
+    marks: dict[str, float]
     states: dict[str, Stored]  # the erased are left out
 
 

@@ -66,8 +66,10 @@ _ALERTS = {
 def count_events(events: Sequence[Event], outcomes: Sequence[Outcome]) -> None:
     kinds: Iterable[type[Event]] = map(type, events)
     for (kind, outcome), count in Tally(zip(kinds, outcomes, strict=True)).items():
-        known = outcome != Outcome.FAILED
-        (EVENTS.labels(kind.__struct_config__.tag, outcome) if known else FAILED).inc(count)
+        if outcome == Outcome.FAILED:
+            FAILED.inc(count)
+        else:
+            EVENTS.labels(kind.__struct_config__.tag, outcome).inc(count)
 
 
 def time_batch(began: float, arrived: float, written: float, changes: int) -> None:

@@ -71,8 +71,10 @@ class _Flight:
     def prepare(self, before: "_Flight | None") -> bool:
         """False if it fails. `Engine.apply` will meet the same fault, and knows what to do."""
         loaded = self.load()
-        if before:  # it was loaded ahead of that write, so whoever is in both starts from there
+        if before:  # it was loaded ahead of that write, which it has to start from
             theirs = before.load().states
+            for name, value in before.batch.receipt.marks.items():
+                loaded.marks[name] = max(value, loaded.marks.get(name, value))
             for write in before.draft.writes:
                 if (id := write.participant_id) in loaded.states:
                     loaded.states[id] = write.onto(theirs[id])

@@ -12,11 +12,10 @@ _USUAL_TURN = sys.getswitchinterval()
 
 
 def tune_for_batches() -> None:
-    """Best called once the libraries are loaded, and before any thread starts."""
+    """Best called before any thread starts."""
     # A batch makes tens of thousands of objects that all die with it. By default the collector
     # would walk them again and again meanwhile.
     gc.set_threshold(50_000)
-    gc.freeze()  # and the libraries' objects, now and then, for a tenth of a second
     # glibc would hand each batch's arrays back to the kernel, only to fault them in again.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -3,6 +3,8 @@
 `python -m streams.warm_up` does it for later processes, as part of installing.
 """
 
+import gc
+
 import numpy as np
 
 from streams.events.schema import Appointment, Enrolled, WeighIn
@@ -27,6 +29,7 @@ def warm_up() -> None:
     batch, rules = [Participant(history)], Rules()
     cohort, _, _ = assess(batch, np.array([_TODAY]), rules, Models())
     Census(_TODAY, rules).add(batch, cohort.records)
+    gc.freeze()  # or the collector would now and then pause to walk the compiler's objects
 
 
 if __name__ == "__main__":

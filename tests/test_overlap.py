@@ -14,7 +14,7 @@ from streams.jobs import Batch
 from streams.monitor.history import History, Outcome
 from streams.monitor.rules import rules_for
 from streams.overlap import apply_each
-from streams.store import open_store
+from streams.store import open_store, progress
 from streams.store.contract import NO_RECEIPT, Receipt
 from streams.store.people import find
 from tests.faults.rigged import POISON_KG, poison
@@ -119,3 +119,10 @@ def test_nothing_is_written_after_a_write_that_failed(store, fault, monkeypatch)
     with pytest.raises(type(fault)):
         outcomes(engine_on(store), one_a_day())
     assert (find(store, "p1").summary.weigh_ins, store.marks()["offset"]) == (2, 2)
+
+
+def test_a_batch_knows_that_the_one_before_began_a_backfill(store):
+    store.write([], Receipt(progress.read_to_marks({0: at(40)})))
+    backfill = Batch([weigh(0, 90)], Receipt({progress.BACKFILLING_UNTIL: at(40) + 5}))
+    outcomes(engine_on(store), [backfill, Batch([weigh(0, 90, who="p2")])])
+    assert [len(find(store, id).alerts) for id in ("p1", "p2")] == [1, 0]

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _BYTES_AT_ONCE = 160_000  # about a thousand events
 _STATE_BYTES = 12_000  # about 250 readings
+_BATCHES_A_PULSE = 8
 _EXCERPT_BYTES = 10_000
 _OLD_DAYS = 14
 _SAMPLE = 32
@@ -52,7 +53,7 @@ class Ingest:
     def __init__(
         self, engine: Engine, reader: Reader, topic: str, settle: float, pulse: Callable[[], None]
     ) -> None:
-        """`pulse` is called after each write of a catch-up, and may raise to end it."""
+        """`pulse` is called every few writes of a catch-up, and may raise to end it."""
         self._engine, self._reader, self._topic = engine, reader, topic
         self._settle, self._pulse = settle, pulse
 
@@ -70,7 +71,7 @@ class Ingest:
         if gaps:
             self.catch_up(gaps, on, stored)
         fresh = [m for m in messages if m.offset >= stored.get(m.partition, 0)]
-        return sum(self._apply(fresh, on, stored))
+        return self._apply(fresh, on, stored)
 
     def catch_up(self, to: Mapping[int, int], on: progress.Log, stored: dict[int, int]) -> None:
         """Reads what the group has passed and the store lacks, as after the store lost data."""
@@ -79,7 +80,8 @@ class Ingest:
             return
         firsts = self._reader.first_offsets(starts)
         for messages in self._reader.read(starts, to):
-            for _ in self._apply(messages, on, stored):
+            for some in _cut(messages, lambda: _BATCHES_A_PULSE * self._room()):
+                self._apply(some, on, stored)
                 self._pulse()
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
@@ -89,13 +91,10 @@ class Ingest:
             log.error("Kafka had deleted %d messages that the store lacks. Send them again.", gone)
             metrics.RETENTION_PASSED.inc()
 
-    def _apply(
-        self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]
-    ) -> Iterator[int]:
-        """Yields after each write, with how much it put in the outbox."""
-        engine, refused = self._engine, False
+    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
+        engine, alerts, refused = self._engine, 0, 0
         ahead = stored.copy()  # a part is read before those before it are written
-        read, again = tee(self._read(part, on, ahead) for part in self._parts(messages))
+        read, again = tee(self._read(part, on, ahead) for part in _cut(messages, self._room))
         for batch, (outcomes, changes) in apply_each(engine, (part.batch for part in read)):
             _, reached, origins, bad, failed = next(again)
             stored.update(reached)
@@ -110,10 +109,10 @@ class Ingest:
                 ]
                 engine.store.write([], self._notices(late))
                 bad += len(late)
-            refused = refused or bad > 0
-            yield len(changes) + bad
+            alerts, refused = alerts + len(changes), refused + bad
         if refused:
             engine.store.trim(rejections.TABLE, rejections.KEEP)
+        return alerts + refused
 
     def _read(self, messages: Sequence[Raw], on: progress.Log, offsets: dict[int, int]) -> _Part:
         engine, now = self._engine, self._engine.clock()
@@ -167,16 +166,17 @@ class Ingest:
             rejected.append(Rejection(place, number, reason))
         return Receipt(messages=messages, records=rejections.as_records(rejected, now))
 
-    def _parts(self, messages: Sequence[Raw]) -> Iterator[Sequence[Raw]]:
-        """Messages may each hold many events, so their size bounds a batch, not their count.
+    def _room(self) -> float:
+        """For one batch. Less where histories are long, so that states take no more memory."""
+        return _BYTES_AT_ONCE * _STATE_BYTES / max(self._engine.state_bytes, _STATE_BYTES)
 
-        Where histories are long, batches are smaller, so that their states take no more memory.
-        """
-        begin = 0
-        while begin < len(messages):
-            room = _BYTES_AT_ONCE * _STATE_BYTES / max(self._engine.state_bytes, _STATE_BYTES)
-            end = begin
-            while end < len(messages) and room > 0:
-                room, end = room - len(messages[end].value or b""), end + 1
-            yield messages[begin:end]
-            begin = end
+
+def _cut(messages: Sequence[Raw], room: Callable[[], float]) -> Iterator[Sequence[Raw]]:
+    """Messages may each hold many events, so their size bounds a part, not their count."""
+    begin = 0
+    while begin < len(messages):
+        left, end = room(), begin
+        while end < len(messages) and left > 0:
+            left, end = left - len(messages[end].value or b""), end + 1
+        yield messages[begin:end]
+        begin = end

@@ -1,7 +1,7 @@
 """Sends the outbox's alerts and rejections to their topics."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import msgspec
@@ -25,19 +25,17 @@ class Publisher:
 
     def publish(self) -> bool:
         """Sends one round. True if there was anything to send."""
-        # Each queue is on its way before the next is claimed, and all are waited for together.
-        sending: dict[str, list[tuple[Message, Any]]] = {}
-        for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
-            if messages := self._store.claim(queue, self._clock(), _LEASE_SECONDS, _AT_ONCE):
-                with self._delivering(queue):
-                    sending[queue] = [(message, self._send(message)) for message in messages]
-        for queue, receipts in sending.items():
-            with self._delivering(queue):
-                for _, receipt in receipts:
-                    receipt.get()
-            self._store.sent([message for message, _ in receipts])
-            metrics.DELIVERED.labels(queue).inc(len(receipts))
-        return bool(sending)
+        # Each queue is on its way before the next is claimed. Then all are waited for, even if
+        # a later one could not be sent.
+        busy = False
+        with ExitStack() as settling:
+            for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
+                if messages := self._store.claim(queue, self._clock(), _LEASE_SECONDS, _AT_ONCE):
+                    with self._delivering(queue):
+                        receipts = [self._send(message) for message in messages]
+                    settling.callback(self._settle, queue, messages, receipts)
+                    busy = True
+        return busy
 
     def close(self) -> None:
         self._producer.close(timeout=1)
@@ -47,6 +45,13 @@ class Publisher:
             key = msgspec.json.decode(message.body, type=AlertEvent).subject.encode()
             return self._producer.send(self._cluster.alerts, message.body, key, _HEADERS)
         return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
+
+    def _settle(self, queue: str, messages: list[Message], receipts: list[Any]) -> None:
+        with self._delivering(queue):
+            for receipt in receipts:
+                receipt.get()
+        self._store.sent(messages)
+        metrics.DELIVERED.labels(queue).inc(len(messages))
 
     @contextmanager
     def _delivering(self, queue: str) -> Iterator[None]:

@@ -67,7 +67,7 @@ class Census:
         self._days = np.arange(-length, 1) + today - rules.entry_lag_days
         self._bits: list[NDArray[np.uint8]] = []
         self._gaps: list[float] = []  # one for each row
-        # For each member, the row of this feed's days and the row of all their days.
+        # Two numbers a member: the row of this feed's days, and the row of all their days.
         self._feeds: defaultdict[tuple[Scope, str], list[int]] = defaultdict(list)
 
     def add(self, participants: Sequence[Participant], records: Records) -> None:
@@ -99,14 +99,14 @@ class Census:
 
     def stops(self) -> list[Stop]:
         rules, stops = self._rules, list[Stop]()
-        if len(self._feeds["feed", ""]) < 2 * rules.feed_people:
+        if not self._gaps:
             return stops
         bits, gaps = np.concatenate(self._bits), np.array(self._gaps)
         is_open = ~calendar_of(rules).is_closed(self._days)
         for (scope, name), members in self._feeds.items():
-            if len(members) < 2 * rules.feed_people:
-                continue
             rows = np.array(members).reshape(-1, 2).T
+            if len(rows[0]) < rules.feed_people:
+                continue
             pages = np.array_split(rows[0], len(members) // 4096 + 1)  # unpacked, all would be big
             volume = np.sum([self._unpack(bits[page]).sum(axis=0) for page in pages], axis=0)
             if not (spells := _quiet_spells(volume * is_open, is_open, rules)):

@@ -15,6 +15,7 @@ from streams.monitor.timeline import Milestone, milestones
 
 _RECENT_BYTES = 512
 _SHORT, _LONG = 300 * SIZE, 4_000 * SIZE
+_NO_NOTES = Raw(msgspec.msgpack.encode([]))
 _notes = msgspec.msgpack.Decoder(list[Note])
 
 
@@ -27,10 +28,12 @@ class PackedHistory(Struct, array_like=True, dict=True):
     recent_entries: bytes = b""
     recent_names: bytes = b""
     origins: list[tuple[str | None, str | None]] = []
-    packed_notes: Raw = Raw(msgspec.msgpack.encode([]))
+    packed_notes: Raw = _NO_NOTES
     void_notes: list[Note] = []
     marked: set[bytes] = set()  # keys that notes have or name; an entry with one needs settling
+    # A stored state may end here. The rest follows from the above; see `rejoin`.
     timeline: list[Milestone] = []
+    notes_crc: int = crc32(_NO_NOTES)  # of those that the timeline was made from
     older: int = 0  # how many bytes of the bulk are entries
     bulk: bytes = HEADER.pack(FORMAT, 0, 0)
 
@@ -61,7 +64,7 @@ class PackedHistory(Struct, array_like=True, dict=True):
     @notes.setter
     def notes(self, notes: Sequence[Note]) -> None:
         self.packed_notes = Raw(msgspec.msgpack.encode(notes))
-        self.timeline = milestones(notes, self.zone_for)
+        self.timeline, self.notes_crc = milestones(notes, self.zone_for), crc32(self.packed_notes)
 
     def zone_for(self, stand_in: str | None) -> str:
         return self.zone if self.own_zone else stand_in or self.zone
@@ -92,9 +95,13 @@ class PackedHistory(Struct, array_like=True, dict=True):
             if position % SIZE == at:
                 yield position // SIZE
 
-    def complete(self) -> None:
-        """A stored state may lack its timeline, and its bulk may then end inside an entry."""
-        self.entries, self.notes = self.entries, self.notes
+    def rejoin(self, bulk: bytes, older: int) -> None:
+        """Takes back the bulk, which is stored apart. Raises if the notes are damaged."""
+        self.bulk, self.older = bulk, older
+        if self.notes_crc != crc32(self.packed_notes):
+            self.notes = _notes.decode(self.packed_notes)  # and so makes their timeline
+        if older % SIZE:  # a key that lay across the divide would not be found
+            self._divide(self.entries, self.names)
 
     @cached_property
     def _index(self) -> set[bytes]:

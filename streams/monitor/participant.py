@@ -107,11 +107,7 @@ class Participant(Struct, array_like=True):
         if not rest.endswith(_SEAL.pack(crc32(bulk))):
             raise msgspec.DecodeError("The state's older entries are not its own.")
         participant = _decoder.decode(rest[: -_SEAL.size])
-        history = participant.history
-        is_bare = history.bulk != b""  # it ends before `timeline`, so later fields have defaults
-        history.bulk, history.older = bulk, older
-        if is_bare:
-            history.complete()
+        participant.history.rejoin(bulk, older)
         return participant
 
 

@@ -90,8 +90,9 @@ class Store(ABC):
 
     @abstractmethod
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
-        """One atomic step. Returns the participants whom someone else changed first.
+        """One atomic step, with at most one write a participant.
 
+        Returns the participants whom someone else changed first.
         Raises Rewound if the store lacks what the receipt expects.
         """
 

@@ -4,8 +4,9 @@ import msgspec
 import pytest
 from msgspec.structs import astuple, replace
 
-from streams.format import HEADER
+from streams.format import HEADER, bulk_size
 from streams.monitor.features import features
+from streams.monitor.history import Outcome
 from streams.monitor.participant import Participant
 from streams.monitor.summary import summarise
 from tests.support import cohort_of, event, losing, person
@@ -27,7 +28,25 @@ def test_a_state_without_a_timeline_opens_wherever_its_bulk_ends(cut):
     bulk = HEADER.pack(1, cut, 0) + history.entries[:cut]
     bare = astuple(replace(history, recent_entries=history.entries[cut:]))[:9]
     rest = msgspec.msgpack.encode([bare, *astuple(participant)[1:]])
-    assert Participant.unpack(bulk + rest + crc32(bulk).to_bytes(4, "little")) == participant
+    opened = Participant.unpack(bulk + rest + crc32(bulk).to_bytes(4, "little")).history
+    assert (opened.events(), opened.timeline) == (history.events(), history.timeline)
+    assert {opened.add(each) for each in history.events()} == {Outcome.DUPLICATE}
+
+
+def test_the_stored_fields_that_every_reader_of_format_1_knows_keep_their_places():
+    participant = person([event("enrolled", 0), *losing(40, source="scale")])
+    history, state = participant.history, participant.pack()
+    _, older, _ = HEADER.unpack_from(state)
+    stored = msgspec.msgpack.decode(state[bulk_size(state) : -4])[0]
+    notes, recent = msgspec.to_builtins(history.notes), history.entries[older:]
+    known = ["p1", "UTC", False, recent, b"", [["scale", None]], notes, [], [*history.marked]]
+    assert stored[:9] == known
+
+
+def test_a_damaged_note_is_noticed_though_a_weigh_in_would_not_read_it():
+    state = person([event("enrolled", 0), *losing(3)]).pack()
+    with pytest.raises(msgspec.DecodeError):
+        Participant.unpack(state.replace(b"enrolled", b"enrollex", 1))
 
 
 def test_the_latest_enrolment_has_the_last_word_on_name_and_age():

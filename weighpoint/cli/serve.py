@@ -32,8 +32,8 @@ def serve(
     settings = load_settings(port=port, host=host)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.host, settings.port))
-        warm_up()
         tune_for_batches()
+        warm_up()
         models = Models(settings.models)
         intake = Intake(engine := engine_for(settings, models))
         stack.enter_context(closing(engine.store))

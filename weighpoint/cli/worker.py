@@ -63,9 +63,9 @@ def _work(settings: "Settings") -> None:
     cluster, models, archive = cluster_for(settings), Models(settings.models), archive_for(settings)
     timing, health = Timing(settings.settle_seconds, settings.session_seconds), Health()
     health.report("start-up", well=False)
-    warm_up()
     tune_for_batches()
     _serve_probes(health, settings.metrics_host, settings.metrics_port)
+    warm_up()
     patience = Patience(health, "start-up")
     while True:
         try:

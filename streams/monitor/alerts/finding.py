@@ -20,7 +20,7 @@ AS_BEFORE = NONE
 
 
 def nobody(people: int) -> Finding:
-    return Finding(np.full(people, NEVER), str)
+    return Finding(np.full(people, NEVER), reason=lambda _: "")
 
 
 def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
