@@ -27,7 +27,7 @@ def compiled(loop: Loop) -> Loop:
     return cast(Loop, dispatcher)
 
 
-class _Cache(FunctionCache):
+class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's own raises on a torn file or a full disk, for which a participant would be blamed."""
 
     def load_overload(self, *which: Any) -> Any:
