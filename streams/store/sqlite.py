@@ -248,7 +248,12 @@ class SqliteStore(Store):
         )
 
     def compact(self) -> bool:
-        self._query("VACUUM")
+        with self._lock:
+            self._query("PRAGMA temp_store = FILE")  # or the whole copy would be made in memory
+            try:
+                self._query("VACUUM")
+            finally:
+                self._query("PRAGMA temp_store = MEMORY")
         ((busy, _, _),) = self._query("PRAGMA wal_checkpoint(TRUNCATE)")
         return not busy
 
