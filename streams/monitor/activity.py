@@ -134,8 +134,7 @@ def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Rules
     # The weekly phase goes by when the next session was due, so a silence that began in it
     # is not forgiven when the calendar moves on to monthly sessions.
     since = np.maximum(days.pick(days.day, end - 1, NONE), since)
-    next_due = np.maximum(calendar.advance(since, rules.core_min_gap_days), since)
-    in_core = next_due < start + rules.core_days
+    in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
     least = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
     return np.maximum(_own_gap(days, end, calendar, rules), least)
 

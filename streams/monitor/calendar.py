@@ -26,7 +26,8 @@ class Calendar:
         if not len(self._closed):
             return day + open_days
         number = self._number(day) + open_days
-        return number + np.searchsorted(self._open_before, number, side="right")
+        reached = number + np.searchsorted(self._open_before, number, side="right")
+        return np.maximum(reached, day)  # a closed day has the number of the open day before it
 
     def _number(self, day: Ints) -> Ints:
         return day - self._closed.searchsorted(day, "right") if len(self._closed) else day

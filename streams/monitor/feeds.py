@@ -14,7 +14,6 @@ from streams.monitor.alerts.decide import Hold
 from streams.monitor.alerts.finding import on
 from streams.monitor.calendar import calendar_of
 from streams.monitor.compiled import compiled
-from streams.monitor.entries import ATTENDED, SCHEDULED, VOID
 from streams.monitor.participant import AlertKind, Participant
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.records import Records, Table
@@ -94,7 +93,9 @@ class Census:
 
         heard = np.zeros((len(gaps) - first_row, len(self._days)), bool)
         whose = (np.array(people, np.int64).reshape(-1, 3), np.array(source_rows, np.int64))
-        _mark(heard, first_row, self._days[0], records.table, records.bounds, records.day, *whose)
+        column = np.minimum(records.day, self._days[-1]) - self._days[0]
+        counts = records.shows_presence & (column >= 0)
+        _mark(heard, first_row, records.table, records.bounds, column, counts, *whose)
         self._bits.append(np.packbits(heard, axis=1))
 
     def stops(self) -> list[Stop]:
@@ -126,21 +127,20 @@ class Census:
 def _mark(
     heard: Bools,
     first_row: int,
-    first_day: int,
     table: Table,
     bounds: Ints,
-    day: Ints,
+    column: Ints,
+    counts: Bools,
     people: Ints,
     source_rows: Ints,
 ) -> None:
     for i in range(len(people)):
         place, own_row, first_origin = people[i, 0], people[i, 1], people[i, 2]
         for at in range(bounds[place], bounds[place + 1]):
-            entry, column = table[at], min(day[at] - first_day, heard.shape[1] - 1)
-            present = entry["kind"] < SCHEDULED or entry["kind"] == ATTENDED
-            if present and column >= 0 and not entry["flags"] & VOID:
-                heard[own_row - first_row, column] = True
-                heard[source_rows[first_origin + entry["origin"]] - first_row, column] = True
+            if counts[at]:
+                source_row = source_rows[first_origin + table[at]["origin"]]
+                heard[own_row - first_row, column[at]] = True
+                heard[source_row - first_row, column[at]] = True
 
 
 def _stopped(

@@ -45,9 +45,6 @@ class Outcome(StrEnum):
     FAILED = "failed"  # the monitor fails on this event, so it is set aside
 
 
-_ADDED = Outcome.ADDED  # looking a member up costs as much as a call
-
-
 class History(PackedHistory):
     def add(self, event: Event, replaced: list[Event] | None = None) -> Outcome:
         """What the event corrects is appended to `replaced`."""
@@ -60,7 +57,7 @@ class History(PackedHistory):
                     return Outcome.DUPLICATE
             elif key not in self.marked and (event.sheet is None or not self._may_correct(event)):
                 self._append(event, key)
-                return _ADDED
+                return Outcome.ADDED
         return self._add_carefully(event, key, [] if replaced is None else replaced)
 
     def events(self) -> list[Event]:

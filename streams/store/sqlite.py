@@ -108,7 +108,7 @@ class SqliteStore(Store):
     def write(self, writes: Sequence[Write], receipt: Receipt = NO_RECEIPT) -> list[str]:
         with self._transaction() as db:
             if receipt.expects:
-                marks = dict(db.execute("SELECT name, value FROM marks"))
+                marks = self.marks()
                 if any(marks.get(name, -math.inf) < at for name, at in receipt.expects.items()):
                     raise Rewound
             if conflicts := _conflicts(db, writes):

@@ -8,11 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from streams.events.schema import Enrolled, Event, Note, Rejection, Retracted
-from streams.events.times import DAY_MS, MINUTE_MS, stamp, to_date
+from streams.events.times import stamp, to_date
 from streams.monitor.cohort import Cohort
-from streams.monitor.entries import CANCELLED, ENTRY, SCHEDULED, VOID
+from streams.monitor.entries import CANCELLED, SCHEDULED, VOID
 from streams.monitor.history import History, Outcome
 from streams.monitor.participant import Participant
+from streams.monitor.records import Records
 from streams.monitor.rules import Rules
 from streams.snapshot import portable_events
 
@@ -59,10 +60,10 @@ def gather(
 
 
 def _last_day(history: History) -> int:
-    table = np.frombuffer(history.entries, ENTRY)
+    records = Records([history])
+    table = records.table
     plan = (table["kind"] == SCHEDULED) | (table["kind"] == CANCELLED)
-    table = table[~plan & (table["flags"] & VOID == 0)]
-    days = (table["ms"] + table["offset"].astype(np.int64) * MINUTE_MS) // DAY_MS
+    days = records.day[~plan & (table["flags"] & VOID == 0)]
     # These two are dated when they were read or typed, which may be years after the rest.
     news = [n for n in history.notes if not (_is_details(n) or isinstance(n, Retracted))]
     return max([int(days.max(initial=0)), *(_day(note, history) for note in news)])
