@@ -24,7 +24,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/python -m scripts.install redis-server java mvn git ss chromium promtool docker-compose
+	$(BIN)/python -m scripts.install redis-server pg_ctlcluster java mvn git ss chromium promtool docker-compose
 	$(BIN)/pytest -n 2 --dist loadfile
 
 soak: install

@@ -9,6 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from streams.store.contract import Store
+from streams.store.redis import RedisStore
+from streams.store.sqlite import SqliteStore
+
 from benchmarks.report import conclude, show
 from benchmarks.rig import Rig
 from benchmarks.setting import arguments, started
@@ -17,9 +21,6 @@ from benchmarks.textbook import Textbook
 from benchmarks.worklist import page_ms
 from benchmarks.workload import PEOPLE, READINGS, Program
 from scripts.servers import Kafka, Redis
-from streams.store.contract import Store
-from streams.store.redis import RedisStore
-from streams.store.sqlite import SqliteStore
 
 DAYS = 3
 LATENCY_SECONDS = 12

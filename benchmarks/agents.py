@@ -11,7 +11,6 @@ import faust
 
 from streams.kafka.app import raw_topic
 from streams.kafka.cluster import Cluster
-from streams.process import tune_for_batches
 
 MARK_EVERY = 1000
 
@@ -46,5 +45,4 @@ async def main(job: str, servers: str, namespace: str) -> None:
 
 
 if __name__ == "__main__":
-    tune_for_batches()
     asyncio.run(main(*sys.argv[1:]))

@@ -9,13 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
+from streams.store import lists
 
 from benchmarks.report import conclude, show
 from benchmarks.setting import arguments, started
 from benchmarks.stream import RATE, WEIGHPOINT, Stream, packed, percentile_ms, produce
 from benchmarks.workload import PEOPLE, Person, Program
 from scripts.servers import Kafka, Redis
-from streams.store import lists
 
 BACKLOG, DEADLINES = 1_000_000, 200_000
 ZHOU_PEOPLE, ZHOU_READINGS = 2520, 121

@@ -1,51 +1,53 @@
 """The engine as a worker runs it, from raw messages to the committed write, without Kafka."""
 
 import time
-from datetime import timedelta
 
-from benchmarks.workload import RULES, Line, Program, chunks
-from streams.delivery.messages import to_queue
-from streams.engine import Engine
-from streams.events.times import midnight, to_day
-from streams.kafka.batches import HAND_BYTES
+from benchmarks.workload import Line, Program, chunks
+from streams.database import offsets
+from streams.engine import sweep
+from streams.engine.engine import Engine
 from streams.kafka.ingest import Ingest
-from streams.kafka.queues import ALERTS_QUEUE
-from streams.kafka.reader import Raw
-from streams.models.scorer import Models
-from streams.store.contract import Receipt, Store
-from streams.store.progress import Log
-from weighpoint.settings.operation import Operation
+from streams.kafka.reader import Fetch
+from streams.kafka.topic import Progress
+from streams.kafka.worker import INBOX_BYTES, MESSAGE_BYTES
 
-_LOG = Log("bench")
+_DAY_SECONDS = 86_400
 
 
 class Rig:
-    def __init__(self, store: Store, program: Program, people: int) -> None:
-        self.store, self.program, self.people = store, program, people
-        self.models, self._offsets, self._days = Models(), dict[int, int](), 0
-        routes = [to_queue(ALERTS_QUEUE, "bench")]
-        self.engine = Engine(store, RULES, self.models, routes, clock=self._noon)
-        settle = Operation().settle_seconds
-        self._ingest = Ingest(self.engine, None, "bench.events", settle, lambda: None)
-        store.write([], Receipt(_LOG.joined))
-        program.fill(store, range(people))
+    def __init__(self, engine: Engine, program: Program, people: int) -> None:
+        self.engine, self.program, self.people = engine, program, people
+        self._progress, self._days, self._offset = Progress(engine.db, "bench", {}), 0, 0
+        self._ingest = Ingest(engine, self._progress, None, "bench.events", lambda: None)
+        engine.people.clock = lambda: self.now
+        self.go_to(program.noon)
+        program.fill(engine, people)
+
+    def go_to(self, moment: float) -> None:
+        self.now = moment
+        offsets.move_watermark(self.engine.db, self._progress.epoch, moment, moment)
 
     def next_day(self, events: int) -> list[Line]:
         """Moves the clock on a day, and returns that day's events."""
+        self.go_to(self.program.noon + self._days * _DAY_SECONDS)
         self._days += 1
-        self.engine.watch.survey()  # a worker's upkeep thread does this
         return self.program.day(self._days - 1, self.people, events)
 
     def seconds(self, lines: list[Line], batch: int | None = None) -> float:
         """In the portions that a worker takes from a backlog, unless `batch` sets their size."""
-        batch = batch or HAND_BYTES * len(lines) // sum(len(line) for _, line in lines)
+        size = sum(len(line) + MESSAGE_BYTES for _, line in lines)
         began = time.perf_counter()
-        for some in chunks(lines, batch):
-            first, now = self._offsets.get(0, 0), self._noon()
-            messages = [Raw(0, first + i, line, now) for i, (_, line) in enumerate(some)]
-            self._ingest.consume(messages, _LOG, self._offsets)
+        for some in chunks(lines, batch or INBOX_BYTES * len(lines) // size):
+            places = list(range(self._offset, self._offset + len(some)))
+            fetch = Fetch(0, places, [line for _, line in some], [False] * len(some), self.now)
+            self._ingest.consume([fetch])
+            self._offset += len(some)
         return time.perf_counter() - began
 
-    def _noon(self) -> float:
-        day = self.program.today + timedelta(max(self._days - 1, 0))
-        return midnight(to_day(day), RULES.timezone) + 12 * 3600
+    def midnight_seconds(self) -> float:
+        """Everyone is judged on a day without events. A worker's upkeep takes the survey before."""
+        self.go_to(self.program.noon + _DAY_SECONDS)
+        sweep.keep_survey(self.engine)
+        began = time.perf_counter()
+        sweep.catch_up(self.engine)
+        return time.perf_counter() - began

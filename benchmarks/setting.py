@@ -1,15 +1,22 @@
 """The servers and the scratch folder that a run of benchmarks needs."""
 
 import argparse
+import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from scripts.servers import Server
-from streams.process import tune_for_batches
+from sqlalchemy import text
+
+from scripts.servers import Postgres, Redis, Server
+from streams.engine.engine import Engine
+from streams.state.redis import Redis as RedisStore
+from weighpoint import wiring
+from weighpoint.settings import Settings
 
 S = TypeVar("S", bound=Server)
 
@@ -22,7 +29,44 @@ def started(kind: type[S]) -> Iterator[S]:
             server.start()
             yield server
         finally:
-            server.stop(signal.SIGKILL)
+            server.remove()
+
+
+@contextmanager
+def engine_on(**settings: str) -> Iterator[Engine]:
+    """Its alerts are queued for Kafka, as a worker's are."""
+    with wiring.opened(Settings.model_construct(**{"kafka": "unused:1"} | settings)) as engine:
+        wiring.store_settings(engine)
+        yield engine
+
+
+@contextmanager
+def on_redis() -> Iterator[Engine]:
+    with (
+        started(Redis) as redis,
+        started(Postgres) as postgres,
+        engine_on(store=redis.url, database=postgres.url) as engine,
+    ):
+        yield engine
+
+
+@contextmanager
+def on_sqlite() -> Iterator[Engine]:
+    with TemporaryDirectory() as folder, engine_on(store=f"{folder}/store.db") as engine:
+        yield engine
+
+
+def rest(engine: Engine) -> None:
+    """Lets the servers finish with what was loaded in bulk, as they would have long ago."""
+    if isinstance(store := engine.people.store, RedisStore):
+        engine.db.run(text("SET statement_timeout = 0"))
+        for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
+            engine.db.run(text(statement))
+        while store.server_info()["aof_rewrite_in_progress"]:
+            time.sleep(0.1)
+    else:
+        engine.db.pragma("wal_checkpoint(TRUNCATE)")
+    os.sync()
 
 
 def arguments(description: str, parts: list[str]) -> tuple[list[str], Path | None]:
@@ -31,5 +75,4 @@ def arguments(description: str, parts: list[str]) -> tuple[list[str], Path | Non
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the ratios here")
     parsed = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    tune_for_batches()
     return parsed.only, parsed.json

@@ -16,13 +16,13 @@ from uuid import uuid4
 
 import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from streams.store import progress
+from streams.store.redis import RedisStore
 
 from benchmarks.agents import MARK_EVERY
 from benchmarks.workload import PEOPLE, Line, Program, chunks
 from scripts.servers import Kafka, Redis
 from streams.kafka.cluster import Cluster
-from streams.store import progress
-from streams.store.redis import RedisStore
 
 RATE = 1000
 WEIGHPOINT = str(Path(sys.executable).with_name("weighpoint"))

@@ -21,7 +21,7 @@ PAGES = {
 
 def page_ms(rig: Rig) -> dict[str, float]:
     engine, settings = rig.engine, Settings.model_construct()
-    site = Site(settings, engine, rig.models, Intake(engine), "http://testserver", demo=True)
+    site = Site(settings, engine, Intake(engine), "http://testserver", demo=True)
     client = TestClient(create_app(site))
     return {name: _median_ms(client, path) for name, path in PAGES.items()}
 

@@ -11,16 +11,19 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from msgspec.structs import replace
 
-from streams.engine import BATCH
+from streams.database import commit, log
+from streams.database.erasure import erase, key_of
+from streams.engine.engine import Engine
 from streams.events.schema import SIMULATED, Enrolled, WeighIn
 from streams.events.times import midnight, to_day
 from streams.models.scorer import Models
-from streams.monitor.assess import assess
-from streams.monitor.history import History
-from streams.monitor.participant import Participant
+from streams.monitor.decide import Caution
+from streams.monitor.history.log import Row, gather
+from streams.monitor.participant import participants
 from streams.monitor.rules import rules_for
-from streams.store import lists
-from streams.store.contract import Store, Write
+from streams.monitor.states import States
+from streams.monitor.step import NO_NEWS, step
+from streams.state.people import Loaded
 from trainers.simulator.profile import draw_profile
 
 PEOPLE, READINGS = 20_000, 100
@@ -89,42 +92,62 @@ class Program:
     def persons(self) -> list[Person]:
         return [Person(number, self.readings, self.today) for number in range(self.distinct)]
 
+    @property
+    def noon(self) -> float:
+        return midnight(to_day(self.today), RULES.timezone) + 12 * 3600
+
     @cached_property
-    def _assessed(self) -> list[Participant]:
-        participants = []
-        for number, person in enumerate(self.persons):
-            history = History(f"p{number}", RULES.timezone)
-            history.add(person.enrolment(number))
-            history.follow_zone(RULES.timezone)
-            for event in person.past:
-                history.add(event)
-            participants.append(Participant(history))
-        assess(participants, np.full(self.distinct, to_day(self.today)), RULES, Models())
-        return participants
+    def _judged(self) -> States:
+        events = [
+            replace(event, participant_id=f"{number:06}")
+            for number, person in enumerate(self.persons)
+            for event in (person.enrolment(number), *person.past)
+        ]
+        states = gather(events, RULES.timezone).states
+        return step(states, NO_NEWS, self.noon, RULES, Models(), Caution()).states
 
-    def fill(self, store: Store, numbers: range, due: float | None = None) -> None:
-        """Writes these people as the engine would have left them after last midnight."""
-        due = due or midnight(to_day(self.today) + 1, RULES.timezone)
-        for first in numbers[::BATCH]:
-            writes = []
-            for number in range(first, min(first + BATCH, numbers.stop)):
-                copy = self._copy(number)
-                copy.listings = lists.listings(copy, due)
-                writes.append(Write(copy.id, 0, copy.pack(), copy.listings))
-            if store.write(writes):
-                raise RuntimeError("The store was not empty.")
+    @cached_property
+    def _readings(self) -> list[list[str]]:
+        return [[log.as_json([event]) for event in person.past] for person in self.persons]
 
-    def _copy(self, number: int) -> Participant:
-        model, id = self._assessed[number % self.distinct], f"p{number}"
-        coach = f"c{number // CASELOAD}"
-        history = replace(model.history, participant_id=id)
-        history.notes = [replace(model.history.notes[0], participant_id=id, coach=coach)]
-        return replace(
-            model,
-            history=history,
-            summary=replace(model.summary, coach=coach),
-            alerts=[replace(each, id=f"{number:08x}{each.id[8:]}") for each in model.alerts],
+    def fill(self, engine: Engine, people: int) -> None:
+        """As a feed would have left them after last midnight, with a row of the log a reading."""
+        erase(engine.db, "someone", self.noon)  # so that every batch has to look out for them
+        situation = engine.people.situation()
+        for first in range(0, people, 1000):
+            numbers = np.arange(first, min(first + 1000, people))
+            states, rows = self._judged.take(numbers % self.distinct), []
+            states.ids = [f"p{number}" for number in numbers]
+            for place, number in enumerate(numbers.tolist()):
+                rows += self._adopt(states, place, number)
+            changes = commit.Commit(situation.installation, self.noon, True, rows)
+            changes.relisted = participants(states)
+            nothing = [b""] * len(states), np.ones(len(states), bool)
+            loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
+            number, generation = commit.write(engine.db, changes), situation.installation.generation
+            engine.people.store.save(loaded.writes(states, situation.basis), generation, number)
+
+    def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:
+        """Makes a copy of a history this person's own, and returns their log."""
+        id, details, listing = (
+            f"p{number}",
+            states.details_of(place),
+            states.headers["listing"][place],
         )
+        enrolment = self.persons[number % self.distinct].enrolment(number)
+        details.coach = enrolment.coach
+        details.alerts = [replace(a, id=f"{number:08x}{a.id[8:]}") for a in details.alerts]
+        states.set_details(place, details)
+        rows, own = (
+            [log.as_stored(id, 1, Row(0, [enrolment, *details.alerts]))],
+            f'"participant_id":"{id}"',
+        )
+        for seq, items in enumerate(self._readings[number % self.distinct], start=2):
+            rows.append(
+                (id, seq, 0.0, "kafka", None, False, items.replace('"participant_id":""', own))
+            )
+        states.headers["seq"][place], states.headers["listing"][place] = len(rows), listing
+        return rows
 
     def day(self, ahead: int, people: int, events: int = PEOPLE, seed: int = 0) -> list[Line]:
         """A weight from each of `events` people in random order, some late, repeated or bad."""

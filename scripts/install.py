@@ -11,6 +11,7 @@ TOOLS = Path(__file__).parent.parent / ".tools"
 DEBIAN_PACKAGES = {
     "java": "default-jre-headless",
     "mvn": "maven",
+    "pg_ctlcluster": "postgresql",
     "promtool": "prometheus",
     "redis-cli": "redis-tools",
     "ss": "iproute2",
@@ -30,6 +31,14 @@ def program(name: str) -> str:
     if path := shutil.which(name):
         return path
     raise SystemExit(f"{name} is missing. Install {package} with your package manager.")
+
+
+def postgres_program(name: str) -> str:
+    """Debian keeps PostgreSQL's own programs off the path."""
+    if not shutil.which("initdb"):
+        program("pg_ctlcluster")
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [Path(program("initdb"))]
+    return str(found[-1].resolve().with_name(name))
 
 
 def kafka_classpath() -> str:

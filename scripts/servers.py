@@ -1,15 +1,18 @@
-"""Real Apache Kafka and Redis servers on loopback, each living in a folder of its own."""
+"""Real Apache Kafka, Redis and PostgreSQL servers on loopback, each living in a folder of its own."""
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
-from scripts.install import kafka_classpath, program
+from scripts.install import kafka_classpath, postgres_program, program
 
 
 def free_port() -> int:
@@ -27,7 +30,8 @@ class Server(ABC):
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
-        self.options: list[str] = []  # more of them, for Redis's server or Kafka's formatting
+        self.options: list[str] = []  # more of them, for the server or for Kafka's formatting
+        self.run_as: dict[str, Any] = {}
 
     @abstractmethod
     def prepare(self) -> list[str]:
@@ -42,6 +46,7 @@ class Server(ABC):
                 stdout=out,
                 stderr=out,
                 start_new_session=True,
+                **self.run_as,
             )
         (self.folder / "pid").write_text(str(process.pid))
         give_up = time.monotonic() + 120
@@ -66,6 +71,10 @@ class Server(ABC):
             while self.pid():
                 time.sleep(0.05)
 
+    def remove(self) -> None:
+        """Ends it at once, for good."""
+        self.stop(signal.SIGKILL)
+
 
 class Redis(Server):
     ready_line = "Ready to accept connections"
@@ -80,6 +89,47 @@ class Redis(Server):
             *("--dir", str(self.folder), "--appendonly", "yes", "--save", ""),
             *("--maxmemory-policy", "noeviction", "--set-proc-title", "no", *self.options),
         ]
+
+
+class Postgres(Server):
+    ready_line = "ready to accept connections"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        if os.geteuid() == 0:  # which PostgreSQL refuses to be
+            self.run_as = {"user": "nobody", "cwd": "/"}
+
+    @property
+    def url(self) -> str:
+        return f"postgresql://weighpoint@127.0.0.1:{self.port}/postgres"
+
+    @property
+    def data(self) -> Path:
+        """Among the temporary files, since the user that it runs as may not get into the folder."""
+        if not (link := self.folder / "data").exists():
+            link.unlink(missing_ok=True)
+            link.symlink_to(home := tempfile.mkdtemp(prefix="weighpoint-postgres-"))
+            if self.run_as:
+                shutil.chown(home, self.run_as["user"])
+        return link.resolve()
+
+    def prepare(self) -> list[str]:
+        if not (self.data / "PG_VERSION").exists():
+            init = [postgres_program("initdb"), "-D", str(self.data), "-U", "weighpoint", "-N"]
+            init += ["--auth=trust", "--encoding=UTF8", "--locale=C"]
+            subprocess.run(init, check=True, capture_output=True, **self.run_as)
+        return [
+            *(postgres_program("postgres"), "-D", str(self.data), "-p", str(self.port)),
+            *("-h", "127.0.0.1", "-k", "", "-c", f"application_name={self.folder}", *self.options),
+        ]
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> None:
+        """SIGTERM would wait for every client. SIGQUIT is its crash, and leaves no process behind."""
+        super().stop(signal.SIGQUIT if how == signal.SIGKILL else how)
+
+    def remove(self) -> None:
+        super().remove()
+        shutil.rmtree(self.data)
 
 
 class Kafka(Server):
@@ -104,6 +154,12 @@ class Kafka(Server):
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
         }
+
+    def second_broker(self, folder: Path) -> "Kafka":
+        other = Kafka(folder)
+        own = {"log.dirs": other.folder / "data", "listeners": f"PLAINTEXT://{other.address}"}
+        other.properties = self.properties | own | {"process.roles": "broker", "node.id": 2}
+        return other
 
     @property
     def address(self) -> str:

@@ -17,6 +17,10 @@ from pathlib import Path
 
 import msgspec
 from kafka import KafkaProducer
+from streams.kafka.queues import ALERTS_QUEUE
+from streams.store import lists, open_store, progress
+from streams.store.contract import Store
+from streams.store.people import everyone
 
 from scripts.servers import Kafka, Redis
 from streams.delivery.messages import AlertEvent
@@ -24,13 +28,9 @@ from streams.engine import Engine
 from streams.events.schema import Event
 from streams.events.times import day_at
 from streams.kafka.cluster import Cluster
-from streams.kafka.queues import ALERTS_QUEUE
 from streams.kafka.reader import Reader
 from streams.models.scorer import Models
 from streams.monitor.rules import rules_for
-from streams.store import lists, open_store, progress
-from streams.store.contract import Store
-from streams.store.people import everyone
 from trainers.simulator import people
 
 # Where it is about noon, so that both runs end on the same day.

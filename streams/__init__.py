@@ -1,1 +1,1 @@
-"""The engine and everything it needs to run: events, monitor, models, stores and Kafka."""
+"""The engine and everything it needs to run: events, monitor, models, database and Kafka."""

@@ -1,5 +1,8 @@
 """Bad data and a passing fault are different things: one is reported, the other retried."""
 
+import traceback
+from pathlib import Path
+
 
 class WeighpointError(Exception):
     """Its message tells the user what is wrong and how to mend it."""
@@ -10,11 +13,17 @@ class Unreadable(WeighpointError):
 
 
 class Unavailable(WeighpointError):
-    """The store or the broker cannot answer now. The same call may succeed later."""
+    """A server cannot answer now. The same call may succeed later."""
 
 
-class Rewound(Unavailable):
-    """The store has lost something that the caller relied on. Start the step again."""
+class Collision(Unavailable):
+    """Nothing was written, because what the write was worked out from has changed since."""
 
     def __init__(self) -> None:
-        super().__init__("The store has lost data since it was last read.")
+        super().__init__("Other writers keep changing the same participants.")
+
+
+def cause(error: Exception) -> str:
+    """Its type and place. Its text is left out of logs, since it may quote a participant's data."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}"

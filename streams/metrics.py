@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from prometheus_client import Counter, Gauge, Histogram
 
 from streams.events.schema import Event
-from streams.monitor.alerts.decide import KINDS, Change
-from streams.monitor.history import Outcome
+from streams.monitor.alerts import KINDS, Transition
+from streams.monitor.history.add import Outcome
 
 _WAITS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
 _STEPS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -18,6 +18,7 @@ ALERTS = Counter("weighpoint_alerts", "Alerts opened and resolved", ["kind", "ch
 DELIVERED = Counter("weighpoint_delivered", "Messages sent from the outbox", ["queue"])
 DELIVERY_FAILURES = Counter("weighpoint_delivery_failures", "Sends that failed", ["queue"])
 INCIDENTS = Counter("weighpoint_incidents", "Losses that were noticed", ["kind"])
+REBUILT = Counter("weighpoint_rebuilt", "States that were rebuilt from the log")
 BATCH_SECONDS = Histogram("weighpoint_batch_seconds", "A batch, load to write", buckets=_STEPS)
 MODEL_SECONDS = Histogram("weighpoint_model_seconds", "Scoring a batch", buckets=_STEPS)
 ALERT_SECONDS = Histogram(
@@ -40,7 +41,7 @@ DEADLINE_DELAY = Gauge("weighpoint_deadline_delay_seconds", "How late the oldest
 LAST_EVENT_AGE = Gauge("weighpoint_last_event_age_seconds", "Since the last event; NaN if none")
 OUTBOX_DEPTH = Gauge("weighpoint_outbox_depth", "Messages waiting", ["queue"])
 OUTBOX_AGE = Gauge("weighpoint_outbox_age_seconds", "The oldest message's wait", ["queue"])
-SET_ASIDE = Gauge("weighpoint_set_aside", "States and events that wait for a repair")
+SET_ASIDE = Gauge("weighpoint_set_aside", "Failing events and participants")
 STOPPED_FEEDS = Gauge("weighpoint_stopped_feeds", "Feeds whose absence alerts wait", ["scope"])
 OPEN_ALERTS = Gauge("weighpoint_open_alerts", "Open alerts", ["kind"])
 PARTICIPANTS = Gauge("weighpoint_participants", "Participants, by status", ["status"])
@@ -51,9 +52,8 @@ DRIFT = Gauge(
 )
 
 # A series that appears with its first count shows no increase, so rare ones start at zero.
-STORE_LOST, STORE_REWOUND, TOPIC_LOST, RETENTION_PASSED = (
-    INCIDENTS.labels(kind)
-    for kind in ("store_lost", "store_rewound", "topic_lost", "retention_passed")
+DATABASE_REWOUND, TOPIC_LOST, RETENTION_PASSED = (
+    INCIDENTS.labels(kind) for kind in ("store_rewound", "topic_lost", "retention_passed")
 )
 REJECTED, FAILED = (EVENTS.labels("unknown", outcome) for outcome in ("rejected", "failed"))
 _ALERTS = {
@@ -78,6 +78,8 @@ def time_batch(began: float, arrived: float, written: float, changes: int) -> No
         ALERT_SECONDS.observe(max(written - arrived, 0))
 
 
-def count_alerts(changes: Iterable[Change]) -> None:
-    for labels, count in Tally((a.kind, bool(a.resolved_on)) for _, a in changes).items():
+def count_alerts(transitions: Iterable[Transition]) -> None:
+    for labels, count in Tally(
+        (t.alert.kind, bool(t.alert.resolved_on)) for t in transitions
+    ).items():
         _ALERTS[labels].inc(count)

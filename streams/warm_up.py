@@ -5,30 +5,23 @@
 
 import gc
 
-import numpy as np
-
-from streams.events.schema import Appointment, Enrolled, WeighIn
+from streams.engine.replay import Replay
+from streams.events.schema import Appointment, Enrolled, Event, WeighIn
 from streams.events.times import to_date
 from streams.models.scorer import Models
-from streams.monitor.assess import assess
-from streams.monitor.feeds import Census
-from streams.monitor.history import History
-from streams.monitor.participant import Participant
 from streams.monitor.rules import Rules
-
-_TODAY = 20_000
 
 
 def warm_up() -> None:
-    """Assesses one made-up newcomer, whom every model scores."""
-    history, began = History("p", "UTC"), _TODAY - 20
-    history.add(Enrolled(participant_id="p", time=str(to_date(began))))
-    history.add(Appointment(participant_id="p", time=str(to_date(began)), status="attended"))
-    for day in range(began, _TODAY, 5):
-        history.add(WeighIn(participant_id="p", time=str(to_date(day)), weight=80, unit="kg"))
-    batch, rules = [Participant(history)], Rules()
-    cohort, _, _ = assess(batch, np.array([_TODAY]), rules, Models())
-    Census(_TODAY, rules).add(batch, cohort.records)
+    """Plays two days of one made-up newcomer, whom every model scores."""
+    began, today = (str(to_date(day)) for day in (20_000, 20_001))
+    events: list[Event] = [
+        Enrolled(participant_id="p", time=began, starts_on=to_date(19_980)),
+        Appointment(participant_id="p", time=began, status="attended"),
+        *(WeighIn(participant_id="p", time=day, weight=80, unit="kg") for day in (began, today)),
+    ]
+    for _ in Replay(events, Rules(), Models()).play():
+        pass
     gc.freeze()  # or the collector would now and then pause to walk the compiler's objects
 
 

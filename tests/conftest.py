@@ -4,9 +4,8 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 
-from scripts.servers import Kafka, Redis
-from streams.store import open_store
-from tests.support import SHARED, Cli
+from scripts.servers import Kafka, Postgres, Redis
+from tests.support import SHARED, Cli, Place
 
 # Tests start hundreds of processes, and each would compile every library again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -27,15 +26,27 @@ def no_outside_settings(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def nothing_fails_unnoticed(caplog):
+    """The engine goes on when a rule raises. A test that means it to clears the log."""
+    yield
+    assert not [r.message for r in caplog.get_records("call") if r.name.endswith(".failures")][:1]
+
+
 def running(server):
     server.start()
     yield server
-    server.stop()
+    server.remove()
 
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     yield from running(Redis(tmp_path_factory.mktemp("redis")))
+
+
+@pytest.fixture(scope="session")
+def postgres_server(tmp_path_factory):
+    yield from running(Postgres(tmp_path_factory.mktemp("postgres")))
 
 
 @pytest.fixture(scope="session")
@@ -48,18 +59,22 @@ def namespace():
     return f"test-{uuid.uuid4().hex[:10]}"
 
 
-@pytest.fixture(params=["sqlite", "redis"])
-def store_location(request, tmp_path):
-    if request.param == "redis":
-        return request.getfixturevalue("redis_server").url
-    return str(tmp_path / "store.db")
+@pytest.fixture
+def on_sqlite(tmp_path):
+    with Place(store=str(tmp_path / "store.db")) as place:
+        yield place
 
 
 @pytest.fixture
-def store(store_location, namespace):
-    store = open_store(store_location, namespace)
-    yield store
-    store.close()
+def on_servers(redis_server, postgres_server, namespace):
+    with Place(store=redis_server.url, database=postgres_server.url, namespace=namespace) as place:
+        yield place
+
+
+@pytest.fixture(params=["sqlite", "servers"])
+def place(request):
+    """An installation in a SQLite file, and one in Redis and PostgreSQL."""
+    return request.getfixturevalue(f"on_{request.param}")
 
 
 @pytest.fixture

@@ -6,19 +6,29 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
+from streams.database import lists, outbox
+from streams.engine.batch import Batch
+from streams.engine.replay import Replay
+from streams.engine.sweep import catch_up
 from streams.events.parse import Parser
 from streams.events.times import midnight, to_day
 from streams.models.scorer import Models
+from streams.monitor.attendance.activity import STATUSES
 from streams.monitor.cohort import Cohort
-from streams.monitor.history import History
-from streams.monitor.rules import rules_for
-from streams.replay import Replay
+from streams.monitor.history.log import Row, gather, rebuild
+from streams.monitor.participant import participants
+from streams.monitor.rules import reason, rules_for
+from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.weight.readings import readings_of
+from weighpoint import wiring
+from weighpoint.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -70,8 +80,8 @@ def play(events, until=None, program="online", **rules):
     last_day = None if until is None else to_day(on(until))
     replay = Replay(events, rules_for(program, **rules), starters(), last_day)
     replay.statuses = {}
-    for day, batch, _ in replay.play():
-        replay.statuses[day - to_day(DAY_0)] = batch[0].summary.status
+    for day, _, stepped in replay.play():
+        replay.statuses[day - to_day(DAY_0)] = STATUSES[stepped.day.status[0]]
     return replay
 
 
@@ -80,15 +90,31 @@ def person(events, until=None, program="online", **rules):
     return participant
 
 
+def states_of(*people):
+    return rebuild({str(n): [Row(0, each)] for n, each in enumerate(people)}, "UTC").states
+
+
 def cohort_of(*people, until=600, **rules):
-    histories = []
-    for events in people:
-        histories.append(History("p1", "UTC"))
-        for each in events:
-            histories[-1].add(each)
-        histories[-1].follow_zone("UTC")
-    today = np.full(len(people), to_day(on(until)))
-    return Cohort(histories, today, rules_for(**rules), day_over=True)
+    return Cohort(states_of(*people), np.full(len(people), to_day(on(until))), rules_for(**rules))
+
+
+def day_of(*people, until=600, **rules):
+    given = states_of(*people), NO_NEWS, 0, rules_for(**rules), no_models, None
+    return step(*given, end_of=to_day(on(until))).day
+
+
+def readings(events):
+    rebuilt = gather(events, "UTC")
+    cohort = Cohort(rebuilt.states, np.array([to_day(on(600))]), rules_for())
+    return readings_of(cohort.readings, 0, rebuilt.histories()[0].entries)
+
+
+def summaries(*people):
+    return [each.summary for each in participants(day_of(*people).states)]
+
+
+def why(alert):
+    return reason(alert.kind, alert.facts)
 
 
 def story(participant, *kinds):
@@ -112,6 +138,70 @@ def eventually(check, seconds=60):
         assert time.monotonic() < give_up, "it did not happen"
         time.sleep(0.1)
     return result
+
+
+class Place(ExitStack):
+    """Where an installation keeps its data, as the settings that say so."""
+
+    def __init__(self, **env):
+        super().__init__()
+        self.env = env
+
+    def open(self, clock=time.time, *, storing=True, **settings):
+        """An engine, as another process would have it."""
+        engine = self.enter_context(wiring.opened(Settings(**self.env | settings)))
+        engine.people.clock = clock
+        if storing:
+            wiring.store_settings(engine)
+        return engine
+
+    @cached_property
+    def engine(self):
+        """For looking at what other processes do."""
+        return self.open(storing=False)
+
+    @property
+    def db(self):
+        return self.engine.db
+
+    @property
+    def people(self):
+        return self.engine.people
+
+    def waiting(self, queue):
+        return outbox.backlogs(self.db).get(queue, (0,))[0]
+
+
+class Program:
+    """An engine whose clock the test moves. Its alerts are queued as for Kafka."""
+
+    def __init__(self, place, **settings):
+        self.now = at(0)
+        self.engine = place.open(lambda: self.now, **{"kafka": "unused:1"} | settings)
+        self.db, self.people = self.engine.db, self.engine.people
+
+    def apply(self, *events, **options):
+        return self.engine.apply(Batch(events, **options))
+
+    def day(self, day, *events, hour=12, **options):
+        self.now = at(day, hour)
+        self.apply(*events, **options)
+        catch_up(self.engine)
+
+    def person(self, who="p1"):
+        return next(iter(self.people.whole([who])), None)
+
+    def story(self, who="p1"):
+        return story(self.people.find(who))
+
+    def listed(self, name="worklist"):
+        return lists.page(self.db, name, None, None)
+
+    def delivered(self):
+        if messages := outbox.claim(self.db, outbox.ALERTS_QUEUE, self.now, 30, 1000):
+            outbox.sent(self.db, messages)
+        events = [json.loads(message.body) for message in messages]
+        return [(each["data"]["kind"], each["type"].rpartition(".")[2]) for each in events]
 
 
 class Cli:

@@ -71,14 +71,14 @@ def test_tokens_and_schemas(cli):
     assert "weigh_in" in (cli.folder / "event.schema.json").read_text()
 
 
-def test_moving_an_installation(cli, redis_server, namespace):
+def test_moving_an_installation(cli, on_servers):
     cli("simulate", "--participants", 3, "--out", "few.jsonl")
     cli("import", "few.jsonl")
-    moving = block("docs/operating.md", "import moved").replace("redis://…", redis_server.url)
-    shell(f"export WEIGHPOINT_NAMESPACE={namespace}\n{moving}", cli.folder)
-    assert (
-        "sim-00003" in cli("show", "sim-00003", store=redis_server.url, namespace=namespace).stdout
-    )
+    moving = block("docs/operating.md", "import moved")
+    env = on_servers.env
+    moving = moving.replace("redis://…", env["store"]).replace("postgresql://…", env["database"])
+    shell(f"export WEIGHPOINT_NAMESPACE={env['namespace']}\n{moving}", cli.folder)
+    assert "sim-00003" in cli("show", "sim-00003", **env).stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

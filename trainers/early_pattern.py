@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from streams.monitor.baseline import EARLY
-from streams.monitor.patterns import PATTERNS, Pattern
+from streams.monitor.weight.patterns import PATTERNS, Pattern
 from trainers.datasets import MIN_EACH, Dataset, Untrainable
 from trainers.export import from_pipeline
 from trainers.fitted import Fitted

@@ -1,23 +1,24 @@
-"""What `weighpoint doctor` looks at. It creates nothing."""
+"""What `weighpoint doctor` looks at. It makes no file and no topic."""
 
 import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from streams import quarantine
-from streams.engine import Engine
+from sqlalchemy import func, select
+
+from streams.database import installation, lists, refusals
+from streams.database.connection import Database
+from streams.database.sqlite import Sqlite
+from streams.engine import survey, sweep
+from streams.engine.engine import Engine
 from streams.errors import WeighpointError
-from streams.models.scorer import Models, no_models
-from streams.store import is_redis, lists, progress
-from streams.store.contract import Store
-from streams.store.redis import RedisStore
-from streams.store.sqlite import SqliteStore
+from streams.models.scorer import Models
+from streams.state.redis import Redis
+from weighpoint import wiring
 from weighpoint.settings import Settings, load_settings
-from weighpoint.wiring import archive_for, cluster_for, store_for
 
 _LATE_SECONDS = 600
 _LOW_DISK_BYTES = 200 * 2**20
@@ -41,6 +42,7 @@ def findings() -> Iterator[Finding]:
     checks: list[tuple[str, Callable[[Settings], Iterator[Finding]], str]] = [
         ("settings", _settings, ""),
         ("store", _store, "Check WEIGHPOINT_STORE, and that its server runs."),
+        ("database", _database, "Check WEIGHPOINT_DATABASE, and that its server runs."),
         ("Kafka", _kafka, "Check WEIGHPOINT_KAFKA, the broker, and the kafka_* settings."),
         ("models", _models, "Mend WEIGHPOINT_MODELS, or train the model again."),
     ]
@@ -52,7 +54,6 @@ def findings() -> Iterator[Finding]:
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:
-    yield Finding("ok", "settings", f"the {settings.program} preset, in {settings.timezone}")
     for name in sorted(os.environ):
         setting = name.removeprefix("WEIGHPOINT_").partition("__")[0].lower()
         if name.startswith("WEIGHPOINT_") and setting not in Settings.model_fields:
@@ -60,117 +61,128 @@ def _settings(settings: Settings) -> Iterator[Finding]:
 
 
 def _store(settings: Settings) -> Iterator[Finding]:
-    path = Path(settings.store).expanduser()
-    is_url = "://" in settings.store or settings.store.lower().startswith(("redis:", "rediss:"))
-    if not is_url and not path.exists():
-        yield Finding(
-            "note", "store", f"{path} does not exist yet", "`import` or `serve` makes it."
-        )
+    if not wiring.uses_redis(settings):
+        if settings.database and "store" in settings.model_fields_set:
+            text = "is a file, which holds everything, so `database` is not used"
+            yield Finding("note", "store", text, "Take one of the two settings out.")
         return
-    with closing(store_for(settings)) as store:
-        people = sum(1 for _ in store.participant_ids())
-        yield Finding("ok", "store", f"answers, and holds {people:,} participants")
-        if isinstance(store, RedisStore):
-            yield from _redis(store.server_info())
-        elif isinstance(store, SqliteStore):
-            yield from _sqlite(store, path)
-        yield from _work(Engine(store, settings.monitor_rules(), no_models), settings)
-        yield from _snapshots(store, settings, people)
+    with closing(Redis(settings.store, settings.namespace)) as store:
+        info = store.server_info()
+        if info and info.get("role") == "slave":
+            yield Finding("FAIL", "Redis", "is a replica", "Point WEIGHPOINT_STORE at the primary.")
+        elif info and info.get("cluster_enabled"):
+            yield Finding(
+                "FAIL", "Redis", "is a cluster", "Use one Redis, with or without replicas."
+            )
+        elif info and 0 < 0.9 * info.get("maxmemory", 0) < info["used_memory"]:
+            text = "has used over 90% of its memory, and states that do not fit are slow to rebuild"
+            yield Finding("FAIL", "Redis", text, "Raise `maxmemory`.")
+        else:
+            store.probe()
+            yield Finding("ok", "Redis", "answers, and takes writes")
 
 
-def _redis(info: dict[str, Any] | None) -> Iterator[Finding]:
-    if info is None:
-        yield Finding("note", "Redis", "its persistence is unknown", "Allow this user +info.")
+def _database(settings: Settings) -> Iterator[Finding]:
+    if not wiring.exists(settings):
+        text = f"{wiring.database_location(settings)[0]} does not exist yet"
+        yield Finding("note", "database", text, "`import` or `serve` makes it.")
+        yield from _describe(Models(), settings.alert_on_starters) if not settings.models else ()
         return
-    limit = info.get("maxmemory", 0)
-    faults = [
-        (
-            not info.get("aof_enabled"),
-            "keeps no append-only file, so a crash loses all since its last dump",
-            "Set `appendonly yes`.",
-        ),
-        (
-            info.get("aof_last_write_status", "ok") != "ok",
-            "cannot write its append-only file",
-            "Free some of its disk.",
-        ),
-        (
-            info.get("maxmemory_policy", "noeviction") != "noeviction",
-            "may evict participants when it is full",
-            "Set `maxmemory-policy noeviction`.",
-        ),
-        (
-            limit and info["used_memory"] > 0.9 * limit,
-            "has used over 90% of its memory",
-            "Raise `maxmemory`.",
-        ),
-        (info.get("role") == "slave", "is a replica", "Point WEIGHPOINT_STORE at the primary."),
-        (info.get("cluster_enabled"), "is a cluster", "Use one Redis, with or without replicas."),
-    ]
-    found = [Finding("FAIL", "Redis", text, remedy) for wrong, text, remedy in faults if wrong]
-    yield from found or [Finding("ok", "Redis", "append-only, and evicts nothing")]
+    with wiring.opened(settings) as engine:
+        db, config, people = engine.db, engine.people.config, lists.size(engine.db)
+        yield Finding("ok", "database", f"answers, and holds {people:,} participants")
+        rules = config.rules
+        yield Finding("ok", "settings", f"the {rules.program} preset, in {rules.timezone}")
+        if isinstance(db, Sqlite):
+            yield from _sqlite(db)
+            yield from _snapshots(db, settings, people)
+        else:
+            yield from _postgres(db)
+        yield from _work(engine, settings)
+        yield from _describe(config.models, rules.alert_on_starters)
 
 
-def _sqlite(store: SqliteStore, path: Path) -> Iterator[Finding]:
-    if not store.is_intact():
+def _sqlite(db: Sqlite) -> Iterator[Finding]:
+    if db.pragma("quick_check(1)") != "ok":
         remedy = "Move it away, and `weighpoint import` the latest snapshot's folder."
-        yield Finding("FAIL", "store", f"{path} is damaged", remedy)
-    if (free := shutil.disk_usage(path).free) < _LOW_DISK_BYTES:
-        yield Finding("FAIL", "store", f"its disk has {free // 2**20} MB left", "Free some space.")
+        yield Finding("FAIL", "database", f"{db.path} is damaged", remedy)
+    if (free := shutil.disk_usage(db.path).free) < _LOW_DISK_BYTES:
+        yield Finding(
+            "FAIL", "database", f"its disk has {free // 2**20} MB left", "Free some space."
+        )
+
+
+def _postgres(db: Database) -> Iterator[Finding]:
+    for name in ("fsync", "synchronous_commit"):
+        if db.value(select(func.current_setting(name))) == "off":
+            text = f"has {name} off, so a crash can lose what was saved"
+            yield Finding("FAIL", "PostgreSQL", text, f"Set `{name} = on`.")
+    if db.value(select(func.pg_is_in_recovery())):
+        yield Finding(
+            "FAIL", "PostgreSQL", "is a standby", "Point WEIGHPOINT_DATABASE at the primary."
+        )
 
 
 def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
-    store, now = engine.store, engine.clock()
-    watermark = progress.watermark(store.marks())
-    if watermark is not None and now - watermark > _LATE_SECONDS:
+    db, now, seen = engine.db, engine.clock(), installation.read(engine.db)
+    moment, behind = engine.watermark(seen, now)
+    if behind and not settings.kafka:
+        text = "wait for workers that have fed this installation, though `kafka` is not set here"
+        remedy = "Start a worker. If Kafka is gone for good, start `weighpoint serve` without it."
+        yield Finding("FAIL", "alerts", text, remedy)
+    elif now - moment > _LATE_SECONDS:
         remedy = "Start `weighpoint worker`, or let it catch up."
         yield Finding("FAIL", "alerts", "wait, because Kafka is not being read", remedy)
-    elif overdue := store.count(lists.DUE, up_to=now - _LATE_SECONDS):
-        runner = "worker" if settings.kafka else "serve"
-        text = f"{overdue:,} participants are past their deadline"
-        yield Finding("note", "alerts", text, f"Keep `weighpoint {runner}` running.")
+    elif sweep.due_since(engine, now - _LATE_SECONDS) is not None:
+        remedy = f"Keep `weighpoint {'worker' if settings.kafka else 'serve'}` running."
+        yield Finding("note", "alerts", "some participants are due to be looked at again", remedy)
 
-    survey = engine.watch.survey()
-    for stop in survey.stops:
+    fresh = behind or survey.is_fresh(db, moment)
+    for stop in (survey.stored(seen) if fresh else survey.take(engine.people, moment)).overdue:
         remedy = "Find out why it stopped. If those people have finished, send their exits."
         yield Finding("FAIL", "feed", stop.notice, remedy)
-    remedy = "Run `weighpoint doctor --repair`."
-    for item in quarantine.everything(store):
-        what = "a message" if not item.participant_id else f"an event of {item.participant_id}"
-        what = f"the state of {item.participant_id}" if item.state is not None else what
-        yield Finding("FAIL", "set aside", f"{what} ({item.cause})", remedy)
-    if damaged := store.count(lists.DAMAGED) + len(survey.unreadable):
-        yield Finding("FAIL", "set aside", f"{damaged:,} participants get no alerts", remedy)
+    remedy = "Once the cause is mended, run `weighpoint doctor --repair`."
+    for id, why, event, _ in refusals.set_aside(db):
+        if event is None:
+            again = "Import a snapshot of the earlier version that has them, or their files."
+            if not engine.people.find(id or ""):
+                yield Finding("FAIL", "set aside", f"{id}: {why}", again)
+        else:
+            yield Finding(
+                "FAIL", "set aside", f"{f'an event of {id}' if id else 'a message'} ({why})", remedy
+            )
+    for id, why in lists.failing(db).items():
+        yield Finding("FAIL", "alerts", f"none can be worked out for {id} ({why})", remedy)
 
 
-def _snapshots(store: Store, settings: Settings, people: int) -> Iterator[Finding]:
-    archive = archive_for(settings)
-    parent = next(each for each in (archive.folder, *archive.folder.parents) if each.exists())
-    if not archive.every:
+def _snapshots(db: Database, settings: Settings, people: int) -> Iterator[Finding]:
+    backups = wiring.backups_for(settings)
+    parent = next(each for each in (backups.folder, *backups.folder.parents) if each.exists())
+    if not backups.every:
         yield Finding("note", "snapshots", "are off", "Set snapshot_minutes.")
     elif not (parent.is_dir() and os.access(parent, os.W_OK)):
         yield Finding("FAIL", "snapshots", f"{parent} is no writable folder", "Set snapshots.")
-    elif own := archive.snapshots(store):
-        age = time.time() - own[0][1].taken_at
-        text = f"the latest in {archive.folder} is {age / 60:,.0f} minutes old"
-        if age > 2 * archive.every + _LATE_SECONDS:
+    elif own := backups.taken(db):
+        age = time.time() - own[0][0]
+        text = f"the latest in {backups.folder} is {age / 60:,.0f} minutes old"
+        if age > 2 * backups.every + _LATE_SECONDS:
             yield Finding("note", "snapshots", text, "A running worker or server takes them.")
         else:
             yield Finding("ok", "snapshots", text)
     elif people:
-        text = f"there is none in {archive.folder}"
+        text = f"there is none in {backups.folder}"
         yield Finding("note", "snapshots", text, "A running worker or server takes them.")
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:
     if not settings.kafka:
-        if is_redis(settings.store):
+        if wiring.uses_redis(settings):
             remedy = "Set WEIGHPOINT_KAFKA if workers feed this store."
             yield Finding("note", "Kafka", "is not set, so it was not checked", remedy)
         return
     from kafka.admin import ConfigResource
 
-    cluster = cluster_for(settings)
+    cluster = wiring.cluster_for(settings)
     with cluster.reachable(), closing(cluster.admin()) as admin:
         topics = cluster.describe(admin)
         safety = "with TLS" if cluster.tls else "without TLS"
@@ -180,6 +192,15 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
                 remedy = "`weighpoint worker` creates it, if its user may."
                 yield Finding("note", "topics", f"{name} does not exist", remedy)
                 continue
+            if lost := topics[name].leaderless:
+                text = f"partitions {lost} of {name} have no leader"
+                yield Finding("FAIL", "topics", text, "Start the brokers that hold them.")
+            if alone := topics[name].unreplicated:
+                text = (
+                    f"partitions {alone} of {name} are unreplicated: one broker has the only copy"
+                )
+                remedy = "Raise the replication factor, or have that broker flush every message."
+                yield Finding("note", "topics", text, remedy)
             described = admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")
             config = {key: each["value"] for key, each in described["topic"][name].items()}
             days = int(config["retention.ms"]) / _DAY_MS
@@ -193,18 +214,18 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
                 yield Finding("note", "topics", text, remedy)
             else:
                 yield Finding("ok", "topics", text)
-    if not is_redis(settings.store):
+    if not (settings.database or "").startswith("postgres"):
         text = "is a file, which workers on other machines cannot share"
-        yield Finding("note", "store", text, "Set WEIGHPOINT_STORE to a redis:// URL.")
+        yield Finding("note", "database", text, "Set WEIGHPOINT_DATABASE to a postgresql:// URL.")
 
 
 def _models(settings: Settings) -> Iterator[Finding]:
-    models = Models(settings.models)
+    if folder := wiring.folder_for(settings):
+        yield Finding("ok", "models", f"{settings.models} has {len(folder.models)} that load")
+
+
+def _describe(models: Models, alert_on_starters: bool) -> Iterator[Finding]:
     for name, card in models.cards.items():
-        text = f"{name} {card.version}, trained on {card.data.kind} data"
-        if name in models.problems:
-            yield Finding("FAIL", "models", models.problems[name], "Train the model again.")
-        else:
-            yield Finding("ok", "models", text)
-    if notice := models.notice(settings.alert_on_starters):
+        yield Finding("ok", "models", f"{name} {card.version}, trained on {card.data.kind} data")
+    if notice := models.notice(alert_on_starters):
         yield Finding("note", "models", notice)

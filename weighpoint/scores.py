@@ -1,35 +1,41 @@
 """Picks the rows of scores.csv from a replay."""
 
-from collections.abc import Sequence
+import numpy as np
 
 from streams.events.times import to_date
 from streams.models.scorer import Models
-from streams.monitor.cohort import Cohort
-from streams.monitor.participant import Participant
+from streams.monitor.ragged import NONE, Ints
+from streams.monitor.step import Stepped
 from weighpoint.tables import AddRow
 
 
 class ScoreLog:
     """`engagement` every 7th day after enrolment; any other model when it first scores."""
 
-    def __init__(self, add_row: AddRow, models: Models) -> None:
+    def __init__(self, add_row: AddRow, models: Models, people: int) -> None:
         self._add_row, self._models = add_row, models
-        self._logged: set[tuple[str, str, int]] = set()
+        # For each model and person, the start of the last stay that was logged.
+        self._logged: dict[str, Ints] = {name: np.full(people, NONE) for name in models.cards}
 
-    def add(self, day: int, batch: Sequence[Participant], cohort: Cohort) -> None:
-        patterns = None
-        starts = cohort.activity.start.tolist()
-        for i, (participant, start) in enumerate(zip(batch, starts, strict=True)):
-            for model, probability in participant.scores.items():
-                if model == "engagement":
-                    due = day > start and (day - start) % 7 == 0
-                else:
-                    due = (participant.id, model, start) not in self._logged
-                    self._logged.add((participant.id, model, start))
-                if not due:
-                    continue
-                likeliest = None
-                if model == "early-pattern":
-                    patterns = patterns or self._models.early_patterns(cohort)
-                    likeliest = next(iter(patterns[i] or ()), None)
-                self._add_row(participant.id, to_date(day), model, probability, likeliest)
+    def add(self, today: int, who: Ints, stepped: Stepped) -> None:
+        start, rows, date = stepped.day["start"], [], to_date(today)
+        for order, (model, probability, *_) in enumerate(stepped.risks):
+            due, logged = ~np.isnan(probability), self._logged[model]
+            if model == "engagement":
+                due &= (today > start) & ((today - start) % 7 == 0)
+            else:
+                due &= logged[who] != start
+                logged[who[due]] = start[due]
+            patterns = (
+                self._models.early_patterns(stepped.day)
+                if model == "early-pattern" and due.any()
+                else None
+            )
+            for i, chance in zip(
+                np.flatnonzero(due).tolist(), probability[due].tolist(), strict=True
+            ):
+                rows.append(
+                    (i, order, model, chance, patterns and next(iter(patterns[i] or ()), None))
+                )
+        for i, _, model, chance, likeliest in sorted(rows):
+            self._add_row(stepped.states.ids[i], date, model, chance, likeliest)

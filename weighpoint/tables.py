@@ -1,6 +1,7 @@
 """The CSV files that `replay` and `export` write."""
 
 import csv
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import IO, Any, Protocol
 
 from streams.events.schema import Rejection
 from streams.monitor.participant import Participant
+from streams.monitor.rules import reason
 
 PARTICIPANTS = (
     "participant_id status weigh_ins held first_kg last_kg last_active degree adj_r2_linear "
@@ -25,12 +27,16 @@ class AddRow(Protocol):
 
 @contextmanager
 def replacing(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
-    """The old file stays until the new one is whole. Its folder is private: this is health data."""
+    """The old file stays until the new one is whole. It is private: this is health data."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
     try:
+        partial.unlink(missing_ok=True)
+        partial.touch(mode=0o600)
         with partial.open(mode, **options) as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -57,17 +63,17 @@ def write_tables(
     ):
         for each in participants:
             s = each.summary
-            assert s is not None
             add_participant(
                 *(each.id, s.status, s.weigh_ins, s.held, s.first_kg, s.last_kg, s.last_active),
                 *(s.degree, *s.adj_r2, s.pattern, each.scores.get("engagement")),
                 " ".join(sorted(alert.kind for alert in each.open_alerts)),
                 s.provisional if s.pattern else None,
                 *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
-                "simulated" if each.history.simulated else "real",
+                "simulated" if each.simulated else "real",
             )
             for a in each.alerts:
-                add_alert(a.id, each.id, a.kind, a.opened_on, a.resolved_on, a.reason, a.onset)
+                why = reason(a.kind, a.facts)
+                add_alert(a.id, each.id, a.kind, a.opened_on, a.resolved_on, why, a.onset)
     with table(folder / "rejected.csv", REJECTED) as add_rejection:
         for rejection in sorted(rejections, key=lambda each: (each.file, each.row)):
             add_rejection(rejection.file, rejection.row, rejection.reason)

@@ -1,8 +1,11 @@
 """The two ways out: a signed webhook, and whatever Apprise can reach."""
 
 import logging
+from copy import copy
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from hashlib import blake2b
+from typing import Any, cast
 
 import httpx
 from apprise import Apprise, AppriseAsset, NotifyFormat
@@ -18,9 +21,9 @@ _NO_ANSWER_AT_GATEWAY = (502, 504)
 class Undelivered(Exception):
     """Its message is shown to managers, so it never holds a URL: those carry passwords."""
 
-    def __init__(self, reason: str, retry_after: float = 0) -> None:
+    def __init__(self, reason: str, retry_after: float = 0, *, partly: bool = False) -> None:
         super().__init__(reason)
-        self.retry_after = retry_after
+        self.retry_after, self.partly = retry_after, partly  # `partly`: other recipients have it
 
 
 class Refused(Undelivered):
@@ -59,15 +62,26 @@ class AppriseChannel:
         asset = AppriseAsset(
             app_id="Weighpoint", app_desc="Weighpoint", image_url_mask="", image_url_logo=""
         )
-        self._apprise = Apprise(asset=asset)
-        if not self._apprise.add(url):
+        services = Apprise(asset=asset)
+        if not services.add(url):
             raise WeighpointError(
                 f"Settings: notify.{name}.apprise is not a URL that Apprise knows."
             )
+        # Apprise only says whether every recipient took a message, so each is sent their own.
+        self.recipients: dict[str, Apprise] = {}
+        for service in services:
+            targets = getattr(service, "targets", None)
+            for target in targets if isinstance(targets, list) and targets[1:] else [None]:
+                one: Any = copy(service)
+                if target is not None:
+                    one.targets = [target]
+                    if target != cast(list[object], targets)[0] and hasattr(one, "cc"):
+                        one.cc, one.bcc = set(), set()  # they get the first one's copy
+                key = blake2b(repr((one.url(), target)).encode(), digest_size=6).hexdigest()
+                self.recipients[key] = Apprise(one, asset=asset)
 
-    def send(self, title: str, body: str) -> None:
-        if not self._apprise.notify(body, title, body_format=NotifyFormat.TEXT):
-            raise Undelivered("It cannot be reached, or it refused the message.")
+    def send(self, recipient: str, title: str, body: str) -> bool:
+        return bool(self.recipients[recipient].notify(body, title, body_format=NotifyFormat.TEXT))
 
 
 def _seconds(retry_after: str, now: datetime) -> float:

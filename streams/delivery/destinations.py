@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
+from streams.database.settings import Route
 from streams.events.times import known_zone
-from streams.monitor.participant import AlertKind, Participant
-from streams.store.lists import UNASSIGNED
+from streams.monitor.alerts import AlertKind
 
 _SECRET_BYTES = 24  # the least that Standard Webhooks allows
 
@@ -32,11 +32,10 @@ class Destination(BaseModel):
     digest_at: time | None = None
     escalate_after_hours: float | None = Field(None, ge=0, le=24 * 30)
 
-    def covers(self, participant: Participant, kind: AlertKind) -> bool:
-        coach = (participant.summary and participant.summary.coach) or UNASSIGNED
-        return (self.coaches is None or coach in self.coaches) and (
-            self.kinds is None or kind in self.kinds
-        )
+    @property
+    def route(self) -> Route:
+        which = self.coaches, self.kinds, self.alerts, self.escalate_after_hours
+        return Route(bool(self.webhook), *which)
 
     @field_validator("timezone")
     @classmethod

@@ -1,24 +1,24 @@
 """How a destination has been doing. It is stored, so a restart still honours Retry-After."""
 
-import msgspec
-from msgspec import Struct
+from typing import NamedTuple
 
-from streams.store.contract import Record, Store
+from sqlalchemy import select
 
-TABLE = "deliveries"
+from streams.database.connection import Database
+from streams.database.tables import deliveries
 
 
-class Health(Struct):
+class Health(NamedTuple):
     delivered_at: float | None = None
     failures: int = 0  # in a row
     error: str | None = None
     not_before: float = 0
 
 
-def health_of(store: Store, name: str) -> Health:
-    found = store.get(TABLE, name)
-    return msgspec.json.decode(found, type=Health) if found else Health()
+def health_of(db: Database, name: str) -> Health:
+    found = db.rows(select(deliveries).where(deliveries.c.destination == name))
+    return Health(*found[0][1:]) if found else Health()
 
 
-def note_health(store: Store, name: str, health: Health, now: float) -> None:
-    store.put(Record(TABLE, name, msgspec.json.encode(health), now))
+def note_health(db: Database, name: str, health: Health) -> None:
+    db.put(deliveries, [(name, *health)])

@@ -1,39 +1,35 @@
 """The courier for a person: one message a participant, quiet hours, a digest, escalations."""
 
-from collections.abc import Callable
-
 import msgspec
+from sqlalchemy import select
 
+from streams.database import lists, outbox
+from streams.database.outbox import Message
+from streams.database.tables import digests
 from streams.delivery import routes
-from streams.delivery.channels import AppriseChannel
+from streams.delivery.channels import AppriseChannel, Undelivered
 from streams.delivery.courier import Courier
 from streams.delivery.destinations import Destination
 from streams.delivery.hours import digest_day, is_quiet
 from streams.delivery.routes import Notice
-from streams.delivery.wording import Text, Wording
-from streams.monitor.participant import Alert, Participant
-from streams.store import lists, people
-from streams.store.contract import Message, Receipt, Record, Store
-
-_DIGESTS = "digests"
-_DIGEST_COUNTS = 1000
+from streams.delivery.wording import DIGEST_LINES, Text, Wording
+from streams.monitor.alerts import Alert
+from streams.monitor.participant import Participant
+from streams.state.people import People
 
 
 class PersonalCourier(Courier):
     def __init__(
-        self,
-        name: str,
-        destination: Destination,
-        store: Store,
-        clock: Callable[[], float],
-        wording: Wording,
-        program_zone: str,
+        self, name: str, destination: Destination, people: People, wording: Wording
     ) -> None:
-        super().__init__(name, store, clock)
+        super().__init__(name, people)
         assert destination.apprise
         self._channel = AppriseChannel(name, destination.apprise.get_secret_value())
         self._destination, self._wording = destination, wording
-        self._zone = destination.timezone or program_zone
+
+    @property
+    def _zone(self) -> str:
+        return self._destination.timezone or self._people.config.rules.timezone
 
     def deliver(self) -> bool:
         self._queue_digest()
@@ -45,24 +41,44 @@ class PersonalCourier(Courier):
         return [routes.escalation_queue(self.name), routes.queue(self.name)]
 
     def _queue_digest(self) -> None:
-        now = self._clock()
+        now, last = self._clock(), select(digests.c.day).where(digests.c.destination == self.name)
         day = digest_day(now, self._zone, self._destination.digest_at)
-        if day and self._store.get(_DIGESTS, self.name) != day.encode():
-            body = msgspec.json.encode(Notice("digest"))
+        if day and self._db.value(last) != day:
             # No participant's id is empty, so this key joins nobody's bundle.
-            message = Message(routes.queue(self.name), "\ndigest", body, now)
-            done = Record(_DIGESTS, self.name, day.encode(), now)
-            self._store.write([], Receipt(messages=[message], records=[done]))
+            message = Message(
+                routes.queue(self.name), "\ndigest", msgspec.json.encode(Notice("digest")), now
+            )
+            with self._db.writing():
+                outbox.sent(self._db, [message])  # yesterday's, if one recipient never took it
+                outbox.enqueue(self._db, [message])
+                self._db.put(digests, [(self.name, day)])
 
     def _send(self, messages: list[Message]) -> bool:
         notices = [msgspec.json.decode(message.body, type=Notice) for message in messages]
-        text = self._digest() if notices[0].about == "digest" else self._about(notices)
-        if text:
-            self._channel.send(*text)
-        return text is not None
+        recipients, failed, sent = self._channel.recipients, 0, False
+        for recipient in recipients:
+            # One who has had some of these is told only of the rest.
+            owed = [n for n, m in zip(notices, messages, strict=True) if recipient not in m.reached]
+            if not owed or not (
+                text := self._digest() if owed[0].about == "digest" else self._about(owed)
+            ):
+                continue
+            if not self._channel.send(recipient, *text):
+                failed += 1
+                continue
+            sent = True
+            if len(recipients) > 1:
+                outbox.note_reached(self._db, messages, recipient)
+        if failed == len(recipients):
+            raise Undelivered("It cannot be reached, or it refused the message.")
+        if failed:
+            raise Undelivered(
+                f"{failed} of its {len(recipients)} recipients refused the message.", partly=True
+            )
+        return sent
 
     def _about(self, notices: list[Notice]) -> Text | None:
-        participant = people.find(self._store, notices[0].participant_id)
+        participant = self._people.find(notices[0].participant_id)
         if participant is None:
             return None
         queued = {notice.alert_id for notice in notices}
@@ -75,20 +91,11 @@ class PersonalCourier(Courier):
         return self._wording.alerts(participant, news, escalated) if news else None
 
     def _digest(self) -> Text | None:
-        coaches, kinds = self._destination.coaches, self._destination.kinds
-        ids = {
-            id
-            for coach in ([None] if coaches is None else coaches)
-            for name in ([lists.WORKLIST] if kinds is None else map(lists.having, kinds))
-            for id, _ in self._store.listed(lists.of(name, coach), limit=_DIGEST_COUNTS)
-        }
-        listed = people.load(self._store, sorted(ids))
-        listed.sort(key=lambda each: each.listings.get(lists.WORKLIST, 0))
-        due = [(each, alerts) for each in listed if (alerts := self._covered(each))]
-        count = f"{'At least ' * (len(ids) >= _DIGEST_COUNTS)}{len(due):,}"
-        return self._wording.digest(due, count) if due else None
+        ids = lists.with_alerts(self._db, self._destination.coaches, self._destination.kinds)
+        first = [(each, self._covered(each)) for each in self._people.some(ids[:DIGEST_LINES])]
+        return self._wording.digest(first, len(ids)) if ids else None
 
     def _covered(self, participant: Participant) -> list[Alert]:
         """Asked again when sending: the participant may have moved to another coach."""
-        alerts = participant.pending_alerts
-        return [alert for alert in alerts if self._destination.covers(participant, alert.kind)]
+        route, coach = self._destination.route, participant.details.coach
+        return [alert for alert in participant.pending_alerts if route.covers(coach, alert.kind)]

@@ -1,16 +1,15 @@
-"""Which alerts are queued for which destination, in the write that opens or resolves them."""
+"""Which alerts are queued for which destination, in the commit that opens or resolves them."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from streams.delivery.destinations import Destination
-from streams.delivery.messages import Route, to_queue
-from streams.monitor.alerts.decide import Change
-from streams.monitor.participant import SAFETY, Participant
-from streams.store.contract import Message
+from streams.database.outbox import ALERTS_QUEUE, Message
+from streams.database.settings import Configuration, Route
+from streams.delivery.messages import alert_event
+from streams.monitor.alerts import SAFETY, Transition
 
 
 class Notice(Struct, omit_defaults=True):
@@ -30,52 +29,49 @@ def escalation_queue(name: str) -> str:
     return f"escalate:{name}"
 
 
-def notification_routes(destinations: Mapping[str, Destination], namespace: str) -> list[Route]:
-    return [
-        _to_webhook(name, each, namespace) if each.webhook else _to_person(name, each)
-        for name, each in destinations.items()
-    ]
+@dataclass(frozen=True)
+class Router:
+    config: Configuration
+    namespace: str
+    now: float
 
-
-def handover(
-    routes: Sequence[Route], before: Participant, after: Participant, now: float
-) -> list[Message]:
-    """Someone's open alerts, for the destinations that cover their new coach but not the old."""
-
-    def messages(participant: Participant) -> list[Message]:
-        changes = [Change(participant, alert) for alert in after.open_alerts]
-        return [message for each in changes for route in routes for message in route(each, now)]
-
-    had = {message.queue for message in messages(before)}
-    return [message for message in messages(after) if message.queue not in had]
-
-
-def _to_webhook(name: str, destination: Destination, namespace: str) -> Route:
-    as_event = to_queue(queue(name), namespace)
-
-    def route(change: Change, now: float) -> list[Message]:
-        participant, alert = change
-        # The coach may have changed since the opening, so the courier decides on a resolution.
-        wanted = alert.resolved_on or destination.covers(participant, alert.kind)
-        return list(as_event(change, now)) if wanted else []
-
-    return route
-
-
-def _to_person(name: str, destination: Destination) -> Route:
-    def route(change: Change, now: float) -> list[Message]:
-        participant, alert = change
-        if alert.resolved_on or not destination.covers(participant, alert.kind):
-            return []
-        # A person's keys sort together, so their alerts are claimed together.
-        key, messages = f"{participant.id}\n{alert.id}", []
-        if destination.alerts:
-            body = msgspec.json.encode(Notice("alert", participant.id, alert.id))
-            messages.append(Message(queue(name), key, body, now))
-        if alert.kind == SAFETY and destination.escalate_after_hours is not None:
-            body = msgspec.json.encode(Notice("escalation", participant.id, alert.id))
-            due = now + 3600 * destination.escalate_after_hours
-            messages.append(Message(escalation_queue(name), key, body, due))
+    def messages(self, transition: Transition) -> list[Message]:
+        messages = [self._event(ALERTS_QUEUE, transition)] if self.config.kafka else []
+        for name, route in self.config.routes.items():
+            # The coach may have changed since the opening, so the courier decides on a resolution.
+            if route.is_webhook and transition.alert.resolved_on:
+                messages.append(self._event(queue(name), transition))
+            elif not transition.alert.resolved_on:
+                messages += self._opening(name, route, transition)
         return messages
 
-    return route
+    def handover(self, still_open: Transition, old_coach: str | None) -> list[Message]:
+        """For the destinations that cover someone's new coach but not the old."""
+        return [
+            message
+            for name, route in self.config.routes.items()
+            if not route.covers(old_coach, still_open.alert.kind)
+            for message in self._opening(name, route, still_open)
+        ]
+
+    def _opening(self, name: str, route: Route, transition: Transition) -> list[Message]:
+        id, alert, coach, _ = transition
+        if not route.covers(coach, alert.kind):
+            return []
+        if route.is_webhook:
+            return [self._event(queue(name), transition)]
+        # A person's keys sort together, so their alerts are claimed together.
+        key, messages = f"{id}\n{alert.id}", []
+        if route.alerts:
+            body = msgspec.json.encode(Notice("alert", id, alert.id))
+            messages.append(Message(queue(name), key, body, self.now, id))
+        if alert.kind == SAFETY and route.escalate_after_hours is not None:
+            body = msgspec.json.encode(Notice("escalation", id, alert.id))
+            due = self.now + 3600 * route.escalate_after_hours
+            messages.append(Message(escalation_queue(name), key, body, due, id))
+        return messages
+
+    def _event(self, queue: str, transition: Transition) -> Message:
+        """Keyed by alert, so that a resolution replaces an opening that has not been sent."""
+        body = msgspec.json.encode(alert_event(transition, self.namespace, self.now))
+        return Message(queue, transition.alert.id, body, self.now, transition.participant_id)

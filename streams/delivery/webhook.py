@@ -1,28 +1,24 @@
 """The courier for a program: each opening, and the resolution of each that it may have."""
 
-from collections.abc import Callable
-
 import msgspec
+from sqlalchemy import delete, select
 
+from streams.database.outbox import Message
+from streams.database.tables import told
 from streams.delivery import routes
 from streams.delivery.channels import Refused, WebhookChannel
 from streams.delivery.courier import Courier
 from streams.delivery.destinations import Destination
 from streams.delivery.messages import AlertEvent
-from streams.store import people
-from streams.store.contract import Message, Record, Store
-
-TOLD = "told"  # the open alerts that a destination may know of
+from streams.state.people import People
 
 
 class WebhookCourier(Courier):
-    def __init__(
-        self, name: str, destination: Destination, store: Store, clock: Callable[[], float]
-    ) -> None:
-        super().__init__(name, store, clock)
+    def __init__(self, name: str, destination: Destination, people: People) -> None:
+        super().__init__(name, people)
         assert destination.webhook
         assert destination.secret
-        self._destination = destination
+        self._route = destination.route
         self._channel = WebhookChannel(
             destination.webhook.get_secret_value(), destination.secret.get_secret_value()
         )
@@ -33,29 +29,30 @@ class WebhookCourier(Courier):
     def _send(self, messages: list[Message]) -> bool:
         (message,) = messages
         event = msgspec.json.decode(message.body, type=AlertEvent)
-        key = f"{self.name}\n{event.data.alert_id}"
-        told = self._store.get(TOLD, key) is not None
+        this = told.c.destination == self.name, told.c.alert_id == event.data.alert_id
+        may_know = bool(self._db.rows(select(told).where(*this)))
         if event.data.resolved_on:
-            if told:
+            if may_know:
                 self._channel.send(event.id, message.body)
-                self._store.delete(TOLD, key)
-            return told
+                self._db.run(delete(told).where(*this))
+            return may_know
         if not self._holds(event):
             return False
+
         # Noted first, or a crash in mid-send could leave the receiver an alert that never ends.
-        about = msgspec.json.encode({"participant_id": event.subject})  # which `erase` looks for
-        self._store.put(Record(TOLD, key, about, self._clock()))
+        self._db.put(told, [(self.name, event.data.alert_id, event.subject)])
         try:
             self._channel.send(event.id, message.body)
         except Refused:
-            if not told:
-                self._store.delete(TOLD, key)
+            if not may_know:
+                self._db.run(delete(told).where(*this))
             raise
         return True
 
     def _holds(self, opening: AlertEvent) -> bool:
-        participant = people.find(self._store, opening.subject)
-        return participant is not None and any(
-            alert.id == opening.data.alert_id and self._destination.covers(participant, alert.kind)
-            for alert in participant.open_alerts
+        person = self._people.find(opening.subject)
+        return person is not None and any(
+            alert.id == opening.data.alert_id
+            and self._route.covers(person.details.coach, alert.kind)
+            for alert in person.open_alerts
         )

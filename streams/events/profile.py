@@ -211,11 +211,6 @@ def field_of(column: str) -> str | None:
     return _COLUMNS[column][0].name if column in _COLUMNS else None
 
 
-@lru_cache(maxsize=1 << 12)
-def tells_age(column: str) -> bool:
-    return slug(column) in _BORN or field_of(slug(column)) == "age"
-
-
 @lru_cache(maxsize=1 << 14, typed=True)
 def _entries(column: str, cell: bool | float | str | None) -> Values:
     name, value = slug(column), number(cell)

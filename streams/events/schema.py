@@ -87,10 +87,9 @@ class Exited(BaseEvent, kw_only=True, frozen=True, tag="exited"):
     reason: Text | None = None
 
 
-# Entries are many and alike, and are stored packed. Notes are few, and are stored as they came.
-Entry = WeighIn | Appointment
-Note = Enrolled | Retracted | Confirmed | Paused | Resumed | Exited
-Event = Entry | Note
+# Notes are few, and say more than fits into an entry of fixed width.
+Note = Enrolled | Paused | Resumed | Exited
+Event = WeighIn | Appointment | Retracted | Confirmed | Note
 
 
 class Rejection(Struct, frozen=True):
@@ -99,3 +98,4 @@ class Rejection(Struct, frozen=True):
     file: str
     row: int
     reason: str
+    participant_id: str | None = None  # where that is known, so that an erasure finds it

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from streams.events.identity import event_id
-from streams.events.schema import CLINIC, Appointment, Enrolled, Event, WeighIn
+from streams.events.schema import Enrolled, Event, WeighIn
 from streams.events.times import Stamp, stamp
 
 _CROWD = 50
@@ -38,19 +38,6 @@ def as_sheet(events: list[Event]) -> list[Event]:
     return marked
 
 
-def superseded(row: Event, earlier: list[Event]) -> list[Event]:
-    """Which of a participant's events in force this row corrects."""
-    kept = {*(row.sheet or ()), row.event_id}
-    rows = [old for old in earlier if old.sheet is not None and old.event_id not in kept]
-    stale = [old for old in rows if slot(old) == slot(row) and _contradicts(row, old)]
-    # A weight in the wrong person's row: marking them absent takes back visit and weight.
-    if isinstance(row, Appointment) and stale:
-        absent = row.status in ("missed", "cancelled")
-        if (absent and NOT_WEIGHED in kept) or (row.status == "missed" and row.source == CLINIC):
-            stale += [old for old in rows if slot(old) == _weight_slot(row)]
-    return stale
-
-
 def details(event: Enrolled) -> dict[str, object]:
     named = ("starts_on", "ends_on", "coach", "group", "timezone")
     given = {**event.profile, **{name: getattr(event, name) for name in named}}
@@ -59,11 +46,3 @@ def details(event: Enrolled) -> dict[str, object]:
 
 def _weight_slot(visit: Event) -> tuple[type, Stamp, str | None]:
     return WeighIn, stamp(visit.time), visit.source
-
-
-def _contradicts(row: Event, old: Event) -> bool:
-    """A roster and a table of lab results both enrol a person, and neither corrects the other."""
-    if isinstance(row, Enrolled) and isinstance(old, Enrolled):
-        new = details(row)
-        return any(new.get(name, value) != value for name, value in details(old).items())
-    return True

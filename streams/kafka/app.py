@@ -1,51 +1,42 @@
-"""The Faust app, set up so that it skips nothing and outlasts a broker's restart."""
+"""The Faust app, set up so that it skips nothing, and hands over each fetch as one message."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import faust
-from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
-from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
+from faust.types.transports import SchedulingStrategyT
 
-from streams.kafka.batches import QUEUE_MESSAGES, BulkConsumer
 from streams.kafka.cluster import Cluster
+from streams.kafka.internals import Transport
+from streams.kafka.reader import fetch_of
 
-log = logging.getLogger(__name__)
-
-
-class _Thread(driver.AIOKafkaConsumerThread):
-    logger = driver.logger
-
-    def _create_worker_consumer(self, transport: driver.Transport) -> Any:
-        # Faust has no setting for it, and would apply the events of aborted transactions.
-        consumer = super()._create_worker_consumer(transport)
-        consumer._isolation_level = "read_committed"
-        return consumer
-
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
-        # Faust crashes when a commit fails. Here it is harmless: the store has the offsets.
-        own = {
-            TopicPartition(*place): offsets[place] for place in offsets.keys() & self.assignment()
-        }
-        try:
-            await self._ensure_consumer().commit(own)
-        except KafkaError as error:
-            log.warning("Kafka took no commit (%s). Nothing is lost.", type(error).__name__)
-            return False
-        return True
+_FETCHES_QUEUED = 4
 
 
-class _Consumer(BulkConsumer):
-    def _new_consumer_thread(self) -> _Thread:
-        return _Thread(self, loop=self.loop, beacon=self.beacon)
+class Folding(SchedulingStrategyT):
+    """Faust's cost is by the message, and is more than all of the monitor's work on an event."""
+
+    def __init__(self) -> None:
+        pass
+
+    def iterate(self, records: Mapping[TP, list[Any]]) -> Iterator[tuple[TP, Any]]:
+        """One record for each partition, under its last offset, whose value is a Fetch."""
+        for place, own in records.items():
+            if own:
+                yield place, replace(own[-1], key=None, value=fetch_of(own))
 
 
-class _Transport(driver.Transport):
-    Consumer = _Consumer
+class _AsItIs(faust.Schema[Any, Any]):
+    """Faust skips a message that its own decoder cannot read."""
+
+    def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.key
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
 
 
 def create_app(cluster: Cluster, datadir: Path, session_seconds: float) -> faust.App:
@@ -59,28 +50,23 @@ def create_app(cluster: Cluster, datadir: Path, session_seconds: float) -> faust
         topic_disable_leader=True,
         table_standby_replicas=0,
         stream_recovery_delay=0,
+        ConsumerScheduler=Folding,
         broker_max_poll_records=4096,  # a compressed fetch can hold a hundred thousand
-        stream_buffer_maxsize=QUEUE_MESSAGES,
+        # What is fetched but not acknowledged is read again, and the stored offsets skip it.
+        stream_wait_empty=False,
+        stream_buffer_maxsize=_FETCHES_QUEUED,
         broker_session_timeout=session_seconds,
         broker_heartbeat_interval=session_seconds / 5,
         broker_commit_interval=1,
         consumer_auto_offset_reset="earliest",
         consumer_metadata_max_age_ms=10_000,  # how soon added partitions are read
     )
-    app.transport = _Transport(app.conf.broker_consumer, app)
+    app.transport = Transport(app.conf.broker_consumer, app)
     return app
 
 
-def raw_topic(app: faust.App, name: str) -> faust.TopicT:
-    """Bytes, because Faust skips a message that its own decoder cannot read."""
-    return app.topic(
-        name,
-        key_type=bytes,
-        value_type=bytes,
-        key_serializer="raw",
-        value_serializer="raw",
-        allow_empty=True,
-    )
+def folded_topic(app: faust.App, name: str) -> faust.TopicT:
+    return app.topic(name, schema=_AsItIs())
 
 
 def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentials | None:

@@ -34,6 +34,8 @@ class Login:
 class Topic(NamedTuple):
     id: str  # a topic that is deleted and made again has another
     partitions: list[int]
+    leaderless: list[int]
+    unreplicated: list[int]  # only one broker has an up-to-date copy
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,7 @@ class Cluster:
             for each in described:
                 if each["error_code"] not in (0, errors.UnknownTopicOrPartitionError.errno):
                     raise errors.for_code(each["error_code"])(each["name"])
-        return {
-            each["name"]: Topic(
-                str(each.get("topic_id")), sorted(p["partition_index"] for p in each["partitions"])
-            )
-            for each in described
-            if not each["error_code"]
-        }
+        return {each["name"]: _topic(each) for each in described if not each["error_code"]}
 
     def pinger(self) -> Callable[[], object]:
         """A call that raises while the broker is away. It keeps one connection."""
@@ -172,3 +168,13 @@ class Cluster:
             options["sasl_plain_username"] = self.login.username
             options["sasl_plain_password"] = self.login.password
         return options
+
+
+def _topic(described: dict[str, Any]) -> Topic:
+    every = sorted(described["partitions"], key=lambda each: each["partition_index"])
+    return Topic(
+        str(described.get("topic_id")),
+        partitions=[each["partition_index"] for each in every],
+        leaderless=[each["partition_index"] for each in every if each["leader_id"] < 0],
+        unreplicated=[each["partition_index"] for each in every if len(each["isr_nodes"]) < 2],
+    )

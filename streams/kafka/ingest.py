@@ -1,182 +1,199 @@
-"""From raw Kafka messages to the engine, with the offsets that they account for."""
+"""From Kafka's messages to the engine's batches, with the offsets that they account for."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import tee
-from typing import NamedTuple
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 import msgspec
 
 from streams import metrics
-from streams.engine import Engine
+from streams.database import refusals
+from streams.database.erasure import key_of
+from streams.database.offsets import Advance
+from streams.database.outbox import REJECTED_QUEUE, Message
+from streams.database.refusals import SetAside
+from streams.engine.batch import Batch
+from streams.engine.engine import Engine
+from streams.engine.failures import put_aside
+from streams.engine.importing import parser_for
+from streams.errors import cause
 from streams.events.messages import read_message
+from streams.events.parse import Parser
 from streams.events.schema import Event, Rejection
-from streams.events.times import stamp
-from streams.importing import parser_for
-from streams.jobs import Batch
-from streams.kafka.ledger import advancing
-from streams.kafka.queues import REJECTED_QUEUE
-from streams.kafka.reader import Raw, Reader
-from streams.monitor.history import OVERFLOW_REASON, Outcome
-from streams.overlap import apply_each
-from streams.quarantine import FAILED_REASON, SetAside, cause
-from streams.store import progress, rejections
-from streams.store.contract import Message, Receipt
+from streams.kafka.reader import Fetch, Reader
+from streams.kafka.topic import Progress
+from streams.monitor.history.add import REFUSALS, Outcome
 
 log = logging.getLogger(__name__)
 
-_BYTES_AT_ONCE = 160_000  # about a thousand events
-_STATE_BYTES = 12_000  # about 250 readings
-_BATCHES_A_PULSE = 8
+_EVENT_BYTES = 160  # about; messages may each hold many events, so their size bounds a batch
 _EXCERPT_BYTES = 10_000
-_OLD_DAYS = 14
-_SAMPLE = 32
-_REFUSALS = {Outcome.OVERFLOW: OVERFLOW_REASON, Outcome.FAILED: FAILED_REASON}
-
-Bad = tuple[Raw, int, str, bytes]  # a message, a line's number in it, the reason, and the line
+_REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 
 
-class _Part(NamedTuple):
-    batch: Batch
-    reached: dict[int, int]  # the offsets that its write accounts for
-    origins: list[tuple[Raw, Sequence[int]]]  # each message, and the lines that its events are on
-    bad: int
-    failed: int  # among the bad
+@dataclass
+class _Read:
+    """The messages of one batch."""
+
+    fetches: list[Fetch] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    fed: list[bool] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    notices: list[Message] = field(default_factory=list)
 
 
 class Ingest:
-    """Not safe across threads: the worker calls it from one.
-
-    Its methods take the `stored` offsets, and keep that mapping up to date as they write.
-    """
+    """Not safe across threads: the worker calls it from one."""
 
     def __init__(
-        self, engine: Engine, reader: Reader, topic: str, settle: float, pulse: Callable[[], None]
+        self,
+        engine: Engine,
+        progress: Progress,
+        reader: Reader,
+        topic: str,
+        pulse: Callable[[], None],
     ) -> None:
-        """`pulse` is called every few writes of a catch-up, and may raise to end it."""
-        self._engine, self._reader, self._topic = engine, reader, topic
-        self._settle, self._pulse = settle, pulse
+        """`pulse` is called after each batch of a catch-up, and may raise to end it."""
+        self._engine, self._progress, self._reader = engine, progress, reader
+        self._topic, self._pulse = topic, pulse
 
-    def consume(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
-        """Returns once these, and all before them in their partitions, are in the store.
+    def consume(self, fetches: Sequence[Fetch]) -> int:
+        """Returns once these, and all before them in their partitions, are in the log.
 
         The result is how many alerts and rejections they put in the outbox.
         """
+        stored = self._progress.read()
         expected, gaps = stored.copy(), {}
-        for partition, offset, _, _ in messages:
-            if offset >= (wanted := expected.get(partition, 0)):
-                if offset > wanted:
-                    gaps[partition] = offset
-                expected[partition] = offset + 1
+        for partition, offsets, *_ in fetches:
+            if offsets[0] > expected.get(partition, 0):
+                gaps[partition] = offsets[0]
+            expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
         if gaps:
-            self.catch_up(gaps, on, stored)
-        fresh = [m for m in messages if m.offset >= stored.get(m.partition, 0)]
-        return self._apply(fresh, on, stored)
+            stored = self.catch_up(gaps)
+        return self._apply(fetches, stored)
 
-    def catch_up(self, to: Mapping[int, int], on: progress.Log, stored: dict[int, int]) -> None:
-        """Reads what the group has passed and the store lacks, as after the store lost data."""
+    def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
+        """Reads what the group has passed and the log lacks, as after the database was restored."""
+        stored = self._progress.read()
         starts = {p: stored.get(p, 0) for p, offset in to.items() if stored.get(p, 0) < offset}
         if not starts:
-            return
+            return stored
         firsts = self._reader.first_offsets(starts)
-        for messages in self._reader.read(starts, to):
-            for some in _cut(messages, lambda: _BATCHES_A_PULSE * self._room()):
-                self._apply(some, on, stored)
-                self._pulse()
+        self._apply(self._reader.read(starts, to), stored, self._pulse)
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
-        self._engine.store.write([], advancing(on, stored, reached))
-        stored.update(reached)
+        self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
         if gone := sum(max(min(firsts[p], to[p]) - start, 0) for p, start in starts.items()):
-            log.error("Kafka had deleted %d messages that the store lacks. Send them again.", gone)
+            log.error("Kafka had deleted %d messages that the log lacks. Send them again.", gone)
             metrics.RETENTION_PASSED.inc()
+        return stored | reached
 
-    def _apply(self, messages: Sequence[Raw], on: progress.Log, stored: dict[int, int]) -> int:
-        engine, alerts, refused = self._engine, 0, 0
-        ahead = stored.copy()  # a part is read before those before it are written
-        read, again = tee(self._read(part, on, ahead) for part in _cut(messages, self._room))
-        for batch, (outcomes, changes) in apply_each(engine, (part.batch for part in read)):
-            _, reached, origins, bad, failed = next(again)
-            stored.update(reached)
-            metrics.REJECTED.inc(bad - failed)
-            metrics.FAILED.inc(failed)
-            if not _REFUSALS.keys().isdisjoint(outcomes):
-                places = ((message, row) for message, rows in origins for row in rows)
-                late = [
-                    (*place, _REFUSALS[outcome], msgspec.json.encode(event)[:_EXCERPT_BYTES])
-                    for place, event, outcome in zip(places, batch.events, outcomes, strict=True)
-                    if outcome in _REFUSALS
-                ]
-                engine.store.write([], self._notices(late))
-                bad += len(late)
-            alerts, refused = alerts + len(changes), refused + bad
-        if refused:
-            engine.store.trim(rejections.TABLE, rejections.KEEP)
-        return alerts + refused
+    def _apply(
+        self, fetches: Iterable[Fetch], stored: dict[int, int], pulse: Callable[[], object] = dict
+    ) -> int:
+        """Moves `stored` on as it goes."""
+        engine, queued, refused, under_way = self._engine, 0, 0, deque[_Read]()
 
-    def _read(self, messages: Sequence[Raw], on: progress.Log, offsets: dict[int, int]) -> _Part:
-        engine, now = self._engine, self._engine.clock()
-        parser = parser_for(engine.rules, now)
-        events: list[Event] = []
-        origins: list[tuple[Raw, Sequence[int]]] = []
-        bad: list[Bad] = []
-        failed: list[SetAside] = []
-        for message in messages:
-            body = message.value or b""
-            try:
-                parsed = read_message(body, parser)
-            except Exception as error:
-                failed.append(SetAside("", cause(error), event=body))
-                bad.append((message, 1, FAILED_REASON, body[:_EXCERPT_BYTES]))
-                continue
-            events += parsed.events
-            origins.append((message, parsed.rows))
-            if parsed.rejections:
-                refused = zip(parsed.rejections, parsed.texts, strict=True)
-                bad += [(message, each.row, each.reason, text) for each, text in refused]
+        def batches() -> Iterator[Batch]:
+            for some in self._cut(fetches, stored.copy()):
+                under_way.append(read := self._read(some))
+                to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in some}
+                yield Batch(
+                    read.events,
+                    by="kafka",
+                    fed=read.fed,
+                    arrived=min(fetch.time for fetch in some),
+                    rejections=read.rejections,
+                    messages=read.notices,
+                    advance=Advance(self._progress.epoch, stored.copy(), to),
+                )
+                stored.update(to)
+
+        for batch, applied in engine.apply_each(batches()):
+            read = under_way.popleft()
+            metrics.REJECTED.inc(len(batch.rejections))
+            if not set(applied.outcomes).isdisjoint(_REPORTED):
+                refused += self._report(read.fetches, applied.outcomes)
+            queued, refused = queued + len(applied.transitions), refused + len(batch.rejections)
+            pulse()
+        return queued + refused
+
+    def _cut(self, fetches: Iterable[Fetch], read: dict[int, int]) -> Iterator[list[Fetch]]:
+        """Into batches, leaving out what has been `read` before."""
+        some, room = list[Fetch](), self._engine.room * _EVENT_BYTES
+        for fetch in fetches:
+            begin = bisect_left(fetch.offsets, read.get(fetch.partition, 0))
+            read[fetch.partition] = max(fetch.offsets[-1] + 1, read.get(fetch.partition, 0))
+            sizes = [0, *accumulate(map(len, fetch.values))]
+            while begin < len(fetch.offsets):
+                end = min(bisect_left(sizes, sizes[begin] + room), len(fetch.offsets))
+                some.append(fetch.cut(slice(begin, end)))
+                room, begin = room - (sizes[end] - sizes[begin]), end
+                if room <= 0:
+                    yield some
+                    some, room = [], self._engine.room * _EVENT_BYTES
+        if some:
+            yield some
+
+    def _read(self, fetches: list[Fetch]) -> _Read:
+        read, parser, failed = _Read(fetches), self._parser(), list[SetAside]()
+        events, fed = read.events, read.fed
+        for partition, offsets, values, wholes, _ in fetches:
+            for offset, value, whole in zip(offsets, values, wholes, strict=True):
+                try:
+                    if event := parser.native(value):
+                        events.append(event)
+                        fed.append(not whole)
+                        continue
+                    parsed = read_message(value, parser)
+                except Exception as error:
+                    failed.append(SetAside(None, cause(error), value))
+                    self._reject(read, partition, offset, 1, REFUSALS[Outcome.FAILED], value)
+                    continue
+                events += parsed.events
+                fed += [not whole] * len(parsed.events)
+                for each, text in zip(parsed.rejections, parsed.texts, strict=True):
+                    self._reject(read, partition, offset, each.row, each.reason, text)
         if failed:
-            engine.quarantine.keep(failed)
+            engine = self._engine
+            put_aside(engine.db, failed, engine.options.failure_limit, engine.clock())
+            metrics.FAILED.inc(len(failed))
+        return read
 
-        reached = {message.partition: message.offset + 1 for message in messages}
-        marks, _, _, expects = advancing(on, offsets, reached)
-        offsets.update(reached)
-        # A stream of old events is a catch-up, even if the worker keeps pace with it.
-        sample = events[:: len(events) // _SAMPLE + 1]
-        old = sum(stamp(each.time).day("UTC") < parser.today - _OLD_DAYS for each in sample)
-        if 2 * old > len(sample):
-            marks = {**marks, progress.BACKFILLING_UNTIL: now + self._settle}
-        receipt = self._notices(bad)._replace(marks=marks, expects=expects)
-        batch = Batch(events, receipt, self._settle, min([each.time for each in messages]))
-        return _Part(batch, reached, origins, len(bad), len(failed))
+    def _report(self, fetches: list[Fetch], outcomes: list[Outcome]) -> int:
+        """Events that the engine refused. It is rare, so their places are found only now."""
+        late, parser, remaining = _Read(), self._parser(), iter(outcomes)
+        for partition, offsets, values, _, _ in fetches:
+            for offset, value in zip(offsets, values, strict=True):
+                try:
+                    parsed = read_message(value, parser)
+                except Exception:
+                    continue
+                for event, row, outcome in zip(parsed.events, parsed.rows, remaining, strict=False):
+                    if outcome in _REPORTED:
+                        text = msgspec.json.encode(event)
+                        self._reject(late, partition, offset, row, REFUSALS[outcome], text)
+        self._engine.apply(Batch(rejections=late.rejections, messages=late.notices))
+        return len(late.rejections)
 
-    def _notices(self, bad: list[Bad]) -> Receipt:
-        now, messages, rejected = self._engine.clock(), [], []
-        for (partition, offset, _, _), number, reason, text in bad:
-            place = f"{self._topic}/{partition}/{offset}"
-            notice = {
-                "topic": self._topic,
-                "partition": partition,
-                "offset": offset,
-                "line": number,
-                "reason": reason,
-                "text": text.decode(errors="replace"),
-            }
-            body = msgspec.json.encode(notice)
-            messages.append(Message(REJECTED_QUEUE, f"{place}/{number}", body, now))
-            rejected.append(Rejection(place, number, reason))
-        return Receipt(messages=messages, records=rejections.as_records(rejected, now))
+    def _reject(
+        self, read: _Read, partition: int, offset: int, line: int, reason: str, text: bytes
+    ) -> None:
+        about = next(iter(refusals.named_in(text)), "")
+        if key_of(about) in self._engine.people.last_situation.erased:
+            return
+        place, where = (
+            f"{self._topic}/{partition}/{offset}",
+            {"partition": partition, "offset": offset},
+        )
+        excerpt = text[:_EXCERPT_BYTES].decode(errors="replace")
+        notice = {"topic": self._topic, **where, "line": line, "reason": reason, "text": excerpt}
+        body, now = msgspec.json.encode(notice), self._engine.clock()
+        read.notices.append(Message(REJECTED_QUEUE, f"{place}/{line}", body, now, about))
+        read.rejections.append(Rejection(place, line, reason, about))
 
-    def _room(self) -> float:
-        """For one batch. Less where histories are long, so that states take no more memory."""
-        return _BYTES_AT_ONCE * _STATE_BYTES / max(self._engine.state_bytes, _STATE_BYTES)
-
-
-def _cut(messages: Sequence[Raw], room: Callable[[], float]) -> Iterator[Sequence[Raw]]:
-    """Messages may each hold many events, so their size bounds a part, not their count."""
-    begin = 0
-    while begin < len(messages):
-        left, end = room(), begin
-        while end < len(messages) and left > 0:
-            left, end = left - len(messages[end].value or b""), end + 1
-        yield messages[begin:end]
-        begin = end
+    def _parser(self) -> Parser:
+        return parser_for(self._engine.people.config.rules, self._engine.clock())

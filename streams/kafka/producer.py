@@ -7,6 +7,7 @@ import msgspec
 
 from streams.events.schema import Event
 from streams.kafka.cluster import Cluster
+from streams.kafka.reader import WHOLE
 
 _MESSAGE_BYTES = 500_000  # half of Kafka's default limit
 
@@ -16,11 +17,12 @@ class EventProducer:
         cluster.create_topics()
         self._cluster, self._producer = cluster, cluster.producer()
 
-    def send(self, events: Iterable[Event]) -> None:
-        """Returns once the broker has them all."""
+    def send(self, events: Iterable[Event], *, whole: bool = False) -> None:
+        """Returns once the broker has them all. `whole` says that no more of their past follows."""
+        headers = [WHOLE] * whole
         with self._cluster.reachable():
             receipts = [
-                self._producer.send(self._cluster.events, key=key, value=message)
+                self._producer.send(self._cluster.events, message, key, headers)
                 for key, message in messages_for(events)
             ]
             for receipt in receipts:

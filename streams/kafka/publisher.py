@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import msgspec
-
 from streams import metrics
-from streams.delivery.messages import AlertEvent
+from streams.database import outbox
+from streams.database.connection import Database
+from streams.database.outbox import ALERTS_QUEUE, REJECTED_QUEUE, Message
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
-from streams.kafka.queues import ALERTS_QUEUE, REJECTED_QUEUE
-from streams.store.contract import Message, Store
 
 _LEASE_SECONDS = 30  # longer than the producer keeps trying
 _AT_ONCE = 500
@@ -19,8 +17,8 @@ _HEADERS = [("content-type", b"application/cloudevents+json")]
 
 
 class Publisher:
-    def __init__(self, store: Store, cluster: Cluster, clock: Callable[[], float]) -> None:
-        self._store, self._cluster, self._clock = store, cluster, clock
+    def __init__(self, db: Database, cluster: Cluster, clock: Callable[[], float]) -> None:
+        self._db, self._cluster, self._clock = db, cluster, clock
         self._producer = cluster.producer()
 
     def publish(self) -> bool:
@@ -30,7 +28,9 @@ class Publisher:
         busy = False
         with ExitStack() as settling:
             for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
-                if messages := self._store.claim(queue, self._clock(), _LEASE_SECONDS, _AT_ONCE):
+                if messages := outbox.claim(
+                    self._db, queue, self._clock(), _LEASE_SECONDS, _AT_ONCE
+                ):
                     with self._delivering(queue):
                         receipts = [self._send(message) for message in messages]
                     settling.callback(self._settle, queue, messages, receipts)
@@ -42,7 +42,7 @@ class Publisher:
 
     def _send(self, message: Message) -> Any:
         if message.queue == ALERTS_QUEUE:
-            key = msgspec.json.decode(message.body, type=AlertEvent).subject.encode()
+            key = (message.participant_id or "").encode()
             return self._producer.send(self._cluster.alerts, message.body, key, _HEADERS)
         return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
 
@@ -50,7 +50,7 @@ class Publisher:
         with self._delivering(queue):
             for receipt in receipts:
                 receipt.get()
-        self._store.sent(messages)
+        outbox.sent(self._db, messages)
         metrics.DELIVERED.labels(queue).inc(len(messages))
 
     @contextmanager

@@ -1,7 +1,8 @@
 """Reads a topic directly, outside any consumer group."""
 
+import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kafka import TopicPartition
@@ -12,11 +13,33 @@ from streams.kafka.cluster import Cluster
 _PATIENCE_SECONDS = 10
 
 
-class Raw(NamedTuple):
+# On a message that holds all of someone's events that its sender has, so that none need wait.
+WHOLE = ("weighpoint-whole", b"")
+
+
+class Fetch(NamedTuple):
+    """Some messages of one partition, in order, as columns."""
+
     partition: int
-    offset: int
-    value: bytes | None
-    time: float  # when the broker took it
+    offsets: list[int]
+    values: list[bytes]
+    whole: list[bool]
+    time: float  # when the broker took the first
+
+    def cut(self, part: slice) -> "Fetch":
+        columns = self.offsets[part], self.values[part], self.whole[part]
+        return Fetch(self.partition, *columns, self.time)
+
+
+def fetch_of(records: Sequence[Any]) -> Fetch:
+    """From the records of either client."""
+    return Fetch(
+        records[0].partition,
+        [record.offset for record in records],
+        [record.value or b"" for record in records],
+        [WHOLE in record.headers for record in records],
+        records[0].timestamp / 1000,
+    )
 
 
 class Reader:
@@ -34,10 +57,10 @@ class Reader:
 
     def read(
         self, starts: Mapping[int, int], ends: Mapping[int, int] | None = None
-    ) -> Iterator[list[Raw]]:
-        """Batches from `starts` up to `ends`, or without end. It skips what retention removed."""
-        consumer, places = self._consumer, [TopicPartition(self._topic, p) for p in starts]
+    ) -> Iterator[Fetch]:
+        """From `starts` up to `ends`, or without end. It skips what retention removed."""
         firsts = self.first_offsets(starts)
+        consumer, places = self._consumer, [TopicPartition(self._topic, p) for p in starts]
         with self._cluster.reachable():
             consumer.assign(places)
             consumer.resume(*places)
@@ -51,29 +74,34 @@ class Reader:
                         return
                     consumer.pause(*done)
                 if polled := consumer.poll(timeout_ms=100, max_records=4096):
-                    yield [
-                        Raw(record.partition, record.offset, record.value, record.timestamp / 1000)
-                        for records in polled.values()
-                        for record in records
-                        if ends is None or record.offset < ends[record.partition]
-                    ]
+                    for place, records in polled.items():
+                        end = math.inf if ends is None else ends[place.partition]
+                        if wanted := [record for record in records if record.offset < end]:
+                            yield fetch_of(wanted)
                     heard = time.monotonic()
                 elif ends is not None and time.monotonic() - heard > _PATIENCE_SECONDS:
                     raise self._silent()
 
-    def everything(self) -> Iterator[Raw]:
+    def everything(self) -> Iterator[bytes]:
         """All that the topic holds now."""
         ends = self.end_offsets()
-        for messages in self.read(dict.fromkeys(ends, 0), ends):
-            yield from messages
+        for fetch in self.read(dict.fromkeys(ends, 0), ends):
+            yield from fetch.values
 
     def close(self) -> None:
         self._consumer.close()
 
     def _offsets(self, ask: Callable[..., Any], partitions: Iterable[int]) -> dict[int, int]:
         places = [TopicPartition(self._topic, partition) for partition in partitions]
-        with self._cluster.reachable():
-            found = ask(places, timeout_ms=_PATIENCE_SECONDS * 1000)
+        try:
+            with self._cluster.reachable():
+                found = ask(places, timeout_ms=_PATIENCE_SECONDS * 1000)
+        except KeyError:
+            # The client's word for a partition that it has not heard of, or that has no leader.
+            # A new client reads the cluster's layout afresh.
+            stale, self._consumer = self._consumer, self._cluster.consumer()
+            stale.close()
+            raise Unavailable(f"A partition of {self._topic} is new, or has no leader.") from None
         if len(found) < len(places):
             raise self._silent()
         return {place.partition: offset for place, offset in found.items()}

@@ -1,16 +1,16 @@
 """Moves the stored watermark: a partition is read to a time once its end at that time is stored."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from kafka import KafkaAdminClient
 
 from streams import metrics
+from streams.database import offsets
+from streams.engine.engine import Engine
+from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
-from streams.kafka.ledger import Ledger, StartOver
 from streams.kafka.reader import Reader
-from streams.store import progress
-from streams.store.contract import Receipt, Store
+from streams.kafka.topic import Progress, StartOver
 
 
 class _End(NamedTuple):
@@ -21,14 +21,13 @@ class _End(NamedTuple):
 class Watermark:
     def __init__(
         self,
-        store: Store,
-        ledger: Ledger,
+        engine: Engine,
+        progress: Progress,
         cluster: Cluster,
         admin: KafkaAdminClient,
         reader: Reader,
-        clock: Callable[[], float],
     ) -> None:
-        self._store, self._ledger, self._clock = store, ledger, clock
+        self._engine, self._progress = engine, progress
         self._cluster, self._admin, self._reader = cluster, admin, reader
         self._goals: dict[int, _End] = {}
         self._met: dict[int, _End] = {}
@@ -36,21 +35,23 @@ class Watermark:
     def advance(self) -> dict[int, range]:
         """Returns the unread offsets of each partition that has any.
 
-        Any worker may do this for every partition, since the offsets are in the store.
+        Any worker may do this for every partition, since the offsets are in the database.
         """
-        now, topics = self._clock(), self._cluster.describe(self._admin)
+        now, topics = self._engine.clock(), self._cluster.describe(self._admin)
         if len(topics) < len(self._cluster.topics):
             raise StartOver("A topic was deleted.")
-        if topics[self._cluster.events].id != self._ledger.topic_id:
+        events = topics[self._cluster.events]
+        if events.id != self._progress.topic_id:
             raise StartOver("The events topic was deleted and created again.")
-        # The store first: it can then be past an end only if the broker has lost messages.
-        log, stored, marks = self._ledger.read()
-        ends = self._reader.end_offsets(topics[self._cluster.events].partitions)
-        if any(stored.get(partition, 0) > end for partition, end in ends.items()):
-            self._store.write([], Receipt(log._replace(epoch=log.epoch + 1).joined))
-            raise StartOver("The broker has lost messages that were read already.")
+        if events.leaderless:
+            raise Unavailable(f"Partitions {events.leaderless} of the events topic have no leader.")
 
-        read_to, unread = {}, {}
+        # The database first: it can then be past an end only if the broker has lost messages.
+        stored, ends = self._progress.read(), self._reader.end_offsets(events.partitions)
+        if any(stored.get(partition, 0) > end for partition, end in ends.items()):
+            raise self._progress.lose_tail()
+
+        read_to, unread = [], {}
         for partition, end in ends.items():
             offset, latest = stored.get(partition, 0), _End(now, end)
             metrics.LAG.labels(partition).set(end - offset)
@@ -59,10 +60,8 @@ class Watermark:
             if offset >= goal.offset:
                 self._met[partition], self._goals[partition] = goal, latest
             met = self._met.get(partition)
-            read_to[partition] = met.time if met and offset >= met.offset else 0.0
+            read_to.append(met.time if met and offset >= met.offset else 0.0)
             if offset < end:
                 unread[partition] = range(offset, end)
-        if now >= marks.get(progress.BACKFILLING_UNTIL, 0):
-            expects = log.joined | log.marks(stored)
-            self._store.write([], Receipt(progress.read_to_marks(read_to), expects=expects))
+        offsets.move_watermark(self._engine.db, self._progress.epoch, min(read_to), now)
         return unread

@@ -1,4 +1,4 @@
-"""A worker: Faust's agent feeds the engine, and loops move the watermark, deadlines and outbox."""
+"""A worker: Faust's agent feeds the engine, and loops move the watermark, midnight and outbox."""
 
 import asyncio
 import logging
@@ -8,55 +8,51 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import faust
 from aiokafka.errors import KafkaError
 from faust.exceptions import ConsumerNotStarted
 from mode import CrashingSupervisor
 
-from streams.archive import Archive
-from streams.engine import BATCH, Engine
+from streams.engine.engine import Engine
+from streams.engine.sweep import sweep
 from streams.errors import Unavailable
-from streams.health import Health, Patience
-from streams.kafka.app import create_app, raw_topic
-from streams.kafka.batches import batches
+from streams.kafka.app import create_app, folded_topic
 from streams.kafka.cluster import Cluster
 from streams.kafka.ingest import Ingest
-from streams.kafka.ledger import Ledger, StartOver, StoreLost
 from streams.kafka.publisher import Publisher
-from streams.kafka.reader import Raw, Reader
-from streams.kafka.recovery import Recovery
+from streams.kafka.reader import Reader
+from streams.kafka.topic import Progress, StartOver
 from streams.kafka.watermark import Watermark
-from streams.store import progress
+from streams.runtime.health import Health, Patience
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TICK_SECONDS = 0.5
 _DRAIN_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Timing:
-    settle: float  # see Engine.apply
-    session: float  # how long a dead worker keeps its partitions
+# The engine takes up to this much at once: several batches, which it overlaps.
+INBOX_BYTES = 8_000_000
+MESSAGE_BYTES = 100  # what each adds to its own size
 
 
 class Worker:
     def __init__(
-        self, engine: Engine, cluster: Cluster, archive: Archive, health: Health, timing: Timing
+        self, engine: Engine, cluster: Cluster, health: Health, session_seconds: float
     ) -> None:
         """Raises Unavailable while a server is down."""
-        self._engine, self._cluster, self._health, self._timing = engine, cluster, health, timing
+        self._engine, self._cluster, self._health = engine, cluster, health
+        self._session_seconds = session_seconds
         self._stopping, self._written = asyncio.Event(), asyncio.Event()
-        self._joined = asyncio.Event()
-        self._failure: Exception | None = None
+        # Fetches that Faust has handed over, and that are not yet acknowledged.
+        self._inbox: list[Any] = []
+        self._arrived, self._taken, self._inbox_bytes = asyncio.Event(), asyncio.Event(), 0
+        self._busy = False
         # Blocking work leaves the event loop free to heartbeat. Each kind has one thread, so
-        # batches and deadlines take turns.
+        # events and midnight are never worked on at once.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
 
         cluster.create_topics()
@@ -70,13 +66,10 @@ class Worker:
             with cluster.reachable():
                 (group,) = admin.list_group_offsets(cluster.namespace).values()
             committed = {p.partition: o.offset for p, o in group.items() if p[0] == cluster.events}
-            self._ledger = Ledger(engine.store, topic.id, committed)
-            self._recovery = Recovery(engine, cluster, archive, self._pulse)
-            self._ingest = Ingest(engine, first, cluster.events, timing.settle, self._pulse)
-            self._watermark = Watermark(
-                engine.store, self._ledger, cluster, admin, second, engine.clock
-            )
-            self._publisher = Publisher(engine.store, cluster, engine.clock)
+            progress = Progress(engine.db, topic.id, committed)
+            self._ingest = Ingest(engine, progress, first, cluster.events, self._pulse)
+            self._watermark = Watermark(engine, progress, cluster, admin, second)
+            self._publisher = Publisher(engine.db, cluster, engine.clock)
             clients.callback(self._publisher.close)
             self._clients = clients.pop_all()
 
@@ -89,29 +82,36 @@ class Worker:
             loop.run_until_complete(self._serve(Path(datadir)))
 
     async def _serve(self, datadir: Path) -> None:
-        app = create_app(self._cluster, datadir, self._timing.session)
-        topic = raw_topic(app, self._cluster.events)
+        app = create_app(self._cluster, datadir, self._session_seconds)
+        topic = folded_topic(app, self._cluster.events)
         # Under any other supervisor, an agent that raises is restarted and its batch is lost.
         app.agent(topic, name="monitor", supervisor_strategy=CrashingSupervisor)(self._monitor)
         for signum in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(signum, self._stopping.set)
 
-        jobs = (self._consume(app), self._keep_time(app), self._sweep(), self._publish())
+        jobs = (
+            self._consume(app),
+            self._work(),
+            self._keep_time(app),
+            self._sweep(),
+            self._publish(),
+        )
         tasks = [asyncio.create_task(job) for job in (*jobs, self._stopping.wait())]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         self._stopping.set()
-        for task in tasks[1:]:
+        for task in tasks[2:]:
             task.cancel()
-        if self._failure:
-            raise self._failure
+        if tasks[1] in done:
+            tasks[1].result()  # the engine failed, so nothing more is acknowledged
         with suppress(TimeoutError, Unavailable):
-            await asyncio.wait_for(asyncio.shield(self._drain(app)), _DRAIN_SECONDS)
+            await asyncio.wait_for(asyncio.shield(self._drain(app, tasks[1])), _DRAIN_SECONDS)
         for task in done:
             task.result()
 
-    async def _drain(self, app: faust.App) -> None:
+    async def _drain(self, app: faust.App, working: asyncio.Task[Any]) -> None:
         """Finishes the batch in hand, commits, leaves the group, and sends what is waiting."""
-        await self._on("engine", lambda: None)
+        self._arrived.set()
+        await working
         if app.started:
             await app.stop()
         while await self._on("outbox", self._publisher.publish):
@@ -119,8 +119,6 @@ class Worker:
         await self._on("watermark", self._clients.close)
 
     async def _consume(self, app: faust.App) -> None:
-        await self._patiently("engine", partial(self._following, lambda *_: None))
-        self._joined.set()
         try:
             await app.start()
             log.info("Consuming %s", self._cluster.events)
@@ -131,35 +129,33 @@ class Worker:
             raise StartOver("Faust stopped.")
 
     async def _monitor(self, stream: Any) -> None:
-        async for batch in batches(stream):
-            taken = (event.message for event in batch)
-            messages = [Raw(m.partition, m.offset, m.value, m.timestamp) for m in taken]
-            try:
-                consume = partial(self._ingest.consume, messages)
-                if await self._patiently("engine", partial(self._following, consume)):
-                    self._written.set()
-            except Exception as error:
-                if not self._stopping.is_set():
-                    self._failure = error
-                    self._stopping.set()
-                await stream.wait_until_stopped()  # and acknowledge nothing
-                return
-            for event in batch:
-                event.ack()
+        """The Faust agent. Each of its events is one partition's fetch."""
+        async for event in stream.noack().events():
+            self._inbox.append(event)
+            self._inbox_bytes += sum(map(len, event.value.values)) + MESSAGE_BYTES * len(
+                event.value.values
+            )
+            self._arrived.set()
+            while self._inbox_bytes > INBOX_BYTES:
+                self._taken.clear()
+                await self._taken.wait()
 
-    def _following(self, step: Callable[[progress.Log, dict[int, int]], T]) -> T:
-        """Runs a step of the engine on a store that follows the topic, rebuilding it if need be."""
-        try:
-            on, stored, _ = self._ledger.read()
-        except StoreLost:
-            self._recovery.join(self._ledger.topic_id)
-            on, stored, _ = self._ledger.read()
-        return step(on, stored)
+    async def _work(self) -> None:
+        """Takes whatever has arrived, and acknowledges it once it is in the log."""
+        while await self._arrived.wait() and not self._stopping.is_set():
+            events, self._inbox, self._inbox_bytes, self._busy = self._inbox, [], 0, True
+            self._arrived.clear()
+            self._taken.set()
+            consume = partial(self._ingest.consume, [event.value for event in events])
+            if await self._patiently("engine", consume):
+                self._written.set()
+            for event in events:
+                event.ack()
+            self._busy = False
 
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}
-        catching_up: asyncio.Task[None] | None = None
-        await self._joined.wait()
+        catching_up: asyncio.Task[Any] | None = None
         while True:
             unread = await self._patiently("watermark", self._watermark.advance)
             own = await _positions(app)
@@ -169,24 +165,24 @@ class Worker:
             if len(stuck) < len(waiting) or not waiting:
                 self._health.beat("the consumer")
             if catching_up and catching_up.done():
-                catching_up = catching_up.result()
-            # Faust is past what the store lacks, and no further message comes to show the gap.
-            idle = set(stuck) - cast(Any, app.consumer).busy() if own and stuck else set()
+                catching_up.result()
+                catching_up = None
+            # Faust is past what the log lacks, and no further message comes to show the gap.
+            idle = [] if self._busy or self._inbox else stuck
             passed = {
                 p: min(own[p], unread[p].stop) for p in idle if own.get(p, 0) > unread[p].start
             }
             if passed and not catching_up:
-                step = partial(self._following, partial(self._ingest.catch_up, passed))
+                step = partial(self._ingest.catch_up, passed)
                 catching_up = asyncio.create_task(self._patiently("engine", step))
             await asyncio.sleep(_TICK_SECONDS)
 
     async def _sweep(self) -> None:
-        step = partial(self._following, lambda *_: self._engine.sweep())
         while True:
-            swept, changes = await self._patiently("engine", step)
-            if changes:
+            swept = await self._patiently("engine", partial(sweep, self._engine))
+            if any(applied.transitions for applied in swept):
                 self._written.set()
-            if len(swept) < BATCH:
+            if not swept:
                 await asyncio.sleep(_TICK_SECONDS)
 
     async def _publish(self) -> None:

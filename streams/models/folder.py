@@ -1,7 +1,7 @@
-"""A folder of models, followed while it changes."""
+"""A folder of trained models, followed while it changes; and the starters."""
 
 import logging
-import time
+from functools import cache
 from pathlib import Path
 
 import models_onnx
@@ -10,56 +10,56 @@ from streams.models.card import NAMES, Name
 from streams.models.model import Model, load
 
 STARTERS = Path(models_onnx.__file__).parent
-LOOK_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
-Mark = tuple[tuple[int, int, int] | None, ...]
+
+Version = tuple[int, int, int] | None
+
+
+@cache
+def starter(name: Name) -> Model:
+    return load(STARTERS, name)
 
 
 class Folder:
-    """Starters fill in for whatever it lacks. A bad model is an error only at the start."""
+    """A bad model is an error only at the start."""
 
-    def __init__(self, path: Path | None) -> None:
-        if path and not path.is_dir():
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
             raise WeighpointError(f"The models folder {path} does not exist.")
-        self._path, self._looked = path, time.monotonic()
-        self._marks = {name: self._mark(name) for name in NAMES}
-        self._models = {
-            name: load(path if path and any(self._marks[name]) else STARTERS, name)
-            for name in NAMES
-        }
-        self.problems: dict[Name, str] = {}
+        self._path = path
+        self._seen = {name: self._versions(name) for name in NAMES}
+        self.models = {name: load(path, name) for name in NAMES if any(self._seen[name])}
+        self.problems: dict[Name, str] = {}  # why a model's files were not taken
 
-    def current(self) -> dict[Name, Model]:
-        if self._path and time.monotonic() - self._looked >= LOOK_SECONDS:
-            self._looked = time.monotonic()
-            for name in NAMES:
-                if (mark := self._mark(name)) != self._marks[name]:
-                    self._marks[name] = mark
-                    self._reload(self._path, name)
-        return self._models
+    def look(self) -> bool:
+        """True if `models` has changed."""
+        before = self.models
+        for name in NAMES:
+            if (versions := self._versions(name)) != self._seen[name]:
+                self._seen[name] = versions
+                self._reload(name)
+        return self.models is not before
 
-    def _reload(self, path: Path, name: Name) -> None:
+    def _reload(self, name: Name) -> None:
         # Files that vanish count as a fault too. Going back to the starter in the middle of a
         # copy would resolve every risk alert and then send them all again.
         try:
-            model = load(path, name)
+            model = load(self._path, name)
         except WeighpointError as error:
             self.problems = self.problems | {name: str(error)}
             log.warning("Keeping the %s model that was running. %s", name, error)
         else:
             # New dictionaries, since other threads may be reading the old ones.
-            self._models = self._models | {name: model}
+            self.models = self.models | {name: model}
             self.problems = {each: why for each, why in self.problems.items() if each != name}
             log.info("Now serving %s %s.", name, model.card.version)
 
-    def _mark(self, name: Name) -> Mark:
-        """Differs once the model or its card has changed."""
-        paths = [self._path / f"{name}.{kind}" for kind in ("onnx", "json")] if self._path else []
-        return tuple(map(_version, paths))
+    def _versions(self, name: Name) -> list[Version]:
+        return [_version(self._path / f"{name}.{kind}") for kind in ("onnx", "json")]
 
 
-def _version(path: Path) -> tuple[int, int, int] | None:
+def _version(path: Path) -> Version:
     try:
         status = path.stat()
     except FileNotFoundError:

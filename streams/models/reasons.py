@@ -1,7 +1,7 @@
-"""Why a score is high, in a coach's words.
+"""Why a score is high, as causes that the `dropout_risk` rule puts into words.
 
 Inputs that say the same thing form a topic. A topic's weight is how far the score falls when
-it alone is set to what is typical of people who stay. A topic has no words when its news is good
+it alone is set to what is typical of people who stay. A topic gives no cause when its news is good
 or ordinary: a coach who is told that 5% lost is a reason to leave will trust no other alert.
 """
 
@@ -12,73 +12,80 @@ import numpy as np
 
 from streams.events.profile import FIELDS, OWN
 from streams.models.model import Model, Rows
+from streams.monitor.alerts import Facts
 from streams.monitor.baseline import DISCHARGE, WEIGHTS
 
 _MOST = 3
 _MINOR = 0.15  # of the main reason's weight
 _GOOD_ATTENDANCE, _GOOD_LOSS_PERCENT, _SETTLING_DAYS = 0.85, 2, 28
 _ORDINARY = 0.2  # a profile's number that is within this share of the typical one
+
 Known = defaultdict[str, float]
 
 
-def _days(count: float) -> str:
-    return f"{count:.0f} day{'s' * (round(count) != 1)}"
+def _cause(cause: str, holds: object = True, **facts: float | str) -> Facts | None:
+    if not holds or any(value != value for value in facts.values()):
+        return None
+    return {"cause": cause} | {
+        k: v if isinstance(v, str) else round(v, 4) for k, v in facts.items()
+    }
 
 
-def _absence(known: Known) -> str:
+def _absence(known: Known) -> Facts | None:
     away, missed = known["days_absent"], known["missed_in_a_row"]
-    overdue = away > (1 if known["weighs_at_home"] == 1 else known["expected_gap"])
     if missed > 0:
-        visits = "the last visit" if missed == 1 else f"the last {missed:.0f} visits"
-        return f"missed {visits}" + f" and away for {_days(away)}" * bool(away > 1)
-    return f"away for {_days(away)}" * overdue
+        both = _cause("missed_and_away", away > 1, visits=missed, days=away)
+        return both or _cause("missed", visits=missed)
+    usual = 1 if known["weighs_at_home"] == 1 else known["expected_gap"]
+    return _cause("away", away > usual, days=away)
 
 
-def _habit(known: Known) -> str:
+def _habit(known: Known) -> Facts | None:
     lag, active = known["entry_lag_days"], known["active_days_28"]
     window = min(28, known["days_enrolled"] - lag + 1)
-    enough = window // (2 if known["weighs_at_home"] == 1 else known["expected_gap"])
-    period = f"the {_days(window)} to {_days(lag)} ago" if lag else f"the last {_days(window)}"
-    return f"active on {active:.0f} of {period}" * (active < enough)
+    seldom = active < window // (2 if known["weighs_at_home"] == 1 else known["expected_gap"])
+    if lag:
+        return _cause("was_seldom_active", seldom, active=active, days=window, lag_days=lag)
+    return _cause("seldom_active", seldom, active=active, days=window)
 
 
-def _attendance(known: Known) -> str:
+def _attendance(known: Known) -> Facts | None:
     share = known["attended_share"]
-    return f"came to {share:.0%} of visits" * (share < _GOOD_ATTENDANCE)
+    return _cause("attendance", share < _GOOD_ATTENDANCE, share=share)
 
 
-def _progress(known: Known) -> str:
+def _progress(known: Known) -> Facts | None:
     lost, regained = known["lost_percent"], known["above_lowest_kg"]
     if regained >= 1:
-        return f"{regained:.1f} kg above their lowest weight"
+        return _cause("regained", kg=regained)
     if not (lost < _GOOD_LOSS_PERCENT and known["days_enrolled"] >= _SETTLING_DAYS):
-        return ""
-    return f"only {lost:.1f}% lost so far" if lost >= 0.05 else "no weight lost so far"
+        return None
+    return _cause("little_loss", lost >= 0.05, percent=lost) or _cause("no_loss")
 
 
-def _fortnight(known: Known) -> str:
+def _fortnight(known: Known) -> Facts | None:
     change = known[WEIGHTS[-1]]
     if abs(change) < 0.05:
-        return "no weight lost in the first two weeks"
-    words = f"{'gained' if change > 0 else 'lost only'} {abs(change):.1f} kg in the first two weeks"
-    return words * (change > known["typical_change_kg"] / 2)
+        return _cause("no_early_loss")
+    cause = "early_gain" if change > 0 else "little_early_loss"
+    return _cause(cause, change > known["typical_change_kg"] / 2, kg=abs(change))
 
 
-def _newcomer(known: Known) -> str:
-    return "new to the program" * (known["days_enrolled"] < _SETTLING_DAYS)
+def _newcomer(known: Known) -> Facts | None:
+    return _cause("newcomer", known["days_enrolled"] < _SETTLING_DAYS)
 
 
-def _past_absence(known: Known) -> str:
+def _past_absence(known: Known) -> Facts | None:
     gap = known["longest_gap"]
-    return f"once away for {_days(gap)}" * (gap > max(7, 2 * known["expected_gap"]))
+    return _cause("past_absence", gap > max(7, 2 * known["expected_gap"]), days=gap)
 
 
-def _booking(known: Known) -> str:
+def _booking(known: Known) -> Facts | None:
     wait = known["days_to_visit"]
-    return f"no visit booked for {_days(wait)}" * (wait > known["expected_gap"])
+    return _cause("not_booked", wait > known["expected_gap"], days=wait)
 
 
-_TOPICS: dict[Callable[[Known], str], tuple[str, ...]] = {
+_TOPICS: dict[Callable[[Known], Facts | None], tuple[str, ...]] = {
     _absence: ("days_absent", "log_gaps_absent", "gaps_absent", "missed_in_a_row"),
     _habit: (
         *("active_days_7", "active_days_14", "active_days_28", "active_days_56", "active_share"),
@@ -89,47 +96,55 @@ _TOPICS: dict[Callable[[Known], str], tuple[str, ...]] = {
     _fortnight: (*WEIGHTS[1:], DISCHARGE),
     _newcomer: ("days_enrolled", "log_days_enrolled"),
     _past_absence: ("longest_gap",),
-    lambda known: "" if known["weighs_at_home"] else "not weighing at home": ("weighs_at_home",),
+    lambda known: _cause("no_home_weights", not known["weighs_at_home"]): ("weighs_at_home",),
     _booking: ("days_to_visit",),
-    lambda known: f"a starting weight of {known['start_kg']:.0f} kg": ("start_kg",),
+    lambda known: _cause("starting_weight", whole_kg=known["start_kg"]): ("start_kg",),
 }
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names}
 
 
-def _from_profile(name: str, value: float, typical: float) -> str:
+def _from_profile(name: str, value: float, typical: float) -> Facts | None:
     if name not in FIELDS:
         # The answer stays out: nobody knows how private a program's own question is.
         question = name.removeprefix(OWN).partition("=")[0].replace("_", " ")
-        return f"their answer on {question}"
+        return _cause("own_question", question=question)
     field = FIELDS[name]
     if field.private:
-        return "their medical history"
+        return _cause("medical_history")
     if field.kind == "number":
-        words = f"{field.label} {value:.0f} {field.unit}".strip()
-        return f"{words} (typically {typical:.0f})" * (abs(value - typical) > _ORDINARY * typical)
+        unusual, label = abs(value - typical) > _ORDINARY * typical, field.label
+        if field.unit == "kg":
+            return _cause(
+                "unusual_weight", unusual, label=label, whole_kg=value, typical_kg=typical
+            )
+        numbers = {"value": value, "typical": typical}
+        return _cause("unusual_number", unusual, label=label, unit=field.unit, **numbers)
     if field.kind == "choice":
-        return f"being {field.choices[int(value)].split()[0]}"
-    return field.label if value else f"reports no {field.label}".replace("no 30", "less than 30")
+        return _cause("being", choice=field.choices[int(value)].split()[0])
+    lack = f"no {field.label}".replace("no 30", "less than 30")
+    return _cause("has", value, label=field.label) or _cause("lacks", lack=lack)
 
 
-def explain(model: Model, row: Rows, entry_lag_days: int) -> str:
+def explain(model: Model, row: Rows, entry_lag_days: int) -> list[Facts]:
+    """The main causes, strongest first."""
     card = model.card
     known = defaultdict(lambda: np.nan, expected_gap=7.0)  # not on the card if it never varied
     known.update(zip(card.features, row.tolist(), strict=True))
     known["entry_lag_days"] = entry_lag_days
     known["typical_change_kg"] = card.typical.get(WEIGHTS[-1], 0)
-    topics: defaultdict[str, list[int]] = defaultdict(list)
-    for i, name in enumerate(card.features):
-        if name in card.typical and not np.isnan(row[i]):
-            topic = _TOPIC_OF.get(name)
-            words = topic(known) if topic else _from_profile(name, known[name], card.typical[name])
-            if words and "nan " not in words:
-                topics[words].append(i)
 
-    trials = np.tile(row, (len(topics) + 1, 1))
-    for trial, columns in zip(trials, topics.values(), strict=False):
+    by_topic = {topic: topic(known) for topic in _TOPICS}
+    inputs: defaultdict[tuple[tuple[str, object], ...], list[int]] = defaultdict(list)
+    for i, name in enumerate(card.features):
+        if name in card.typical and known[name] == known[name]:
+            topic, typical = _TOPIC_OF.get(name), card.typical[name]
+            if cause := by_topic[topic] if topic else _from_profile(name, known[name], typical):
+                inputs[tuple(cause.items())].append(i)
+
+    trials = np.tile(row, (len(inputs) + 1, 1))
+    for trial, columns in zip(trials, inputs.values(), strict=False):
         trial[columns] = [card.typical[card.features[i]] for i in columns]
     *without, actual = model.probabilities(trials)[:, 1].tolist()
-    ranked = sorted(zip(without, topics, strict=True))[:_MOST]
-    main = [words for risk, words in ranked if actual - risk > _MINOR * (actual - ranked[0][0])]
-    return "; ".join(main) or "no single cause stands out"
+    ranked = sorted(zip(without, inputs, strict=True), key=lambda each: each[0])[:_MOST]
+    least = _MINOR * (actual - ranked[0][0]) if ranked else 0
+    return [dict(cause) for risk, cause in ranked if actual - risk > least]

@@ -1,4 +1,4 @@
-"""What coaches did about a participant: a log that only grows, kept inside their state."""
+"""What coaches did about a participant."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -12,7 +12,7 @@ Result = Literal["reached", "booked", "left_message", "no_answer", "wrong_detail
 Handling = Literal["new", "acknowledged", "snoozed", "closed"]
 
 
-class Action(Struct, omit_defaults=True, frozen=True):
+class Action(Struct, omit_defaults=True, frozen=True, tag_field="type", tag="action"):
     id: str  # a form that is sent twice has one id
     kind: ActionKind
     at: float
@@ -25,19 +25,19 @@ class Action(Struct, omit_defaults=True, frozen=True):
     note: str = ""
 
 
-def handling(actions: Sequence[Action], alert_id: str, today: date) -> Handling:
-    """Any action acknowledges an alert; the latest snooze, close or reopen says if it shows."""
-    state: Handling = "new"
+def hidden_until(actions: Sequence[Action], alert_id: str) -> date:
+    """The day on which an alert shows again, by its latest snooze, close or reopen."""
     for action in reversed(actions):
-        if alert_id in action.alert_ids:
-            state = "acknowledged"
-            if action.kind == "close":
-                return "closed"
-            if action.kind == "snooze" and action.until and today < action.until:
-                return "snoozed"
-            if action.kind in ("snooze", "reopen"):
-                break
-    return state
+        if alert_id in action.alert_ids and action.kind in ("close", "snooze", "reopen"):
+            return date.max if action.kind == "close" else action.until or date.min
+    return date.min
+
+
+def handling(actions: Sequence[Action], alert_id: str, today: date) -> Handling:
+    """Any action acknowledges an alert. A hidden one stays open, so its cause raises no other."""
+    if today < (until := hidden_until(actions, alert_id)):
+        return "closed" if until == date.max else "snoozed"
+    return "acknowledged" if any(alert_id in each.alert_ids for each in actions) else "new"
 
 
 def last_contact(actions: Sequence[Action]) -> Action | None:

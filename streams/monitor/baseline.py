@@ -1,17 +1,22 @@
 """What models know of someone's start: their profile, and the weights of days 0 to 14."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from streams.events.profile import FIELDS, OWN, Values
-from streams.monitor.cohort import Cohort
+from streams.events.profile import FIELDS, OWN, Values, read_profile
+from streams.events.schema import Enrolled, Profile
 from streams.monitor.compiled import compiled
+from streams.monitor.day import Day
 from streams.monitor.features import Features
-from streams.monitor.ragged import Floats, Ints, Series, stretches
+from streams.monitor.header import EARLY_POINTS
+from streams.monitor.history.timeline import timeline
+from streams.monitor.ragged import NEVER, Floats, Ints, Series, stretches
+from streams.monitor.weight.trend import Weights
 
 EARLY_DAYS = 14
-_GRID = np.linspace(0, EARLY_DAYS, 10)
+_GRID = np.linspace(0, EARLY_DAYS, EARLY_POINTS)
 # The Tokyo study's ten weights, as the first and the changes from it. That loses nothing, and a
 # network cannot otherwise see a kilogram's change among people who differ by fifty.
 WEIGHTS = ("start_kg", *(f"change_kg_{point}" for point in range(1, len(_GRID))))
@@ -20,8 +25,27 @@ EARLY = ("early_kg_a_day", "early_records")
 NAMES = frozenset((*FIELDS, *WEIGHTS, DISCHARGE, *EARLY))
 
 
-def profiles(cohort: Cohort, who: Ints) -> list[Values]:
-    return list(map(cohort.known_of, who.tolist()))
+def starting_kg(headers: Any) -> Floats:
+    """The first weight, unless it came after the start."""
+    in_time = headers["first_weighed"] <= np.minimum(headers["start"], NEVER - 1)
+    return np.where(in_time, headers["first_kg"], np.nan)
+
+
+def profile_of(profile: Profile, header: Any) -> Values:
+    """A profile as the models read it."""
+    return read_profile(profile, int(header["start"]), float(starting_kg(header)))
+
+
+def profiles(day: Day, who: Ints) -> list[Values]:
+    """With the program's own columns, which have no place in a header."""
+    found = []
+    for person in who.tolist():
+        profile = Profile()
+        for on, note in timeline(day.states, person):
+            if on <= day.today[person] and isinstance(note, Enrolled):
+                profile |= note.profile
+        found.append(profile_of(profile, day.states.headers[person]))
+    return found
 
 
 def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features:
@@ -39,22 +63,32 @@ def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features
     return columns
 
 
-def fortnight(cohort: Cohort, who: Ints, discharge_kg: Floats) -> Features:
-    """The early weights of `who`."""
-    days, start = cohort.weights.days, cohort.activity.start[who]
-    early, bounds = stretches(days.after(start - 1, who), days.after(start + EARLY_DAYS, who))
+def fortnight(weights: Weights, start: Ints) -> Floats:
+    """The header's `early`: for each person, WEIGHTS and then how many weights they rest on."""
+    days = weights.days
+    early, bounds = stretches(days.after(start - 1), days.after(start + EARLY_DAYS))
     theirs = Series(bounds, days.day[early] - start.repeat(bounds[1:] - bounds[:-1]))
-    return weight_features(theirs, cohort.weights.kg[early], discharge_kg)
+    return _early(theirs, weights.kg[early]).T
 
 
 def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
-    """From weights by day of the program. Fewer than two say nothing of change."""
+    """From weights by day of the program."""
+    return _early_features(_early(days, kg), discharge_kg)
+
+
+def _early(days: Series, kg: Floats) -> Floats:
+    """Fewer than two weights say nothing of change."""
     curve = _on_grid(days.bounds, days.day, kg)
-    first, last = curve[0], curve[-1]
-    return dict(zip(WEIGHTS, [first, *(curve[1:] - first)], strict=True)) | {
-        DISCHARGE: np.where(np.isnan(discharge_kg), last, discharge_kg) - first,
-        "early_kg_a_day": (last - first) / EARLY_DAYS,
-        "early_records": np.where(days.count < 2, np.nan, days.count),
+    curve[1:] -= curve[0]
+    return np.vstack([curve, np.where(days.count < 2, np.nan, days.count)])
+
+
+def _early_features(early: Floats, discharge_kg: Floats) -> Features:
+    first, change, records = early[0], early[-2], early[-1]
+    return dict(zip(WEIGHTS, early[:-1], strict=True)) | {
+        DISCHARGE: np.where(np.isnan(discharge_kg), change, discharge_kg - first),
+        "early_kg_a_day": change / EARLY_DAYS,
+        "early_records": records,
     }
 
 
@@ -75,11 +109,12 @@ def _on_grid(bounds: Ints, day: Ints, kg: Floats) -> Floats:
     return curve
 
 
-def baseline(cohort: Cohort, who: Ints, names: Sequence[str]) -> Features:
+def baseline(day: Day, who: Ints, names: Sequence[str]) -> Features:
     """These features, and perhaps more, with a row for each of `who`."""
-    if set(names) <= set(EARLY):
-        return fortnight(cohort, who, np.full(len(who), np.nan))
-    columns = profile_features(profiles(cohort, who), [*names, "discharge_weight_kg"])
-    if not columns.keys() >= set(names):
-        columns |= fortnight(cohort, who, columns["discharge_weight_kg"])
+    headers = day.states.headers
+    columns = dict(zip(FIELDS, headers["profile"][who].T.astype(float), strict=True))
+    early = headers["early"][who].T.astype(float)
+    columns |= _early_features(early, columns["discharge_weight_kg"])
+    if own := [name for name in names if name not in columns]:
+        columns |= profile_features(profiles(day, who), own)
     return columns

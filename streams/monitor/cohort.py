@@ -1,89 +1,65 @@
-"""All that is known of a batch of participants on a day. Rules and features read only this."""
+"""A batch of whole histories laid out as arrays: what a digest, a page or a report is made from."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.events.profile import Values, read_profile
-from streams.events.schema import Profile
-from streams.monitor import trajectory
-from streams.monitor.activity import Activity, follow
-from streams.monitor.episode import Episode, current_episode, whole_profile
-from streams.monitor.history import History
-from streams.monitor.patterns import classify
-from streams.monitor.ragged import NEVER, Bools, Floats, Ints
-from streams.monitor.records import Readings, Records, Visits
-from streams.monitor.rules import Rules
-from streams.monitor.weights import Weights, day_weights
+from streams.events.schema import Enrolled
+from streams.monitor.attendance.activity import Activity, Columns, follow
+from streams.monitor.history.entries import code
+from streams.monitor.history.episode import DAYS, Episode, current_episode
+from streams.monitor.history.records import Readings, Records, Visits
+from streams.monitor.history.timeline import timeline
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
+from streams.monitor.settings import Settings
+from streams.monitor.states import States
+from streams.monitor.weight import trajectory
+from streams.monitor.weight.patterns import classify
+from streams.monitor.weight.trend import Weights, day_weights
 
 
 class Cohort:
-    def __init__(
-        self, histories: Sequence[History], today: Ints, rules: Rules, *, day_over: bool
-    ) -> None:
-        """`today` is each person's own calendar day."""
-        self.histories, self.today, self.rules = histories, today, rules
-        self.size, self._known = len(histories), dict[int, Values]()
-        self.records = records = Records(histories)
-        self.episodes = [
-            current_episode(history, first, day, rules, self._dropped_out)
-            for history, first, day in zip(
-                histories, records.first_day.tolist(), today.tolist(), strict=True
-            )
-        ]
-        self.readings, self.visits, self.weights, self.activity = _follow(
-            records, self.episodes, today, rules
-        )
+    def __init__(self, states: States, today: Ints, rules: Settings) -> None:
+        """`today` is each person's own calendar day. Brings the states' episodes up to date."""
+        self.states, self.today, self.rules, self.size = states, today, rules, len(states)
+        self.records, self._episodes = Records(states), dict[int, Episode]()
+        headers = states.headers
+        self.reread: Bools = (today < headers["episode_from"]) | (today >= headers["episode_until"])
+        for person in np.flatnonzero(self.reread).tolist():
+            self._keep(person, self.episode(person))
 
+        episodes = {name: headers[name].astype(np.int64) for name in DAYS}
+        self.readings, self.visits, self.weights, self.activity = _follow(
+            self.records, episodes, today, rules
+        )
         # `fit` and `shapes` have a row for each of these people; see `per_person`.
         self.weighed: Ints = np.flatnonzero(self.weights.days.count)
         self.latest: Ints = self.weights.days.end[self.weighed] - 1
         self.fit = trajectory.fit(self.weights, self.latest, rules)
         self.shapes = classify(self.weights, self.fit, rules)
 
-        # At breakfast nobody has missed today yet. Models learn from whole days, so they see
-        # yesterday until today has news.
-        news = np.maximum(self.activity.days.last_day, self.activity.missed.last_day)
-        self.known_day: Ints = today - (
-            (news < today) & (self.activity.start < today) & (not day_over)
-        )
+    def episode(self, person: int) -> Episode:
+        if person not in self._episodes:
+            self._episodes[person] = current_episode(
+                timeline(self.states, person),
+                *(int(self.records.first_day[person]), int(self.today[person]), self.rules),
+                partial(self._dropped_out, person),
+            )
+        return self._episodes[person]
 
-    def _dropped_out(self, history: History, episode: Episode, day: int) -> bool:
-        """Their status on the day of an enrolment, which decides whether it begins anew."""
-        long_ago = day - self.rules.dropout_days
-        if episode.start > long_ago:
-            return False
-        records = Records([history])
-        if (records.shows_presence & (records.day >= long_ago) & (records.day < day)).any():
-            return False
-        *_, activity = _follow(records, [episode], np.array([day]), self.rules, before=day)
-        return bool(activity.has_status("dropped_out")[0])
-
-    def profile(self, person: int) -> Profile:
-        return whole_profile(self.histories[person], int(self.today[person]))
-
-    def known_of(self, person: int) -> Values:
-        """Their profile as the models read it."""
-        if person not in self._known:
-            days, start = self.weights.days, int(self.activity.start[person])
-            weighed = days.first_day[person] <= min(start, NEVER - 1)
-            kg = float(self.weights.kg[days.start[person]]) if weighed else np.nan
-            self._known[person] = read_profile(self.profile(person), start, kg)
-        return self._known[person]
+    @property
+    def episodes(self) -> list[Episode]:
+        return [self.episode(person) for person in range(self.size)]
 
     def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
         """Spreads rows of the weighed over everyone."""
+        if len(values) == self.size:
+            return values
         spread = np.full((self.size, *values.shape[1:]), missing)
         spread[self.weighed] = values
         return spread
-
-    @cached_property
-    def followed(self) -> Bools:
-        """Those who can have alerts and scores."""
-        return self.activity.has_status("active", "lapsed") & (self.activity.start < NEVER)
 
     @cached_property
     def recent_loss_kg_a_week(self) -> Floats:
@@ -97,17 +73,43 @@ class Cohort:
         span = day - days.day[start]
         dense = (latest - start + 1 >= rules.rapid_points) & (span >= rules.rapid_span_days)
         by_line = -self.weights.line(start, latest + 1).kg_a_day
-
         earlier = days.after(day - rules.rapid_span_days, owner) - 1
         gap = np.maximum(day - days.day[earlier], 1)
         by_pair = np.where(earlier >= days.start[owner], (kg[earlier] - kg[latest]) / gap, np.nan)
         return 7 * np.where(dense, by_line, by_pair), np.where(dense, span, gap)
 
+    def _keep(self, person: int, episode: Episode) -> None:
+        """Puts the episode into the state, with what it rests on, so that it is seldom read."""
+        states, today = self.states, self.today[person]
+        header, details = states.headers[person], states.details_of(person)
+        for name, day in zip(DAYS, episode.days(self.rules), strict=True):
+            header[name] = day
+        milestones = timeline(states, person)
+        enrolled = [d for d, n in milestones if isinstance(n, Enrolled) and not n.details_only]
+        header["episode_from"] = max((d for d, _ in milestones if d <= today), default=NONE)
+        header["episode_until"] = min((d for d, _ in milestones if d > today), default=NEVER)
+        header["episode_rests_on"] = max([self.records.first_day[person], *enrolled])
+        header["group"] = code(episode.group)
+        details.coach, details.group = episode.coach, episode.group
+        details.name, details.exit_reason = episode.name, episode.exit_reason
+        states.set_details(person, details)
+
+    def _dropped_out(self, person: int, episode: Episode, day: int) -> bool:
+        """Their status on the day of an enrolment, which decides whether it begins anew."""
+        long_ago = day - self.rules.dropout_days
+        if episode.start > long_ago:
+            return False
+        records = Records(self.states.take(np.array([person])))
+        if (records.shows_presence & (records.day >= long_ago) & (records.day < day)).any():
+            return False
+        then = dict(zip(DAYS, np.array([episode.days(self.rules)]).T, strict=True))
+        *_, activity = _follow(records, then, np.array([day]), self.rules, before=day)
+        return bool(activity.has_status("dropped_out")[0])
+
 
 def _follow(
-    records: Records, episodes: list[Episode], today: Ints, rules: Rules, before: int = NEVER
+    records: Records, episodes: Columns, today: Ints, rules: Settings, before: int = NEVER
 ) -> tuple[Readings, Visits, Weights, Activity]:
-    first_day = np.array([episode.first_day for episode in episodes], np.int64)
-    readings, visits = records.lay_out(first_day, rules, before)
+    readings, visits = records.lay_out(episodes["first_day"], rules, before)
     weights = day_weights(readings.days, readings.kg, readings.accepted, rules)
     return readings, visits, weights, follow(episodes, readings, weights.days, visits, today, rules)

@@ -4,25 +4,28 @@ The verdict follows from the histories alone, so workers, imports and replays al
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.monitor.alerts.decide import Hold
-from streams.monitor.alerts.finding import on
-from streams.monitor.calendar import calendar_of
+from streams.events.times import DAY_MS, MINUTE_MS
+from streams.monitor.attendance.activity import among
+from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.compiled import compiled
-from streams.monitor.participant import AlertKind, Participant
-from streams.monitor.ragged import Bools, Floats, Ints
-from streams.monitor.records import Records, Table
-from streams.monitor.rules import Rules
+from streams.monitor.history.entries import ATTENDED, SCHEDULED, Table, code, joined
+from streams.monitor.history.verdicts import verdicts
+from streams.monitor.ragged import Bools, Floats, Ints, changes
+from streams.monitor.rules.rule import iso, on
+from streams.monitor.settings import Settings
+from streams.monitor.states import States
 
 Scope = Literal["feed", "group", "source"]
+
 # Once a feed is back, those who weigh in weekly need this long to show that they never left.
 _GRACE_DAYS = 7
 _LONGEST_GAP_DAYS = 62
+_ROWS_AT_ONCE = 4096  # unpacked, the bits of a whole program would be big
 
 
 class Stop(NamedTuple):
@@ -35,85 +38,69 @@ class Stop(NamedTuple):
     def notice(self) -> str:
         what = "The feed" if self.scope == "feed" else f"The {self.scope} {self.name}"
         return (
-            f"{what} had {self.people:,} active people and went quiet on {on(self.since)}. "
+            f"{what} had {self.people:,} active people and went quiet on {on(iso(self.since))}. "
             "Its absence alerts wait until they are heard from again."
         )
 
-    def covers(self, participant: Participant) -> bool:
-        if self.scope == "group":
-            return participant.summary is not None and participant.summary.group == self.name
-        return self.scope == "feed" or any(s == self.name for s, _ in participant.history.origins)
+    def covered(self, states: States, who: Ints) -> Ints:
+        """Those of `who` who are heard from through this feed."""
+        if self.scope == "source":
+            return who[[self.name in states.details_of(i).sources for i in who.tolist()]]
+        return who if self.scope == "feed" else who[states.headers["group"][who] == code(self.name)]
 
 
-def holding(stops: Sequence[Stop]) -> Hold:
-    def hold(participant: Participant, kind: AlertKind, onset: int) -> bool:
-        # An absence from before the stop is real. A score always counts the days since.
-        return any(
-            stop.covers(participant) and (onset >= stop.since or kind == "dropout_risk")
-            for stop in stops
-        )
+class _Members(NamedTuple):
+    """Some of a feed's people. Their days are bits."""
 
-    return hold
+    heard: NDArray[np.uint8]  # through this feed
+    seen: NDArray[np.uint8]  # by any route
+    gap: Floats
 
 
 class Census:
-    """The days on which each person was heard from, as a row of bits for each of their sources."""
+    """The days on which each person was heard from, in all and through each of their sources."""
 
-    def __init__(self, today: int, rules: Rules) -> None:
+    def __init__(self, today: int, rules: Settings) -> None:
         self._rules = rules
         # A stop is remembered until those whom it silenced count as dropped out.
         length = rules.dropout_days + _LONGEST_GAP_DAYS + 7 * rules.feed_weeks
         self._days = np.arange(-length, 1) + today - rules.entry_lag_days
-        self._bits: list[NDArray[np.uint8]] = []
-        self._gaps: list[float] = []  # one for each row
-        # Two numbers a member: the row of this feed's days, and the row of all their days.
-        self._feeds: defaultdict[tuple[Scope, str], list[int]] = defaultdict(list)
+        self._feeds: defaultdict[tuple[Scope, str], list[_Members]] = defaultdict(list)
 
-    def add(self, participants: Sequence[Participant], records: Records) -> None:
+    def add(self, states: States) -> None:
         """Takes those of whom something is expected: a group that has finished has not stopped."""
-        gaps, feeds, first_row = self._gaps, self._feeds, len(self._gaps)
-        people: list[int] = []  # three numbers each: their place, their row, their first origin
-        source_rows: list[int] = []  # for each origin
-        for place, each in enumerate(participants):
-            summary = each.summary
-            if summary is None or summary.status not in ("active", "lapsed"):
-                continue
-            own = len(gaps)
-            rows: dict[str | None, int] = {None: own}
-            feeds["feed", ""] += own, own
-            if summary.group:
-                feeds["group", summary.group] += own, own
-            people += place, own, len(source_rows)
-            for source, _ in each.history.origins:
-                if source is not None and source not in rows:
-                    rows[source] = own + len(rows)
-                    feeds["source", source] += rows[source], own
-                source_rows.append(rows[source])
-            gaps += [summary.expected_gap] * len(rows)
+        headers = states.headers
+        expected = among(("active", "lapsed"))[headers["status"]]
+        table, bounds = joined(states.entries)
+        void = verdicts(table, bounds, headers["amended"]).void
+        seen, heard, owner, source = _mark(table, bounds, void, expected, self._days)
+        gap = headers["expected_gap"].astype(float)
 
-        heard = np.zeros((len(gaps) - first_row, len(self._days)), bool)
-        whose = (np.array(people, np.int64).reshape(-1, 3), np.array(source_rows, np.int64))
-        column = np.minimum(records.day, self._days[-1]) - self._days[0]
-        counts = records.shows_presence & (column >= 0)
-        _mark(heard, first_row, records.table, records.bounds, column, counts, *whose)
-        self._bits.append(np.packbits(heard, axis=1))
+        def join(scope: Scope, name: str, who: Ints, days: NDArray[np.uint8]) -> None:
+            self._feeds[scope, name].append(_Members(days, seen[who], gap[who]))
+
+        everyone = np.flatnonzero(expected)
+        join("feed", "", everyone, seen[everyone])
+        for rows in _alike(headers["group"][everyone]):
+            who = everyone[rows]
+            join("group", states.details_of(who[0]).group or "", who, seen[who])
+        for rows in _alike(source):
+            sources = states.details_of(owner[rows[0]]).sources
+            name = next(each for each in sources if code(each) == source[rows[0]])
+            join("source", name, owner[rows], heard[rows])
 
     def stops(self) -> list[Stop]:
         rules, stops = self._rules, list[Stop]()
-        if not self._gaps:
-            return stops
-        bits, gaps = np.concatenate(self._bits), np.array(self._gaps)
         is_open = ~calendar_of(rules).is_closed(self._days)
-        for (scope, name), members in self._feeds.items():
-            rows = np.array(members).reshape(-1, 2).T
-            if len(rows[0]) < rules.feed_people:
+        for (scope, name), parts in self._feeds.items():
+            heard, seen, gap = map(np.concatenate, zip(*parts, strict=True))
+            if len(gap) < rules.feed_people:
                 continue
-            pages = np.array_split(rows[0], len(members) // 4096 + 1)  # unpacked, all would be big
-            volume = np.sum([self._unpack(bits[page]).sum(axis=0) for page in pages], axis=0)
+            pages = np.array_split(heard, len(gap) // _ROWS_AT_ONCE + 1)
+            volume = np.sum([self._unpack(page).sum(axis=0) for page in pages], axis=0)
             if not (spells := _quiet_spells(volume * is_open, is_open, rules)):
                 continue
-            heard, seen = self._unpack(bits[rows])
-            if found := _stopped(heard, seen, gaps[rows[1]], spells, rules):
+            if found := _stopped(self._unpack(heard), self._unpack(seen), gap, spells, rules):
                 stops.append(Stop(scope, name, int(self._days[found[0]]), found[1]))
                 if scope == "feed":  # which says it all
                     break
@@ -123,28 +110,43 @@ class Census:
         return np.unpackbits(bits, axis=-1, count=len(self._days)).view(bool)
 
 
+def _alike(codes: NDArray[Any]) -> list[Ints]:
+    """The places that share a code, for each but 0."""
+    order = np.flatnonzero(codes)
+    order = order[codes[order].argsort(kind="stable")]
+    return np.split(order, np.flatnonzero(changes(codes[order])))[1:]
+
+
 @compiled
 def _mark(
-    heard: Bools,
-    first_row: int,
-    table: Table,
-    bounds: Ints,
-    column: Ints,
-    counts: Bools,
-    people: Ints,
-    source_rows: Ints,
-) -> None:
-    for i in range(len(people)):
-        place, own_row, first_origin = people[i, 0], people[i, 1], people[i, 2]
-        for at in range(bounds[place], bounds[place + 1]):
-            if counts[at]:
-                source_row = source_rows[first_origin + table[at]["origin"]]
-                heard[own_row - first_row, column[at]] = True
-                heard[source_row - first_row, column[at]] = True
+    table: Table, bounds: Ints, void: Bools, expected: Bools, days: Ints
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8], Ints, Ints]:
+    """Each person's days; and a row of days for each of their sources, with whose and which."""
+    width, first_day, last_day, rows = (len(days) + 7) // 8, days[0], days[-1], 0
+    seen, heard = np.zeros((len(expected), width), np.uint8), np.zeros((1, width), np.uint8)
+    owner, source = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
+    for person in np.flatnonzero(expected):
+        first_row = rows
+        for at in range(bounds[person], bounds[person + 1]):
+            entry = table[at]
+            day = min((entry["ms"] + entry["offset"] * MINUTE_MS) // DAY_MS, last_day) - first_day
+            if day < 0 or void[at] or not (entry["kind"] < SCHEDULED or entry["kind"] == ATTENDED):
+                continue
+            seen[person, day >> 3] |= 128 >> (day & 7)
+            if entry["source"]:
+                row = first_row
+                while row < rows and source[row] != entry["source"]:
+                    row += 1
+                if row == rows:
+                    owner[row], source[row], rows = person, entry["source"], rows + 1
+                    if rows > len(heard):
+                        heard = np.concatenate((heard, np.zeros_like(heard)))
+                heard[row, day >> 3] |= 128 >> (day & 7)
+    return seen, heard[:rows], owner[:rows], source[:rows]
 
 
 def _stopped(
-    heard: Bools, seen: Bools, gap: Floats, spells: list[tuple[int, int, float]], rules: Rules
+    heard: Bools, seen: Bools, gap: Floats, spells: list[tuple[int, int, float]], rules: Settings
 ) -> tuple[int, int] | None:
     """The first quiet day and the people before it. `seen` is by any route, `heard` by this."""
     before, today = 7 * rules.feed_weeks, heard.shape[1] - 1
@@ -163,7 +165,7 @@ def _stopped(
     return None
 
 
-def _quiet_spells(volume: Ints, is_open: Bools, rules: Rules) -> list[tuple[int, int, float]]:
+def _quiet_spells(volume: Ints, is_open: Bools, rules: Settings) -> list[tuple[int, int, float]]:
     """(first day, last day, usual volume) of a spell up to today, and up to each day of grace."""
     days, before = len(volume), 7 * rules.feed_weeks
     weekday = np.arange(days)[:, None] % 7 == np.arange(7)

@@ -1,43 +1,29 @@
-"""A participant's whole state, as it is stored."""
+"""One participant as an object, for a page, a message or a table. The engine has no use for it."""
 
-import struct
+from collections.abc import Sequence
 from datetime import date
-from typing import Literal
+from functools import cached_property
+from typing import Any
 
-import msgspec
+import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
-from zlib_ng.zlib_ng import crc32
 
-from streams.format import HEADER, bulk_size, check_format
-from streams.monitor.actions import Action, Handling, handling
-from streams.monitor.activity import Status
-from streams.monitor.history import History
-from streams.monitor.patterns import Pattern
-
-AlertKind = Literal[
-    "rapid_loss",
-    "missed_appointments",
-    "silent",
-    "dropout_risk",
-    "regain",
-    "pattern_change",
-    "slow_start",
-]
-SAFETY: AlertKind = "rapid_loss"
+from streams.events.times import to_date
+from streams.monitor.actions import Handling, handling
+from streams.monitor.alerts import Alert
+from streams.monitor.attendance.activity import STATUSES, Status
+from streams.monitor.cohort import Cohort
+from streams.monitor.header import HEADER, MODELS
+from streams.monitor.history.log import History
+from streams.monitor.ragged import NONE
+from streams.monitor.settings import Settings
+from streams.monitor.states import States
+from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, Pattern
+from streams.monitor.worklist import ONGOING
 
 
-class Alert(Struct, array_like=True, gc=False):
-    id: str
-    kind: AlertKind
-    onset: date  # when the history first showed it
-    opened_on: date  # when the monitor noticed; later than the onset if the data came late
-    reason: str
-    resolved_on: date | None = None
-
-
-class Summary(Struct, array_like=True, gc=False):
-    """The latest assessment. It follows from the history, and is kept for lists and tables."""
+class Summary(Struct):
+    """The latest judgement."""
 
     as_of: date
     status: Status
@@ -50,68 +36,108 @@ class Summary(Struct, array_like=True, gc=False):
     last_active: date | None
     expected_gap: float
     degree: int | None
-    adj_r2: tuple[float | None, float | None, float | None]
+    adj_r2: tuple[float | None, ...]
     pattern: Pattern | None
     provisional: bool
     coach: str | None
     group: str | None
-    name: str | None = None
+    name: str | None
 
 
-class Participant(Struct, array_like=True):
-    history: History
-    summary: Summary | None = None
-    scores: dict[str, float] = {}
-    alerts: list[Alert] = []  # open and resolved, oldest first
-    listings: dict[str, float] = {}  # the store's sorted lists that name them, with their rank
-    actions: list[Action] = []  # oldest first
+class Participant:
+    history: History  # only of one who was read from their log
+
+    def __init__(self, states: States, person: int) -> None:
+        self._states, self._person = states, person
+        self.id, self._header = states.ids[person], states.headers[person]
+        self.details = details = states.details_of(person)
+        self.alerts, self.actions = details.alerts, details.actions
+        self.zone: str = self._header["zone"].decode()
+        self.simulated = bool(self._header["simulated"])
+        self.day = int(self._header["as_of"])  # of their latest judgement
+        self.as_of = to_date(self.day)
+        self.status = STATUSES[int(self._header["status"])]
+        self.rank = _optional(self._header["rank"])  # higher is sooner; None off the worklist
+
+    @cached_property
+    def summary(self) -> Summary:
+        header, details = self._header, self.details
+        pattern, last_active = int(header["pattern"]), int(header["last_active"])
+        return Summary(
+            as_of=self.as_of,
+            status=self.status,
+            weigh_ins=int(header["weigh_ins"]),
+            held=int(header["held"]),
+            to_confirm=int(header["to_confirm"]),
+            first_kg=_optional(header["first_kg"]),
+            last_kg=_optional(header["last_kg"]),
+            trend_kg=_optional(header["trend_kg"]),
+            last_active=None if last_active == NONE else to_date(last_active),
+            expected_gap=float(header["expected_gap"]),
+            degree=int(header["degree"]) or None,
+            adj_r2=tuple(map(_optional, header["adj_r2"])),
+            pattern=None if pattern == NO_PATTERN else PATTERNS[pattern],
+            provisional=bool(header["provisional"]) and pattern != NO_PATTERN,
+            coach=details.coach,
+            group=details.group,
+            name=details.name,
+        )
 
     @property
-    def id(self) -> str:
-        return self.history.participant_id
+    def scores(self) -> dict[str, float]:
+        scores = zip(MODELS, self._header["scores"].tolist(), strict=True)
+        return {model: round(score, 4) for model, score in scores if score == score}
+
+    @property
+    def in_program(self) -> bool:
+        return self.status in ("active", "lapsed", "paused")
+
+    @property
+    def ongoing(self) -> bool:
+        return bool(self._header["listing"] & ONGOING)
+
+    @property
+    def needs_confirming(self) -> bool:
+        return bool(self._header["to_confirm"]) and self.status in ("active", "lapsed")
 
     @property
     def open_alerts(self) -> list[Alert]:
-        return [alert for alert in self.alerts if alert.resolved_on is None]
-
-    def handling(self, alert: Alert) -> Handling:
-        """A closed or snoozed alert is hidden but stays open, so its cause cannot raise another."""
-        return handling(self.actions, alert.id, self.summary.as_of if self.summary else date.min)
+        return self.details.open_alerts
 
     @property
     def pending_alerts(self) -> list[Alert]:
         """The open alerts that a coach has neither closed nor snoozed."""
-        if not self.actions:
-            return self.open_alerts
         return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
-    def pack(self) -> bytes:
-        return self.history.bulk + self.rest()
+    def handling(self, alert: Alert) -> Handling:
+        return handling(self.actions, alert.id, self.as_of)
 
-    def rest(self) -> bytes:
-        """What follows the bulk in the packed state."""
-        without_bulk = replace(self, history=replace(self.history, bulk=b""))
-        return _encoder.encode(without_bulk) + _SEAL.pack(crc32(self.history.bulk))
-
-    @staticmethod
-    def unpack(state: bytes) -> "Participant":
-        size = bulk_size(state)
-        return Participant.from_parts(state[:size], state[size:])
-
-    @staticmethod
-    def from_parts(bulk: bytes, rest: bytes) -> "Participant":
-        if len(bulk) < HEADER.size or bulk[0] >= 0x80:  # without its bulk, it begins as msgpack
-            raise msgspec.DecodeError("The state is not whole.")
-        format, older, _ = HEADER.unpack_from(bulk)
-        check_format(format)
-        if not rest.endswith(_SEAL.pack(crc32(bulk))):
-            raise msgspec.DecodeError("The state's older entries are not its own.")
-        participant = _decoder.decode(rest[: -_SEAL.size])
-        participant.history.rejoin(bulk, older)
-        return participant
+    def zone_for(self, stand_in: str | None) -> str:
+        """Whose calendar an event of theirs is on, given the zone that it names."""
+        return self.zone if self._header["own_zone"] else stand_in or self.zone
 
 
-# A checksum of the bulk. Stores keep it apart, and one that lost writes could pair it wrongly.
-_SEAL = struct.Struct("<I")
-_encoder = msgspec.msgpack.Encoder()
-_decoder = msgspec.msgpack.Decoder(Participant)
+def participants(states: States, histories: Sequence[History] = ()) -> list[Participant]:
+    found = [Participant(states, person) for person in range(len(states))]
+    for participant, history in zip(found, histories, strict=False):
+        participant.history = history
+    return found
+
+
+def states_of(people: Sequence[Participant]) -> States:
+    return States(
+        [each.id for each in people],
+        np.frombuffer(bytearray().join(each._header.tobytes() for each in people), HEADER),
+        [each._states.details[each._person] for each in people],
+        [each._states.entries[each._person] for each in people],
+    )
+
+
+def cohort_of(people: Sequence[Participant], rules: Settings) -> Cohort:
+    """Their whole histories as arrays, on the day of their latest judgement."""
+    states = states_of(people)
+    return Cohort(states, states.headers["as_of"].astype(np.int64), rules)
+
+
+def _optional(value: Any) -> float | None:
+    return float(value) if value == value else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.events.schema import Appointment, Event, WeighIn
 from streams.events.times import stamp
-from streams.monitor.rules import Program
+from streams.monitor.settings import Program
 
 
 class GapSurvey:

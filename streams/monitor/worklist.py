@@ -1,34 +1,39 @@
-"""Whom to contact first."""
+"""Whom to contact first, and whose rows in the lists have to change."""
 
-from streams.monitor.actions import last_contact
-from streams.monitor.participant import SAFETY, Participant
+import numpy as np
+
+from streams.monitor.alerts import KINDS, SAFETY
+from streams.monitor.day import Day
+from streams.monitor.ragged import NEVER, NONE, Floats, Ints
+
+ONGOING = 8  # a bit of `listing`
 
 _SAFETY_FIRST = 10.0
 _HALF_LIFE_DAYS = 28
 _JUST_CONTACTED_DAYS = 3
+_BITS = 1 << np.arange(len(KINDS))
 
 
-def needs_confirming(participant: Participant) -> bool:
-    summary = participant.summary
-    return bool(summary and summary.to_confirm and summary.status in ("active", "lapsed"))
+def place(day: Day) -> tuple[Floats, Ints]:
+    """The headers' `rank` and `listing`.
 
+    The rank puts safety first, and then goes by risk times the chance of winning someone back.
+    """
+    headers, today = day.states.headers, day.today  # alerts may have changed since `day` was read
+    pending = (headers["opened_on"] < NEVER) & (headers["hidden_until"] <= today[:, None])
+    kinds = pending @ _BITS
+    to_confirm = (day["to_confirm"] > 0) & day.has_status("active", "lapsed")
 
-def priority(participant: Participant) -> float | None:
-    """Safety first, then risk times the chance of winning them back. None if not listed."""
-    summary, alerts = participant.summary, participant.pending_alerts
-    if summary is None or not (alerts or needs_confirming(participant)):
-        return None
-    last_seen = summary.last_active or min((a.onset for a in alerts), default=summary.as_of)
-    overdue = max((summary.as_of - last_seen).days - summary.expected_gap, 0)
+    first_onset = np.minimum(headers["first_onset"], today)
+    last_seen = np.where(day["last_active"] == NONE, first_onset, day["last_active"])
+    overdue = np.maximum(today - last_seen - day["expected_gap"], 0)
     # Every open alert is worth something, even where the model sees no risk.
-    need = participant.scores.get("engagement", 0.0) + 0.1 * bool(alerts)
+    need = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0) + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
-    contact = last_contact(participant.actions)
-    if (
-        contact
-        and (summary.as_of - contact.on).days < _JUST_CONTACTED_DAYS
-        and all(alert.id in contact.alert_ids for alert in alerts)
-    ):
-        need /= 20
-    safety = _SAFETY_FIRST * any(alert.kind == SAFETY for alert in alerts)
-    return float(round(safety + need * 0.5 ** (overdue / _HALF_LIFE_DAYS), 4))
+    called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS
+    need[called & (kinds & ~(headers["contacted"] @ _BITS) == 0)] /= 20
+    safety = _SAFETY_FIRST * pending[:, KINDS.index(SAFETY)]
+    rank = np.round(safety + need * np.exp2(-overdue / _HALF_LIFE_DAYS), 4)
+
+    listing = day.status | day.ongoing * ONGOING | to_confirm << 4 | kinds << 5
+    return np.where((kinds > 0) | to_confirm, rank, np.nan), listing

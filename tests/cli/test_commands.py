@@ -45,7 +45,7 @@ def test_one_unclear_file_means_that_nothing_is_applied(cli):
     assert (cli.folder / "out/alerts.csv").read_text().startswith("alert_id,participant_id,kind,")
 
 
-def test_an_export_restores_into_either_store(cli, store_location, namespace):
+def test_an_export_restores_into_either_store(cli, place):
     cli("simulate", "--participants", 40, "--seed", 3, "--out", "sim.jsonl")
     for kg in (81, 80):
         cli.write(
@@ -55,7 +55,7 @@ def test_an_export_restores_into_either_store(cli, store_location, namespace):
     cli("export", "--out", "first")
     assert cli.rows("first/alerts.csv")
 
-    other = {"store": store_location, "namespace": namespace}
+    other = place.env
     cli("import", "first", **other)
     cli("export", "--out", "second", **other)
     assert texts(cli.folder / "second") == texts(cli.folder / "first")
@@ -121,4 +121,6 @@ def test_kafka_commands_say_what_is_missing(cli):
 def test_help_imports_no_heavy_library():
     code = "import sys, weighpoint.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "pandas", "onnxruntime", "faust", "kafka", "redis"} & set(loaded)
+    assert not {"numpy", "pandas", "onnxruntime", "faust", "kafka", "redis", "sqlalchemy"} & set(
+        loaded
+    )

@@ -1,14 +1,13 @@
 """Public data sets; none is from a weight-loss program."""
 
-from streams.events.options import ReadOptions
-from streams.events.reading import Reading
-from streams.monitor.readings import readings_of
-from tests.support import PARSER, cohort_of
+from streams.files.options import ReadOptions
+from streams.files.reading import Reading
+from tests.support import PARSER, readings
 
 
 def held(path, who):
     events = [e for e in Reading([path], ReadOptions(), PARSER).events if e.participant_id == who]
-    return [r.event.weight for r in readings_of(cohort_of(events), 0) if r.held_because]
+    return [r.event.weight for r in readings(events) if r.held_because()]
 
 
 def test_daily_home_weights(cli, shared):

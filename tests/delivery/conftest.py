@@ -78,6 +78,7 @@ def receiver(receivers):
 class Mailbox:
     def __init__(self, port):
         self.port, self.mails, self.refusing = port, [], False
+        self.unknown = set()
 
     def to(self, name, **settings):
         url = f"mailto://127.0.0.1:{self.port}?from=wp@example.com&to={name}@example.com"
@@ -89,6 +90,12 @@ class Mailbox:
             for mail in self.mails
             if name is None or f"{name}@example.com" in mail["to"]
         ]
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.refusing:

@@ -3,8 +3,8 @@ from weighpoint.web.jobs import couriers
 
 
 class Sender(Clinic):
-    def __init__(self, store, **settings):
-        super().__init__(store, **settings)
+    def __init__(self, place, **settings):
+        super().__init__(place, **settings)
         self.couriers = couriers(self.site)
 
     def deliver(self, after=0):

@@ -14,8 +14,8 @@ def two_alerts(who="p1", **enrolment):
     return [*quiet(who, **enrolment), visit(33, "missed", who=who), visit(40, "missed", who=who)]
 
 
-def test_one_message_a_person_with_a_link_and_nothing_clinical(store, mailbox):
-    sender = Sender(store, notify={"c1": mailbox.to("c1")})
+def test_one_message_a_person_with_a_link_and_nothing_clinical(place, mailbox):
+    sender = Sender(place, notify={"c1": mailbox.to("c1")})
     sender.add(*two_alerts(profile={"name": "Named Person"}))
     sender.deliver()
     (text,) = mailbox.texts()
@@ -24,18 +24,18 @@ def test_one_message_a_person_with_a_link_and_nothing_clinical(store, mailbox):
     assert not re.search(r"kg|Named|quiet|[Mm]issed|weigh-in", text)
 
 
-def test_nobody_is_split_between_two_rounds(store, mailbox, monkeypatch):
+def test_nobody_is_split_between_two_rounds(place, mailbox, monkeypatch):
     monkeypatch.setattr(courier, "_AT_ONCE", 3)
-    sender = Sender(store, notify={"c1": mailbox.to("c1")})
+    sender = Sender(place, notify={"c1": mailbox.to("c1")})
     sender.add(*two_alerts("p1"), *two_alerts("p2"), *two_alerts("p3"))
     sender.deliver()
     assert sorted(re.search(r"id=(p\d)", text)[1] for text in mailbox.texts()) == ["p1", "p2", "p3"]
 
 
-def test_details_give_the_reasons_and_keep_a_name_as_text(store, mailbox, receiver):
+def test_details_give_the_reasons_and_keep_a_name_as_text(place, mailbox, receiver):
     chat = {"apprise": f"json://127.0.0.1:{receiver.server_port}/", "details": True}
     notify = {"c1": mailbox.to("c1", details=True), "chat": chat}
-    sender = Sender(store, display_unit="lb", notify=notify)
+    sender = Sender(place, display_unit="lb", notify=notify)
     name = "<!channel> @everyone [x](y)\r\nBcc: z"
     sender.add(*too_fast(), event("enrolled", 1, profile={"name": name}))
     sender.deliver()
@@ -46,8 +46,8 @@ def test_details_give_the_reasons_and_keep_a_name_as_text(store, mailbox, receiv
 
 
 @pytest.mark.parametrize("meanwhile", ["resolves", "is snoozed", "is reassigned", "holds"])
-def test_after_an_outage_only_what_still_holds_is_sent(store, mailbox, meanwhile):
-    sender = Sender(store, notify={"c1": mailbox.to("c1", coaches=["c1"])})
+def test_after_an_outage_only_what_still_holds_is_sent(place, mailbox, meanwhile):
+    sender = Sender(place, notify={"c1": mailbox.to("c1", coaches=["c1"])})
     mailbox.refusing = True
     sender.add(*quiet())
     sender.deliver()
@@ -60,12 +60,12 @@ def test_after_an_outage_only_what_still_holds_is_sent(store, mailbox, meanwhile
     mailbox.refusing = False
     sender.deliver(after=60)
     assert len(mailbox.mails) == (meanwhile == "holds")
-    assert store.backlog("notify:c1")[0] == 0
+    assert sender.place.waiting("notify:c1") == 0
 
 
-def test_a_new_coach_is_told_of_an_alert_that_nobody_has_answered(store, mailbox):
+def test_a_new_coach_is_told_of_an_alert_that_nobody_has_answered(place, mailbox):
     notify = {"c2": mailbox.to("c2", coaches=["c2"]), "lead": mailbox.to("lead")}
-    sender = Sender(store, notify=notify)
+    sender = Sender(place, notify=notify)
     sender.add(*too_fast("unseen", None), *too_fast("seen", None))
     sender.deliver()
     sender.answer("acknowledge", "seen")
@@ -77,10 +77,10 @@ def test_a_new_coach_is_told_of_an_alert_that_nobody_has_answered(store, mailbox
     assert len(mailbox.texts("lead")) == 2
 
 
-def test_quiet_hours_are_on_the_coachs_clock(store, mailbox):
+def test_quiet_hours_are_on_the_coachs_clock(place, mailbox):
     night = {"quiet_hours": ["20:00", "07:30"]}
     notify = {"east": mailbox.to("east", timezone="America/New_York", **night)}
-    sender = Sender(store, notify=notify | {"utc": mailbox.to("utc", **night)})
+    sender = Sender(place, notify=notify | {"utc": mailbox.to("utc", **night)})
     sender.add(*quiet())
     sender.deliver()  # 12:00 UTC is 07:00 in New York
     assert (len(mailbox.texts("utc")), len(mailbox.texts("east"))) == (1, 0)
@@ -88,9 +88,9 @@ def test_quiet_hours_are_on_the_coachs_clock(store, mailbox):
     assert len(mailbox.texts("east")) == 1
 
 
-def test_a_digest_comes_once_a_day_unless_it_is_empty(store, mailbox):
+def test_a_digest_comes_once_a_day_unless_it_is_empty(place, mailbox):
     notify = {"c1": mailbox.to("c1", coaches=["c1"], alerts=False, digest_at="08:00")}
-    sender, counts = Sender(store, day=37, notify=notify), []
+    sender, counts = Sender(place, day=37, notify=notify), []
     sender.add(*quiet("p1"), *quiet("p2"), *quiet("others", "c2", last_day=20))
     for day, hour in ((37, 12), (38, 7.9), (38, 8), (38, 23), (39, 9)):
         sender.go_to(day, hour)
@@ -100,9 +100,9 @@ def test_a_digest_comes_once_a_day_unless_it_is_empty(store, mailbox):
     assert "2 people to contact today" in mailbox.texts()[0]
 
 
-def test_only_an_unacknowledged_safety_alert_escalates(store, mailbox):
+def test_only_an_unacknowledged_safety_alert_escalates(place, mailbox):
     notify = {"lead": mailbox.to("lead", alerts=False, escalate_after_hours=24)}
-    sender = Sender(store, notify=notify)
+    sender = Sender(place, notify=notify)
     sender.add(*too_fast("seen"), *too_fast("unseen"), *quiet("other"))
     sender.answer("acknowledge", "seen")
     sender.deliver(after=23 * 3600)
@@ -114,6 +114,30 @@ def test_only_an_unacknowledged_safety_alert_escalates(store, mailbox):
     assert "id=unseen" in text
 
 
-def test_an_unknown_service_is_refused_at_the_start(store):
+def test_an_unknown_service_is_refused_at_the_start(place):
     with pytest.raises(WeighpointError, match=r"notify\.c1\.apprise"):
-        Sender(store, notify={"c1": {"apprise": "pigeon://loft"}})
+        Sender(place, notify={"c1": {"apprise": "pigeon://loft"}})
+
+
+def test_one_bad_address_makes_nobody_else_get_copies(place, mailbox):
+    team = mailbox.to("gone@example.com,ann@example.com,bob")
+    sender, mailbox.unknown = Sender(place, notify={"team": team}), {"gone@example.com"}
+    sender.add(*quiet("p1"), *quiet("p2"))
+    for _ in range(4):
+        sender.deliver(after=600)
+    assert [len(mailbox.texts(name)) for name in ("ann", "bob", "gone")] == [2, 2, 0]
+    assert "1 of its 3 recipients refused" in sender.user("manager").get("/program").text
+
+    mailbox.unknown = set()
+    sender.deliver(after=600)
+    assert [len(mailbox.texts(name)) for name in ("ann", "bob", "gone")] == [2, 2, 2]
+    assert place.waiting("notify:team") == 0
+
+
+def test_a_destination_gets_only_alerts_opened_after_it_was_stated(place, mailbox):
+    Sender(place).add(*quiet("before"))
+    sender = Sender(place, notify={"c1": mailbox.to("c1")})
+    # This writer's own settings name no destination.
+    Sender(place).add(*quiet("after"))
+    sender.deliver()
+    assert [re.search(r"id=(\w+)", text)[1] for text in mailbox.texts()] == ["after"]

@@ -8,12 +8,11 @@ import time
 import httpx
 
 from streams.delivery.courier import LEASE_SECONDS
-from streams.store import open_store
 from tests.delivery.support import Sender
-from tests.support import days_ago, eventually, record
+from tests.support import Place, days_ago, eventually, record
 from tests.web.support import address_of
 
-ABSENT = [record("enrolled", days_ago(20))]
+ABSENT = [record("appointment", days_ago(20), status="attended")]
 
 
 def test_a_sender_killed_midway_is_made_up_for_with_the_same_id(cli, receiver):
@@ -26,12 +25,11 @@ def test_a_sender_killed_midway_is_made_up_for_with_the_same_id(cli, receiver):
     server.wait()
     assert receiver.accepted == []
 
-    store = open_store(str(cli.folder / "weighpoint.db"), "weighpoint")
-    successor = Sender(store, notify={"ehr": receiver.settings})
-    successor.now = time.time()
-    for _ in range(4):
-        successor.deliver(after=LEASE_SECONDS)
-    store.close()
+    with Place(store=str(cli.folder / "weighpoint.db")) as place:
+        successor = Sender(place, notify={"ehr": receiver.settings})
+        successor.now = time.time()
+        for _ in range(4):
+            successor.deliver(after=LEASE_SECONDS)
     assert (len(receiver.requests), len(set(receiver.ids())), len(receiver.events())) == (6, 1, 1)
 
 

@@ -2,13 +2,14 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
+from sqlalchemy import select
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from scripts.servers import free_port
+from streams.database import tables
+from streams.database.erasure import erase
 from streams.delivery.health import health_of
-from streams.delivery.webhook import TOLD
 from streams.errors import WeighpointError
-from streams.store.erasure import erase
 from tests.delivery.conftest import SECRET
 from tests.delivery.support import Sender
 from tests.support import event, weigh
@@ -17,8 +18,8 @@ from weighpoint.settings import load_settings
 
 
 @pytest.fixture
-def sender(store, receiver):
-    return Sender(store, notify={"ehr": receiver.settings})
+def sender(place, receiver):
+    return Sender(place, notify={"ehr": receiver.settings})
 
 
 def told(receiver):
@@ -49,25 +50,25 @@ def test_an_alert_that_came_and_went_in_an_outage_is_only_taken_back(
     sender.add(weigh(40, 96))
     sender.deliver(after=60)
     assert told(receiver) == [("resolved", "silent")] * may_know
-    assert (sender.store.backlog("notify:ehr")[0], list(sender.store.scan(TOLD))) == (0, [])
+    assert (sender.place.waiting("notify:ehr"), sender.db.rows(select(tables.told))) == (0, [])
 
 
-def test_a_receiver_that_was_switched_off_hears_nothing_of_it(store, receiver):
+def test_a_receiver_that_was_switched_off_hears_nothing_of_it(place, receiver):
     off = receiver.settings | {"webhook": f"http://127.0.0.1:{free_port()}/"}
-    sender = Sender(store, notify={"ehr": off})
+    sender = Sender(place, notify={"ehr": off})
     sender.add(*quiet())
     sender.deliver()
-    assert "cannot be reached" in health_of(store, "ehr").error
+    assert "cannot be reached" in health_of(sender.db, "ehr").error
     sender.add(weigh(40, 96))
-    Sender(store, notify={"ehr": receiver.settings}).deliver(after=60)
-    assert (receiver.requests, store.backlog("notify:ehr")[0]) == ([], 0)
+    Sender(place, notify={"ehr": receiver.settings}).deliver(after=60)
+    assert (receiver.requests, sender.place.waiting("notify:ehr")) == ([], 0)
 
 
 @pytest.mark.parametrize("sent_before", [True, False])
-def test_after_a_handover_each_webhook_gets_both_ends_or_neither(store, receivers, sent_before):
+def test_after_a_handover_each_webhook_gets_both_ends_or_neither(place, receivers, sent_before):
     hooks = {name: receivers() for name in ("c1", "c2", "c3", "all")}
     notify = {name: hooks[name].settings | {"coaches": [name]} for name in ("c1", "c2", "c3")}
-    sender = Sender(store, notify=notify | {"all": hooks["all"].settings})
+    sender = Sender(place, notify=notify | {"all": hooks["all"].settings})
     sender.add(*quiet())
     if sent_before:
         sender.deliver()
@@ -83,9 +84,9 @@ def test_nothing_is_kept_or_sent_about_someone_erased(sender, receiver):
     sender.add(*quiet("p1"))
     sender.deliver()
     sender.add(weigh(40, 96))
-    erase(sender.store, "p1", sender.now)
+    erase(sender.db, "p1", sender.now)
     sender.deliver()
-    assert (told(receiver), list(sender.store.scan(TOLD))) == ([("opened", "silent")], [])
+    assert (told(receiver), sender.db.rows(select(tables.told))) == ([("opened", "silent")], [])
 
 
 def test_failures_back_off_and_keep_the_id(sender, receiver):
@@ -106,7 +107,7 @@ def test_retry_after_holds_every_message_even_across_a_restart(sender, receiver,
     receiver.answers = [(429, {"Retry-After": wait})]
     sender.add(*quiet("p1"), *quiet("p2"))
     sender.deliver()
-    restarted = Sender(sender.store, notify={"ehr": receiver.settings})
+    restarted = Sender(sender.place, notify={"ehr": receiver.settings})
     restarted.deliver(after=3000)
     assert len(receiver.requests) == 1
     restarted.deliver(after=601)
@@ -157,19 +158,19 @@ def test_after_an_exit_nothing_more_is_sent(sender, receiver):
 def test_a_restart_with_another_setting_sends_nothing_again(sender, receiver):
     sender.add(*quiet())
     sender.deliver()
-    restarted = Sender(sender.store, day=41, display_unit="lb", notify={"ehr": receiver.settings})
+    restarted = Sender(sender.place, day=41, display_unit="lb", notify={"ehr": receiver.settings})
     restarted.add(*quiet())
     restarted.deliver()
     assert len(receiver.requests) == 1
 
 
-def test_routing_by_coach_and_kind(store, receivers):
+def test_routing_by_coach_and_kind(place, receivers):
     safety, unassigned = receivers(), receivers()
     notify = {
         "safety": safety.settings | {"kinds": ["rapid_loss"]},
         "unassigned": unassigned.settings | {"coaches": [""]},
     }
-    sender = Sender(store, notify=notify)
+    sender = Sender(place, notify=notify)
     sender.add(*too_fast("fast"), *quiet("quiet"), *quiet("nobodys", None))
     sender.deliver()
     assert [each["subject"] for each in safety.events()] == ["fast"]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from streams.events.options import ReadOptions
-from streams.events.reading import Reading
+from streams.files.options import ReadOptions
+from streams.files.reading import Reading
 from tests.support import PARSER
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from streams.errors import Unreadable
 from streams.events.messages import read_message
-from streams.monitor.history import History
+from streams.monitor.history.log import gather
 from tests.events import test_exports as exports
 from tests.events import test_groups as groups
 from tests.events.support import xlsx, zipped
@@ -47,7 +47,7 @@ FILES = [
 def check(parsed):
     """What is accepted can also be stored and sent on."""
     for event in parsed.events:
-        History(event.participant_id, "Asia/Tokyo").add(event)
+        gather([event], "Asia/Tokyo")
         assert PARSER.json(msgspec.json.encode(event)) == event
     msgspec.json.encode(parsed.rejections)
 

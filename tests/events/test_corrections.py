@@ -1,24 +1,21 @@
 import pytest
+from sqlalchemy import delete
 
-from streams import importing
-from streams.engine import Engine
+from streams.database import tables
+from streams.engine import importing
 from streams.events.messages import read_message
 from streams.kafka.producer import messages_for
-from streams.monitor.history import Outcome
-from streams.monitor.participant import Participant
+from streams.monitor.history.add import Outcome
 from streams.monitor.rules import rules_for
-from streams.store.sqlite import SqliteStore
 from tests.events.test_groups import REGULAR, dprp, session
-from tests.support import PARSER, at, person, starters
+from tests.support import PARSER, at, person
 
 WEIGHTS = "participant_id,date,weight_lb\n1,2025-01-06,{}\n1,2025-01-06,203\n1,2025-01-07,202"
 
 
 @pytest.fixture
-def engine(tmp_path):
-    store = SqliteStore(tmp_path / "store.db")
-    yield Engine(store, rules_for(), starters(), clock=lambda: at(10))
-    store.close()
+def engine(on_sqlite):
+    return on_sqlite.open(lambda: at(10))
 
 
 @pytest.fixture
@@ -27,15 +24,19 @@ def load(read, engine):
 
     def load(text, **options):
         reading = read(text, **options)
-        preview = importing.preview(reading, engine.store, engine.rules)
-        assert importing.apply(reading, engine) == preview.outcomes
+        preview = importing.preview(reading, engine.people, rules_for())
+        assert importing.apply(reading, engine, "test") == preview.outcomes
         return preview
 
     return load
 
 
 def summary(engine, who="1"):
-    return Participant.unpack(engine.store.load([who])[0].state).summary
+    """Which a state that is rebuilt from the log has too."""
+    stored = engine.people.find(who).summary
+    engine.db.run(delete(tables.states))
+    assert engine.people.find(who).summary == stored
+    return stored
 
 
 def test_a_changed_cell_corrects_and_stays_corrected(load, engine):

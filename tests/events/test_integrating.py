@@ -10,7 +10,7 @@ import jsonschema
 import msgspec
 import pytest
 
-from streams.schemas import alert_schema, event_schema
+from streams.delivery.schemas import alert_schema, event_schema
 from tests.events.test_messages import appointment, bundle, cloud_event, lines
 from tests.kafka.conftest import feed  # noqa: F401
 from tests.support import ROOT, days_ago, eventually, on, record, weigh

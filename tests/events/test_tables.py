@@ -3,8 +3,8 @@ from datetime import date, datetime, time
 import pytest
 
 from streams.errors import Unreadable
-from streams.events import files, grids, spool
-from streams.events.options import Unclear
+from streams.files import grids, scan, spool
+from streams.files.options import Unclear
 from tests.events.support import enrolments, rejected, visits, weights, xlsx, zipped
 
 KG = "participant_id,date,weight_kg\n"
@@ -263,7 +263,7 @@ def test_batches_hold_whole_histories_however_the_file_is_sorted(read, monkeypat
 
 def test_a_plain_table_keeps_its_own_headings(tmp_path):
     (tmp_path / "t").write_text("Intake\n\nAge;BMI;dropout\n51;31,5;1\n44;;0\n")
-    assert files.read_plain(tmp_path / "t") == [
+    assert scan.read_plain(tmp_path / "t") == [
         {"Age": "51", "BMI": "31,5", "dropout": "1"},
         {"Age": "44", "BMI": "", "dropout": "0"},
     ]

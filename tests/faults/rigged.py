@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 
+from streams.store.redis import RedisStore
+
 from streams.delivery import courier
 from streams.kafka import app, ingest, publisher
 from streams.kafka.cluster import Cluster
 from streams.monitor.history import History
-from streams.store.redis import RedisStore
 from weighpoint.cli import main
 
 POISON_KG = 77.777

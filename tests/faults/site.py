@@ -15,6 +15,8 @@ from zoneinfo import ZoneInfo
 import msgspec
 from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
+from streams.store import open_store, progress
+from streams.store.people import everyone
 
 from streams.engine import Engine
 from streams.errors import Unavailable
@@ -22,8 +24,6 @@ from streams.events.schema import Event
 from streams.kafka.cluster import Cluster
 from streams.kafka.reader import Reader
 from streams.monitor.rules import rules_for
-from streams.store import open_store, progress
-from streams.store.people import everyone
 from tests.support import ROOT, eventually, starters
 
 # Where it is about noon, so that no test runs across a midnight.

@@ -12,8 +12,8 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
-
 from streams.store import open_store
+
 from tests.faults.site import ZONE, address, get, intake, start_rigged, state, undisturbed
 from tests.support import eventually
 

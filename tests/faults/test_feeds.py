@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-from streams.monitor.rules import rules_for
 from streams.store import lists, open_store, progress
 from streams.store.contract import Receipt
+
+from streams.monitor.rules import rules_for
 from tests.support import at, event, on, visit, weigh
 from tests.test_engine import Program
 

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import redis
 from kafka import TopicPartition
-
-from streams import snapshot
 from streams.archive import Archive
 from streams.store.people import find
+
+from streams import snapshot
 from tests.faults.site import happened, intake, metric, said, state, weighed
 from tests.support import eventually
 

@@ -4,17 +4,17 @@ from contextlib import closing
 
 import pytest
 import redis
-
-from streams import quarantine
 from streams.archive import Archive
-from streams.errors import WeighpointError
-from streams.monitor.history import History, Outcome
-from streams.monitor.participant import Participant
 from streams.repair import repair
 from streams.store import lists, open_store
 from streams.store.contract import Write
 from streams.store.lists import DAMAGED
 from streams.store.people import find
+
+from streams import quarantine
+from streams.errors import WeighpointError
+from streams.monitor.history import History, Outcome
+from streams.monitor.participant import Participant
 from tests.faults.rigged import POISON_KG, poison
 from tests.faults.site import intake, metric, said, weighed
 from tests.support import eventually, losing, weigh

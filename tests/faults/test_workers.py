@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 from streams.store.people import find
+
 from tests.faults.site import address, happened, intake, metric, said, weighed
 from tests.support import eventually
 

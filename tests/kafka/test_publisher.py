@@ -2,15 +2,15 @@ from contextlib import closing
 
 import pytest
 from kafka.errors import KafkaTimeoutError
+from streams.kafka.queues import ALERTS_QUEUE, REJECTED_QUEUE
+from streams.store.contract import Message, Receipt
 
 from streams.delivery.messages import to_queue
 from streams.engine import Engine
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 from streams.kafka.publisher import Publisher
-from streams.kafka.queues import ALERTS_QUEUE, REJECTED_QUEUE
 from streams.monitor.rules import rules_for
-from streams.store.contract import Message, Receipt
 from tests.support import at, event, starters
 
 

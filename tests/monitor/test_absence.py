@@ -1,4 +1,4 @@
-from tests.support import event, losing, on, person, play, story, visit, weigh
+from tests.support import event, losing, on, person, play, story, visit, weigh, why
 
 ABSENCE = ("silent", "missed_appointments", "dropout_risk")
 
@@ -22,9 +22,7 @@ def test_a_daily_weigher_is_silent_after_a_week_and_a_relapse_is_a_new_alert():
     assert story(participant, "silent") == [("silent", 11, 13), ("silent", 21, None)]
     first, second = participant.alerts
     assert first.id != second.id
-    assert (
-        first.reason == "No weigh-in or visit in the 8 days since 9 Jan 2025; expected every day."
-    )
+    assert why(first) == "No weigh-in or visit in the 8 days since 9 Jan 2025; expected every day."
 
 
 def test_silence_turns_into_a_lapse_and_a_dropout_and_a_return_undoes_both():
@@ -46,7 +44,7 @@ def test_starters_alert_only_on_simulated_people_unless_asked():
         person(losing(30), 55, alert_on_starters=True),
     ):
         (alert,) = [alert for alert in participant.alerts if alert.kind == "dropout_risk"]
-        assert "starter" in alert.reason
+        assert "starter" in why(alert)
 
 
 def test_an_exit_resolves_and_nothing_follows():
@@ -173,7 +171,7 @@ def test_a_short_pause_does_not_end_a_long_one():
 
 def test_silence_mentions_readings_that_are_held():
     (alert,) = person([*losing(20), *(weigh(day, 110) for day in range(20, 28))]).alerts
-    assert "apart from 8 held readings" in alert.reason
+    assert "apart from 8 held readings" in why(alert)
 
 
 def test_details_alone_restart_nothing():

@@ -53,22 +53,3 @@ def test_it_runs_where_no_folder_can_keep_machine_code():
     code += "print(Series(np.arange(2), np.array([7])).last_day)"
     # This locator serves only code that was typed into IPython.
     assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "[7]\n"
-
-
-def test_kept_code_is_used_unless_it_is_torn_or_a_constant_has_changed(tmp_path):
-    (tmp_path / "loop.py").write_text(
-        "import os\n"
-        "from streams.monitor.compiled import compiled\n"
-        "FACTOR = int(os.environ['FACTOR'])\n"
-        "@compiled\n"
-        "def times(x): return FACTOR * x\n"
-    )
-
-    def run(factor):
-        code = "from loop import times; print(times(1), len(times.stats.cache_hits))"
-        return python(code, PYTHONPATH=str(tmp_path), FACTOR=str(factor)).split()
-
-    assert [run(2), run(2), run(3)] == [["2", "0"], ["2", "1"], ["3", "0"]]
-    (index,) = tmp_path.glob("__pycache__/*.nbi")
-    index.write_bytes(b"")
-    assert [run(3), run(3)] == [["3", "0"], ["3", "1"]]

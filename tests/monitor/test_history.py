@@ -1,15 +1,15 @@
 import pytest
 
 from streams.events.identity import event_id
-from streams.monitor import history as limits
-from streams.monitor import packed
-from streams.monitor.history import History, Outcome
-from tests.support import daily, event, on, person, weigh
+from streams.monitor.history import add as limits
+from streams.monitor.history.add import OUTCOMES, Outcome
+from streams.monitor.history.log import gather
+from tests.support import daily, day_of, event, on, person, weigh
 
 
 def outcomes(*events):
-    history = History("p1", "UTC")
-    return [history.add(each) for each in events], history
+    gathered = gather(events, "UTC")
+    return OUTCOMES[gathered.added.outcome].tolist(), gathered.histories()[0]
 
 
 def test_a_repeat_is_a_duplicate_with_or_without_its_shown_id():
@@ -80,10 +80,21 @@ def test_a_full_history_refuses_more(monkeypatch):
     assert found == [Outcome.ADDED, Outcome.ADDED, Outcome.OVERFLOW, Outcome.DUPLICATE]
 
 
-@pytest.mark.parametrize("longest", [64, 6400], ids=["by its index", "by its keys"])
-def test_a_long_history_finds_repeats_and_corrections(longest, monkeypatch):
-    monkeypatch.setattr(packed, "_SHORT", 0)
-    monkeypatch.setattr(packed, "_LONG", longest)
+def test_a_long_history_finds_repeats_and_corrections():
     rows = daily([80] * 50, sheet=[])
     found, _ = outcomes(*rows, *rows, weigh(0, 81, sheet=[]), weigh(49, 81, sheet=[]))
     assert found[50:] == [Outcome.DUPLICATE] * 50 + [Outcome.CORRECTED] * 2
+
+
+def test_the_latest_enrolment_has_the_last_word_on_name_and_age():
+    first = event("enrolled", 0, profile={"name": "Ann", "Age": "50 years", "smoker": True})
+    later = event("enrolled", 5, profile={"name": "Anne", "Age": None, "DOB": "1960-01-01"})
+    for until, name, age in [(4, "Ann", 50), (5, "Anne", 65)]:
+        day = day_of([first, later], until=until)
+        assert (day.states.details_of(0).name, day["age"][0]) == (name, age)
+
+
+def test_readings_in_reverse_are_put_in_order():
+    weights = [100 - day / 10 for day in range(300)]
+    backwards, forwards = (day_of(daily(weights)[::step]) for step in (-1, 1))
+    assert backwards["trend_kg"] == forwards["trend_kg"] == pytest.approx(70.8, abs=0.1)

@@ -3,18 +3,14 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streams.engine import Engine
 from streams.events.times import to_day
-from streams.monitor.cohort import Cohort
+from streams.monitor.day import Day
 from streams.monitor.features import features
-from streams.monitor.rules import rules_for
-from streams.store.people import everyone
-from streams.store.sqlite import SqliteStore
-from tests.support import at, event, on, starters, visit, weigh
+from streams.monitor.participant import states_of
+from tests.support import Place, Program, at, event, on, visit, weigh
 from trainers.simulator import simulate
 
 days, ids = st.integers(0, 120), st.sampled_from(["a", "b", "c", "d"])
@@ -39,17 +35,17 @@ any_event = st.one_of(
 
 
 def state_after(batches, day):
-    with TemporaryDirectory() as folder:
-        store = SqliteStore(Path(folder, "store.db"))
-        engine = Engine(store, rules_for(), starters(), clock=lambda: at(day))
+    with TemporaryDirectory() as folder, Place(store=str(Path(folder, "store.db"))) as place:
+        program = Program(place)
+        program.now = at(day)
         for batch in batches:
-            engine.apply(batch)
-        people = list(everyone(store))
-        store.close()
+            program.apply(*batch)
+        people, rules = list(program.people.everyone()), program.people.config.rules
     state = {}
     for each in people:
-        cohort = Cohort([each.history], np.array([to_day(on(day))]), rules_for(), day_over=True)
-        columns = {name: column.tobytes() for name, column in features(cohort).items()}
+        alone = states_of([each])
+        known = features(Day(alone, alone.headers["as_of"].astype(int), rules, over=False))
+        columns = {name: column.tobytes() for name, column in known.items()}
         state[each.id] = (each.history.events(), each.summary, each.scores, columns)
     return state
 

@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 from streams.events.identity import event_id
 from streams.events.times import to_day
-from streams.monitor.readings import readings_of
-from tests.support import PARSER, cohort_of, daily, event, on, person, story, weigh
+from tests.support import PARSER, cohort_of, daily, event, on, person, readings, story, weigh
 
 
 def held(events):
-    return [r.event.weight for r in readings_of(cohort_of(events), 0) if r.held_because]
+    return [r.event.weight for r in readings(events) if r.held_because()]
 
 
 def test_someone_else_on_the_scale_is_held():
@@ -37,8 +36,8 @@ def test_a_housemate_is_held_even_for_days_running():
 
 def test_pounds_called_kilograms_are_held_as_a_mix_up():
     events = daily([85.5, 85.4, 85.6, 188.4])
-    last = readings_of(cohort_of(events), 0)[-1]
-    assert "unit mix-up" in last.held_because
+    last = readings(events)[-1]
+    assert "unit mix-up" in last.held_because()
     assert last.to_confirm
     assert story(person(events)) == []
 
@@ -53,7 +52,7 @@ def test_a_held_reading_is_not_activity():
 
 def test_only_the_latest_and_staff_measured_held_readings_need_confirming():
     events = [*daily([80, 62, 80, 80]), weigh(4, 61, source="clinic"), weigh(5, 80), weigh(6, 60)]
-    assert [r.event.weight for r in readings_of(cohort_of(events), 0) if r.to_confirm] == [61, 60]
+    assert [r.event.weight for r in readings(events) if r.to_confirm] == [61, 60]
 
 
 @pytest.mark.parametrize(
@@ -79,22 +78,22 @@ def test_a_confirmed_reading_is_never_held(weights, confirmed, still_held):
         unique=True,
     )
 )
-def test_what_is_accepted_is_a_longest_plausible_chain(readings):
+def test_what_is_accepted_is_a_longest_plausible_chain(series):
     def plausible(a, b, since=None):
         return abs(a[1] - b[1]) <= 4 + 0.3 * (b[0] - (since or a)[0]) + 1e-9
 
     def follows(a, b):
-        skipped = [r for r in readings if a < r < b and plausible(a, r)]
+        skipped = [r for r in series if a < r < b and plausible(a, r)]
         agreeing = [r for r in skipped if abs(r[1] - a[1]) < abs(r[1] - b[1])]
         return plausible(a, b, since=max(agreeing, default=a))
 
-    readings, longest = sorted(readings), []
-    for i, reading in enumerate(readings):
+    series, longest = sorted(series), []
+    for i, reading in enumerate(series):
         longest.append(
-            1 + max((longest[j] for j in range(i) if follows(readings[j], reading)), default=0)
+            1 + max((longest[j] for j in range(i) if follows(series[j], reading)), default=0)
         )
-    accepted = cohort_of([weigh(*reading) for reading in readings]).readings.accepted
-    chain = [reading for reading, kept in zip(readings, accepted, strict=True) if kept]
+    accepted = cohort_of([weigh(*reading) for reading in series]).readings.accepted
+    chain = [reading for reading, kept in zip(series, accepted, strict=True) if kept]
     assert len(chain) == max(longest, default=0)
     assert all(map(follows, chain, chain[1:]))
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from streams.monitor.summary import summarise
-from tests.support import cohort_of, daily, person, story, weigh
+from tests.support import cohort_of, daily, person, story, summaries, weigh
 
 
 def least_squares(days, weights):
@@ -59,7 +58,7 @@ def test_fits_agree_with_independent_least_squares():
 def test_the_seven_patterns(pattern, through):
     weights = np.interp(range(141), np.linspace(0, 140, len(through)), through)
     noise = np.random.default_rng(3).normal(0, 0.4, 141)
-    (summary,) = summarise(cohort_of(daily(weights + noise)))
+    (summary,) = summaries(daily(weights + noise))
     assert (summary.pattern, summary.provisional) == (pattern, False)
 
 
@@ -73,7 +72,7 @@ def test_the_seven_patterns(pattern, through):
     ],
 )
 def test_a_pattern_needs_enough_well_spread_points(days, has_pattern):
-    (summary,) = summarise(cohort_of([weigh(day, 100 - day / 10) for day in days]))
+    (summary,) = summaries([weigh(day, 100 - day / 10) for day in days])
     assert (summary.pattern is not None) == summary.provisional == has_pattern
 
 
@@ -89,6 +88,6 @@ def test_the_same_weight_every_day_has_no_nan():
 
 
 def test_too_few_points_leave_the_fit_unknown():
-    none, one, three = summarise(cohort_of([], daily([80]), daily([80, 79, 79.5])))
+    none, one, three = summaries([], daily([80]), daily([80, 79, 79.5]))
     assert (none.degree, one.degree, three.degree) == (None, None, 1)
     assert three.adj_r2 == (pytest.approx(-0.5), None, None)

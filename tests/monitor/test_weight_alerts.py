@@ -1,8 +1,6 @@
 import numpy as np
 
-from streams.monitor.alerts.weight import rapid_loss
-from streams.monitor.ragged import NEVER
-from tests.support import cohort_of, daily, event, on, person, play, story, weigh
+from tests.support import Program, daily, event, on, person, play, story, weigh, why
 
 
 def through(*corners):
@@ -17,9 +15,7 @@ def test_regain_opens_at_2_3_kg_and_resolves_under_1_4():
     ((_, opened, resolved),) = story(participant, "regain")
     assert 80 < opened < 90
     assert 150 < resolved < 175
-    assert (
-        "up 2.3 kg" in participant.alerts[0].reason or "up 2.4 kg" in participant.alerts[0].reason
-    )
+    assert "up 2.3 kg" in why(participant.alerts[0]) or "up 2.4 kg" in why(participant.alerts[0])
 
 
 def test_regain_after_discharge_shows_at_the_first_visit():
@@ -30,7 +26,7 @@ def test_regain_after_discharge_shows_at_the_first_visit():
 def test_16_kg_between_two_visits_is_accepted_and_rapid():
     participant = person([weigh(0, 140), weigh(60, 124)], program="clinic")
     assert (participant.summary.held, story(participant)) == (0, [("rapid_loss", 60, None)])
-    assert "1.87 kg a week in the 60 days" in participant.alerts[0].reason
+    assert "1.87 kg a week in the 60 days" in why(participant.alerts[0])
 
 
 def test_rapid_loss_resolves_only_clearly_below_the_limit():
@@ -67,7 +63,7 @@ def test_a_plateau_short_of_the_goal_alerts_once_it_has_lasted():
     ((_, opened, resolved),) = story(participant, "pattern_change")
     assert opened == 77 + 14
     assert 130 + 14 < resolved < 180
-    assert "plateau short of the 5% goal" in participant.alerts[0].reason
+    assert "plateau short of the 5% goal" in why(participant.alerts[0])
 
 
 def test_holding_a_10_percent_loss_is_a_plateau_and_no_alert():
@@ -88,8 +84,8 @@ def test_rapid_loss_stays_open_when_the_next_weight_comes_soon():
     assert story(person(events, program="clinic"), "rapid_loss") == [("rapid_loss", 85, None)]
 
 
-def test_old_weights_do_not_open_rapid_loss():
-    events = through((0, 130), (29, 121))
-    for day, holds in ((40, True), (190, False)):
-        finding = rapid_loss(cohort_of(events, until=day), np.array([False]))
-        assert (finding.onset[0] < NEVER) == holds
+def test_old_weights_do_not_open_rapid_loss(on_sqlite):
+    program = Program(on_sqlite)
+    for day, who in ((40, "fresh"), (190, "old")):
+        program.day(day, *daily(np.linspace(130, 121, 30), who=who))
+        assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "fresh")

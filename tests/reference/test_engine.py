@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from math import isclose
 from typing import get_args
@@ -11,19 +10,20 @@ import msgspec
 import pytest
 
 from benchmarks.rig import Rig
-from benchmarks.workload import RULES, Program
-from streams.engine import Engine
+from benchmarks.workload import Program
+from streams.engine.batch import Batch
+from streams.engine.sweep import catch_up
 from streams.events.parse import Parser
 from streams.models.card import NAMES
+from streams.monitor.alerts import AlertKind
+from streams.monitor.attendance.activity import Status
+from streams.monitor.day import Day
 from streams.monitor.features import features
-from streams.monitor.participant import AlertKind, Participant, Pattern, Status
-from streams.monitor.readings import cohort_of
-from streams.monitor.rules import rules_for
-from streams.store.sqlite import SqliteStore
+from streams.monitor.participant import participants
+from streams.monitor.weight.patterns import Pattern
 from tests.reference.plain.history import number
 from tests.reference.plain.person import Person
 from tests.reference.population import muddles, on, population
-from tests.support import starters
 
 KINDS = set(get_args(AlertKind))
 CLOSURES = [on(day) for day in (-30, *range(50, 58))]
@@ -50,25 +50,27 @@ def differences(engine, plain, within):
 class Witness:
     """Hears the same events as the engine, checks its store, and notes what came up."""
 
-    def __init__(self, store, rules):
-        self.store, self.rules = store, rules
+    def __init__(self, engine):
+        self.engine, self.rules = engine, (rules := engine.people.config.rules)
         self.people, self.seen = defaultdict(lambda: Person(rules)), defaultdict(set)
 
-    def hear(self, events):
+    def hear(self, events, now):
         for event in events:
-            self.people[event["participant_id"]].add(event)
+            self.people[event["participant_id"]].add(event, now)
 
     def check(self, now):
-        stored = [Participant.unpack(each.state) for each in self.store.load(list(self.people))]
-        columns = features(cohort_of(stored, self.rules))
-        for i, (participant, person) in enumerate(zip(stored, self.people.values(), strict=True)):
+        states = self.engine.people.states(list(self.people))
+        stored, today = participants(states), states.headers["as_of"].astype(int)
+        columns = features(Day(states, today, self.rules, over=False))
+        for i, (participant, person) in enumerate(
+            zip(stored, self.people.values(), strict=True)
+        ):
             person.assess(now)
             where, expected = f"{participant.id} on {now:%F}", person.summary()
             summary = {name: plainly(getattr(participant.summary, name)) for name in expected}
             assert not differences(summary, expected, 1e-8), where
             if person.activity.followed:
                 inputs = {name: float(column[i]) for name, column in columns.items()}
-                # The engine keeps the lowest trend in whole milligrams.
                 assert not differences(inputs, person.inputs, 1e-6), where
             assert not differences(participant.scores, person.scores, 1.5e-4), where  # 4 decimals
             alerts = [(a.kind, a.onset, a.opened_on, a.resolved_on) for a in participant.alerts]
@@ -83,24 +85,22 @@ class Witness:
         self.inputs = list(columns)
 
 
-@pytest.fixture
-def store(tmp_path):
-    with closing(SqliteStore(tmp_path / "store.db")) as store:
-        yield store
-
-
 def noon(day):
     return datetime.combine(day, time(12), UTC)
 
 
-def play(store, rules, days):
-    """The sweep follows the day's events, so that everyone is assessed once, as in `check`."""
-    witness, now = Witness(store, rules), noon(on(0))
-    engine = Engine(store, rules, starters(), clock=lambda: now.timestamp())
+def play(place, rules, days):
+    """The sweep follows the day's events, so that everyone is assessed once, as in `check`.
+
+    The plain monitor sees one person at a time, and so knows of no stopped feeds.
+    """
+    now = noon(on(0))
+    engine = place.open(lambda: now.timestamp(), rules=rules | {"feed_share": 0})
+    witness = Witness(engine)
     for events in days:
-        engine.apply([Parser(number(now.date())).record(each) for each in events])
-        engine.sweep()
-        witness.hear(events)
+        engine.apply(Batch([Parser(number(now.date())).record(each) for each in events]))
+        catch_up(engine)
+        witness.hear(events, now)
         witness.check(now)
         now += timedelta(1)
     return witness
@@ -108,11 +108,11 @@ def play(store, rules, days):
 
 @pytest.mark.parametrize(
     ("seed", "rules"),
-    [(4, rules_for("online")), (2, rules_for("group", closures=CLOSURES))],
+    [(4, {}), (2, {"program": "group", "closures": CLOSURES})],
     ids=["online", "group"],
 )
-def test_a_varied_program(store, seed, rules):
-    witness = play(store, rules, population(seed, people=28, days=110))
+def test_a_varied_program(on_sqlite, seed, rules):
+    witness = play(on_sqlite, rules, population(seed, people=28, days=110))
     seen = witness.seen
     assert seen["status"] == set(get_args(Status))
     assert seen["pattern"] == {None, *get_args(Pattern)}
@@ -124,30 +124,32 @@ def test_a_varied_program(store, seed, rules):
     assert any(weights[-1].day - weights[0].day > 365 for weights in long)
 
 
-def test_a_clinic(store):
-    rules = rules_for("clinic", alert_on_starters=True)
-    assert play(store, rules, population(3, people=14, days=60)).seen["weighs_at_home"] == {0}
+def test_a_clinic(on_sqlite):
+    rules = {"program": "clinic", "alert_on_starters": True}
+    assert play(on_sqlite, rules, population(3, people=14, days=60)).seen["weighs_at_home"] == {0}
 
 
-def test_muddled_readings(store):
-    rules = rules_for(feed_share=0)  # or so many old histories would pass for a stopped feed
-    seen = play(store, rules, [list(muddles(0, people=500))]).seen
+def test_muddled_readings(on_sqlite):
+    seen = play(on_sqlite, {}, [list(muddles(0, people=500))]).seen
     assert seen["held"] >= set(range(8))
 
 
-def test_the_benchmarks_program(store):
+def test_the_benchmarks_program(on_sqlite):
     program = Program(date(2025, 10, 20), distinct=60)  # London's clocks change on the 26th
-    rig, witness = Rig(store, program, 60), Witness(store, RULES)
+    rig = Rig(on_sqlite.open(kafka="unused:1"), program, 60)
+    witness = Witness(rig.engine)
     for i, person in enumerate(program.persons):
         past = json.loads(msgspec.json.encode([person.enrolment(i), *person.past]))
-        witness.hear(event | {"participant_id": f"p{i}"} for event in past)
+        witness.hear((event | {"participant_id": f"p{i}"} for event in past), noon(person.enrolled))
     witness.check(noon(program.today))
+
     for day in range(10):
         rig.seconds(lines := rig.next_day(50))
-        now = noon(program.today + timedelta(day)) + timedelta(hours=1)  # late events have settled
-        Engine(store, RULES, starters(), clock=now.timestamp).sweep()
+        now = noon(program.today + timedelta(day)) + timedelta(hours=1)  # every wait has ended
+        rig.go_to(now.timestamp())
+        catch_up(rig.engine)
         whole = [json.loads(line) for _, line in lines if line.endswith(b'"kg"}')]
-        witness.hear(event for event in whole if event["weight"])
+        witness.hear((event for event in whole if event["weight"]), now)
         witness.check(now)
     assert all(witness.seen[name] for name in NAMES)
     assert len(witness.seen["opened"]) >= 4

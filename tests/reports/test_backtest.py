@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from streams.engine.replay import Replay
 from streams.events.times import stamp, to_day
 from streams.models.scorer import no_models
-from streams.monitor.alerts.risk import Risk
-from streams.replay import Replay
+from streams.monitor.rules.rule import Risk
 from tests.reports.support import Written, source_of
 from tests.support import event, on, starters, visit, weigh
 from trainers.options import Options

@@ -24,9 +24,9 @@ def run(cli, monkeypatch):
     return run
 
 
-def test_files_the_store_and_an_export_agree(cli, run, store_location, namespace, monkeypatch):
-    monkeypatch.setenv("WEIGHPOINT_STORE", store_location)
-    monkeypatch.setenv("WEIGHPOINT_NAMESPACE", namespace)
+def test_files_the_store_and_an_export_agree(cli, run, place, monkeypatch):
+    for name, value in place.env.items():
+        monkeypatch.setenv(f"WEIGHPOINT_{name.upper()}", value)
     records = [
         record("weigh_in", days_ago(100 - day), who=f"p{n}", weight=90 - n * day / 200, unit="kg")
         for n in range(12)
@@ -49,9 +49,10 @@ def test_files_the_store_and_an_export_agree(cli, run, store_location, namespace
     assert [path.name for path in (cli.folder / "files").iterdir()] == ["program.html"]
 
 
-def test_an_empty_store_gets_sentences(cli, run, store, store_location, namespace, monkeypatch):
-    monkeypatch.setenv("WEIGHPOINT_STORE", store_location)
-    monkeypatch.setenv("WEIGHPOINT_NAMESPACE", namespace)
+def test_an_empty_store_gets_sentences(cli, run, place, monkeypatch):
+    for name, value in place.env.items():
+        monkeypatch.setenv(f"WEIGHPOINT_{name.upper()}", value)
+    place.open()
     for kind in REPORTS:
         run("report", kind, "--out", "out")
         assert "no participants" in (cli.folder / "out" / f"{kind}.html").read_text()

@@ -1,18 +1,15 @@
 import io
-from contextlib import closing
 from zipfile import ZipFile
 
 import pytest
 
-from streams.store import open_store
 from tests.support import event, weigh
 from tests.web.support import Clinic
 
 
 @pytest.fixture
-def clinic(tmp_path):
-    with closing(open_store(str(tmp_path / "store.db"), "test")) as store:
-        yield Clinic(store, day=28)
+def clinic(on_sqlite):
+    return Clinic(on_sqlite, day=28)
 
 
 def losers(count, weeks=4):
@@ -59,7 +56,7 @@ def test_a_coach_sees_the_chart_and_no_view_reads_the_cohort_again(clinic, monke
     coach = clinic.user("coach", "c1")
     assert "Middle half" in coach.get("/participant?id=p0").text
     with monkeypatch.context() as patch:
-        patch.setattr(clinic.store, "participant_ids", None)
+        patch.setattr("weighpoint.web.standing.pages_of_ids", None)
         page = coach.get("/participant?id=p1").text
     assert "Middle half" in page
     assert "p29" not in page

@@ -7,16 +7,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from streams.engine import Engine
 from streams.errors import WeighpointError
 from streams.events.times import midnight, stamp
 from streams.models.model import matrix
-from streams.models.scorer import asked
+from streams.models.scorer import Models, asked
 from streams.monitor.baseline import baseline
 from streams.monitor.features import features
-from streams.monitor.rules import rules_for
-from streams.store import open_store
-from tests.support import cohort_of, visit
+from tests.support import Program, day_of, visit
 from tests.trainers.support import (
     assert_chance,
     intake_rows,
@@ -73,32 +70,32 @@ def test_splits_keep_people_whole_and_classes_even():
 @pytest.mark.parametrize(
     ("name", "day"), [("engagement", 24), ("intake", 0), ("day14", 14), ("early-pattern", 14)]
 )
-def test_the_live_engine_sees_the_features_that_were_trained_on(name, day, tmp_path):
+def test_the_live_engine_sees_the_features_that_were_trained_on(name, day, on_sqlite, monkeypatch):
     dataset, served = simulated().dataset(name), {}
     if name == "engagement":
         dataset = dataset.where(dataset.features["days_enrolled"].to_numpy() == day)
     names = list(dataset.features)
 
-    def spy(cohort):
+    def spy(_, cohort):
         assert asked(name, cohort).all()
         known = features(cohort) if name == "engagement" else baseline(cohort, np.arange(1), names)
-        served[cohort.histories[0].participant_id] = matrix(known, names)[0]
+        served[cohort.states.ids[0]] = matrix(known, names)[0]
         return []
 
-    store = open_store(str(tmp_path / "store.db"), "test")
+    monkeypatch.setattr(Models, "__call__", spy)
+    program = Program(on_sqlite)
     for person in dataset.person[:40]:
         events = [each for each in simulated_events() if each.participant_id == person]
         last_day = stamp(events[0].time).day("UTC") + day
-        breakfast = midnight(last_day + 1, "UTC") + 3600
+        program.now = midnight(last_day + 1, "UTC") + 3600
         so_far = [each for each in events if stamp(each.time).day("UTC") <= last_day]
-        Engine(store, rules_for(), spy, clock=lambda now=breakfast: now).apply(so_far[::-1])
-    store.close()
+        program.apply(*so_far[::-1])
     np.testing.assert_array_equal(list(served.values()), dataset.rows(names)[:40])
 
 
 def test_attendance_typed_late_does_not_look_like_a_broken_habit():
     visits = [visit(day) for day in range(0, 57, 7)]
-    known = features(cohort_of(visits, visits[:-1], until=60, program="group"))
+    known = features(day_of(visits, visits[:-1], until=60, program="group"))
     assert [name for name, (prompt, late) in known.items() if abs(prompt - late) > 0] == [
         *("days_absent", "gaps_absent")
     ]

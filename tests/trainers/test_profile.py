@@ -4,7 +4,7 @@ import pytest
 from streams.events.profile import FIELDS, read_profile
 from streams.events.times import to_day
 from streams.monitor.baseline import DISCHARGE, WEIGHTS, baseline
-from tests.support import ROOT, cohort_of, event, on, weigh
+from tests.support import ROOT, day_of, event, on, weigh
 from tests.trainers.support import intake_rows, table
 
 LOW_RISK = {
@@ -80,7 +80,7 @@ def test_a_known_column_in_an_unknown_coding_is_still_used():
 def test_ten_weights_are_evenly_spaced_over_the_first_fortnight():
     weights = [weigh(0, 100), weigh(7, 98.6), weigh(14, 97.2), weigh(16, 95)]
     discharged = event("enrolled", 0, profile={"discharge_weight_kg": 96})
-    cohort = cohort_of(weights, [weigh(0, 80)], [discharged, *weights], until=20)
+    cohort = day_of(weights, [weigh(0, 80)], [discharged, *weights], until=20)
     columns = baseline(cohort, np.arange(3), [*WEIGHTS, DISCHARGE])
     changes = -0.2 * np.linspace(0, 14, 10)[1:]
     assert [columns[name][0] for name in WEIGHTS] == pytest.approx([100, *changes])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from streams.models.reasons import explain
+from streams.monitor.rules.dropout_risk import cause_words
 
 ONLINE = {"days_enrolled": 90, "weighs_at_home": 1, "expected_gap": 1}
 CLINIC = {"days_enrolled": 179, "weighs_at_home": 0, "expected_gap": 60}
@@ -21,7 +22,8 @@ def reasons(setting, **inputs):
     def probabilities(rows):
         return np.tile((rows != typical).mean(1, keepdims=True), 2)
 
-    return explain(SimpleNamespace(card=card, probabilities=probabilities), row, 0)
+    causes = explain(SimpleNamespace(card=card, probabilities=probabilities), row, 0)
+    return cause_words(causes, "kg")
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from streams.engine.replay import Replay
 from streams.errors import WeighpointError
 from streams.models import folder
 from streams.models.scorer import Models
 from streams.monitor.rules import rules_for
-from streams.replay import Replay
-from tests.support import cohort_of, daily, event, losing, person, play, starters, visit
+from tests.support import daily, day_of, event, losing, person, play, starters, visit, why
 from tests.trainers.support import intake_rows, table
 from tests.trainers.test_profile import LOW_RISK
 from trainers.options import Options
@@ -26,17 +26,12 @@ def own_intake():
     return train("intake", table(intake_rows()), Options()).model
 
 
-@pytest.fixture
-def models(tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "LOOK_SECONDS", 0)
-    return Models(tmp_path)
-
-
 def edit_card(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def alerts(models, **profile):
+def alerts(path, **profile):
+    models = Models(folder.Folder(path).models)
     replay = Replay([event("enrolled", 0, profile=profile), *losing(40)], rules_for(), models)
     list(replay.play())
     return replay.participants["p1"].alerts
@@ -97,26 +92,28 @@ def test_the_eve_of_a_booked_visit_is_no_risk():
 
 
 def test_early_patterns_come_likeliest_first():
-    soon, unweighed = starters().early_patterns(cohort_of(losing(15), [visit(0)], until=14))
+    soon, unweighed = starters().early_patterns(day_of(losing(15), [visit(0)], until=14))
     assert unweighed is None
     assert list(soon.values()) == sorted(soon.values(), reverse=True)
     assert sum(soon.values()) == pytest.approx(1, abs=1e-3)
 
 
-def test_a_programs_own_model_alerts_for_28_days_and_says_why(models, own_intake, tmp_path):
+def test_a_programs_own_model_alerts_for_28_days_and_says_why(own_intake, tmp_path):
     risky = {"AGE": 22, "plan": "basic", "Answer 0": 0, "Answer 1": 0}
-    assert alerts(models, **risky) == []  # starters leave real people alone
+    assert alerts(tmp_path, **risky) == []  # starters leave real people alone
     save(own_intake, tmp_path)
-    (alert,) = alerts(models, **risky)
+    (alert,) = alerts(tmp_path, **risky)
     assert (alert.resolved_on - alert.opened_on).days == 29
-    assert "risk of dropping out" in alert.reason
-    assert "age 22 years" in alert.reason
-    assert "their answer on plan" in alert.reason
-    assert alerts(models, **risky | {"AGE": 70, "plan": "plus"}) == []
+    assert "risk of dropping out" in why(alert)
+    assert "age 22 years" in why(alert)
+    assert "their answer on plan" in why(alert)
+    assert alerts(tmp_path, **risky | {"AGE": 70, "plan": "plus"}) == []
 
     edit_card(tmp_path / "intake.json", metrics={"auc_low": 0.49})
-    assert alerts(models, **risky) == []
-    assert "intake model did not beat chance" in models.notice(False)
+    assert alerts(tmp_path, **risky) == []
+    assert "intake model did not beat chance" in Models(folder.Folder(tmp_path).models).notice(
+        False
+    )
 
 
 def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
@@ -125,12 +122,12 @@ def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
         for each in person(losing(30), until=55, alert_on_starters=True).alerts
         if each.kind == "dropout_risk"
     )
-    assert f"away for {(alert.opened_on - alert.onset).days} days" in alert.reason
-    assert "(starter model)" in alert.reason
+    assert f"away for {(alert.opened_on - alert.onset).days} days" in why(alert)
+    assert "(starter model)" in why(alert)
 
     ill = PROFILE | {"past_high_glucose": True, "depression": True, "antipsychotic": True}
-    cohort = cohort_of([event("enrolled", 0, profile=ill), *losing(15)], until=14)
-    reasons = " ".join(risk.reason(0) for risk in starters()(cohort)[:3])
+    cohort = day_of([event("enrolled", 0, profile=ill), *losing(15)], until=14)
+    reasons = str([risk.facts(0) for risk in starters()(cohort)[:3]])
     assert not any(word in reasons for word in ("glucose", "depression", "antipsychotic", "HbA1c"))
 
 
@@ -144,24 +141,26 @@ def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
         (lambda at: edit_card(at / "intake.json", features=["age"]), "does not run"),
     ],
 )
-def test_a_bad_model_leaves_the_old_one_running(models, own_intake, tmp_path, damage, message):
+def test_a_bad_model_leaves_the_old_one_running(own_intake, tmp_path, damage, message):
     save(own_intake, tmp_path)
-    assert models.cards["intake"].version == own_intake.card.version
+    followed = folder.Folder(tmp_path)
     damage(tmp_path)
-    assert models.cards["intake"].features == own_intake.card.features
-    assert message in models.problems["intake"]
+    assert not followed.look()
+    assert followed.models["intake"].card.features == own_intake.card.features
+    assert message in followed.problems["intake"]
     with pytest.raises(WeighpointError, match=message):
-        Models(tmp_path)
+        folder.Folder(tmp_path)
 
     for path in folder.STARTERS.glob("intake.*"):
         shutil.copy(path, tmp_path)
-    assert (models.cards["intake"].starter, models.problems) == (True, {})
+    assert followed.look()
+    assert (followed.models["intake"].card.starter, followed.problems) == (True, {})
 
 
 def test_a_model_that_cannot_be_looked_at_is_not_taken_for_an_absent_one(tmp_path):
     (tmp_path / "intake.onnx").symlink_to("intake.onnx")
     with pytest.raises(WeighpointError, match="cannot be read"):
-        Models(tmp_path)
+        folder.Folder(tmp_path)
 
 
 def test_the_threshold_follows_from_what_a_coach_can_do(own_intake):

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from streams.events.times import to_day
-from streams.monitor.patterns import PATTERNS
+from streams.monitor.weight.patterns import PATTERNS
 from tests.support import PARSER, on
 from trainers.simulator import people, simulate
 from trainers.simulator.calibration import measure

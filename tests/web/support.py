@@ -6,15 +6,13 @@ from functools import cache
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
-from streams.engine import Engine
-from streams.monitor.rules import rules_for
-from streams.store.people import find
-from tests.support import at, daily, event, eventually, losing, starters
+from streams.engine.batch import Batch
+from streams.engine.sweep import catch_up
+from tests.support import at, daily, event, eventually, losing
 from weighpoint.settings import Settings
 from weighpoint.web.app import create_app
 from weighpoint.web.intake import Intake
 from weighpoint.web.site import Site
-from weighpoint.wiring import routes_for
 
 PASSWORD = "a long enough password"
 URL = "http://testserver"
@@ -41,26 +39,24 @@ class Visitor(TestClient):
 
 
 class Clinic:
-    def __init__(self, store, day=40, **settings):
-        self.now, settings = at(day), Settings(**settings)
-        rules = rules_for(timezone=settings.timezone)
-        self.engine = Engine(store, rules, starters(), routes_for(settings), lambda: self.now)
-        self.site = Site(settings, self.engine, starters(), Intake(self.engine), URL)
-        self.accounts, self.store = self.site.accounts, store
+    def __init__(self, place, day=40, **settings):
+        self.now, self.place = at(day), place
+        self.engine = place.open(lambda: self.now, **settings)
+        self.site = Site(Settings(**settings), self.engine, Intake(self.engine), URL)
+        self.accounts, self.db = self.site.accounts, self.engine.db
         self.accounts._hasher = PasswordHasher.from_parameters(profiles.CHEAPEST)
         self.app = cache(lambda: create_app(self.site))
 
     def add(self, *events):
-        self.engine.apply(events)
+        self.engine.apply(Batch(events))
         self.go_to()
 
     def go_to(self, day=None, hour=12):
         self.now = self.now if day is None else at(day, hour)
-        while self.engine.sweep().results:
-            pass
+        catch_up(self.engine)
 
     def person(self, id="p1"):
-        return find(self.store, id)
+        return next(iter(self.engine.people.whole([id])), None)
 
     def nobody(self):
         return Visitor(self.app(), follow_redirects=False)

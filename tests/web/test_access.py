@@ -2,7 +2,9 @@ import csv
 import io
 
 import pytest
+from sqlalchemy import select
 
+from streams.database import tables
 from streams.errors import WeighpointError
 from tests.web.support import PASSWORD, Clinic, quiet
 from weighpoint.web.accounts import Accounts
@@ -31,9 +33,9 @@ def test_an_invitation_cannot_take_over_a_name(clinic):
     assert "is taken" in clinic.nobody().submit(link, name=" lead", password=PASSWORD).text
 
 
-def test_invitations_and_sessions_expire(store):
+def test_invitations_and_sessions_expire(place):
     now = 0
-    accounts = Accounts(store, lambda: now)
+    accounts = Accounts(place.db, lambda: now)
     late = accounts.invite("manager", None)
     session = accounts.open_session(
         accounts.join(accounts.invite("coach", "c1"), "c", PASSWORD), 12
@@ -47,7 +49,7 @@ def test_invitations_and_sessions_expire(store):
     with pytest.raises(WeighpointError, match="expired"):
         accounts.join(late, "m", PASSWORD)
     accounts.forget_expired()
-    assert store.records("sessions", limit=9) == store.records("invitations", limit=9) == []
+    assert place.db.rows(select(tables.sessions)) == place.db.rows(select(tables.invitations)) == []
 
 
 def test_a_copied_cookie_ends_with_its_session(clinic):
@@ -72,7 +74,7 @@ def test_a_new_password_or_a_removal_ends_sessions(clinic):
 def test_secrets_are_stored_as_hashes_and_tokens_can_be_revoked(clinic):
     manager, client = clinic.user("manager"), clinic.client("manager")
     secrets = [PASSWORD, client.headers["Authorization"][7:], clinic.accounts.invite("coach", "c")]
-    stored = repr([list(clinic.store.scan(table)) for table in clinic.store.tables()])
+    stored = repr([clinic.db.rows(select(table)) for table in tables.metadata.tables.values()])
     assert "$argon2id$" in stored
     assert not any(secret in stored for secret in secrets)
     (token,) = clinic.accounts.tokens.all().values()
@@ -112,8 +114,8 @@ def test_signing_in_leads_only_to_this_site(clinic, wanted, then):
     assert response.headers["location"] == then
 
 
-def test_the_log_says_who_viewed_and_changed_whom(store):
-    clinic = Clinic(store)
+def test_the_log_says_who_viewed_and_changed_whom(place):
+    clinic = Clinic(place)
     clinic.add(*quiet(who="=1+1"))
     coach, manager = clinic.user("coach", "c1"), clinic.user("manager")
     for _ in range(3):

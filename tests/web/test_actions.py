@@ -24,8 +24,8 @@ def coach(clinic):
     return client
 
 
-def test_safety_leads_and_then_those_who_can_be_won_back(one_store):
-    clinic = Clinic(one_store, day=430)
+def test_safety_leads_and_then_those_who_can_be_won_back(on_sqlite):
+    clinic = Clinic(on_sqlite, day=430)
     for away in (400, 60, 8):
         clinic.add(event("enrolled", 400 - away, who=f"away-{away}"))
         clinic.add(*losing(31, start=400 - away, who=f"away-{away}"))

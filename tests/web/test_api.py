@@ -4,9 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
+from streams.database import lists
 from streams.errors import Unavailable, WeighpointError
-from streams.store import people
-from tests.support import event, record, story
+from tests.support import event, record, story, weigh
 from tests.web.support import Clinic, ids, quiet
 from weighpoint.web import topic
 
@@ -68,8 +68,8 @@ def test_a_backfill_in_several_requests_raises_nothing(clinic):
     assert story(clinic.person()) == []
 
 
-def test_a_body_over_the_limit_is_refused_and_nothing_is_kept(one_store):
-    clinic = Clinic(one_store, max_body_mb=0.001)
+def test_a_body_over_the_limit_is_refused_and_nothing_is_kept(on_sqlite):
+    clinic = Clinic(on_sqlite, max_body_mb=0.001)
     line = json.dumps(weight(40)).encode() + b"\n"
     for body in (line * 20, iter([line] * 20)):  # with a length, and without
         assert clinic.client("ingest").post("/api/events", content=body).status_code == 413
@@ -102,8 +102,8 @@ def test_any_id_can_be_asked_for(clinic, id):
     assert manager.post(f"{url}/actions", json={"action": "acknowledge"}).status_code == 200
 
 
-def test_the_worklist_is_paged_and_filtered(store):
-    clinic = Clinic(store)
+def test_the_worklist_is_paged_and_filtered(place):
+    clinic = Clinic(place)
     clinic.add(*(e for n in range(5) for e in quiet(f"p{n}", ["a/b", "a", None][n % 3])))
     manager = clinic.client("manager")
 
@@ -117,10 +117,11 @@ def test_the_worklist_is_paged_and_filtered(store):
     assert listed(coach="a/b", kind="silent")[0] == ["p0", "p3"]
     assert listed(coach="")[0] == ["p2"]
     assert listed(kind="regain")[0] == []
-    assert people.coaches(store) == ["", "a", "a/b"]
+    assert lists.coaches(clinic.db) == ["", "a", "a/b"]
 
 
-def test_search_ignores_case_and_accents_and_reaches_past_the_first_people(clinic, monkeypatch):
+def test_search_ignores_case_and_accents(place):
+    clinic = Clinic(place)
     clinic.add(event("enrolled", 40, who="a"), event("enrolled", 40, who="b"))
     clinic.add(event("enrolled", 40, who="z9", profile={"first_name": "Zoë", "last_name": "Test"}))
     manager = clinic.client("manager")
@@ -129,17 +130,17 @@ def test_search_ignores_case_and_accents_and_reaches_past_the_first_people(clini
         return ids(manager.get("/api/worklist", params={"q": text}))
 
     assert found("tes ZO") == found("9") == ["z9"]
-    monkeypatch.setattr(people, "SEARCHED", 2)
     assert found("zoe") == found("z9") == ["z9"]
-    assert found("%") == []
+    assert found("%") == found("_") == found("\0") == []
 
 
 def test_a_page_loads_only_the_people_on_it(clinic, monkeypatch):
-    clinic.add(*(event("enrolled", 0, who=f"p{n}", coach="c1") for n in range(1100)))
-    manager, loaded, load = clinic.user("manager"), [], clinic.store.load
-    monkeypatch.setattr(clinic.store, "load", lambda ids: loaded.extend(ids) or load(ids))
-    assert "999+ people to contact" in manager.get("/?page=3").text
-    assert len(loaded) == 26
+    clinic.add(*(weigh(0, 90, who=f"p{n}") for n in range(1100)))
+    manager, loaded, store = clinic.user("manager"), [], clinic.site.people.store
+    load = store.load
+    monkeypatch.setattr(store, "load", lambda keys, *more: loaded.extend(keys) or load(keys, *more))
+    assert "1,100 people to contact" in manager.get("/?page=3").text
+    assert len(loaded) == 25
 
 
 def test_openapi_describes_the_api_and_no_page(clinic):

@@ -68,8 +68,8 @@ class Office:
 
 
 @pytest.fixture
-def office(cli, browser, store_location, namespace):
-    cli.env = {"store": store_location, "namespace": namespace}
+def office(cli, browser, place):
+    cli.env = place.env | {"backfill_minutes": 0}
     office = Office(cli, browser)
     yield office
     for page in office.pages:
@@ -148,7 +148,7 @@ def test_a_coachs_morning(office):
     expect(page.get_by_text("This list is not updating")).to_be_visible()
 
 
-@pytest.mark.parametrize("store_location", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
 def test_on_a_phone_by_keyboard_and_without_scripts(office):
     long_name = {"name": "W" * 60}
     office.send(*(enrolled(id, group="g", profile=long_name) for id in "abc"), weighed("a", 19, 90))

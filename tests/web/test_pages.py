@@ -4,10 +4,7 @@ from html import unescape
 import pytest
 
 from streams.events.times import to_day
-from streams.monitor.feeds import Stop
-from streams.monitor.rules import rules_for
-from streams.store import people
-from tests.support import at, event, on, visit, weigh
+from tests.support import at, event, on, visit, weigh, why
 from tests.web.support import Clinic, quiet, too_fast
 from trainers.simulator import simulate
 from weighpoint.web.words import percent
@@ -36,8 +33,8 @@ def test_users_text_stays_text_everywhere(clinic):
         assert "<i>" not in html
 
 
-def test_a_program_in_pounds_shows_no_kilograms(one_store):
-    clinic = Clinic(one_store, display_unit="lb")
+def test_a_program_in_pounds_shows_no_kilograms(on_sqlite):
+    clinic = Clinic(on_sqlite, display_unit="lb")
     clinic.add(*too_fast(last_day=39), weigh(40, 80))
     coach = clinic.user("coach", "c1")
     assert "Lost 4.6 lb a week" in text(coach.get("/"))
@@ -53,7 +50,7 @@ def test_every_kind_of_person_has_a_page(clinic, program):
     clinic.add(weigh(41, 90, who="tomorrow"), event("paused", 3, who="away"))
     clinic.add(event("retracted", 3, who="nothing", target_id="w"))
     manager = clinic.user("manager")
-    for each in people.everyone(clinic.store):
+    for each in clinic.site.people.everyone():
         page = manager.get("/participant", params={"id": each.id, "all": 1})
         assert page.status_code == 200
         assert not re.search(r"\b(nan|None|inf)\b", page.text)
@@ -67,13 +64,13 @@ def test_starter_scores_are_marked(clinic):
     assert "Going quiet Starter" in text(coach.get("/participant?id=p1"))
 
 
-def test_a_row_shows_one_risk_and_it_is_todays(clinic):
-    clinic.engine.rules = rules_for(alert_on_starters=True)
+def test_a_row_shows_one_risk_and_it_is_todays(on_sqlite):
+    clinic = Clinic(on_sqlite, alert_on_starters=True)
     clinic.add(*quiet(last_day=40))
     for day in range(41, 55):
         clinic.go_to(day)
     (alert,) = [each for each in clinic.person().open_alerts if each.kind == "dropout_risk"]
-    then, now = alert.reason.split()[0], percent(clinic.person().scores["engagement"])
+    then, now = why(alert).split()[0], percent(clinic.person().scores["engagement"])
     coach = clinic.user("coach", "c1")
     row = unescape(text(coach.get("/")))
     assert then != now
@@ -90,8 +87,8 @@ def test_forms_offer_the_participants_today_though_the_workers_are_behind(clinic
 
 
 def test_a_stopped_group_is_named_only_to_its_coaches_and_managers(clinic):
-    clinic.add(*quiet(group="Tuesdays"), *quiet("p2", "c2"))
-    clinic.engine.watch.survey().stops.append(Stop("group", "Tuesdays", to_day(on(30)), 30))
+    stopped = (e for n in range(12) for e in quiet(f"p{n}", group="Tuesdays"))
+    clinic.add(*stopped, *(e for n in range(4) for e in quiet(f"on{n}", "c2", last_day=40)))
     users = clinic.user("manager"), clinic.user("coach", "c1"), clinic.user("coach", "c2")
     assert ["group Tuesdays had" in user.get("/").text for user in users] == [True, True, False]
 

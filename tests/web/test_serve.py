@@ -16,17 +16,21 @@ from tests.support import days_ago, eventually, record
 from tests.web.support import address_of, ids
 
 
+def last_seen(id):
+    return record("appointment", days_ago(20), id, status="attended")
+
+
 def client(cli, url, *role):
     (token,) = cli("token", "create", "--role", *role).stdout.splitlines()
     return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
 
 
 def test_one_process_ingests_sweeps_and_survives_a_kill(cli):
-    server = cli.start("serve", "--port", 0, settle_seconds=0.1)
+    server = cli.start("serve", "--port", 0, settle_seconds=0.1, backfill_minutes=0)
     url = address_of(server)
     manager, id = client(cli, url, "manager"), "a/%2F?b"
     assert url.startswith("http://127.0.0.1:")
-    assert manager.post("/api/events", json=record("enrolled", days_ago(20), id)).is_success
+    assert manager.post("/api/events", json=last_seen(id)).is_success
     server.kill()
     server.wait()
 
@@ -88,18 +92,20 @@ def relay(port, to_port):
 
 
 def test_beside_kafka_events_go_through_the_topic_once_it_is_there(cli, feed, kafka_server):  # noqa: F811
-    late, enrolment = free_port(), record("enrolled", days_ago(20))
+    late, visit = free_port(), last_seen("p1")
     url = address_of(cli.start("serve", "--port", 0, kafka=f"127.0.0.1:{late}"))
     manager = client(cli, url, "manager")
     assert ids(manager.get("/api/worklist")) == []
-    assert manager.post("/api/events", json=enrolment).status_code == 503
+    assert manager.post("/api/events", json=visit).status_code == 503
     with relay(late, kafka_server.port):
-        eventually(lambda: manager.post("/api/events", json=enrolment).is_success)
-    assert [each["type"] for each in feed.read("events")] == ["enrolled"]
+        eventually(lambda: manager.post("/api/events", json=visit).is_success)
+    assert [each["type"] for each in feed.read("events")] == ["appointment"]
     assert manager.get("/api/participants/p1").status_code == 404
 
     feed.start_worker(settle_seconds=0.2)
     assert eventually(lambda: ids(manager.get("/api/worklist"))) == ["p1"]
     entry = {"action": "weigh", "weight": 90, "unit": "kg"}
     assert manager.post("/api/participants/p1/actions", json=entry).json()["last_kg"] == 90
-    assert [each["type"] for each in feed.read("events")] == ["enrolled", "weigh_in"]
+    assert [each["type"] for each in feed.read("events")] == [
+        "appointment"
+    ]  # the page needs no broker

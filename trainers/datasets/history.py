@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from streams.engine.replay import Replay
 from streams.events.schema import Event
 from streams.models.card import Name
-from streams.models.scorer import asked, no_models
-from streams.monitor.activity import STATUSES
+from streams.models.scorer import asked
+from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.baseline import EARLY, EARLY_DAYS, baseline, profiles
-from streams.monitor.calendar import calendar_of
-from streams.monitor.cohort import Cohort
+from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
-from streams.monitor.patterns import NO_PATTERN
 from streams.monitor.ragged import NEVER, Ints
 from streams.monitor.rules import Rules
-from streams.replay import Replay
+from streams.monitor.step import no_models
+from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.datasets import MIN_EACH, Dataset, Untrainable
 from trainers.datasets.profiles import demographics, profile_frame
-from trainers.datasets.stays import Stay, is_among
+from trainers.datasets.stays import YEAR, Stays, is_among
 from trainers.datasets.tokyo import INPUTS
 from trainers.options import Options
 
-YEAR = 365
 _SHORTEST_WINDOW = 42
 # Every eighth day, so that weekly attenders are seen on each day of their week.
 _ASK_EVERY = 8
@@ -42,18 +41,18 @@ class Observed:
         on_progress: Callable[[float], None] = lambda _: None,
     ) -> None:
         self._rules, self._options = rules, options
-        self._numbers: dict[tuple[str, int], int] = {}
-        self._stays: list[Stay] = []
         self._questions: list[Columns] = []
         self._happenings: list[Columns] = []
         replay = Replay(events, rules, no_models, alerts=False)
-        for day, _, assessment in replay.play():
-            numbers = self._follow(assessment.cohort, day)
-            self._note_starts(assessment.cohort, numbers, day)
-            self._note_week(assessment.cohort, numbers, day)
-            on_progress((day - replay.days.start + 1) / len(replay.days))
+        stays = Stays(len(replay.states))
+        self._stays = stays.all
+        for today, who, stepped in replay.play():
+            numbers, _ = stays.follow(today, who, stepped.day)
+            self._note_starts(stepped.day, numbers, today)
+            self._note_week(stepped.day, numbers, today)
+            on_progress((today - replay.days.start + 1) / len(replay.days))
         self._last_day = replay.days.stop - 1 - rules.entry_lag_days
-        self._simulated = any(each.history.simulated for each in replay.participants.values())
+        self._simulated = bool(replay.states.headers["simulated"].any())
         self._endings = [stay.ending(self._last_day, options) for stay in self._stays]
 
     def dataset(self, name: Name) -> Dataset:
@@ -81,63 +80,43 @@ class Observed:
         everyone = Dataset(known[list(EARLY)], about, question, self._simulated)
         return everyone.where((everyone.label != NO_PATTERN) & known[EARLY[0]].notna().to_numpy())
 
-    def _follow(self, cohort: Cohort, day: int) -> Ints:
-        """Brings each stay up to date, and returns their numbers."""
-        activity, shapes, numbers = cohort.activity, cohort.shapes, []
-        settled = np.where(shapes.provisional, NO_PATTERN, shapes.code)
-        states = np.stack(
-            [activity.status, activity.due, activity.end, cohort.per_person(settled, NO_PATTERN)], 1
-        )
-        for history, episode, (status, due, end, pattern) in zip(
-            cohort.histories, cohort.episodes, states.tolist(), strict=True
-        ):
-            key = history.participant_id, episode.first_day
-            numbers.append(self._numbers.setdefault(key, len(self._stays)))
-            if numbers[-1] == len(self._stays):
-                self._stays.append(Stay(history.participant_id))
-            stay = self._stays[numbers[-1]]
-            if not stay.over:
-                stay.see(day, STATUSES[status], due, end, episode)
-                if pattern != NO_PATTERN and day <= stay.start + YEAR:
-                    stay.pattern = pattern
-        return np.array(numbers)
+    def _note_starts(self, day: Day, numbers: Ints, today: int) -> None:
+        def lacking(model: Name, lacks: Callable[[int], object]) -> Ints:
+            return np.array(
+                [i for i in np.flatnonzero(asked(model, day)).tolist() if lacks(i)], int
+            )
 
-    def _note_starts(self, cohort: Cohort, numbers: Ints, day: int) -> None:
-        stays = [self._stays[n] for n in numbers.tolist()]
+        stays, starts = [self._stays[n] for n in numbers.tolist()], day["start"].tolist()
         # A form may be filled in some days after the start. It is taken when it is first scored.
-        blank = np.array([not stay.profile for stay in stays]) | (cohort.activity.start == day)
-        who = np.flatnonzero(asked("intake", cohort) & blank)
-        for i, values in zip(who, profiles(cohort, who), strict=True):
+        who = lacking("intake", lambda i: not stays[i].profile or starts[i] == today)
+        for i, values in zip(who, profiles(day, who), strict=True):
             stays[i].profile = values
-        who = np.flatnonzero(asked("day14", cohort) & [not stay.fortnight for stay in stays])
-        if len(who):
-            columns = baseline(cohort, who, (*INPUTS, *EARLY))
+        if len(who := lacking("day14", lambda i: not stays[i].fortnight)):
+            columns, names = baseline(day, who, (*INPUTS, *EARLY)), (*INPUTS, *EARLY)
             for row, i in enumerate(who):
-                stays[i].fortnight = {name: column[row] for name, column in columns.items()}
+                stays[i].fortnight = {name: columns[name][row] for name in names}
 
-    def _note_week(self, cohort: Cohort, numbers: Ints, day: int) -> None:
-        activity = cohort.activity
-        age, active = day - activity.start, activity.has_status("active")
+    def _note_week(self, day: Day, numbers: Ints, today: int) -> None:
+        age, active = today - day["start"], day.has_status("active")
         every = np.where(active, _ASK_EVERY, _ASK_LAPSED_EVERY)
         # Each stay has its own turn. The model is served every day, and on one common grid it would
         # never meet day 2, or the eve of a visit that comes every 60 days.
-        ask = asked("engagement", cohort) & (age >= 0) & ((age + numbers) % every == 0)
+        ask = asked("engagement", day) & (age >= 0) & ((age + numbers) % every == 0)
         if ask.any():
-            horizon = np.ceil(activity.horizon).astype(int)
-            until = calendar_of(cohort.rules).advance(cohort.today, horizon)
+            until = calendar_of(day.rules).advance(day.today, np.ceil(day["horizon"]).astype(int))
             # Everyone who is scored is learned from. The results leave out the lapsed, whom it is
             # no feat to spot, and the first week, in which there is no habit to read.
             judged = active & (age >= _FIRST_WEEK)
-            columns: Columns = {"stay": numbers, "day": cohort.today, "judged": judged}
-            columns |= {"until": until, "next_visit": activity.next_visit} | features(cohort)
+            columns: Columns = {"stay": numbers, "day": day.today, "judged": judged}
+            columns |= {"until": until, "next_visit": day["next_visit"]} | features(day)
             self._questions.append({name: column[ask] for name, column in columns.items()})
 
         reasons = (*self._options.excused_exits, *self._options.completing_exits)
-        excused = activity.has_status("paused")
-        for i in np.flatnonzero(activity.has_status("exited")):
-            excused[i] = is_among(cohort.episodes[i].exit_reason, reasons)
-        came = activity.days.last_day == day
-        columns = {"stay": numbers, "on": cohort.today, "came": came, "excused": excused}
+        excused = day.has_status("paused")
+        for i in np.flatnonzero(day.has_status("exited")).tolist():
+            excused[i] = is_among(day.states.details_of(i).exit_reason, reasons)
+        came = day["last_active"] == today
+        columns = {"stay": numbers, "on": day.today, "came": came, "excused": excused}
         self._happenings.append({name: column[came | excused] for name, column in columns.items()})
 
     def _about(self, who: Sequence[int] | Ints, day_of_stay: Any) -> pd.DataFrame:

@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from streams.events.profile import Values, slug
-from streams.monitor.activity import Status
-from streams.monitor.episode import Episode
-from streams.monitor.patterns import NO_PATTERN
-from streams.monitor.ragged import NEVER
+from streams.monitor.attendance.activity import STATUSES, Status
+from streams.monitor.day import Day
+from streams.monitor.ragged import NEVER, NONE, Bools, Ints
+from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.options import Options
+
+YEAR = 365
 
 
 class Ending(NamedTuple):
@@ -37,13 +41,14 @@ class Stay:
         """A return after this is a second try. It does not undo the dropout."""
         return self.status in ("exited", "dropped_out", "completed")
 
-    def see(self, day: int, status: Status, due: int, end: int, episode: Episode) -> None:
+    def see(
+        self, day: int, status: Status, start: int, due: int, end: int, exit_reason: str | None
+    ) -> None:
         if status != self.status:
             self.status, self.status_since = status, day
-        if episode.start != self.start:  # a screening weight came before the enrolment
+        if start != self.start:  # a screening weight came before the enrolment
             self.fortnight = {}
-        self.start, self.end, self.due = episode.start, end, due
-        self.exit_reason = episode.exit_reason
+        self.start, self.end, self.due, self.exit_reason = start, end, due, exit_reason
 
     def ending(self, last_day: int, options: Options) -> Ending:
         if self.status in ("dropped_out", "lapsed"):
@@ -58,6 +63,44 @@ class Stay:
         if self.status == "paused":
             return Ending(self.status_since, left=False)
         return Ending(min(self.end, last_day), left=False, completed=self.end <= last_day)
+
+
+class Stays:
+    """Every stay in a replay, brought up to date day by day."""
+
+    def __init__(self, people: int) -> None:
+        self.all: list[Stay] = []
+        self._numbers: dict[tuple[str, int], int] = {}
+        # For each person: their stay's number, whether it is over, and what was last seen of it.
+        self._number, self._over = np.full(people, NONE), np.zeros(people, bool)
+        self._seen = np.full((6, people), NONE - 1)
+
+    def follow(self, today: int, who: Ints, day: Day) -> tuple[Ints, Bools]:
+        """Their stays' numbers, and which of those were over before today."""
+        pattern = np.where(day["provisional"], NO_PATTERN, day["pattern"])
+        now = np.array(
+            [day["first_day"], day.status, day["start"], day["due"], day["end"], pattern]
+        )
+        was_over, changed = self._over[who], np.flatnonzero((now != self._seen[:, who]).any(axis=0))
+        self._seen[:, who] = now
+        for i, (first_day, status, start, due, end, found) in zip(
+            changed.tolist(), now[:, changed].T.tolist(), strict=True
+        ):
+            id = day.states.ids[i]
+            number = self._numbers.setdefault((id, first_day), len(self.all))
+            if number == len(self.all):
+                self.all.append(Stay(id))
+            stay = self.all[number]
+            was_over[i] = stay.over
+            if not stay.over:
+                reason = (
+                    day.states.details_of(i).exit_reason if STATUSES[status] == "exited" else None
+                )
+                stay.see(today, STATUSES[status], start, due, end, reason)
+                if found != NO_PATTERN and today <= start + YEAR:
+                    stay.pattern = found
+            self._number[who[i]], self._over[who[i]] = number, stay.over
+        return self._number[who], was_over
 
 
 def is_among(reason: str | None, reasons: tuple[str, ...]) -> bool:

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from streams.models.card import DROPOUT_MODELS, Card
 from streams.models.scorer import Models
-from streams.monitor.alerts.decide import KINDS
+from streams.monitor.alerts import KINDS
 from streams.monitor.ragged import Bools
 from trainers.options import Options
 from trainers.reports.cells import FEWEST

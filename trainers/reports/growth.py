@@ -4,7 +4,7 @@ import numpy as np
 
 from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import Floats
-from streams.monitor.trajectory import Fit
+from streams.monitor.weight.trajectory import Fit
 
 WEEKS = 14
 _DAYS = 7 * np.arange(WEEKS + 1)

@@ -2,18 +2,18 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 from scipy.stats import f_oneway, tukey_hsd
 from statsmodels.discrete.discrete_model import MNLogit
 
-from streams.monitor import trajectory
-from streams.monitor.patterns import PATTERNS
 from streams.monitor.ragged import Ints, ratio
-from streams.monitor.weights import Weights
+from streams.monitor.weight import trajectory
+from streams.monitor.weight.patterns import PATTERNS
+from streams.monitor.weight.trend import Weights
 from trainers.reports.document import TooFew, percent
 from trainers.reports.sample import GROUP_OF, Sample
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from streams.events.times import to_date, to_day
-from streams.monitor.activity import STATUSES
-from streams.monitor.entries import MISSED
-from streams.monitor.participant import Alert, Participant
+from streams.monitor.alerts import Alert
+from streams.monitor.attendance.activity import STATUSES
+from streams.monitor.history.entries import MISSED
+from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, Ints
 from trainers.datasets.stays import Stay
 from trainers.options import Options
@@ -37,7 +38,9 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
         status, stay = STATUSES[activity.status[i]], Stay("")
         # Of someone on a pause, nothing is known after they were last seen.
         since = episode.exited_on if status == "exited" else activity.days.last_day[i]
-        stay.see(since, status, activity.due[i], activity.end[i], episode)
+        stay.see(
+            since, status, episode.start, activity.due[i], activity.end[i], episode.exit_reason
+        )
         endings.append(stay.ending(today - source.rules.entry_lag_days, options))
     ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
     lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
@@ -69,7 +72,7 @@ def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
     for i in people["person"].tolist():
         participant, days = source.participants[i], active.day[active.start[i] : active.end[i]]
         for alert in participant.alerts:
-            if to_day(alert.opened_on) >= cohort.episodes[i].first_day:
+            if to_day(alert.opened_on) >= cohort.episode(i).first_day:
                 rows.append((i, alert.kind, *_response(participant, alert, days, known_to)))
     table = pd.DataFrame(rows, columns=list(_ALERT_COLUMNS)).astype(_ALERT_COLUMNS)
     return table.merge(people[["person", "coach"]])

@@ -1,28 +1,27 @@
 """A history played day by day, kept so that any threshold can be tried on it afterwards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from streams.events.times import to_day
+from streams.engine.replay import Replay
 from streams.models.card import DROPOUT_MODELS
-from streams.monitor.activity import STATUSES
-from streams.monitor.alerts.decide import KINDS
-from streams.monitor.alerts.risk import Risk
-from streams.monitor.assess import Scorer
-from streams.monitor.calendar import calendar_of
-from streams.monitor.cohort import Cohort
-from streams.monitor.participant import Participant
+from streams.monitor.alerts import KINDS
+from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.ragged import NONE, Bools, Ints, changes
-from streams.replay import Replay
-from trainers.datasets.stays import Stay
+from streams.monitor.rules.dropout_risk import is_over
+from streams.monitor.rules.silent import silent_on
+from streams.monitor.step import Scorer, Stepped
+from trainers.datasets.stays import Stays
 from trainers.options import Options
 from trainers.reports.document import percent
 from trainers.reports.source import Source
 
 PLAIN_DAYS = 14
+_SILENCE = ("since", "expected_gap", "excused_to")  # what the `silent` rule reads
 Progress = Callable[[float], None]
 
 
@@ -43,17 +42,18 @@ class Rehearsal:
     def __init__(
         self, source: Source, score: Scorer, options: Options, on_progress: Progress
     ) -> None:
-        self.rules, self._score = source.rules, score
-        self._risks: Sequence[Risk] = ()
-        self._stays: dict[tuple[str, int], tuple[int, Stay]] = {}
-        replay = Replay(source.events(), self.rules, self._remembering, source.last_day)
-        parts = []
-        for day, batch, assessment in replay.play():
-            parts.append(self._note(day, batch, assessment.cohort))
+        self.rules = source.rules
+        replay = Replay(source.events(), self.rules, score, source.last_day)
+        stays, parts = Stays(len(replay.states)), []
+        for day, who, stepped in replay.play():
+            numbers, over = stays.follow(day, who, stepped.day)
+            parts.append(
+                {name: column[~over] for name, column in self._note(numbers, stepped).items()}
+            )
             on_progress((day - replay.days.start + 1) / len(replay.days))
         rows = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
         self.rows = rows.sort_values(["stay", "day"], ignore_index=True)
-        self.stays = [stay for _, stay in self._stays.values()]
+        self.stays = stays.all
         self._stay, self._day = self.rows["stay"].to_numpy(), self.rows["day"].to_numpy()
         self._first = changes(self._stay)
         self._followed, self.active = (
@@ -71,14 +71,15 @@ class Rehearsal:
         return self._openings(self._day >= self._silent_for(self.rows["since"].to_numpy(), days))
 
     def silent(self, silent_days: int) -> Bools:
-        """The monitor's rule, with that setting raised."""
-        waited = self._silent_for(self.rows["since"].to_numpy(), silent_days + 1)
-        return self._openings(self._day >= np.maximum(self.rows["silent_on"].to_numpy(), waited))
+        """The monitor's rule, with another setting."""
+        known = {name: self.rows[name].to_numpy() for name in _SILENCE}
+        return self._openings(
+            self._day >= silent_on(known, replace(self.rules, silent_days=silent_days))
+        )
 
     def model(self, name: str, threshold: float, *, with_others: bool = False) -> Bools:
-        """Opens over the threshold and stays open until clearly below, as `dropout_risk` does."""
-        risk = self.rows[name].to_numpy()
-        over, near = risk > threshold, risk >= threshold * self.rules.risk_clear_share
+        """The monitor's `dropout_risk`, from this model alone and with another threshold."""
+        over, near = self._verdicts(self.rows[name].to_numpy(), threshold)
         if with_others:
             over, near = over | self.opened("others_over"), near | self.opened("others_near")
         decisive = over | ~near | self._first | ~self._followed
@@ -116,43 +117,34 @@ class Rehearsal:
         """Participant-weeks. The lapsed are not counted, or they would thin out the workload."""
         return float(self.active.sum() / 7)
 
-    def _remembering(self, cohort: Cohort) -> Sequence[Risk]:
-        self._risks = self._score(cohort)
-        return self._risks
+    def _verdicts(self, risk: np.ndarray, threshold: float) -> tuple[Bools, Bools]:
+        """Whether the rule would open an alert, and whether it would keep one open."""
+        opens, keeps = (
+            is_over(risk, threshold, np.array(each), self.rules) for each in (False, True)
+        )
+        return opens, keeps
 
-    def _note(self, day: int, batch: list[Participant], cohort: Cohort) -> dict[str, np.ndarray]:
-        activity, numbers = cohort.activity, np.full(cohort.size, NONE)
-        opened: dict[str, np.ndarray] = {kind: np.zeros(cohort.size, bool) for kind in KINDS}
-        for i, (each, episode) in enumerate(zip(batch, cohort.episodes, strict=True)):
-            fresh = len(self._stays), Stay(each.id)
-            number, stay = self._stays.setdefault((each.id, episode.first_day), fresh)
-            if not stay.over:
-                numbers[i] = number
-                stay.see(
-                    day, STATUSES[activity.status[i]], activity.due[i], activity.end[i], episode
-                )
-            for alert in reversed(each.alerts):
-                if to_day(alert.opened_on) < day:
-                    break
-                opened[alert.kind][i] = True
+    def _note(self, numbers: Ints, stepped: Stepped) -> dict[str, np.ndarray]:
+        day = stepped.day
+        opened = stepped.states.headers["opened_on"] == day.today[:, None]
         columns: dict[str, np.ndarray] = {
             "stay": numbers,
-            "day": cohort.today,
-            "followed": cohort.followed,
-            "active": activity.has_status("active") & (activity.start <= day),
-            "since": activity.since,
-            "horizon": activity.horizon,
-            "silent_on": activity.silent_on,
-            "others_over": np.zeros(cohort.size, bool),
-            "others_near": np.zeros(cohort.size, bool),
+            "day": day.today,
+            "followed": day.followed,
+            "active": day.has_status("active") & (day["start"] <= day.today),
+            **{name: day[name] for name in (*_SILENCE, "horizon")},
+            **dict(zip(KINDS, opened.T, strict=True)),
+            "others_over": np.zeros(day.size, bool),
+            "others_near": np.zeros(day.size, bool),
         }
-        for risk in self._risks:
+        for risk in stepped.risks:
             if risk.model in DROPOUT_MODELS:
                 columns[risk.model] = risk.probability
             if risk.model != "engagement":
-                columns["others_over"] |= risk.may_alert & (risk.probability > risk.threshold)
-                columns["others_near"] |= risk.may_alert
-        return {name: each[numbers != NONE] for name, each in {**columns, **opened}.items()}
+                over, near = self._verdicts(risk.probability, risk.threshold)
+                columns["others_over"] |= risk.may_alert & over
+                columns["others_near"] |= risk.may_alert & near
+        return columns
 
     def _learn_outcomes(self, last_day: int, options: Options) -> None:
         """The only place that looks ahead: it says how each stay turned out."""

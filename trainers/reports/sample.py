@@ -1,20 +1,19 @@
 """Zhou et al.'s selection of a study sample, fitted and classified by the monitor's own code."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 
 from streams.events.profile import read_profile
-from streams.monitor import trajectory
 from streams.monitor.baseline import EARLY_DAYS, weight_features
-from streams.monitor.patterns import NO_PATTERN, PATTERNS, classify
 from streams.monitor.ragged import Bools, Floats, Ints, Series, changes
 from streams.monitor.rules import Rules
-from streams.monitor.weights import Weights, day_weights
+from streams.monitor.weight import trajectory
+from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, classify
+from streams.monitor.weight.trend import Weights, day_weights
 from trainers.reports.source import Source
 from trainers.simulator.calibration import ZHOU_GROUPS
 
@@ -59,7 +58,7 @@ class Sample:
         fortnight = Series.owned(len(self), days.owner[early], self.day[early])
         start = weight_features(fortnight, self.weights.kg[early], np.full(len(self), np.nan))
         profiles = [
-            read_profile(cohort.profile(i), day, np.nan)
+            read_profile(cohort.episode(i).profile, day, np.nan)
             for i, day in zip(self.who.tolist(), days.first_day.tolist(), strict=True)
         ]
         pattern = [PATTERNS[code] for code in self.patterns(self.rules)]

@@ -7,27 +7,28 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from streams.events.schema import Enrolled, Event, Note, Rejection, Retracted
-from streams.events.times import stamp, to_date
+from streams.events.schema import Enrolled, Event, Rejection
+from streams.events.times import DAY_MS, MINUTE_MS, to_date
 from streams.monitor.cohort import Cohort
-from streams.monitor.entries import CANCELLED, SCHEDULED, VOID
-from streams.monitor.history import History, Outcome
-from streams.monitor.participant import Participant
-from streams.monitor.records import Records
+from streams.monitor.history import log
+from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, Outcome
+from streams.monitor.history.entries import CANCELLED, NOTE, RETRACTION, SCHEDULED
+from streams.monitor.history.log import History
+from streams.monitor.participant import Participant, participants
+from streams.monitor.ragged import Ints
 from streams.monitor.rules import Rules
-from streams.snapshot import portable_events
 
 
 @dataclass(frozen=True)
 class Source:
-    participants: Sequence[Participant]
+    participants: Sequence[Participant]  # in order of id, each with their history
     rules: Rules
     lived: bool = False  # their alerts really opened, and coaches could log contacts
     rejections: Sequence[Rejection] = ()
 
     @cached_property
     def simulated(self) -> bool:
-        return any(each.history.simulated for each in self.participants)
+        return any(each.simulated for each in self.participants)
 
     @cached_property
     def last_day(self) -> int:
@@ -37,53 +38,51 @@ class Source:
     @cached_property
     def cohort(self) -> Cohort:
         """Each person's latest stay, as the monitor sees it at the end of the data."""
-        histories = [_with_details(each.history, self.last_day) for each in self.participants]
-        return Cohort(histories, np.full(len(histories), self.last_day), self.rules, day_over=True)
+        events = (
+            e for each in self.participants for e in _with_details(each.history, self.last_day)
+        )
+        states = log.gather(events, self.rules.timezone).states
+        return Cohort(states, np.full(len(states), self.last_day), self.rules)
 
     def events(self) -> list[Event]:
-        return [event for each in self.participants for event in portable_events(each)]
+        return [event for each in self.participants for event in each.history.portable()]
 
 
 def gather(
     events: Iterable[Event], rules: Rules
 ) -> tuple[list[Participant], list[tuple[Event, Outcome]]]:
     """The people, and the events that conflicted or did not fit."""
-    people, troubled = dict[str, Participant](), list[tuple[Event, Outcome]]()
-    for event in events:
-        if (id := event.participant_id) not in people:
-            people[id] = Participant(History(id, rules.timezone))
-        if (outcome := people[id].history.add(event)) in (Outcome.CONFLICT, Outcome.OVERFLOW):
-            troubled.append((event, outcome))
-    for each in people.values():
-        each.history.follow_zone(rules.timezone)
-    return [people[id] for id in sorted(people)], troubled
+    gathered = log.gather(events, rules.timezone)
+    outcome = gathered.added.outcome
+    troubled = (outcome == CONFLICT) | (outcome == OVERFLOW)
+    listed = zip(gathered.news.where(troubled), OUTCOMES[outcome[troubled]], strict=True)
+    return participants(gathered.states, gathered.histories()), list(listed)
 
 
 def _last_day(history: History) -> int:
-    records = Records([history])
-    table = records.table
-    plan = (table["kind"] == SCHEDULED) | (table["kind"] == CANCELLED)
-    days = records.day[~plan & (table["flags"] & VOID == 0)]
-    # These two are dated when they were read or typed, which may be years after the rest.
-    news = [n for n in history.notes if not (_is_details(n) or isinstance(n, Retracted))]
-    return max([int(days.max(initial=0)), *(_day(note, history) for note in news)])
+    # Bookings lie ahead. Details and retractions are dated when they were read or typed, which
+    # may be years after the rest.
+    news = ~history.void & ~np.isin(history.table["kind"], (SCHEDULED, CANCELLED, RETRACTION))
+    news[_details(history)] = False
+    return int(_days(history)[news].max(initial=0))
 
 
-def _with_details(history: History, last_day: int) -> History:
+def _with_details(history: History, last_day: int) -> list[Event]:
     """An age or a coach that was read after the data ends still describes them."""
-
-    def in_time(note: Note) -> Note:
-        late = history.entries and _is_details(note) and _day(note, history) > last_day
-        return replace(note, time=to_date(last_day).isoformat()) if late else note
-
-    described = replace(history)
-    described.notes = list(map(in_time, history.notes))
-    return described
-
-
-def _is_details(note: Note) -> bool:
-    return isinstance(note, Enrolled) and note.details_only
+    events, days = history.stated.copy(), _days(history)
+    if (history.table["kind"] < NOTE).any():
+        for at in _details(history):
+            if days[at] > last_day:
+                events[at] = replace(history.entries[at], time=to_date(last_day).isoformat())
+    # The retractions that sheets imply are among them, so no row may correct another again.
+    return [event if event.sheet is None else replace(event, sheet=None) for event in events]
 
 
-def _day(note: Note, history: History) -> int:
-    return stamp(note.time).day(history.zone_for(note.timezone))
+def _details(history: History) -> list[int]:
+    notes = np.flatnonzero(history.table["kind"] == NOTE).tolist()
+    return [at for at in notes if isinstance(e := history.stated[at], Enrolled) and e.details_only]
+
+
+def _days(history: History) -> Ints:
+    days: Ints = (history.table["ms"] + history.table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    return days

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from streams.events.schema import Event
-from streams.monitor.rules import Program
+from streams.monitor.settings import Program
 from trainers.simulator.diary import diary
 from trainers.simulator.person import Person, draw_person
 

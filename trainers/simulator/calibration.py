@@ -1,15 +1,14 @@
 """Measures a simulated cohort as the published studies measured theirs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from streams.events.schema import Event
 from streams.monitor.cohort import Cohort
-from streams.monitor.history import History
-from streams.monitor.patterns import Pattern
+from streams.monitor.history.log import gather
 from streams.monitor.rules import rules_for
+from streams.monitor.weight.patterns import Pattern
 
 ZHOU_GROUPS: dict[str, tuple[Pattern, ...]] = {
     "steady_decrease": ("steady_loss", "gain_then_loss"),
@@ -21,14 +20,8 @@ _WEEK_18 = 126
 
 
 def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
-    own: defaultdict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        own[event.participant_id].append(event)
-    histories = [History(id, "UTC") for id in own]
-    for history in histories:
-        for event in own[history.participant_id]:
-            history.add(event)
-    cohort = Cohort(histories, np.full(len(own), last_day), rules_for(), day_over=True)
+    states = gather(events, "UTC").states
+    cohort = Cohort(states, np.full(len(states), last_day), rules_for())
 
     weights, activity = cohort.weights, cohort.activity
     days = weights.days.last_day - weights.days.first_day

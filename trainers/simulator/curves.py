@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from streams.monitor.patterns import Pattern
 from streams.monitor.ragged import Floats
+from streams.monitor.weight.patterns import Pattern
 
 # Tuned so that those who stay 77 days show the four shares of Zhou et al. 2024.
 SHARES: dict[Pattern, float] = {

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from streams.events.schema import Profile
-from streams.monitor.patterns import Pattern
 from streams.monitor.ragged import Floats
-from streams.monitor.rules import Program
+from streams.monitor.settings import Program
+from streams.monitor.weight.patterns import Pattern
 from trainers.simulator.curves import draw_pattern, lost_percent
 from trainers.simulator.profile import draw_profile
 

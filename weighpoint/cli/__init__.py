@@ -21,6 +21,7 @@ from weighpoint.cli import (
     simulate,
     token,
     train,
+    upgrade,
     worker,
 )
 from weighpoint.cli.terminal import warn
@@ -46,6 +47,7 @@ app.command()(send.send)
 app.command()(alerts.alerts)
 app.command()(erase.erase)
 app.command()(doctor.doctor)
+app.command()(upgrade.upgrade)
 app.command()(schema.schema)
 
 

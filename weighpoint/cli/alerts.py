@@ -23,12 +23,12 @@ def alerts(
     cluster.create_topics()
     with closing(Reader(cluster, cluster.alerts)) as reader:
         ends = reader.end_offsets()
-        for messages in reader.read(dict.fromkeys(ends, 0), None if follow else ends):
-            for partition, offset, value, _ in messages:
+        for fetch in reader.read(dict.fromkeys(ends, 0), None if follow else ends):
+            for offset, value in zip(fetch.offsets, fetch.values, strict=True):
                 try:
-                    event = msgspec.json.decode(value or b"", type=AlertEvent)
+                    event = msgspec.json.decode(value, type=AlertEvent)
                 except msgspec.DecodeError:
-                    warn(f"Partition {partition}, offset {offset} is not an alert.")
+                    warn(f"Partition {fetch.partition}, offset {offset} is not an alert.")
                     continue
                 alert = event.data
                 if as_json:

@@ -23,8 +23,7 @@ def demo(
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
-    from streams.models.scorer import Models
-    from streams.store.sqlite import SqliteStore
+    from streams.database.opening import open_database
     from weighpoint.settings import Settings
     from weighpoint.web.demo import Program
     from weighpoint.web.intake import Intake
@@ -32,14 +31,14 @@ def demo(
     from weighpoint.web.site import Site
 
     # Defaults alone: a real installation's store and destinations must stay out of it.
-    settings, models = Settings.model_construct(), Models()
+    settings = Settings.model_construct()
     with (
         listen(settings.host, port) as listener,
         TemporaryDirectory(prefix="weighpoint-demo-") as folder,
-        closing(SqliteStore(Path(folder, "demo.db"))) as store,
+        closing(open_database(str(Path(folder, "demo.db")))) as db,
     ):
-        program, url = Program(store, models, participants, days, pace, seed), address(listener)
-        site = Site(settings, program.engine, models, Intake(program.engine), url, demo=True)
+        program, url = Program(db, participants, days, pace, seed), address(listener)
+        site = Site(settings, program.engine, Intake(program.engine), url, demo=True)
         server = Server(site, listener, {"simulation": program.advance})
         server.stop_on_signals()
         say(f"Weighpoint is at {url}", "bold")

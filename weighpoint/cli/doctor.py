@@ -11,9 +11,7 @@ _STYLES = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
 
 def doctor(
-    repair: Annotated[
-        bool, Option("--repair", help="First bring back what was set aside.")
-    ] = False,
+    repair: Annotated[bool, Option("--repair", help="First try again what was set aside.")] = False,
 ) -> None:
     """Check the settings, servers, topics and models, and say how to mend each fault."""
     import logging
@@ -34,17 +32,14 @@ def doctor(
 
 
 def _repair(settings: "Settings") -> None:
-    from contextlib import closing
+    from streams.database import lists
+    from streams.engine.batch import Batch
+    from streams.engine.importing import retry_set_aside
+    from weighpoint.wiring import opened
 
-    from streams.models.scorer import Models
-    from streams.repair import repair
-    from weighpoint.wiring import archive_for, cluster_for, engine_for
-
-    engine = engine_for(settings, Models(settings.models))
-    with closing(engine.store):
-        cluster = cluster_for(settings) if settings.kafka else None
-        sources, events = repair(engine, archive_for(settings), cluster)
-    for id, found in sources.items():
-        how = f"rebuilt from {' and '.join(found)}" if found else "no earlier data was found"
-        say(f"{id}: {how}. Import any of their data that this lacks.")
-    say(f"Repaired {counted(len(sources), 'participant')} and {counted(events, 'event')}.")
+    with opened(settings) as engine:
+        events, flagged = retry_set_aside(engine), lists.failing(engine.db)
+        for id in flagged:
+            engine.apply(Batch(ids=[id], by="repair"))
+        mended = len(flagged.keys() - lists.failing(engine.db).keys())
+    say(f"Repaired {counted(mended, 'participant')} and {counted(events, 'event')}.")

@@ -1,33 +1,29 @@
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import counted, progress, say, warn
+from weighpoint.cli.terminal import counted, progress, say
 
 
 def export(out: flags.OutFolder) -> None:
     """Write the store's tables, its events, and a snapshot that `import DIR` restores."""
-    from contextlib import closing
+    from collections.abc import Iterator
 
     import msgspec
 
-    from streams import snapshot
-    from streams.store import rejections
-    from streams.store.lists import DAMAGED
-    from streams.store.people import everyone
+    from streams.database import lists, refusals, snapshot
+    from streams.monitor.participant import Participant
     from weighpoint.settings import load_settings
     from weighpoint.tables import replacing, write_tables
-    from weighpoint.wiring import store_for
+    from weighpoint.wiring import opened
 
-    with closing(store_for(load_settings())) as store, progress() as bar:
-        total = sum(1 for _ in store.participant_ids())
-        write_tables(
-            out, bar.track(everyone(store), total, description="Tables"), rejections.latest(store)
-        )
+    with opened(load_settings()) as engine, progress() as bar:
+        db, total = engine.db, lists.size(engine.db)
+        with replacing(out / snapshot.LINES, "wb") as file:  # first, since it needs no monitor
+            snapshot.write(db, file, engine.clock())
         with replacing(out / "events.jsonl", "wb") as file:
-            readable = 0
-            for each in bar.track(everyone(store), total, description="Events"):
-                readable += 1
-                file.write(msgspec.json.Encoder().encode_lines(snapshot.portable_events(each)))
-        snapshot.write(store, out / snapshot.FILE)
-        damaged = store.count(DAMAGED) + total - readable
+
+            def everyone() -> Iterator[Participant]:
+                for each in bar.track(engine.people.everyone(), total, description="Exporting"):
+                    file.write(msgspec.json.Encoder().encode_lines(each.history.portable()))
+                    yield each
+
+            write_tables(out, everyone(), refusals.rejections(db))
     say(f"Exported {counted(total, 'participant')} to {out}")
-    if damaged:
-        warn(f"The data of {counted(damaged, 'participant')} is damaged. See `weighpoint doctor`.")

@@ -6,8 +6,8 @@ from weighpoint.cli import flags
 from weighpoint.cli.terminal import counted, progress, say, warn
 
 if TYPE_CHECKING:
+    from streams.engine.importing import Preview
     from weighpoint.cli.reading import Input
-    from weighpoint.settings import Settings
 
 _LISTED = 200  # corrections and rejections in a dry run
 
@@ -24,87 +24,81 @@ def import_(
     participant: flags.Participant = None,
 ) -> None:
     """Load files, or the folder of an export, into the store. Raises only what holds now."""
-    from contextlib import closing
+    from contextlib import ExitStack
 
-    from streams import importing, snapshot
-    from streams.events.options import ReadOptions
+    from streams.database import installation, lists, snapshot
+    from streams.database import settings as stored
+    from streams.engine import importing, survey, sweep
     from streams.events.schema import Event
-    from streams.models.scorer import Models
-    from streams.monitor.alerts.decide import KINDS
+    from streams.files.options import ReadOptions
+    from streams.monitor.alerts import KINDS
     from streams.monitor.presets import GapSurvey
-    from streams.store import lists
+    from weighpoint import wiring
     from weighpoint.cli.reading import read_all, tally
     from weighpoint.settings import load_settings
-    from weighpoint.wiring import engine_for
 
-    settings = load_settings()
-    rules, models = settings.monitor_rules(), Models(settings.models)
-    snapshots = {
-        path / snapshot.FILE: snapshot.check(path / snapshot.FILE)
-        for path in files
-        if (path / snapshot.FILE).is_file()
-    }
-    options = ReadOptions(unit, date_order, timezone, encoding, participant)
-    given = read_all(
-        [path for path in files if path / snapshot.FILE not in snapshots], options, rules
-    )
-    if dry_run:
-        for path, people in snapshots.items():
-            say(f"{path}: a snapshot of {counted(people, 'participant')}")
-        _preview(given, settings)
-        return
+    settings, gaps = load_settings(), GapSurvey()
+    stated = wiring.stated_by(settings, wiring.folder_for(settings))
+    snapshots = {file: snapshot.check(file) for file in filter(None, map(snapshot.file_in, files))}
+    others = [path for path in files if not snapshot.file_in(path)]
+    with ExitStack() as stack:
+        # Nothing is made or stored until every file has been read.
+        engine = (
+            stack.enter_context(wiring.opened(settings, stated))
+            if wiring.exists(settings)
+            else None
+        )
+        rules = stored.rules_of(stored.merged(engine.db, stated) if engine else stated.values)
+        given = read_all(
+            others, ReadOptions(unit, date_order, timezone, encoding, participant), rules
+        )
+        if dry_run:
+            for path, people in snapshots.items():
+                say(f"{path}: a snapshot of {counted(people, 'participant')}")
+            _describe(
+                given, importing.preview(given.reading, engine.people if engine else None, rules)
+            )
+            return
 
-    engine = engine_for(settings, models)
-    survey = GapSurvey()
-    with closing(engine.store) as store:
+        engine = engine or stack.enter_context(wiring.opened(settings, stated))
+        for change in wiring.store_settings(engine):
+            say(change)
         with progress() as bar:
             task = bar.add_task("Importing", total=sum(snapshots.values()) + given.reading.count)
             for path in snapshots:
-                for restored in snapshot.restore(engine, path):
+                for restored in importing.restore_file(engine, path):
                     bar.advance(task, restored)
 
             def advance(batch: list[Event]) -> None:
-                survey.add(batch)
+                gaps.add(batch)
                 bar.advance(task, len(batch))
 
-            outcomes = importing.apply(given.reading, engine, advance)
-            while engine.sweep().results:  # those who are not in these files may be overdue
-                pass
-        standing = {kind: store.count(lists.open_alerts(kind)) for kind in KINDS}
-        _, behind = engine.watermark()
-        notices = list(engine.watch.notices())
+            outcomes = importing.apply(given.reading, engine, "terminal", advance)
+            sweep.catch_up(engine)  # those who are not in these files may be overdue
+        standing, seen = lists.open_by_kind(engine.db), installation.read(engine.db)
+        config, (_, behind) = engine.people.config, engine.watermark(seen, engine.clock())
 
     if snapshots:
         say(f"Restored {counted(sum(snapshots.values()), 'participant')}.")
     if outcomes or not snapshots:
         say(f"Imported {tally(outcomes)}.")
     if behind:
-        say("The workers have not caught up with Kafka; they will decide alerts when they have.")
+        say("The workers have not caught up with Kafka, and alerts may wait until they have.")
     say(
-        f"Open alerts: {', '.join(f'{n:,} {kind}' for kind, n in standing.items() if n) or 'none'}."
+        f"Open alerts: {', '.join(f'{standing[k]:,} {k}' for k in KINDS if standing[k]) or 'none'}."
     )
-    if notice := models.notice(rules.alert_on_starters):
+    if notice := config.models.notice(config.rules.alert_on_starters):
         say(notice)
-    for each in notices:
-        warn(each)
+    for stop in survey.stored(seen).overdue:
+        warn(stop.notice)
     given.report()
-    given.advise(rules, survey)
+    given.advise(config.rules, gaps)
 
 
-def _preview(given: "Input", settings: "Settings") -> None:
-    from contextlib import closing, nullcontext
-    from pathlib import Path
-
-    from streams.importing import preview
-    from streams.store import is_redis
+def _describe(given: "Input", result: "Preview") -> None:
     from weighpoint.cli.reading import describe, tally
-    from weighpoint.wiring import store_for
 
     reading = given.reading
-    # Opening a store that does not exist would create it.
-    exists = is_redis(settings.store) or Path(settings.store).expanduser().exists()
-    with closing(store_for(settings)) if exists else nullcontext() as store:
-        result = preview(reading, store, settings.monitor_rules())
     for found in reading.found:
         say(describe(found))
     people = f"{counted(reading.people, 'participant')} ({result.new_people:,} new)"

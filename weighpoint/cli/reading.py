@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from streams import importing, snapshot
+from streams.database import snapshot
+from streams.engine import importing
 from streams.errors import Unreadable
-from streams.events.options import Found, ReadOptions
-from streams.events.reading import Reading
 from streams.events.schema import Event, Rejection
-from streams.monitor.history import Outcome
+from streams.files.options import Found, ReadOptions
+from streams.files.reading import Reading
+from streams.monitor.history.add import Outcome
 from streams.monitor.presets import GapSurvey
 from streams.monitor.rules import Rules
 from weighpoint.cli.terminal import counted, progress, warn
@@ -78,7 +79,7 @@ def _files_in(path: Path) -> list[Path]:
     """A folder stands for its data files, as of a FHIR bulk export."""
     if not path.is_dir():
         return [path]
-    if (path / snapshot.FILE).is_file():
+    if (path / snapshot.LINES).is_file():
         return [path / "events.jsonl"]
     # Excel keeps a lock file named ~$... beside an open workbook.
     visible = (each for each in sorted(path.iterdir()) if not each.name.startswith((".", "~$")))

@@ -23,33 +23,31 @@ def replay(
     participant: flags.Participant = None,
 ) -> None:
     """Play a history day by day and write what the monitor saw. Stores and sends nothing."""
-    from streams.events.options import ReadOptions
+    from streams.engine.replay import Replay
     from streams.events.times import to_day
-    from streams.models.scorer import Models
-    from streams.process import tune_for_batches
-    from streams.replay import Replay
+    from streams.files.options import ReadOptions
     from weighpoint import tables
     from weighpoint.cli.reading import read_all, tally
     from weighpoint.cli.summary import summarise
     from weighpoint.scores import ScoreLog
     from weighpoint.settings import load_settings
+    from weighpoint.wiring import models_in
 
-    tune_for_batches()
     settings = load_settings(program=program, models=models)
-    rules, scorer = settings.monitor_rules(), Models(settings.models)
+    rules, scorer = settings.monitor_rules(), models_in(settings)
     reading = read_all(files, ReadOptions(unit, date_order, timezone, encoding, participant), rules)
     played = Replay(reading.events, rules, scorer, to_day(as_of.date()) if as_of else None)
 
     with tables.table(out / "scores.csv", tables.SCORES) as add_score, progress() as bar:
         task, scores = (
             bar.add_task("Replaying", total=len(played.days)),
-            ScoreLog(add_score, scorer),
+            ScoreLog(add_score, scorer, len(played.states)),
         )
-        for day, batch, assessment in played.play():
-            scores.add(day, batch, assessment.cohort)
+        for day, who, stepped in played.play():
+            scores.add(day, who, stepped)
             bar.update(task, completed=day - played.days.start)
     reading.note(played.troubled)
-    everyone = [played.participants[id] for id in sorted(played.participants)]
+    everyone = list(played.participants.values())
     tables.write_tables(out, everyone, reading.rejections)
 
     summarise(everyone, f"Replayed {tally(played.outcomes)}", played.days)

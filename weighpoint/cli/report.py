@@ -8,7 +8,7 @@ from weighpoint.cli import flags
 from weighpoint.cli.terminal import counted, progress, say
 
 if TYPE_CHECKING:
-    from streams.events.options import ReadOptions
+    from streams.files.options import ReadOptions
     from streams.models.scorer import Models
     from trainers.reports.source import Source
     from weighpoint.settings import Settings
@@ -37,17 +37,22 @@ def report(
     participant: flags.Participant = None,
 ) -> None:
     """Write a report as one HTML page, with its numbers as CSV. Stores and sends nothing."""
-    from streams.events.options import ReadOptions
-    from streams.models.scorer import Models
+    from streams.files.options import ReadOptions
     from weighpoint.report_files import report_files
     from weighpoint.settings import load_settings
     from weighpoint.tables import replacing
+    from weighpoint.wiring import models_in
 
     settings = load_settings(program=program, models=models)
     stated = {"contacts_per_week": contacts_per_week, "caseload": caseload}
     options = settings.train.model_copy(update={k: v for k, v in stated.items() if v})
     how = ReadOptions(unit, date_order, timezone, encoding, participant)
-    source = _from_files(files, how, settings) if files else _from_store(settings)
+    scorer = models_in(settings)
+    if files:
+        source = _from_files(files, how, settings)
+    else:
+        source, adopted = _from_store(settings, program)
+        scorer = scorer if settings.models else adopted
 
     with progress() as bar:
         task = bar.add_task("Working", total=None)
@@ -59,12 +64,11 @@ def report(
             from trainers.reports.program import program_report
 
             if not source.lived:
-                _replay_alerts(source, Models(settings.models))
+                _replay_alerts(source, scorer)
             document = program_report(source, options)
         else:
             from trainers.reports.backtest import backtest_report
 
-            scorer = Models(settings.models)
             document = backtest_report(
                 source, scorer, options, lambda done: bar.update(task, total=1, completed=done)
             )
@@ -82,39 +86,42 @@ def report(
     say(f"Wrote {kind}.html and {tables} to {out}{' (simulated data)' * source.simulated}")
 
 
-def _from_store(settings: "Settings") -> "Source":
-    from contextlib import closing
-
-    from streams.store import is_redis
-    from streams.store.people import everyone
+def _from_store(settings: "Settings", program: str | None) -> tuple["Source", "Models"]:
+    from streams.database import settings as stored
     from trainers.reports.source import Source
-    from weighpoint.wiring import store_for
+    from weighpoint import wiring
 
-    if not is_redis(settings.store) and not Path(settings.store).expanduser().exists():
-        raise WeighpointError(
-            f"There is no store at {settings.store}. Name the files to report on."
-        )
-    with closing(store_for(settings)) as store:
-        return Source(list(everyone(store)), settings.monitor_rules(), lived=True)
+    if not wiring.exists(settings):
+        location, _ = wiring.database_location(settings)
+        raise WeighpointError(f"There is no store at {location}. Name the files to report on.")
+    with wiring.opened(settings) as engine:
+        rules, models = engine.people.config.rules, engine.people.config.models
+        if program:
+            rules = stored.rules_of(stored.read(engine.db) | {"rules.program": program})
+        return Source(list(engine.people.everyone()), rules, lived=True), models
 
 
 def _from_files(paths: list[Path], how: "ReadOptions", settings: "Settings") -> "Source":
-    from streams import snapshot
-    from streams.monitor.history import History
-    from streams.monitor.participant import Participant
+    from streams.database import snapshot
+    from streams.database.export import Person
+    from streams.monitor.history.log import Row, rebuild
+    from streams.monitor.participant import participants
     from trainers.reports.source import Source, gather
     from weighpoint.cli.reading import read_all
 
-    rules, exported = settings.monitor_rules(), dict[str, Participant]()
-    saved = {path: path / snapshot.FILE if path.is_dir() else path for path in paths}
-    saved = {path: file for path, file in saved.items() if file.name == snapshot.FILE}
-    for file in saved.values():
-        for person in snapshot.people(file):
-            blank = Participant(History(person.id, rules.timezone))
-            snapshot.absorb(exported.setdefault(person.id, blank), person.state)
-    source = Source([exported[id] for id in sorted(exported)], rules, lived=True)
-    if not (others := [path for path in paths if path not in saved]):
+    rules, logs = settings.monitor_rules(), dict[str, list[Row]]()
+    saved = {
+        path: path if path.name == snapshot.LINES else snapshot.file_in(path) for path in paths
+    }
+    for file in filter(None, saved.values()):
+        for part in snapshot.parts(file):
+            if isinstance(part, Person):
+                logs.setdefault(part.id, []).extend(part.rows)
+    rebuilt = rebuild(dict(sorted(logs.items())), rules.timezone)
+    source = Source(participants(rebuilt.states, rebuilt.histories()), rules, lived=True)
+    if not (others := [path for path in paths if not saved[path]]):
         return source
+
     reading = read_all(others, how, rules)
     people, troubled = gather([*source.events(), *reading.events], rules)
     reading.note(troubled)
@@ -127,9 +134,10 @@ def _replay_alerts(source: "Source", models: "Models") -> None:
     """Gives everyone the alerts that the monitor would have raised."""
     from collections import deque
 
-    from streams.replay import Replay
+    from streams.engine.replay import Replay
 
-    played = Replay(source.events(), source.rules, models, source.last_day)
-    deque(played.play(), maxlen=0)
+    replay = Replay(source.events(), source.rules, models, source.last_day)
+    deque(replay.play(), maxlen=0)
+    played = replay.participants
     for each in source.participants:
-        each.alerts = played.participants.get(each.id, each).alerts
+        each.alerts = played.get(each.id, each).alerts

@@ -11,6 +11,6 @@ def schema(
     """Print the JSON Schema of events or of alerts."""
     import json
 
-    from streams.schemas import alert_schema, event_schema
+    from streams.delivery.schemas import alert_schema, event_schema
 
     say(json.dumps(event_schema() if of == "event" else alert_schema(), indent=2))

@@ -13,7 +13,7 @@ def send(
     """Produce the events in files to Kafka."""
     from contextlib import closing
 
-    from streams.events.options import ReadOptions
+    from streams.files.options import ReadOptions
     from streams.kafka.producer import EventProducer
     from weighpoint.cli.reading import read_all
     from weighpoint.settings import load_settings
@@ -27,7 +27,7 @@ def send(
     with closing(EventProducer(cluster)) as producer, progress() as bar:
         task = bar.add_task("Sending", total=reading.count)
         for batch in reading.batches():
-            producer.send(batch)
+            producer.send(batch, whole=True)
             bar.advance(task, len(batch))
     say(f"Sent {counted(reading.count, 'event')} to {cluster.events}")
     given.report()

@@ -18,34 +18,41 @@ def serve(
     from contextlib import ExitStack, closing
     from ipaddress import ip_address
 
-    from streams.models.scorer import Models
-    from streams.process import tune_for_batches
+    from streams.runtime.upkeep import Upkeep
     from streams.warm_up import warm_up
+    from weighpoint import wiring
     from weighpoint.settings import load_settings
     from weighpoint.web.intake import Intake
     from weighpoint.web.jobs import jobs_for
     from weighpoint.web.server import Job, Server, address, listen
     from weighpoint.web.site import Site
-    from weighpoint.wiring import cluster_for, engine_for, upkeep_for
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     settings = load_settings(port=port, host=host)
     with ExitStack() as stack:
-        listener = stack.enter_context(listen(settings.host, settings.port))
-        tune_for_batches()
+        listener, folder = (
+            stack.enter_context(listen(settings.host, settings.port)),
+            wiring.folder_for(settings),
+        )
         warm_up()
-        models = Models(settings.models)
-        intake = Intake(engine := engine_for(settings, models))
-        stack.enter_context(closing(engine.store))
-        jobs: dict[str, Job] = {}
+        engine = stack.enter_context(
+            wiring.opened(settings, wiring.stated_by(settings, folder, serving=True))
+        )
+        for change in wiring.store_settings(engine):
+            say(change)
+        intake, jobs, ping = Intake(engine), dict[str, Job](), None
         if settings.kafka:
             from weighpoint.web.topic import EventsTopic
 
-            topic = stack.enter_context(closing(EventsTopic(cluster_for(settings))))
-            intake.produce, jobs["connecting"] = topic.send, topic.connect
+            cluster = wiring.cluster_for(settings)
+            topic = stack.enter_context(closing(EventsTopic(cluster)))
+            intake.produce, jobs["connecting"], ping = topic.send, topic.connect, cluster.pinger()
+
         url = (settings.public_url or address(listener)).rstrip("/")
-        upkeep = stack.enter_context(upkeep_for(settings, engine, models))
-        site = Site(settings, engine, models, intake, url, upkeep.health)
+        upkeep = stack.enter_context(
+            Upkeep(engine, wiring.backups_for(settings), folder, kafka=ping)
+        )
+        site = Site(settings, engine, intake, url, upkeep.health)
         server = Server(site, listener, jobs | jobs_for(site))
         server.stop_on_signals()
 

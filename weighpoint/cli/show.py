@@ -13,43 +13,36 @@ def show(
     every_event: Annotated[bool, Option("--all", help="List every event, with its id.")] = False,
 ) -> None:
     """Show one participant as last assessed."""
-    from contextlib import closing
-
     import msgspec
-    import numpy as np
 
-    from streams.events.times import to_day
     from streams.models.card import DROPOUT_MODELS
-    from streams.models.scorer import Models
-    from streams.monitor.cohort import Cohort
-    from streams.monitor.readings import readings_of
-    from streams.store.people import find
+    from streams.monitor.day import Day
+    from streams.monitor.participant import cohort_of
+    from streams.monitor.rules import reason
+    from streams.monitor.weight.readings import readings_of
     from weighpoint.settings import load_settings
-    from weighpoint.wiring import store_for
+    from weighpoint.wiring import opened
 
-    settings = load_settings()
-    with closing(store_for(settings)) as store:
-        found = find(store, participant_id)
-    if found is None or found.summary is None:
+    with opened(load_settings()) as engine:
+        everyone, config = engine.people.whole([participant_id]), engine.people.config
+    if not everyone:
         raise WeighpointError(f"There is no participant {participant_id!r} in the store.")
-    s, history = found.summary, found.history
 
-    say(f"{found.id}{' (simulated)' * history.simulated}: {s.status} as of {s.as_of}", "bold")
+    (found,), models, cohort = everyone, config.models, cohort_of(everyone, config.rules)
+    s, history = found.summary, found.history
+    say(f"{found.id}{' (simulated)' * found.simulated}: {s.status} as of {s.as_of}", "bold")
     say(f"  Coach        {s.coach or 'unassigned'}")
     say(f"  Last active  {s.last_active or 'never'}; expected gap {s.expected_gap:g} d")
     if s.weigh_ins:
         say(f"  Weight       {s.first_kg:.1f} kg to {s.last_kg:.1f} kg; trend {s.trend_kg:.1f} kg")
     if s.pattern:
         say(f"  Pattern      {s.pattern}{' (provisional)' * s.provisional}; degree {s.degree}")
-    cohort = Cohort(
-        [history], np.array([to_day(s.as_of)]), settings.monitor_rules(), day_over=False
-    )
-    models = Models(settings.models)
+    day = Day(cohort.states, cohort.today, config.rules, over=False)
     for name, card in models.cards.items():
         by = f"by {name}{' (starter model)' * card.starter}"
         if name in DROPOUT_MODELS and name in found.scores:
             say(f"  Risk         {found.scores[name]:.0%} {by}")
-        elif name == "early-pattern" and (chances := models.early_patterns(cohort)[0]):
+        elif name == "early-pattern" and (chances := models.early_patterns(day)[0]):
             pattern, chance = next(iter(chances.items()))
             say(f"  Likeliest    {pattern}, {chance:.0%} {by}")
     if conflicts := history.conflicts():
@@ -58,11 +51,12 @@ def show(
     say("\nAlerts" if found.alerts else "\nNo alerts", "bold")
     for alert in found.alerts:
         until = f"to {alert.resolved_on}" if alert.resolved_on else "and open"
-        say(f"  {alert.opened_on} {until:13}  {alert.kind}: {alert.reason}")
+        say(f"  {alert.opened_on} {until:13}  {alert.kind}: {reason(alert.kind, alert.facts)}")
 
-    readings = readings_of(cohort, 0)
+    readings = readings_of(cohort.readings, 0, history.entries)
     say(f"\nReadings: {s.weigh_ins} accepted, {s.held} held", "bold")
-    for place, (event, _, held, to_confirm) in enumerate(readings):
+    for place, reading in enumerate(readings):
+        event, held, to_confirm = reading.event, reading.held_because(), reading.to_confirm
         if held or place >= len(readings) - _LATEST:
             remark = f"  held{', to confirm' * to_confirm}: {held}" if held else ""
             say(f"  {event.time:25} {event.weight:6g} {event.unit}  id {event.event_id}{remark}")

@@ -12,12 +12,12 @@ def summarise(everyone: Sequence[Participant], what: str, days: range) -> None:
     if not everyone:
         say(f"{what}. Nobody had an event by then.")
         return
-    simulated = sum(each.history.simulated for each in everyone)
+    simulated = sum(each.simulated for each in everyone)
     data = {0: "real data", len(everyone): "simulated data"}.get(simulated, "partly simulated")
     period = f"{to_date(days[0])} to {to_date(days[-1])}"
     say(f"{what} of {counted(len(everyone), 'participant')}, {period} ({data}).", "bold")
 
-    summaries = [each.summary for each in everyone if each.summary]
+    summaries = [each.summary for each in everyone]
     accepted, held = sum(s.weigh_ins for s in summaries), sum(s.held for s in summaries)
     say(f"  Status     {_counts(s.status for s in summaries)}")
     say(f"  Readings   {accepted:,} accepted, {held:,} held")

@@ -66,10 +66,12 @@ def invite(
 
 @contextmanager
 def _accounts() -> Iterator["Accounts"]:
-    from streams.store import open_store
+    from streams.database.opening import open_database
     from weighpoint.settings import load_settings
     from weighpoint.web.accounts import Accounts
+    from weighpoint.wiring import database_location, store_for
 
     settings = load_settings()
-    with closing(open_store(settings.store, settings.namespace)) as store:
-        yield Accounts(store)
+    with closing(open_database(*database_location(settings))) as db:
+        store_for(settings, db).close()  # which refuses a Redis that is yet to be upgraded
+        yield Accounts(db)

@@ -30,7 +30,7 @@ def train(
     participant: flags.Participant = None,
 ) -> None:
     """Train models on a history, which labels itself. Writes each with its card and report."""
-    from streams.events.options import ReadOptions
+    from streams.files.options import ReadOptions
     from streams.models.card import NAMES
     from trainers.datasets.history import Observed
     from trainers.datasets.table import Table
@@ -74,8 +74,8 @@ def _sort(
     files: list[Path], encoding: str | None
 ) -> tuple[list[dict[str, str]], list[Path], list[str]]:
     """The rows of plain tables, the files of a history, and why any is no plain table."""
-    from streams.events.files import read_plain
     from streams.events.profile import slug
+    from streams.files.scan import read_plain
     from trainers.datasets.table import LABEL
 
     rows, histories, faults = [], [], []

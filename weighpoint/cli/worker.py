@@ -12,7 +12,7 @@ from streams.errors import Unavailable, WeighpointError
 from weighpoint.cli.terminal import warn
 
 if TYPE_CHECKING:
-    from streams.health import Health
+    from streams.runtime.health import Health
     from weighpoint.settings import Settings
 
 _METRICS_PORT = 9464
@@ -28,7 +28,7 @@ def worker(
     for signum in (signal.SIGINT, signal.SIGTERM):  # until there is anything to drain
         signal.signal(signum, lambda *_: _leave(0))
 
-    from streams.kafka.ledger import StartOver
+    from streams.kafka.topic import StartOver
     from weighpoint.settings import load_settings
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
@@ -52,35 +52,40 @@ def worker(
 
 
 def _work(settings: "Settings") -> None:
-    from streams.health import Health, Patience
-    from streams.kafka.worker import Timing, Worker
-    from streams.models.scorer import Models
-    from streams.process import tune_for_batches
-    from streams.upkeep import Upkeep
-    from streams.warm_up import warm_up
-    from weighpoint.wiring import archive_for, cluster_for, engine_for
+    from contextlib import ExitStack
 
-    cluster, models, archive = cluster_for(settings), Models(settings.models), archive_for(settings)
-    timing, health = Timing(settings.settle_seconds, settings.session_seconds), Health()
+    from streams.kafka.worker import Worker
+    from streams.runtime.health import Health, Patience
+    from streams.runtime.upkeep import Upkeep
+    from streams.warm_up import warm_up
+    from weighpoint import wiring
+
+    cluster, folder, health = wiring.cluster_for(settings), wiring.folder_for(settings), Health()
+    wiring.database_location(settings)
     health.report("start-up", well=False)
-    tune_for_batches()
     _serve_probes(health, settings.metrics_host, settings.metrics_port)
     warm_up()
+
     patience = Patience(health, "start-up")
     while True:
-        try:
-            engine = engine_for(settings, models)
-            worker = Worker(engine, cluster, archive, health, timing)
-            break
-        except Unavailable as fault:
-            time.sleep(patience.after(fault))
-    health.forget("start-up")
-    with Upkeep(engine, models, archive, health):
-        worker.run()
+        with ExitStack() as stack:
+            try:
+                engine = stack.enter_context(
+                    wiring.opened(settings, wiring.stated_by(settings, folder))
+                )
+                for change in wiring.store_settings(engine):
+                    log.info("%s", change)
+                worker = Worker(engine, cluster, health, settings.session_seconds)
+            except Unavailable as fault:
+                time.sleep(patience.after(fault))
+                continue
+            health.forget("start-up")
+            with Upkeep(engine, wiring.backups_for(settings), folder, health):
+                return worker.run()
 
 
 def _serve_probes(health: "Health", host: str, port: int | None) -> None:
-    from streams.probes import serve
+    from streams.runtime.probes import serve
 
     try:
         port = serve(health, host, _METRICS_PORT if port is None else port)

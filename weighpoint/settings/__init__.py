@@ -4,7 +4,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from pydantic import Field, ValidationError
 from pydantic_settings import (
     BaseSettings,
@@ -15,11 +14,15 @@ from pydantic_settings import (
 )
 
 from streams.errors import WeighpointError
-from streams.monitor.rules import Program, Rules, rules_for
+from streams.monitor.rules import Rules, rules_in
+from streams.monitor.settings import Program
 from weighpoint.settings.coaching import Coaching
 from weighpoint.settings.operation import Operation
 from weighpoint.settings.reading import Reading
 from weighpoint.settings.training import Training
+
+FILE = "weighpoint.toml"
+_RULES_AT_THE_TOP = {"program", "timezone", "alert_on_starters"}
 
 
 class Settings(BaseSettings, Coaching, Operation, Reading, Training):
@@ -31,6 +34,7 @@ class Settings(BaseSettings, Coaching, Operation, Reading, Training):
     )
 
     store: str = "weighpoint.db"
+    database: str | None = Field(None, repr=False)
     kafka: str | None = None
     models: Path | None = None
     namespace: str = Field("weighpoint", pattern=r"^[A-Za-z0-9._-]{1,100}$")
@@ -48,14 +52,14 @@ class Settings(BaseSettings, Coaching, Operation, Reading, Training):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, _TomlFile(settings_cls, "weighpoint.toml")
+        return init_settings, env_settings, _TomlFile(settings_cls, FILE)
+
+    def stated_rules(self) -> dict[str, Any]:
+        """Only those that the file, the environment or a flag gives."""
+        return self.model_dump(include=_RULES_AT_THE_TOP & self.model_fields_set) | self.rules
 
     def monitor_rules(self) -> Rules:
-        common = self.model_dump(include={"program", "timezone", "alert_on_starters"})
-        try:
-            return rules_for(**(common | self.rules))
-        except (msgspec.ValidationError, KeyError) as error:
-            raise WeighpointError(f"Settings: {str(error).replace('$.', 'rules.')}") from None
+        return rules_in(self.stated_rules())
 
 
 class _TomlFile(TomlConfigSettingsSource):
@@ -77,3 +81,8 @@ def load_settings(**flags: Any) -> Settings:
         raise WeighpointError(f"Settings: {error}") from None
     settings.monitor_rules()
     return settings
+
+
+def in_the_file() -> dict[str, Any] | None:
+    """What the settings file itself says. None if there is none."""
+    return _TomlFile(Settings, FILE).toml_data if Path(FILE).is_file() else None

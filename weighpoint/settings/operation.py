@@ -10,6 +10,7 @@ class Operation(BaseModel):
     partitions: int = Field(6, ge=1)
     retention_days: int = Field(30, ge=1)
     settle_seconds: float = Field(5.0, gt=0)
+    backfill_minutes: float = Field(15.0, ge=0)
     session_seconds: float = Field(15.0, ge=1, le=60)
     failure_limit: int = Field(20, ge=0)
     metrics_host: str = "127.0.0.1"

@@ -7,23 +7,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from msgspec import Struct
+from sqlalchemy import Table, delete, select, update
 
+from streams.database import installation, tables
+from streams.database.connection import Database
 from streams.errors import WeighpointError
-from streams.store.contract import Receipt, Record, Store
-from streams.store.progress import LAST_REVOCATION
 
 Role = Literal["ingest", "coach", "manager"]
 PASSWORD_LENGTHS = range(12, 1025)
 INVITATION_DAYS = 7
-_MOST = 10_000
 _ID_LENGTH = 12
-_ENDED = b"null"
 
 T = TypeVar("T")
 
@@ -57,52 +56,62 @@ class Session(Struct):
     expires_at: float
 
 
-class Table(Generic[T]):
-    def __init__(self, store: Store, name: str, kind: type[T]) -> None:
-        self._store, self._name, self._decode = store, name, msgspec.json.Decoder(kind).decode
+class Records(Generic[T]):
+    """A table's rows as structs. The fields of a `who` are columns like any other."""
+
+    def __init__(self, db: Database, table: Table, kind: type[T]) -> None:
+        self._db, self._table, self._kind = db, table, kind
 
     def get(self, key: str) -> T | None:
-        found = self._store.get(self._name, key)
-        return self._decode(found) if found and found != _ENDED else None
+        return self.all(self._table.c.key == key).get(key)
 
-    def all(self) -> dict[str, T]:
-        records = self._store.records(self._name, limit=_MOST)
-        return {r.key: self._decode(r.value) for r in records if r.value != _ENDED}
+    def all(self, *conditions: Any) -> dict[str, T]:
+        rows = (dict(row._mapping) for row in self._db.rows(select(self._table).where(*conditions)))
+        return {
+            row["key"]: msgspec.convert(
+                {str(k): v for k, v in row.items()} | {"who": _who_in(row)}, self._kind
+            )
+            for row in rows
+            if not row.get("ended")
+        }
 
     def put(self, key: str, value: T) -> None:
-        self._store.put(Record(self._name, key, msgspec.json.encode(value), time.time()))
+        row = msgspec.to_builtins(value)
+        row |= row.get("who", {}) | {"key": key, "ended": False}
+        self._db.put(self._table, [[row[column.name] for column in self._table.columns]])
 
     def end(self, key: str) -> None:
-        """Leaves a marker, since importing an older snapshot would refill an empty place."""
-        self._revoke(Record(self._name, key, _ENDED, 0))
-
-    def replace(self, key: str, value: T) -> None:
-        """For a value whose predecessor must not come back with a snapshot."""
-        self._revoke(Record(self._name, key, msgspec.json.encode(value), time.time()))
-
-    def _revoke(self, record: Record) -> None:
-        self._store.write([], Receipt({LAST_REVOCATION: time.time()}, records=[record]))
+        """The row stays, or importing an older export would fill its place again."""
+        blank = {name: "" for name in ("name", "password_hash") if name in self._table.c}
+        self._db.run(
+            update(self._table).where(self._table.c.key == key).values(ended=True, **blank)
+        )
 
     def delete(self, key: str) -> bool:
-        return self._store.delete(self._name, key)
+        """True for just one of any callers who race to delete it."""
+        return self._db.run(delete(self._table).where(self._table.c.key == key)) == 1
+
+
+def _who_in(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: row.get(name) for name in Who.__struct_fields__}
 
 
 class Accounts:
-    def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
-        self.users = Table(store, "users", User)
-        self.tokens = Table(store, "tokens", Token)
-        self.invitations = Table(store, "invitations", Invitation)
-        self._sessions = Table(store, "sessions", Session)
-        self._secrets = Table(store, "secrets", str)
+    def __init__(self, db: Database, clock: Callable[[], float] = time.time) -> None:
+        self.users = Records(db, tables.users, User)
+        self.tokens = Records(db, tables.tokens, Token)
+        self.invitations = Records(db, tables.invitations, Invitation)
+        self._sessions, self._db = Records(db, tables.sessions, Session), db
         self._clock, self._hasher = clock, PasswordHasher()
         self._joining = threading.Lock()
         self._hashing = threading.Semaphore(2)  # each hash takes 64 MB
 
     @cached_property
     def signing_key(self) -> str:
-        if (key := self._secrets.get("cookies")) is None:
-            self._secrets.put("cookies", key := secrets.token_urlsafe(32))
-        return key
+        self._db.put(tables.secrets, [("cookies", secrets.token_urlsafe(32))], replacing=())
+        return str(
+            self._db.value(select(tables.secrets.c.value).where(tables.secrets.c.key == "cookies"))
+        )
 
     def create_token(self, role: Role, coach: str | None, label: str) -> str:
         secret = f"wp_{secrets.token_urlsafe(32)}"
@@ -121,6 +130,7 @@ class Accounts:
         keys = [key for key, token in self.tokens.all().items() if token.who.name in names]
         for key in keys:
             self.tokens.end(key)
+            self._note_revocation()
         return bool(keys)
 
     def invite(self, role: Role, coach: str | None, *, first: bool = False) -> str:
@@ -157,14 +167,16 @@ class Accounts:
             if invitation is None or not self.invitations.delete(_digest(secret)):
                 raise WeighpointError("This link has been used or has expired.")
             who = msgspec.structs.replace(invitation.who, name=name)
-            save = self.users.replace if invitation.who.name else self.users.put
-            save(_key(name), user := User(who, self._hasher.hash(password)))
+            self.users.put(_key(name), user := User(who, self._hasher.hash(password)))
+            if invitation.who.name:
+                self._note_revocation()
         return user
 
     def remove(self, name: str) -> None:
         if user := self.users.get(_key(name)):
             self._withdraw(lambda each: each.who.name == user.who.name)
             self.users.end(_key(name))
+            self._note_revocation()
 
     def check_password(self, name: str, password: str) -> User | None:
         user = self.users.get(_key(name))
@@ -193,9 +205,11 @@ class Accounts:
     def forget_expired(self) -> None:
         now = self._clock()
         self._withdraw(lambda each: each.expires_at <= now)
-        for key, session in self._sessions.all().items():
-            if session.expires_at <= now:
-                self._sessions.delete(key)
+        self._db.run(delete(tables.sessions).where(tables.sessions.c.expires_at <= now))
+
+    def _note_revocation(self) -> None:
+        """It makes a backup due: restoring an earlier one would let them back in."""
+        installation.change(self._db, last_revocation=self._clock())
 
     @cached_property
     def _decoy(self) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
-from streams.store import lists, people
+from streams.database import lists
 from weighpoint.web import views
 from weighpoint.web.commands import Command
 from weighpoint.web.desk import Desk
@@ -68,7 +68,7 @@ def post_events(
         site.audit.note_daily(
             who, "posted events", {event.participant_id for event in parsed.events}
         )
-    ingested = site.intake.take(parsed, place, site.settings.settle_seconds)
+    ingested = site.intake.take(parsed, place, who.name)
     if ingested.rejected and not ingested.accepted:
         response.status_code = 422
     return ingested
@@ -85,15 +85,14 @@ def get_worklist(
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
 ) -> Worklist:
     """Whom to contact, most urgent first; with `kind`, newest first."""
-    name = lists.having(kind) if kind else lists.WORKLIST
-    found, more = Desk(site, who).page(name, coach, q.strip(), page, limit)
-    rows = views.rows(found, site.engine.rules, site.models)
+    found, more = Desk(site, who).page(kind or "worklist", coach, q.strip(), page, limit)
+    rows = views.rows(found, site.config)
     return Worklist(participants=rows, next_page=page + 1 if more else None)
 
 
 @router.get("/participants/{id:path}", responses={404: {"description": "Not among yours."}})
 def get_participant(site: TheSite, who: Client, id: str) -> views.Detail:
-    return views.detail(Desk(site, who).view(id), site.engine.rules, site.models)
+    return views.detail(Desk(site, who).view(id), site.config)
 
 
 @router.post(
@@ -104,5 +103,5 @@ def post_action(site: TheSite, who: Client, id: str, command: Command) -> views.
     """Answers with the participant as they now are, or null once they are another coach's."""
     desk = Desk(site, who)
     desk.do(id, command)
-    after = desk.listing(people.load(site.store, [id]))
-    return next(iter(views.rows(after, site.engine.rules, site.models)), None)
+    after = desk.listing(site.people.some([id]))
+    return next(iter(views.rows(after, site.config)), None)

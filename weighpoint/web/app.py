@@ -19,6 +19,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streams.errors import Unavailable, WeighpointError
 from weighpoint.web import api, probes
+from weighpoint.web.desk import NotYours
 from weighpoint.web.guard import SignInNeeded
 from weighpoint.web.pages import groups, manage, participant, report, signin, team, upload, worklist
 from weighpoint.web.render import link, page, wants_json
@@ -83,6 +84,8 @@ def _refuse(request: Request, error: Exception) -> Response:
             status, message, headers = error.status_code, error.detail, error.headers or {}
         case RequestValidationError() | ValidationError():
             status, message = 422, f"{'; '.join(map(_fault, error.errors()))}."
+        case NotYours():
+            status, message = 404, str(error)
         case Unavailable():
             log.warning("%s", error)  # it names servers, which are not the caller's business
             status, message = 503, "Weighpoint cannot reach its data just now. Try again shortly."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, assert_never
 from zoneinfo import ZoneInfo
 
@@ -24,8 +25,6 @@ from streams.events.schema import (
 )
 from streams.events.times import Clock, Stamp, stamp, to_day
 from streams.monitor.participant import Participant
-from streams.monitor.readings import in_force
-from streams.store import lists
 from weighpoint.web import commands
 
 SOURCE = "coach"
@@ -40,7 +39,7 @@ class Changes:
 
     def events(self, change: commands.Change) -> list[Event]:
         history = self.participant.history
-        if any(each.event_id == self._id(1) for each in history.events()):
+        if any(each.event_id == self._id(1) for each in history.entries):
             return []
         match change:
             case commands.Weigh():
@@ -72,7 +71,7 @@ class Changes:
         day = str(change.on or self._local.date())
         typed_before: list[Event] = [
             each
-            for each in in_force(self.participant.history)
+            for each in self._in_force
             if isinstance(each, WeighIn)
             and each.time == day
             and event_id(each).startswith(f"{SOURCE}-")
@@ -91,13 +90,13 @@ class Changes:
 
     def _attend(self, change: commands.Attend) -> list[Event]:
         # Among one day's events attended wins, so a correction has to retract the others.
-        history, day = self.participant.history, change.on or self._local.date()
+        person, day = self.participant, change.on or self._local.date()
         marked: list[Event] = [
             each
-            for each in in_force(history)
+            for each in self._in_force
             if isinstance(each, Appointment)
             and each.status not in (change.status, "scheduled")
-            and stamp(each.time).day(history.zone_for(each.timezone)) == to_day(day)
+            and stamp(each.time).day(person.zone_for(each.timezone)) == to_day(day)
         ]
         return [
             self._new(Appointment, time=str(day), status=change.status),
@@ -105,20 +104,20 @@ class Changes:
         ]
 
     def _reassign(self, coach: str) -> list[Event]:
-        history, details = self.participant.history, {"coach": coach, "details_only": True}
+        person, details = self.participant, {"coach": coach, "details_only": True}
         events = [self._new(Enrolled, **details)]
         # An enrolment stamped 23:59 or tomorrow would otherwise hand them back when it comes.
         enrolments = [
-            stamp(note.time).local_ms(history.zone_for(note.timezone))
-            for note in history.notes
+            stamp(note.time).local_ms(person.zone_for(note.timezone))
+            for note in self._in_force
             if isinstance(note, Enrolled) and note.coach
         ]
-        if (last := max(enrolments, default=0)) >= stamp(events[0].time).local_ms(history.zone):
+        if (last := max(enrolments, default=0)) >= stamp(events[0].time).local_ms(person.zone):
             events.append(self._new(Enrolled, time=Stamp(last + 1, Clock.WALL).text(), **details))
         return events
 
     def _check_in_program(self) -> None:
-        if self.participant.listings.get(lists.ROSTER) != lists.IN_PROGRAM:
+        if not self.participant.in_program:
             raise WeighpointError("They have left the program. A manager can enrol them again.")
 
     def _withdraw(self, wrong: list[Event]) -> list[Event]:
@@ -129,10 +128,10 @@ class Changes:
 
     def _namesakes(self, events: list[Event]) -> list[Event]:
         ids = set(map(event_id, events))
-        return [each for each in in_force(self.participant.history) if event_id(each) in ids]
+        return [each for each in self._in_force if event_id(each) in ids]
 
     def _target(self, name: str, *kinds: type[Event]) -> Event:
-        for each in in_force(self.participant.history):
+        for each in self._in_force:
             if isinstance(each, kinds) and name in (content_key(each).hex(), each.event_id):
                 return each
         raise WeighpointError("That entry is no longer there. Someone may have changed it.")
@@ -150,6 +149,10 @@ class Changes:
     def _id(self, number: int) -> str:
         return f"{SOURCE}-{self.request_id}-{number}"
 
+    @cached_property
+    def _in_force(self) -> list[Event]:
+        return self.participant.history.in_force()
+
     @property
     def _local(self) -> datetime:
-        return datetime.fromtimestamp(self.now, ZoneInfo(self.participant.history.zone))
+        return datetime.fromtimestamp(self.now, ZoneInfo(self.participant.zone))

@@ -8,15 +8,18 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from streams.engine import Engine
+from streams.database import lists
+from streams.database.connection import Database
+from streams.engine.batch import Batch
+from streams.engine.engine import Engine, Options
+from streams.engine.sweep import catch_up
 from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import DAY_MS, day_at, midnight, stamp
-from streams.models.scorer import Models
 from streams.monitor.actions import Action, Method, Result
-from streams.monitor.participant import SAFETY, Participant
-from streams.monitor.rules import rules_for
-from streams.store import lists
-from streams.store.contract import Store
+from streams.monitor.alerts import SAFETY
+from streams.monitor.participant import Participant
+from streams.state.embedded import Embedded
+from streams.state.people import People
 from trainers.simulator import people
 
 _PAST_DAYS = 200
@@ -28,15 +31,13 @@ _OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
 
 
 class Program:
-    def __init__(
-        self, store: Store, models: Models, participants: int, days: int, pace: float, seed: int
-    ) -> None:
+    def __init__(self, db: Database, participants: int, days: int, pace: float, seed: int) -> None:
         """`pace` is the seconds that a simulated day takes. After `days`, time stands still."""
         today = day_at(time.time(), "UTC")
         self._start = midnight(today, "UTC") + 9 * 3600
         self._end, self._pace, self._began = self._start + days * _DAY, pace, 0.0
         self._now = self._start - _LIVED_DAYS * _DAY
-        self.engine = Engine(store, rules_for(), models, clock=lambda: self._now)
+        self.engine = Engine(People(db, Embedded(db), clock=lambda: self._now), Options())
 
         cohort = people(participants, seed, today + days, intake_days=_PAST_DAYS + days)
         events = [event for _, theirs in cohort for event in _in_a_group(theirs)]
@@ -54,30 +55,29 @@ class Program:
     def _answer_some(self, chance: Random) -> None:
         """Simulated coaches leave a past behind. From today on, the answers are the visitor's."""
 
-        def answer(participant: Participant) -> None:
-            assert participant.summary
+        def answer(participant: Participant) -> list[Action]:
             today, coach = participant.summary.as_of, participant.summary.coach or ""
             ids = tuple(alert.id for alert in participant.pending_alerts)
             made = (self._now, today, coach, ids)
             method, outcome = chance.choice(_METHODS), chance.choice(_OUTCOMES)
-            log = participant.actions
-            log.append(Action(uuid4().hex, "contact", *made, method=method, outcome=outcome))
+            log = [Action(uuid4().hex, "contact", *made, method=method, outcome=outcome)]
             if outcome == "reached":
                 log.append(Action(uuid4().hex, "snooze", *made, until=today + timedelta(30)))
+            return log
 
-        listed = self.engine.store.listed(lists.WORKLIST, limit=1000)
-        urgent = dict(self.engine.store.listed(lists.having(SAFETY), limit=1000))
-        called = [id for id, _ in listed if chance.random() < _ANSWERED_A_DAY[id in urgent]]
-        self.engine.update(called, answer)
+        listed, urgent = (
+            lists.page(self.engine.db, name, None, 1000) for name in ("worklist", SAFETY)
+        )
+        called = [id for id in listed if chance.random() < _ANSWERED_A_DAY[id in urgent]]
+        self.engine.apply(Batch(ids=called, answer=answer))
 
     def _go_to(self, moment: float) -> None:
         self._now, arrived = moment, []
         while self._coming and _moment(self._coming[0]) <= moment:
             arrived.append(self._coming.popleft())
         if arrived:
-            self.engine.apply(arrived)
-        while self.engine.sweep().results:
-            pass
+            self.engine.apply(Batch(arrived))
+        catch_up(self.engine)
 
 
 def _moment(event: Event) -> float:

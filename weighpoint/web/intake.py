@@ -1,33 +1,27 @@
-"""Makes events durable: in Kafka where there is one, else in the store."""
+"""Makes events durable: a feed's in Kafka where there is one, and all others in the log."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
-from streams import importing, metrics
-from streams.engine import BATCH, Engine
+from streams import metrics
+from streams.database import refusals
+from streams.database.erasure import key_of
+from streams.engine import importing
+from streams.engine.batch import Batch
+from streams.engine.engine import Engine
 from streams.errors import Unavailable, WeighpointError
 from streams.events.identity import event_id
 from streams.events.messages import Parsed, read_message
 from streams.events.parse import BadEvent, Parser
-from streams.events.reading import Reading
 from streams.events.schema import Event, Rejection
-from streams.jobs import Batch
-from streams.monitor.history import OVERFLOW_REASON, Outcome
-from streams.overlap import apply_each
-from streams.store import rejections
-
-_KEPT = (Outcome.ADDED, Outcome.DUPLICATE, Outcome.CORRECTED, Outcome.CONFLICT)
-_REFUSALS = {
-    "overflow": OVERFLOW_REASON,
-    "erased": "the participant was erased",
-    "failed": "the monitor fails on this event, so it is set aside",
-}
+from streams.monitor.history.add import REFUSALS, Outcome
 
 
 class Rejected(BaseModel):
@@ -61,62 +55,60 @@ class Intake:
     def checked(self, events: Sequence[Event]) -> list[Event]:
         return [self.parsed(msgspec.to_builtins(event)) for event in events]
 
-    def take(self, parsed: Parsed, place: str, settle: float) -> Ingested:
-        """A feed's events. A backfill may come in several requests, so its alerts settle first."""
-        refused, conflicts = [], []
+    def take(self, parsed: Parsed, place: str, by: str) -> Ingested:
+        """A feed's events. A backfill may come in several requests, so its alerts wait."""
+        named = (next(iter(refusals.named_in(text)), "") for text in parsed.texts)
+        rejected = [
+            replace(r, participant_id=id) for r, id in zip(parsed.rejections, named, strict=True)
+        ]
+        conflicts = []
         if self.produce:
             self.produce(parsed.events)
         else:
-            for at, outcome in self._apply(parsed.events, settle).items():
+            for at, outcome in self._apply(parsed.events, by).items():
+                event = parsed.events[at]
                 if outcome == Outcome.CONFLICT:
-                    conflicts.append(event_id(parsed.events[at]))
-                elif outcome not in _KEPT:
-                    refused.append(Rejection(place, parsed.rows[at], _REFUSALS[outcome]))
-        if rejected := sorted([*parsed.rejections, *refused], key=lambda each: each.row):
-            metrics.EVENTS.labels("unknown", "rejected").inc(len(parsed.rejections))
+                    conflicts.append(event_id(event))
+                elif outcome in REFUSALS:
+                    rejected.append(
+                        Rejection(place, parsed.rows[at], REFUSALS[outcome], event.participant_id)
+                    )
+
+        if rejected:
+            metrics.REJECTED.inc(len(parsed.rejections))
             with suppress(Unavailable):  # the sender is told in any case
-                self.engine.store.put(*rejections.as_records(rejected, self.engine.clock()))
-                self.engine.store.trim(rejections.TABLE, rejections.KEEP)
+                erased = self.engine.people.situation().erased
+                kept = [
+                    each for each in rejected if key_of(each.participant_id or "") not in erased
+                ]
+                refusals.reject(self.engine.db, kept, self.engine.clock())
         return Ingested(
-            accepted=len(parsed.events) - len(refused),
-            rejected=[Rejected(row=each.row, reason=each.reason) for each in rejected],
+            accepted=len(parsed.events) + len(parsed.rejections) - len(rejected),
+            rejected=[
+                Rejected(row=r.row, reason=r.reason) for r in sorted(rejected, key=lambda r: r.row)
+            ],
             skipped=parsed.skipped,
             conflicts=conflicts,
         )
 
-    def enter(self, events: Sequence[Event]) -> None:
-        """A person's entry goes both ways: to the topic, from which a lost store is rebuilt, and
-        straight to the store, so that the next page shows it. The worker then finds a duplicate.
-        """
-        if self.produce:
-            self.produce(events)
-        for outcome in self._apply(events, settle=0).values():
-            if outcome not in _KEPT:
-                raise WeighpointError(f"Not saved: {_REFUSALS[outcome]}.")
+    def enter(self, events: Sequence[Event], by: str, *, hands_over: bool = False) -> None:
+        """What a person has typed goes straight into the log, so that the next page shows it."""
+        applied = self.engine.apply(Batch(events, by=by, hands_over=hands_over))
+        for outcome in applied.outcomes:
+            if outcome in REFUSALS:
+                raise WeighpointError(f"Not saved: {REFUSALS[outcome]}.")
 
-    def load(self, reading: Reading, on_batch: Callable[[list[Event]], None]) -> Counter[Outcome]:
-        """An upload, which goes both ways too."""
-
-        def both(batch: list[Event]) -> None:
-            on_batch(batch)
-            if self.produce:
-                self.produce(batch)
-
-        return importing.apply(reading, self.engine, both)
-
-    def _apply(self, events: Sequence[Event], settle: float) -> dict[int, Outcome]:
+    def _apply(self, events: Sequence[Event], by: str) -> dict[int, Outcome]:
         """In batches that each hold all of a person's events."""
-        batch_of: dict[str, int] = {}
+        batch_of, room = dict[str, int](), self.engine.room
         batches: defaultdict[int, list[int]] = defaultdict(list)
         for at, event in enumerate(events):
-            batches[batch_of.setdefault(event.participant_id, len(batch_of) // BATCH)].append(at)
+            batches[batch_of.setdefault(event.participant_id, len(batch_of) // room)].append(at)
         outcomes: dict[int, Outcome] = {}
-        todo = (Batch([events[at] for at in places], settle=settle) for places in batches.values())
-        for places, (_, applied) in zip(
-            batches.values(), apply_each(self.engine, todo), strict=True
-        ):
+        for places in batches.values():
+            applied = self.engine.apply(Batch([events[at] for at in places], by=by, fed=True))
             outcomes.update(zip(places, applied.outcomes, strict=True))
         return outcomes
 
     def _parser(self) -> Parser:
-        return importing.parser_for(self.engine.rules, self.engine.clock())
+        return importing.parser_for(self.engine.people.config.rules, self.engine.clock())

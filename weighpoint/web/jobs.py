@@ -1,4 +1,4 @@
-"""What `serve` does besides answering: deadlines, delivery and tidying."""
+"""What `serve` does besides answering: midnight, delivery and tidying."""
 
 import time
 from functools import partial
@@ -7,7 +7,7 @@ from streams.delivery.courier import Courier
 from streams.delivery.personal import PersonalCourier
 from streams.delivery.webhook import WebhookCourier
 from streams.delivery.wording import Wording
-from weighpoint.web import audit
+from streams.engine.sweep import sweep
 from weighpoint.web.server import Job
 from weighpoint.web.site import Site
 
@@ -17,29 +17,18 @@ _TIDY_SECONDS = 600
 def jobs_for(site: Site) -> dict[str, Job]:
     jobs: dict[str, Job] = {"tidying": _Tidying(site)}
     if not site.settings.kafka:  # else the workers see to them
-        jobs["deadlines"] = partial(_sweep, site)
+        jobs["deadlines"] = partial(sweep, site.engine)
     return jobs | {f"delivery to {each.name}": each.deliver for each in couriers(site)}
 
 
 def couriers(site: Site) -> list[Courier]:
-    settings, clock, zone = site.settings, site.engine.clock, site.engine.rules.timezone
+    unit = site.settings.display_unit
     return [
-        WebhookCourier(name, each, site.store, clock)
+        WebhookCourier(name, each, site.people)
         if each.webhook
-        else PersonalCourier(
-            name,
-            each,
-            site.store,
-            clock,
-            Wording(site.url, settings.display_unit, each.details),
-            zone,
-        )
-        for name, each in settings.notify.items()
+        else PersonalCourier(name, each, site.people, Wording(site.url, unit, each.details))
+        for name, each in site.settings.notify.items()
     ]
-
-
-def _sweep(site: Site) -> bool:
-    return bool(site.engine.sweep().results)
 
 
 class _Tidying:
@@ -50,5 +39,5 @@ class _Tidying:
         if time.monotonic() >= self._due:
             self._site.uploads.forget_old()
             self._site.accounts.forget_expired()
-            self._site.store.trim(audit.TABLE, self._site.settings.audit_keep)
+            self._site.audit.trim(self._site.settings.audit_keep)
             self._due = time.monotonic() + _TIDY_SECONDS

@@ -9,8 +9,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from streams.delivery.wording import KINDS, in_unit
+from streams.delivery.wording import KINDS
 from streams.events.schema import KG_PER
+from streams.monitor.rules import reason
 from weighpoint.web import chart, words
 from weighpoint.web.guard import csrf_form
 from weighpoint.web.site import Site
@@ -28,14 +29,14 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, in_unit=in_unit)
+_templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, reason=reason)
 _templates.filters.update(day=words.day, ago=words.ago, label=words.label, percent=words.percent)
 _templates.filters["count"] = "{:,}".format
 
 
 def page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
     site: Site = request.app.state.site
-    unit, zone = site.settings.display_unit, ZoneInfo(site.engine.rules.timezone)
+    unit, zone = site.settings.display_unit, ZoneInfo(site.config.rules.timezone)
     live = "x-live" in request.headers
     common = {
         "who": getattr(request.state, "who", None),

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request
 
-from streams.engine import Engine
-from streams.health import Health
-from streams.models.scorer import Models
-from streams.store import people
-from streams.store.contract import Store
+from streams.database import lists
+from streams.database.settings import Configuration
+from streams.engine import survey
+from streams.engine.engine import Engine
+from streams.runtime.health import Health
 from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
 from weighpoint.web.audit import Audit
@@ -23,13 +23,13 @@ from weighpoint.web.uploads import Uploads
 
 _MANY_COACHES = 50
 _MENU_SECONDS = 60
+_NAMED = 20
 
 
 @dataclass
 class Site:
     settings: Settings
     engine: Engine
-    models: Models
     intake: Intake
     url: str  # links are made from this, and never from a request's Host header
     health: Health = field(default_factory=Health)
@@ -40,23 +40,24 @@ class Site:
     by_address: Throttle = field(default_factory=lambda: Throttle(free=30))
 
     def __post_init__(self) -> None:
-        self.accounts, self.audit = Accounts(self.store), Audit(self.store)
+        self.people, self.db = self.engine.people, self.engine.db
+        self.accounts, self.audit = Accounts(self.db), Audit(self.db, time.time)
         self._coaches: tuple[float, list[str]] = (0.0, [])
 
     @property
-    def store(self) -> Store:
-        return self.engine.store
+    def config(self) -> Configuration:
+        return self.people.config
 
     def coaches(self) -> list[str]:
         """For menus. A long list is kept a while, or every page would pay for its length."""
         read_at, coaches = self._coaches
         if len(coaches) < _MANY_COACHES or time.monotonic() > read_at + _MENU_SECONDS:
-            self._coaches = time.monotonic(), people.coaches(self.store)
+            self._coaches = time.monotonic(), lists.coaches(self.db)
         return self._coaches[1]
 
     def now(self, zone: str | None = None) -> datetime:
         return datetime.fromtimestamp(
-            self.engine.clock(), ZoneInfo(zone or self.engine.rules.timezone)
+            self.engine.clock(), ZoneInfo(zone or self.config.rules.timezone)
         )
 
     def today(self, zone: str | None = None) -> date:
@@ -64,13 +65,19 @@ class Site:
 
     def warnings(self, coach: str | None = None) -> list[str]:
         """Why a quiet worklist may not be good news."""
-        _, behind = self.engine.watermark()
-        waiting = ["The workers have not caught up with new events, so alerts are waiting."]
-        return waiting * behind + [
+        seen, failing = self.people.situation().installation, list(lists.failing(self.db, coach))
+        _, behind = self.engine.watermark(seen, self.engine.clock())
+        waiting = "The workers have not caught up with new events, so alerts are waiting."
+        flagged = (
+            f"Weighpoint cannot work out alerts for {', '.join(failing[:_NAMED])}"
+            f"{' and others' * (len(failing) > _NAMED)}. Nothing of theirs is lost."
+        )
+        stops = [
             stop.notice
-            for stop in self.engine.watch.stops
-            if stop.scope != "group" or not coach or stop.name in people.groups(self.store, coach)
+            for stop in survey.stored(seen).overdue
+            if stop.scope != "group" or not coach or stop.name in lists.groups(self.db, coach)
         ]
+        return [waiting] * behind + [flagged] * bool(failing) + stops
 
 
 async def _site(request: Request) -> Site:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine import Engine
-from streams.events.times import to_day
-from streams.monitor.cohort import Cohort
-from streams.monitor.participant import Participant
+from streams.database.log import pages_of_ids
+from streams.engine.engine import Engine
+from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.ragged import Floats
 from streams.monitor.rules import Rules
-from streams.store import people
 from trainers.reports.growth import WEEKS, trend_change
 
 LINES = (10, 25, 50, 75, 90)
@@ -80,7 +78,7 @@ class GrowthChart:
     _building: threading.Lock = field(default_factory=threading.Lock)
 
     def standing(self, participant: Participant, engine: Engine) -> Standing | None:
-        (own,) = _changes([participant], engine.rules)
+        (own,) = _changes([participant], engine.people.config.rules)
         if np.isnan(own[0]) or not (reference := self._current(engine)) or not reference.lines:
             return None
         known = own[~np.isnan(own)].round(1).tolist()
@@ -102,18 +100,16 @@ class GrowthChart:
 
 
 def _build(engine: Engine) -> Reference:
-    ids = list(engine.store.participant_ids())
-    sample = people.load(engine.store, ids[:: len(ids) // MOST_PEOPLE + 1])
-    weeks = [week[~np.isnan(week)] for week in _changes(sample, engine.rules).T]
+    ids = [id for page in pages_of_ids(engine.db, 10_000) for id in page]
+    sample = engine.people.some(ids[:: len(ids) // MOST_PEOPLE + 1])
+    weeks = [week[~np.isnan(week)] for week in _changes(sample, engine.people.config.rules).T]
     lines = {}
     for p in LINES:
         enough = [week for week in weeks if len(week) * min(p, 100 - p) >= 100 * BEYOND]
         if len(enough) > 1:
             lines[p] = [round(float(np.percentile(week, p)), 1) for week in enough]
-    return Reference(lines, any(each.history.simulated for each in sample))
+    return Reference(lines, any(each.simulated for each in sample))
 
 
 def _changes(participants: list[Participant], rules: Rules) -> Floats:
-    today = [to_day(each.summary.as_of) if each.summary else 0 for each in participants]
-    histories = [each.history for each in participants]
-    return trend_change(Cohort(histories, np.array(today, np.int64), rules, day_over=False))
+    return trend_change(cohort_of(participants, rules))

@@ -3,8 +3,9 @@
 from datetime import date
 from typing import NamedTuple
 
-from streams.delivery.wording import KINDS, in_unit
+from streams.delivery.wording import KINDS
 from streams.events.schema import Unit
+from streams.monitor.rules import reason
 from weighpoint.web import words
 from weighpoint.web.views import Detail
 
@@ -22,7 +23,7 @@ def timeline(person: Detail, unit: Unit) -> list[Moment]:
     alerts = [*person.resolved_alerts, *person.hidden_alerts, *person.alerts]
     kinds = {alert.alert_id: KINDS[alert.kind] for alert in alerts}
     moments = [
-        Moment(a.opened_on, "opened", KINDS[a.kind], in_unit(a.reason, unit)) for a in alerts
+        Moment(a.opened_on, "opened", KINDS[a.kind], reason(a.kind, a.facts, unit)) for a in alerts
     ]
     for action in person.actions:
         if action.method and action.outcome:

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from streams.database.settings import Configuration
 from streams.events.identity import content_key, event_id
 from streams.events.schema import Appointment, Attendance, Exited, Profile, Unit
 from streams.events.times import stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
-from streams.models.scorer import Models
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
-from streams.monitor.activity import Status
+from streams.monitor.alerts import SAFETY, Alert, AlertKind, Facts
+from streams.monitor.attendance.activity import Status
 from streams.monitor.cohort import Cohort
-from streams.monitor.participant import SAFETY, Alert, AlertKind, Participant
-from streams.monitor.patterns import Pattern
+from streams.monitor.day import Day
+from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.ragged import NEVER
-from streams.monitor.readings import cohort_of, in_force, readings_of
-from streams.monitor.rules import Rules
-from streams.monitor.worklist import needs_confirming, priority
+from streams.monitor.rules import reason
+from streams.monitor.weight.patterns import Pattern
+from streams.monitor.weight.readings import readings_of
 
 _SPARK_DAYS = 90
 _CURVE_POINTS = 60
@@ -31,6 +33,7 @@ class AlertView(BaseModel):
     alert_id: str
     kind: AlertKind
     reason: str
+    facts: Facts = Field(description="What the reason was worded from.")
     opened_on: date
     resolved_on: date | None
     handling: Handling
@@ -59,6 +62,7 @@ class ReadingView(BaseModel):
     source: str | None
     held_because: str | None
     to_confirm: bool
+    reading: Any = Field(exclude=True)  # for wording it in another unit
 
 
 class VisitView(BaseModel):
@@ -120,25 +124,28 @@ class Detail(Row):
     actions: list[ActionView]
 
 
-def rows(participants: Sequence[Participant], rules: Rules, models: Models) -> list[Row]:
+def rows(participants: Sequence[Participant], config: Configuration) -> list[Row]:
     if not participants:
         return []
-    cohort, starter = cohort_of(participants, rules), models.cards["engagement"].starter
+    cohort, starter = (
+        cohort_of(participants, config.rules),
+        config.models.cards["engagement"].starter,
+    )
     return [
         _row(each, _trend(cohort, i, _SPARK_DAYS), starter) for i, each in enumerate(participants)
     ]
 
 
-def detail(participant: Participant, rules: Rules, models: Models) -> Detail:
+def detail(participant: Participant, config: Configuration) -> Detail:
+    rules, models = config.rules, config.models
     cohort, cards = cohort_of([participant], rules), models.cards
     summary, (episode,), history = participant.summary, cohort.episodes, participant.history
-    assert summary
-    events = in_force(history)
+    events = history.in_force()
     visits = [
         VisitView(key=content_key(each).hex(), on=to_date(day), status=each.status)
         for each in events
         if isinstance(each, Appointment)
-        and (day := stamp(each.time).day(history.zone_for(each.timezone))) >= episode.first_day
+        and (day := stamp(each.time).day(participant.zone_for(each.timezone))) >= episode.first_day
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]
     return Detail(
@@ -148,7 +155,7 @@ def detail(participant: Participant, rules: Rules, models: Models) -> Detail:
         paused_until=_date(episode.paused_until) if summary.status == "paused" else None,
         exit_reason=episode.exit_reason,
         exit_key=exits[-1] if summary.status == "exited" else None,
-        profile=cohort.profile(0),
+        profile=episode.profile,
         weigh_ins=summary.weigh_ins,
         held=summary.held,
         expected_gap_days=summary.expected_gap,
@@ -166,22 +173,23 @@ def detail(participant: Participant, rules: Rules, models: Models) -> Detail:
             for name, p in participant.scores.items()
             if name in DROPOUT_MODELS and name in cards
         ],
-        early_pattern=models.early_patterns(cohort)[0],
+        early_pattern=models.early_patterns(Day(cohort.states, cohort.today, rules, over=False))[0],
         early_pattern_starter="early-pattern" in cards and cards["early-pattern"].starter,
         readings=[
             ReadingView(
-                key=content_key(event).hex(),
-                event_id=event_id(event),
-                time=event.time,
-                on=to_date(day),
-                weight=event.weight,
-                unit=event.unit,
-                kg=event.kg,
-                source=event.source,
-                held_because=held_because,
-                to_confirm=to_confirm,
+                key=content_key(each.event).hex(),
+                event_id=event_id(each.event),
+                time=each.event.time,
+                on=to_date(each.day),
+                weight=each.event.weight,
+                unit=each.event.unit,
+                kg=each.event.kg,
+                source=each.event.source,
+                held_because=each.held_because(),
+                to_confirm=each.to_confirm,
+                reading=each,
             )
-            for event, day, held_because, to_confirm in readings_of(cohort, 0)
+            for each in readings_of(cohort.readings, 0, history.entries)
         ],
         appointments=sorted(visits, key=lambda visit: visit.on),
         trend=_trend(cohort, 0, NEVER),
@@ -193,7 +201,6 @@ def detail(participant: Participant, rules: Rules, models: Models) -> Detail:
 
 def _row(participant: Participant, recent_trend: list[Point], starter: bool) -> Row:
     summary, contact = participant.summary, last_contact(participant.actions)
-    assert summary
     pending = sorted(participant.pending_alerts, key=lambda alert: alert.kind != SAFETY)
     return Row(
         participant_id=participant.id,
@@ -202,14 +209,14 @@ def _row(participant: Participant, recent_trend: list[Point], starter: bool) -> 
         group=summary.group,
         status=summary.status,
         as_of=summary.as_of,
-        simulated=participant.history.simulated,
-        priority=priority(participant),
+        simulated=participant.simulated,
+        priority=participant.rank,
         dropout_risk=participant.scores.get("engagement"),
         starter=starter,
         last_active=summary.last_active,
         first_kg=summary.first_kg,
         last_kg=summary.last_kg,
-        to_confirm=summary.to_confirm * needs_confirming(participant),
+        to_confirm=summary.to_confirm * participant.needs_confirming,
         alerts=[_alert(participant, alert) for alert in pending],
         hidden_alerts=[_alert(participant, a) for a in participant.open_alerts if a not in pending],
         last_contact=_action(contact) if contact else None,
@@ -223,7 +230,8 @@ def _alert(participant: Participant, alert: Alert) -> AlertView:
     return AlertView(
         alert_id=alert.id,
         kind=alert.kind,
-        reason=alert.reason,
+        reason=reason(alert.kind, alert.facts),
+        facts=alert.facts,
         opened_on=alert.opened_on,
         resolved_on=alert.resolved_on,
         handling=handling,

@@ -1,10 +1,9 @@
 """How the page says things."""
 
-import re
 from datetime import date
 
 from streams.monitor.actions import ActionKind, Method, Result
-from streams.monitor.patterns import Pattern
+from streams.monitor.weight.patterns import Pattern
 
 PATTERNS: dict[Pattern, tuple[str, str]] = {
     "steady_loss": ("Steady loss", "Weight has been falling without a real pause."),
@@ -85,11 +84,6 @@ def ago(when: date, today: date) -> str:
 
 def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
-
-
-def without_risk_figure(reason: str) -> str:
-    """Beside today's risk, the figure of the day on which the alert opened would mislead."""
-    return re.sub(r"^\d+% risk\b", "Raised risk", reason)
 
 
 def percent(probability: float) -> str:

@@ -1,6 +1,7 @@
 """One person, assessed afresh from all of their events. Only the alerts carry over."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from tests.reference.plain import alerts, models
 from tests.reference.plain.activity import Activity
@@ -8,6 +9,7 @@ from tests.reference.plain.history import current_stay, local, number
 from tests.reference.plain.trajectory import trajectory
 from tests.reference.plain.weights import day_weights, screen
 
+ABSENCE = ("silent", "missed_appointments", "dropout_risk")
 RELAPSE_DAYS = 7  # an onset this long after the opening is a new alert, not late data
 
 
@@ -23,10 +25,13 @@ class Person:
     def __init__(self, rules):
         self.rules, self.zone = rules, rules.timezone
         self.events, self.alerts, self.simulated = [], [], False
+        self.enrolled_at = None
 
-    def add(self, event):
+    def add(self, event, now):
         if event not in self.events:
             self.events.append(event)
+            if event["type"] == "enrolled":
+                self.enrolled_at = now
         self.zone = event.get("timezone", self.zone)
         self.simulated |= event.get("source") == "simulated"
 
@@ -41,17 +46,19 @@ class Person:
         if activity.followed:
             self.inputs = models.engagement_inputs(stay, weights, activity, rules)
             self.scores = models.scores(self.inputs, stay, weights, activity, rules)
+        # Their weights may be on the way.
+        new = not activity.days and self.enrolled_at and now < self.enrolled_at + timedelta(2)
         for rule in alerts.RULES:
-            self._decide(rule.__name__, rule)
+            self._decide(rule.__name__, rule, waits=new and rule.__name__ in ABSENCE)
 
-    def _decide(self, kind, rule):
+    def _decide(self, kind, rule, waits):
         standing = next((a for a in self.alerts if a.kind == kind and not a.resolved_on), None)
         onset = None
         if self.activity.followed or (kind, self.activity.status) == ("rapid_loss", "paused"):
             onset = rule(self, self.rules, standing and standing.onset)
         if standing and (not onset or onset >= standing.opened_on + RELAPSE_DAYS):
             standing.resolved_on, standing = self.today, None
-        if onset and not standing:
+        if onset and not standing and not waits:
             self.alerts.append(Alert(kind, onset, self.today))
 
     def summary(self):

@@ -5,13 +5,12 @@ from uuid import uuid4
 
 from fastapi import APIRouter, Request, Response
 
+from streams.database import lists
 from streams.errors import WeighpointError
 from streams.events.times import to_day
-from streams.monitor.entries import KINDS
-from streams.monitor.participant import Participant
-from streams.monitor.readings import cohort_of
+from streams.monitor.history.entries import KINDS
+from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.rules import Rules
-from streams.store import people
 from weighpoint.web import commands
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
@@ -27,12 +26,12 @@ def sheet(
     request: Request, site: TheSite, who: Staff, group: str | None = None, on: date | None = None
 ) -> Response:
     desk, on = Desk(site, who), on or site.today()
-    groups = people.groups(site.store, desk.scope(None))
+    groups = lists.groups(site.db, desk.scope(None))
     group = group or next(iter(groups), None)
-    found = people.members(site.store, group, desk.scope(None), MOST_MEMBERS) if group else []
-    members = desk.listing(found)
-    marked = _marked(members, site.engine.rules, on)
-    members.sort(key=lambda each: ((each.summary and each.summary.name) or each.id).casefold())
+    found = lists.members(site.db, group, desk.scope(None), MOST_MEMBERS) if group else []
+    members = desk.listing(site.people.some(found))
+    marked = _marked(members, site.config.rules, on)
+    members.sort(key=lambda each: (each.details.name or each.id).casefold())
     return page(
         request,
         "attendance",

@@ -1,19 +1,23 @@
 """A manager's view of the whole program, and enrolment."""
 
+from bisect import bisect_left
+
 from fastapi import APIRouter, Request, Response
 
+from streams.database import lists, outbox, refusals
 from streams.delivery import routes
 from streams.delivery.health import health_of
 from streams.errors import WeighpointError
 from streams.events.schema import SIMULATED
-from streams.monitor.alerts.decide import KINDS
-from streams.store import lists, people, rejections
+from streams.events.times import to_day
+from streams.monitor.alerts import KINDS
 from weighpoint.web.guard import Manager, Posted, filled
 from weighpoint.web.render import done, link, page
 from weighpoint.web.site import Site, TheSite
 
 AGES = {"0 to 2 days": 2, "3 to 7": 7, "8 to 30": 30, "Older": 100_000}
 _REJECTIONS_SHOWN = 50
+_COUNTED: tuple[lists.List, ...] = ("roster", "worklist", "unacknowledged")
 _PROFILE = ("name", "phone", "email", "sex")
 _PROFILE_NUMBERS = {"age": range(1, 121), "height_cm": range(50, 251), "height_in": range(20, 99)}
 router = APIRouter()
@@ -21,20 +25,21 @@ router = APIRouter()
 
 @router.get("/program")
 def program(request: Request, site: TheSite, _: Manager) -> Response:
-    store = site.store
+    db, backlogs = site.db, outbox.backlogs(site.db)
     signing_in = {user.who.coach for user in site.accounts.users.all().values()}
+    people, to_contact, unacknowledged = (lists.by_coach(db, name) for name in _COUNTED)
     coaches = [
         {
             "coach": coach,
-            "people": store.count(lists.of(lists.ROSTER, coach), lists.IN_PROGRAM),
-            "to_contact": store.count(lists.of(lists.WORKLIST, coach)),
-            "unacknowledged": store.count(lists.of(lists.having("unacknowledged"), coach)),
+            "people": people[coach],
+            "to_contact": to_contact[coach],
+            "unacknowledged": unacknowledged[coach],
             "signs_in": coach in signing_in,
         }
-        for coach in people.coaches(store)
+        for coach in lists.coaches(db)
     ]
     destinations = [
-        (name, each, health_of(store, name), *store.backlog(routes.queue(name)))
+        (name, each, health_of(db, name), *backlogs.get(routes.queue(name), (0, None)))
         for name, each in site.settings.notify.items()
     ]
     return page(
@@ -42,16 +47,16 @@ def program(request: Request, site: TheSite, _: Manager) -> Response:
         "program",
         coaches=coaches,
         ages=list(AGES),
-        by_age={kind: _by_age(site, lists.having(kind)) for kind in KINDS},
+        by_age=_by_age(site),
         destinations=destinations,
-        rejections=rejections.latest(store, _REJECTIONS_SHOWN),
+        rejections=refusals.rejections(db, _REJECTIONS_SHOWN),
         warnings=site.warnings(),
     )
 
 
 @router.get("/enrol")
 def enrol_form(request: Request, site: TheSite, _: Manager) -> Response:
-    coaches, groups = people.coaches(site.store), people.groups(site.store, None)
+    coaches, groups = lists.coaches(site.db), lists.groups(site.db, None)
     return page(request, "enrol", coaches=filter(None, coaches), groups=groups)
 
 
@@ -59,8 +64,8 @@ def enrol_form(request: Request, site: TheSite, _: Manager) -> Response:
 def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Response:
     fields = filled(form)
     id = fields.get("participant_id", "")
-    if known := people.find(site.store, id):
-        if known.listings.get(lists.ROSTER) == lists.IN_PROGRAM:
+    if known := site.people.find(id):
+        if known.in_program:
             raise WeighpointError(f"{id} is already in the program.")
         if "again" not in fields:
             raise WeighpointError(f"{id} took part before. If it is they, tick “Coming back”.")
@@ -72,7 +77,7 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
             profile[name] = int(text)
     if "height_in" in profile:
         profile["height_cm"] = round(2.54 * profile.pop("height_in"))
-    zone = known.history.zone if known else None
+    zone = known.zone if known else None
     record = {
         "type": "enrolled",
         "participant_id": id,
@@ -83,11 +88,12 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
     details = ("coach", "group", "starts_on", "ends_on", "timezone")
     event = site.intake.parsed(record | {name: fields[name] for name in details if name in fields})
     site.audit.note(who, "enrolled", [id])
-    site.intake.enter([event])
+    site.intake.enter([event], who.name)
     return done(request, "Enrolled.", link("/participant", id=id))
 
 
-def _by_age(site: Site, name: str) -> list[int]:
-    today = site.today().toordinal()
-    within = [site.store.count(name, oldest - today) for oldest in AGES.values()]
-    return [count - younger for count, younger in zip(within, [0, *within], strict=False)]
+def _by_age(site: Site) -> dict[str, list[int]]:
+    today, counts = to_day(site.today()), {str(kind): [0] * len(AGES) for kind in KINDS}
+    for kind, opened_on, number in lists.pending_by_day(site.db):
+        counts[kind][bisect_left(list(AGES.values()), today - opened_on)] += number
+    return counts

@@ -1,6 +1,5 @@
 from fastapi import APIRouter, Request, Response
 
-from streams.store import people
 from weighpoint.web import commands, views, words
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
@@ -16,14 +15,14 @@ router = APIRouter()
 def participant(
     request: Request, site: TheSite, who: Staff, id: str, all: bool = False
 ) -> Response:
-    desk, rules = Desk(site, who), site.engine.rules
+    desk, rules = Desk(site, who), site.config.rules
     stored = desk.view(id)
-    person = views.detail(stored, rules, site.models)
+    person = views.detail(stored, site.config)
     return page(
         request,
         "participant",
         p=person,
-        today=site.today(stored.history.zone),
+        today=site.today(stored.zone),
         every=all,
         coaches=desk.coaches(),
         rules=rules,
@@ -44,6 +43,6 @@ def act(request: Request, site: TheSite, who: Staff, id: str, form: Posted) -> R
         fields["reason"] = f"{fields['reason']}: {remark}" if "reason" in fields else remark
     desk, command = Desk(site, who), commands.read_command(fields)
     desk.do(id, command)
-    after = people.find(site.store, id)
+    after = site.people.find(id)
     then = link("/participant", id=id) if after and desk.sees(after) else "/"
     return done(request, words.DONE[command.action], then)

@@ -7,7 +7,6 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from streams.store.people import everyone
 from weighpoint.web.guard import Manager
 from weighpoint.web.site import Site, TheSite
 
@@ -39,6 +38,6 @@ def _files(site: Site) -> dict[str, str]:
     from weighpoint.report_files import report_files
 
     with _one_at_a_time:
-        source = Source(list(everyone(site.store)), site.engine.rules, lived=True)
+        source = Source(list(site.people.everyone()), site.config.rules, lived=True)
         files = report_files(program_report(source, site.settings.train))
     return {name: text for name, text in files.items() if text}

@@ -11,8 +11,8 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from streams.database import lists
 from streams.errors import WeighpointError
-from streams.store import people
 from weighpoint.tables import cell
 from weighpoint.web.accounts import INVITATION_DAYS, Role
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
@@ -97,7 +97,7 @@ def _team_page(request: Request, site: Site, secret: str = "", is_token: bool = 
         ),
         invitations=site.accounts.invitations.all(),
         tokens=site.accounts.tokens.all().values(),
-        coaches=list(filter(None, people.coaches(site.store))),
+        coaches=list(filter(None, lists.coaches(site.db))),
         secret=secret,
         is_token=is_token,
         days=INVITATION_DAYS,

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 
-from streams import importing
+from streams.engine import importing
 from streams.errors import Unreadable
-from streams.events.options import DateOrder, ReadOptions, Unclear
-from streams.events.reading import Reading
 from streams.events.schema import Event, Unit
+from streams.files.options import DateOrder, ReadOptions, Unclear
+from streams.files.reading import Reading
 from weighpoint.web.audit import LISTED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.render import done, page
@@ -55,14 +55,14 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
         return _page(request, site, answers, 400, error=str(error), asked=asked, **shown)
 
     if "apply" not in fields:
-        preview = importing.preview(reading, site.store, site.engine.rules)
+        preview = importing.preview(reading, site.people, site.config.rules)
         site.audit.note_daily(who, LISTED, [each.participant_id for each in preview.corrections])
         return _page(request, site, answers, reading=reading, preview=preview, **shown)
 
     def note(batch: list[Event]) -> None:
         site.audit.note(who, "uploaded", {event.participant_id for event in batch})
 
-    outcomes = site.intake.load(reading, note)
+    outcomes = importing.apply(reading, site.engine, who.name, note)
     site.uploads.drop(key)
     counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
     return done(
@@ -74,7 +74,7 @@ def _read(site: Site, upload: Upload, answers: _Answers) -> Reading:
     options = ReadOptions(**answers.model_dump(), columns=site.settings.columns)
     with TemporaryDirectory() as folder:
         (path := Path(folder, "upload")).write_bytes(upload.data)
-        rules, now = site.engine.rules, site.engine.clock()
+        rules, now = site.config.rules, site.engine.clock()
         return importing.read_files([path], options, rules, now, name=upload.name)
 
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from streams.database import lists
 from streams.delivery.wording import KINDS
-from streams.store import lists, people
 from weighpoint.web import views
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Staff
@@ -11,7 +11,6 @@ from weighpoint.web.render import page
 from weighpoint.web.site import TheSite
 
 PAGE_SIZE = 25
-COUNTED = 1000
 EVERY_COACH = "*"
 _MENU_COACHES = 200
 router = APIRouter()
@@ -30,8 +29,9 @@ def worklist(
     q: Search = "",
     number: PageNumber = 1,
 ) -> Response:
-    desk, name = Desk(site, who), lists.having(kind) if kind else lists.WORKLIST
-    return _listing(request, desk, "worklist", name, coach, kind, q.strip(), number)
+    return _listing(
+        request, Desk(site, who), "worklist", kind or "worklist", coach, kind, q.strip(), number
+    )
 
 
 @router.get("/participants")
@@ -44,14 +44,14 @@ def roster(
     number: PageNumber = 1,
 ) -> Response:
     desk = Desk(site, who)
-    return _listing(request, desk, "roster", lists.ROSTER, coach, None, q.strip(), number)
+    return _listing(request, desk, "roster", "roster", coach, None, q.strip(), number)
 
 
 def _listing(
     request: Request,
     desk: Desk,
     template: str,
-    name: str,
+    name: lists.List,
     coach: str,
     kind: lists.Filter | None,
     search: str,
@@ -59,27 +59,20 @@ def _listing(
 ) -> Response:
     site, scope = desk.site, desk.scope(None if coach == EVERY_COACH else coach)
     found, more = desk.page(name, scope, search, number, PAGE_SIZE)
-
-    def count(name: str) -> int:
-        return people.count_up_to(site.store, lists.of(name, scope), COUNTED)
-
-    manager, rules = desk.who.role == "manager", site.engine.rules
+    manager, config, counts = desk.who.role == "manager", site.config, lists.counts(site.db, scope)
     return page(
         request,
         template,
-        rows=views.rows(found, rules, site.models),
+        rows=views.rows(found, config),
         query={"coach": scope if manager else None, "kind": kind, "q": search or None},
         number=number,
         more=more,
-        counted=COUNTED,
-        total=count(lists.WORKLIST),
-        counts={each: count(lists.having(each)) for each in KINDS},
-        anyone=bool(site.store.listed(lists.of(lists.ROSTER, desk.scope(None)), limit=1)),
-        partial_search=bool(search)
-        and bool(site.store.listed(lists.of(lists.ROSTER, scope), limit=1, offset=people.SEARCHED)),
+        total=counts["worklist"],
+        counts={each: counts[each] for each in KINDS},
+        anyone=bool(lists.page(site.db, "roster", desk.scope(None), 1)),
         coaches=_menu(site.coaches(), scope) if manager else [],
         warnings=site.warnings(desk.who.coach),
-        notice=site.models.notice(rules.alert_on_starters),
+        notice=config.models.notice(config.rules.alert_on_starters),
         url=site.url,
     )
 

@@ -1,0 +1,1 @@
+"""What happened, in SQL: SQLite on one machine, or PostgreSQL for many."""

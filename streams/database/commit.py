@@ -1,0 +1,89 @@
+"""One commit: a batch's log rows, list rows, messages and offsets go in together, or not at all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import bindparam, func, update
+
+from streams.database import lists, log, offsets, outbox, refusals, schedule, tables
+from streams.database.connection import Database
+from streams.database.installation import Installation
+from streams.errors import Collision
+from streams.events.schema import Rejection
+from streams.monitor.participant import Participant
+
+_now = tables.installation.c
+_SEAL = (
+    update(tables.installation)
+    .where(
+        _now.generation == bindparam("its_generation"),
+        _now.revision == bindparam("its_revision"),
+        _now.commits >= bindparam("its_commits"),
+        _now.topic_epoch == func.coalesce(bindparam("its_epoch"), _now.topic_epoch),
+    )
+    .values(
+        commits=_now.commits + 1,
+        arrivals=_now.arrivals + bindparam("arrived"),
+        last_event=func.coalesce(bindparam("arrived_at"), _now.last_event),
+    )
+    .returning(_now.commits)
+)
+
+
+@dataclass
+class Commit:
+    seen: Installation  # when the batch was begun
+    now: float
+    has_events: bool = False
+    rows: list[log.LogRow] = field(default_factory=list)
+    # Those who append nothing cannot collide, so their sequence numbers are compared instead.
+    unchanged: dict[str, int] = field(default_factory=dict)
+    relisted: list[Participant] = field(default_factory=list)
+    ranks: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    waits: dict[str, float] = field(default_factory=dict)
+    waited: tuple[Sequence[str], float] | None = None  # who was judged, and as of when
+    walked: tuple[schedule.Midnight, schedule.Midnight] | None = None
+    messages: list[outbox.Message] = field(default_factory=list)
+    rejections: Sequence[Rejection] = ()
+    advance: offsets.Advance | None = None
+
+
+def write(db: Database, commit: Commit) -> int:
+    """Returns the commit's number. Raises Collision if it was worked out from anything stale."""
+    with db.writing():
+        if commit.rows:
+            db.append(tables.log, sorted(commit.rows))  # in one order, or two could deadlock
+        if log.differing(db, commit.unchanged):
+            raise Collision
+
+        lists.rewrite(db, commit.relisted)
+        lists.rerank(db, commit.ranks)
+        db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
+
+        if commit.waited:
+            schedule.end_waits(db, *commit.waited)
+        db.put(tables.waits, list(commit.waits.items()))
+        schedule.add_zones(db, {each.zone: each.day for each in commit.relisted})
+        if commit.walked:
+            schedule.move(db, *commit.walked)
+
+        outbox.enqueue(db, commit.messages)
+        refusals.reject(db, commit.rejections, commit.now)
+        if commit.advance:
+            offsets.advance(db, commit.advance)
+
+        # Last, since every writer needs this row. It refuses a batch that was begun before an
+        # erasure, a change of settings or a restore.
+        number: int | None = db.value(
+            _SEAL,
+            its_generation=commit.seen.generation,
+            its_revision=commit.seen.revision,
+            its_commits=commit.seen.commits,
+            its_epoch=commit.advance.epoch if commit.advance else None,
+            arrived=int(commit.has_events),
+            arrived_at=commit.now if commit.has_events else None,
+        )
+        if number is None:
+            raise Collision
+        return number

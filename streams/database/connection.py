@@ -1,0 +1,139 @@
+"""Transactions and bulk writes. Everything else in this package is the same for both databases."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Engine, Executable, Table, TableValuedAlias
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from streams.database.tables import Text, storable
+from streams.errors import Unavailable
+
+Rows = Sequence[Sequence[Any]]  # each with a value for every column of its table, in their order
+
+# Transactions are begun by hand, so that a lone read takes one round trip.
+ENGINE_OPTIONS: dict[str, Any] = {
+    "isolation_level": "AUTOCOMMIT",
+    "hide_parameters": True,  # they hold health data
+    "pool_use_lifo": True,
+    "max_overflow": 20,
+}
+
+
+class Database(ABC):
+    """Safe from any thread. A passing fault raises Unavailable."""
+
+    engine: Engine
+    _driver_error: type[Exception]
+    _begin = "BEGIN"
+    _one_writer: AbstractContextManager[Any] = nullcontext()
+
+    def __init__(self) -> None:
+        self._open = threading.local()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """The one that this thread has a transaction on, if any."""
+        try:
+            joined = getattr(self._open, "connection", None)
+            with nullcontext(joined) if joined else self.engine.connect() as connection:
+                yield connection
+        except PoolTimeout:
+            raise Unavailable("The database is too busy.") from None
+        except (DBAPIError, self._driver_error) as error:
+            if translated := self._translate(getattr(error, "orig", error)):
+                raise translated from None
+            raise
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """All that this thread does meanwhile is one transaction."""
+        if joined := getattr(self._open, "connection", None):
+            yield joined
+            return
+        with self._one_writer, self.connection() as connection:
+            connection.exec_driver_sql(self._begin)
+            self._open.connection = connection
+            try:
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                with suppress(SQLAlchemyError):  # the fault may have ended it already
+                    connection.exec_driver_sql("ROLLBACK")
+                raise
+            finally:
+                self._open.connection = None
+
+    def rows(self, query: Executable, **parameters: Any) -> Sequence[Any]:
+        with self.connection() as connection:
+            return connection.execute(query, parameters).all()
+
+    def column(self, query: Executable, **parameters: Any) -> list[Any]:
+        return [row[0] for row in self.rows(query, **parameters)]
+
+    def value(self, query: Executable, **parameters: Any) -> Any:
+        return next(iter(self.column(query, **parameters)), None)
+
+    def run(self, statement: Executable, **parameters: Any) -> int:
+        """How many rows it changed."""
+        with self._one_writer, self.connection() as connection:
+            return connection.execute(statement, parameters).rowcount
+
+    def put(self, table: Table, rows: Rows, replacing: Collection[str] | None = None) -> None:
+        """Where a key is taken, it replaces these columns, or all of them."""
+        if not rows:
+            return
+        key = [column.name for column in table.primary_key]
+        names = (
+            [c.name for c in table.columns if c.name not in key] if replacing is None else replacing
+        )
+        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names)
+        conflict = ", ".join(f'"{name}"' for name in key)
+        action = f"UPDATE SET {changes}" if changes else "NOTHING"
+        # In order of key, so that two writers cannot deadlock; and each key once.
+        unique = {tuple(row[: len(key)]): row for row in rows}
+        columns: list[Sequence[Any]] = list(zip(*map(unique.get, sorted(unique)), strict=True))
+        for i, column in enumerate(table.columns):
+            if isinstance(column.type, Text):
+                columns[i] = [each and storable(each) for each in columns[i]]
+        with self.writing() as connection:
+            self._put(connection, table, columns, f"ON CONFLICT ({conflict}) DO {action}")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @abstractmethod
+    def append(self, table: Table, rows: Rows) -> None:
+        """By the driver's fastest way, within `writing`. Raises Collision if a key is taken."""
+
+    @abstractmethod
+    def among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
+        """As `column.in_`, but with one parameter however many the values."""
+
+    @abstractmethod
+    def pairs(self, values: Mapping[str, float]) -> TableValuedAlias:
+        """As a table with the columns `key` and `value`."""
+
+    @abstractmethod
+    def keep_others_out(self) -> None:
+        """Within `writing`: until it ends, nobody else can add to the log."""
+
+    @abstractmethod
+    def compact(self) -> bool:
+        """Clears deleted rows out of its files. False if it cannot now."""
+
+    @abstractmethod
+    def _put(self, connection: Connection, table: Table, columns: Rows, ending: str) -> None: ...
+
+    @abstractmethod
+    def _translate(self, error: Any) -> Exception | None:
+        """The driver's error as one of ours. None if it is a mistake in the call."""
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,72 @@
+"""Deletes a person from a database, and keeps them out of it."""
+
+import re
+from hashlib import blake2b
+
+import msgspec
+from sqlalchemy import delete, select, update
+
+from streams.database import installation, log, refusals, tables
+from streams.database.connection import Database, as_json
+from streams.database.lists import words
+from streams.events.schema import Enrolled
+from streams.monitor.history.episode import NAME_FIELDS
+
+_HIDDEN = "(erased)"
+
+
+def key_of(participant_id: str) -> str:
+    """A one-way hash. It names their state, and is all that an erasure leaves of them."""
+    return blake2b(participant_id.encode(), digest_size=16, person=b"erased").hexdigest()
+
+
+def keys(db: Database) -> frozenset[str]:
+    return frozenset(db.column(select(tables.erased.c.hash)))
+
+
+def erase(db: Database, participant_id: str, now: float) -> None:
+    """Safe to run again after an interruption."""
+    with db.writing():  # once this is in, no commit can add anything about them
+        db.put(tables.erased, [(key_of(participant_id), now)], replacing=())
+        installation.revise(db)
+    with db.writing():
+        _clear_input(db, participant_id)
+        for table in tables.metadata.tables.values():
+            if "participant_id" in table.c:
+                db.run(delete(table).where(table.c.participant_id == participant_id))
+        db.run(delete(tables.participants).where(tables.participants.c.id == participant_id))
+
+
+def _clear_input(db: Database, id: str) -> None:
+    """Input that never became an event names them only in its text, or by its file's name."""
+    rows = log.read(db, [id])[id]
+    enrolments = [item for row in rows for item in row.items if isinstance(item, Enrolled)]
+    names = " ".join(str(each.profile.get(n) or "") for each in enrolments for n in NAME_FIELDS)
+    by_id = re.compile(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])").search
+    own_words = set(words(names))
+
+    def tells(file: str) -> bool:
+        return bool(by_id(file) or own_words.intersection(words(file.replace("_", " "))))
+
+    rejections, imports = tables.rejections, tables.imports
+    theirs = {row.import_id for row in rows if row.import_id}
+    shared = select(tables.log.c.import_id).where(tables.log.c.participant_id != id).distinct()
+    if theirs:  # a file of theirs alone may be named after them in any way
+        theirs -= set(db.column(shared.where(db.among(tables.log.c.import_id, theirs))))
+    for import_id, files in db.rows(select(imports.c.id, imports.c.files)):
+        was = msgspec.json.decode(files)
+        kept = [_HIDDEN if import_id in theirs or tells(file) else file for file in was]
+        if kept != was:
+            db.run(update(imports).where(imports.c.id == import_id).values(files=as_json(kept)))
+
+    doomed = [
+        each.key
+        for each in db.rows(select(rejections))
+        if each.import_id in theirs
+        # Kafka's and the API's rejections say whose they are, and their places are no names.
+        or (each.participant_id is None and (tells(each.file) or by_id(each.reason)))
+    ]
+    db.run(delete(rejections).where(db.among(rejections.c.key, doomed)))
+    for item in refusals.set_aside(db):
+        if id in refusals.named_in(item.event or b""):
+            refusals.forget(db, item)

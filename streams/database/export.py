@@ -1,0 +1,123 @@
+"""A whole database as a run of parts, which any database can take in as appends to its own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import LargeBinary, Table, select, tuple_
+
+from streams.database import erasure, installation, lists, log, schedule, tables
+from streams.database.connection import Database
+from streams.monitor.history.log import Row
+
+_PAGE = 256
+# Sign-ins, invitations and the cookies' key are left out: a copy must not let anyone in.
+_COPIED = (
+    *(tables.imports, tables.users, tables.tokens, tables.audit, tables.rejections),
+    *(tables.set_aside, tables.told, tables.deliveries, tables.digests),
+    *(tables.models, tables.settings, tables.outbox),
+)
+
+
+class Person(Struct, tag="participant"):
+    id: str
+    rows: list[Row]
+
+
+class Record(Struct, tag="record"):
+    """A row of any other table."""
+
+    table: str
+    values: dict[str, Any]
+
+
+Part = Person | Record
+
+
+def parts(db: Database) -> Iterator[Part]:
+    """Others may go on writing: each alert in it has been sent, or is among its messages."""
+    yield from _records(db, tables.erased)
+    for page in log.pages_of_ids(db):
+        yield from (Person(id, rows) for id, rows in log.read(db, page).items() if rows)
+    for table in _COPIED:
+        yield from _records(db, table)
+
+
+def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
+    """Adds what the database lacks, yielding how many people each step brought.
+
+    What it has already, such as a changed password, stands. No alert is sent again, and unsent
+    messages are queued only the first time that an export of this `name` is restored. It is safe
+    to run again after an interruption.
+    """
+    is_new, gone = not lists.size(db), erasure.keys(db)
+    again = db.value(select(tables.imports.c.id).where(tables.imports.c.id == name))
+    unsent = list[Record]()
+    for table, run in groupby(saved, lambda part: isinstance(part, Record) and part.table):
+        while page := list(islice(run, _PAGE)):
+            named = [(part, _about(part)) for part in page]
+            page = [part for part, id in named if not id or erasure.key_of(id) not in gone]
+            records = [part for part in page if isinstance(part, Record)]
+            if not table:
+                _append(db, [part for part in page if isinstance(part, Person)])
+            elif table == "outbox":
+                unsent += records * (not again)
+            elif table == "settings":  # they would change the rules of people who are here already
+                _put(db, [r for r in records if is_new and r.values["name"] != "kafka"])
+            else:
+                _put(db, records)
+            if table == "erased":
+                gone = erasure.keys(db)
+            yield len(page) - len(records)
+    with db.writing():
+        _put(db, unsent)
+        db.put(tables.imports, [(name, 0, "restore", "[]")], replacing=())
+        schedule.judge_again(db, leavers_too=False)
+        installation.revise(db)
+
+
+def _about(part: Part) -> str | None:
+    return part.id if isinstance(part, Person) else part.values.get("participant_id")
+
+
+def _append(db: Database, people: Sequence[Person]) -> None:
+    with db.writing():
+        db.keep_others_out()
+        logs, rows = log.read(db, {each.id for each in people}), list[log.LogRow]()
+        for person in people:
+            own = logs[person.id]
+            known = set(map(msgspec.json.encode, own))
+            for row in person.rows:
+                if msgspec.json.encode(row) not in known:
+                    own.append(row)
+                    rows.append(log.as_stored(person.id, len(own), row))
+        db.append(tables.log, rows)
+        # The engine completes these rows: it alone can work out a status.
+        bare = [(id, None, False, True, "UTC", lists.UNASSIGNED, None, "") for id, *_ in rows]
+        db.put(tables.participants, bare, replacing=["status"])
+        installation.change(db, unlisted=True)
+
+
+def _put(db: Database, records: Sequence[Record]) -> None:
+    if records:
+        table = tables.metadata.tables[records[0].table]
+        binary = {column.name for column in table.columns if isinstance(column.type, LargeBinary)}
+        rows = [
+            [
+                msgspec.convert(value, bytes) if name in binary and value is not None else value
+                for name, value in ((c.name, each.values.get(c.name)) for c in table.columns)
+            ]
+            for each in records
+        ]
+        db.put(table, rows, replacing=())
+
+
+def _records(db: Database, table: Table) -> Iterator[Record]:
+    key = list(table.primary_key)
+    query = select(table).order_by(*key).limit(1000)
+    page = db.rows(query)
+    while page:
+        yield from (Record(table.name, {str(k): v for k, v in r._mapping.items()}) for r in page)
+        page = db.rows(query.where(tuple_(*key) > tuple(page[-1][: len(key)])))

@@ -1,0 +1,190 @@
+"""The worklist, the roster, search and counts, as queries. A `coach` of None means everyone's."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+from sqlalchemy import Double, Select, Table, cast, delete, func, select, update
+
+from streams.database.connection import Database
+from streams.database.tables import failures, open_alerts, participants, worklist
+from streams.events.times import to_day
+from streams.monitor.alerts import KINDS, SAFETY, AlertKind
+from streams.monitor.participant import Participant
+
+UNASSIGNED = ""  # as a coach
+
+Filter = AlertKind | Literal["to_confirm", "snoozed", "unacknowledged"]
+List = Filter | Literal["worklist", "roster"]
+
+Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
+
+_PENDING = ("new", "acknowledged")
+
+
+def rewrite(db: Database, people: Sequence[Participant]) -> None:
+    """Replaces all of these people's rows."""
+    if not people:
+        return
+    roster, listed, alerts = [], [], []
+    for each in people:
+        details, coach = each.details, each.details.coach or UNASSIGNED
+        known = " ".join(words(f"{each.id} {details.name or ''} {details.group or ''}"))
+        standing = each.status, not each.in_program, each.ongoing
+        roster.append((each.id, *standing, each.zone, coach, details.group, known))
+        if each.rank is not None:
+            listed.append((each.id, coach, each.rank, each.needs_confirming))
+        for alert in each.open_alerts:
+            alerts.append(
+                (each.id, alert.kind, coach, to_day(alert.opened_on), each.handling(alert))
+            )
+    db.put(participants, roster)
+    for table in (worklist, open_alerts, failures):
+        db.run(delete(table).where(db.among(table.c.participant_id, [row[0] for row in roster])))
+    db.put(worklist, listed)
+    db.put(open_alerts, alerts)
+
+
+def rerank(db: Database, ranks: Mapping[str, float]) -> None:
+    if ranks:
+        given = db.pairs(ranks)
+        theirs = update(worklist).where(worklist.c.participant_id == given.c.key)
+        db.run(theirs.values(rank=cast(given.c.value, Double)))
+
+
+def page(
+    db: Database, name: List, coach: str | None, limit: int | None, offset: int = 0
+) -> list[str]:
+    """The worklist is most urgent first, a filter newest first, and the roster has leavers last."""
+    return db.column(_members(name, coach).limit(limit).offset(offset))
+
+
+def search(
+    db: Database, name: List, coach: str | None, text: str, limit: int, offset: int = 0
+) -> list[str]:
+    """By any part of an id, name or group. It reaches off the list, unless that is a filter."""
+    id, matches = participants.c.id, participants.c.id == text
+    if wanted := [participants.c.words.contains(word, autoescape=True) for word in words(text)]:
+        every = wanted[0]
+        for each in wanted[1:]:
+            every &= each
+        matches |= every
+    query = _of(coach, participants, select(id).where(matches))
+    if name not in ("worklist", "roster"):
+        query = query.where(id.in_(_members(name, coach).order_by(None)))
+    rank = select(worklist.c.rank).where(worklist.c.participant_id == id).scalar_subquery()
+    ordered = query.order_by(id != text, func.coalesce(rank, -1).desc(), id)
+    return db.column(ordered.limit(limit).offset(offset))
+
+
+def with_alerts(
+    db: Database, coaches: Collection[str] | None, kinds: Collection[AlertKind] | None
+) -> list[str]:
+    """Those of these coaches' people who show an alert of these kinds, most urgent first."""
+    id, kind, handling = open_alerts.c["participant_id", "kind", "handling"]
+    showing = select(id).where(kind.in_(KINDS if kinds is None else kinds), handling.in_(_PENDING))
+    query = _members("worklist", None).where(worklist.c.participant_id.in_(showing))
+    return db.column(query if coaches is None else query.where(worklist.c.coach.in_(coaches)))
+
+
+def counts(db: Database, coach: str | None) -> Counter[List]:
+    """Of the worklist and of every filter."""
+    kind, handling = open_alerts.c.kind, open_alerts.c.handling
+    alerts = _of(coach, open_alerts, select(kind, handling, func.count())).group_by(kind, handling)
+    found = Counter[List]()
+    for its_kind, its_handling, number in db.rows(alerts):
+        found[its_kind] += number * (its_handling in _PENDING)
+        found["unacknowledged"] += number * ((its_kind, its_handling) == (SAFETY, "new"))
+    for name in ("worklist", "to_confirm", "snoozed"):
+        members = _members(name, coach).order_by(None).subquery()
+        found[name] = db.value(select(func.count()).select_from(members))
+    return found
+
+
+def open_by_kind(db: Database) -> Counter[AlertKind]:
+    """Closed and snoozed alerts are among them."""
+    kind = open_alerts.c.kind
+    return Counter(dict(db.rows(select(kind, func.count()).group_by(kind))))
+
+
+def pending_by_day(db: Database) -> Sequence[tuple[AlertKind, int, int]]:
+    """Each kind and day of opening, with the number of alerts that still show."""
+    by = open_alerts.c.kind, open_alerts.c.opened_on
+    pending = open_alerts.c.handling.in_(_PENDING)
+    return db.rows(select(*by, func.count()).where(pending).group_by(*by))
+
+
+def by_coach(db: Database, name: List) -> Counter[str]:
+    """The roster counts those who are still in the program."""
+    members = _members(name, None).order_by(None)
+    if name == "roster":
+        members = members.where(~participants.c.has_left)
+    coach = members.get_final_froms()[0].c.coach
+    return Counter(dict(db.rows(members.with_only_columns(coach, func.count()).group_by(coach))))
+
+
+def size(db: Database) -> int:
+    return int(db.value(select(func.count()).select_from(participants)))
+
+
+def statuses(db: Database) -> dict[str, int]:
+    status = participants.c.status
+    return dict(db.rows(select(status, func.count()).where(status.is_not(None)).group_by(status)))
+
+
+def coaches(db: Database) -> list[str]:
+    """All who have a participant, past or present; and UNASSIGNED, if anyone is."""
+    return db.column(select(participants.c.coach).distinct().order_by(participants.c.coach))
+
+
+def groups(db: Database, coach: str | None) -> list[str]:
+    group = participants.c.group
+    query = select(group).where(~participants.c.has_left, group.is_not(None))
+    return db.column(_of(coach, participants, query).distinct().order_by(group))
+
+
+def members(db: Database, group: str, coach: str | None, limit: int) -> list[str]:
+    """A group's people who are still in the program."""
+    query = select(participants.c.id).where(~participants.c.has_left, participants.c.group == group)
+    return db.column(_of(coach, participants, query).order_by(participants.c.id).limit(limit))
+
+
+def failing(db: Database, coach: str | None = None) -> dict[str, str]:
+    """Those for whom alerts cannot be worked out, with the cause."""
+    query = select(failures.c.participant_id, failures.c.cause).order_by(failures.c.participant_id)
+    if coach is not None:
+        theirs = participants.c.id == failures.c.participant_id, participants.c.coach == coach
+        query = query.where(*theirs)
+    return dict(db.rows(query))
+
+
+def words(text: str) -> list[str]:
+    """As a search compares them: without case or accents."""
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.findall(r"\w+", text.casefold())
+
+
+def _members(name: List, coach: str | None) -> Select[Any]:
+    if name == "roster":
+        roster = select(participants.c.id).order_by(participants.c.has_left, participants.c.id)
+        return _of(coach, participants, roster)
+    if name in ("worklist", "to_confirm"):
+        id = worklist.c.participant_id
+        listed = _of(coach, worklist, select(id)).order_by(worklist.c.rank.desc(), id)
+        return listed.where(worklist.c.to_confirm) if name == "to_confirm" else listed
+    id, kind, handling, day = open_alerts.c["participant_id", "kind", "handling", "opened_on"]
+    alerts = _of(coach, open_alerts, select(id))
+    if name == "snoozed":  # naming every kind lets it use the index
+        snoozed = alerts.where(kind.in_(KINDS), handling == "snoozed")
+        return snoozed.group_by(id).order_by(func.max(day).desc(), id)
+    if name == "unacknowledged":
+        return alerts.where(kind == SAFETY, handling == "new").order_by(day.desc(), id)
+    return alerts.where(kind == name, handling.in_(_PENDING)).order_by(day.desc(), id)
+
+
+def _of(coach: str | None, table: Table, query: Query) -> Query:
+    return query if coach is None else query.where(table.c.coach == coach)

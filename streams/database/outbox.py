@@ -1,0 +1,75 @@
+"""Messages that wait to be sent, in a queue for each destination."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import delete, func, select, update
+
+from streams.database.connection import Database
+from streams.database.tables import outbox
+
+# The queues that end in Kafka topics.
+ALERTS_QUEUE, REJECTED_QUEUE = "kafka-alerts", "kafka-rejected"
+
+
+class Message(NamedTuple):
+    """A newer message with the same key takes its place."""
+
+    queue: str
+    key: str
+    body: bytes
+    queued_at: float
+    participant_id: str | None = None  # whom it is about
+    attempts: int = 0  # how often it was claimed, this time included
+    reached: str = ""
+
+
+_MESSAGE = outbox.c[Message._fields]
+
+
+def enqueue(db: Database, messages: Sequence[Message]) -> None:
+    # A replaced message keeps its lease, so that it cannot overtake the one in flight.
+    db.put(outbox, [(*each, each.queued_at) for each in messages], replacing=["body"])
+
+
+def claim(db: Database, queue: str, now: float, lease: float, limit: int) -> list[Message]:
+    """Messages that are due, oldest first. Unless marked as sent, they are due again in `lease`."""
+    due = outbox.c.queue == queue, outbox.c.due <= now
+    keys = db.column(
+        select(outbox.c.key).where(*due).order_by(*outbox.c["due", "key"]).limit(limit)
+    )
+    if not keys:
+        return []
+    # Of two senders who saw the same messages, only the first still finds them due.
+    claiming = update(outbox).where(*due, db.among(outbox.c.key, keys))
+    claiming = claiming.values(due=now + lease, attempts=outbox.c.attempts + 1)
+    with db.writing():
+        claimed = {row.key: Message(*row) for row in db.rows(claiming.returning(*_MESSAGE))}
+    return [claimed[key] for key in keys if key in claimed]
+
+
+def sent(db: Database, messages: Sequence[Message]) -> None:
+    """Removes them from their queue. One that was replaced meanwhile falls due at once instead."""
+    bodies = {each.key: each.body for each in messages}
+    with db.writing():
+        removed = db.rows(delete(outbox).where(*_these(db, messages)).returning(*_MESSAGE))
+        enqueue(db, [Message(*row[:5]) for row in removed if row.body != bodies[row.key]])
+
+
+def postpone(db: Database, messages: Sequence[Message], until: float) -> None:
+    db.run(update(outbox).where(*_these(db, messages)).values(due=until))
+
+
+def note_reached(db: Database, messages: Sequence[Message], recipient: str) -> None:
+    reached = outbox.c.reached + f"{recipient} "
+    db.run(update(outbox).where(*_these(db, messages)).values(reached=reached))
+
+
+def backlogs(db: Database) -> dict[str, tuple[int, float]]:
+    """For each queue with any: how many messages wait, and when the oldest was queued."""
+    query = select(outbox.c.queue, func.count(), func.min(outbox.c.queued_at))
+    return {queue: (depth, at) for queue, depth, at in db.rows(query.group_by(outbox.c.queue))}
+
+
+def _these(db: Database, messages: Sequence[Message]) -> tuple[Any, Any]:
+    return outbox.c.queue == messages[0].queue, db.among(outbox.c.key, [m.key for m in messages])

@@ -1,0 +1,1 @@
+"""Takes batches through the monitor: from a feed, from files, at midnight, and in a replay."""

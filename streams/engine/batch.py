@@ -1,0 +1,46 @@
+"""What the engine is asked to do, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from streams.database.offsets import Advance
+from streams.database.outbox import Message
+from streams.database.schedule import Midnight
+from streams.events.schema import Event, Rejection
+from streams.monitor.actions import Action
+from streams.monitor.alerts import Transition
+from streams.monitor.history.add import Outcome
+from streams.monitor.participant import Participant
+
+
+@dataclass(frozen=True)
+class Batch:
+    events: Sequence[Event] = ()
+    ids: Sequence[str] = ()  # who else is judged
+    by: str | None = None
+    import_id: str | None = None
+    # For all events or for each: it came from a feed, which may be partway through someone's past.
+    fed: bool | Sequence[bool] = False
+    arrived: float | None = None  # when the first event reached the broker
+    # A coach's actions about each of `ids`, from their state as the commit will find it.
+    answer: Callable[[Participant], Sequence[Action]] | None = None
+    hands_over: bool = False  # destinations that cover a new coach are told of open alerts
+    lists_only: bool = False  # no rule runs, and every alert stays as it is
+    surveyed: bool = False  # stopped feeds are known, so no absence need wait for that
+
+    # Written in the same commit.
+    rejections: Sequence[Rejection] = ()
+    messages: Sequence[Message] = ()
+    advance: Advance | None = None
+    walked: tuple[Midnight, Midnight] | None = None
+
+    @property
+    def everyone(self) -> list[str]:
+        return list(dict.fromkeys([*[event.participant_id for event in self.events], *self.ids]))
+
+
+class Applied(NamedTuple):
+    outcomes: list[Outcome]  # one for each event, in their order
+    transitions: list[Transition]
+    waiting: list[str]  # those with an alert that waits

@@ -1,0 +1,120 @@
+"""Turns a step's result into its commit: log rows, list rows, waits and messages."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from streams.database.commit import Commit
+from streams.delivery.routes import Router
+from streams.engine.batch import Batch
+from streams.events.times import midnight
+from streams.monitor.actions import Action
+from streams.monitor.alerts import Transition
+from streams.monitor.header import UNKNOWN
+from streams.monitor.history.add import DUPLICATE, News
+from streams.monitor.history.log import Item, Listed
+from streams.monitor.participant import Participant, participants
+from streams.monitor.states import States
+from streams.monitor.step import Stepped, days_at
+from streams.state.people import Situation
+
+# A batch that is judged just before midnight may commit after the walk has passed its people.
+_NEAR_MIDNIGHT_SECONDS = 120
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Changes:
+    def __init__(
+        self, batch: Batch, situation: Situation, namespace: str, now: float, moment: float
+    ) -> None:
+        self._batch, self._now, self._moment = batch, now, moment
+        self._router = Router(situation.config, namespace, now)
+        self._items: defaultdict[int, list[Item]] = defaultdict(list)  # by place among the states
+        self._commit = Commit(situation.installation, now, has_events=bool(batch.events))
+
+    def answer(self, states: States, person: int, actions: Sequence[Action]) -> None:
+        if actions:
+            states.record(person, actions)
+            self._items[person] += actions
+
+    def commit_for(
+        self, before: States, news: News, stepped: Stepped, failure: str | None
+    ) -> Commit:
+        """It also moves the sequence numbers on, in the new headers."""
+        batch, commit, states = self._batch, self._commit, stepped.states
+        self._log_events(news, stepped)
+        self._log_alerts(before, stepped)
+        self._list(before, stepped, failure)
+        self._schedule(stepped)
+        self._number_rows(before, states)
+        commit.messages += batch.messages
+        commit.rejections, commit.advance, commit.walked = (
+            batch.rejections,
+            batch.advance,
+            batch.walked,
+        )
+        return commit
+
+    def _log_events(self, news: News, stepped: Stepped) -> None:
+        # An import's duplicates are kept too, so that the other import can be taken back.
+        added = stepped.added
+        logged = added.kept | added.restated | (news.imported & (added.outcome == DUPLICATE))
+        items = self._items
+        for person, event in zip(news.owner[logged].tolist(), news.where(logged), strict=True):
+            items[person].append(event)
+
+    def _log_alerts(self, before: States, stepped: Stepped) -> None:
+        if stepped.transitions:
+            place = dict(zip(before.ids, range(len(before)), strict=True))
+            for transition in stepped.transitions:
+                self._items[place[transition.participant_id]].append(transition.alert)
+                self._commit.messages += self._router.messages(transition)
+        for person in range(len(before) * self._batch.hands_over):
+            now, old_coach = Participant(stepped.states, person), before.details_of(person).coach
+            for alert in now.open_alerts:
+                news = Transition(now.id, alert, now.details.coach, now.simulated)
+                self._commit.messages += self._router.handover(news, old_coach)
+
+    def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
+        states, commit = stepped.states, self._commit
+        relisted = stepped.relisted | bool(failure)
+        for person in np.flatnonzero(relisted).tolist():
+            if self._items.get(person) or before.headers["seq"][person]:  # else there is nobody
+                commit.relisted.append(participant := Participant(states, person))
+                self._items[person] = self._items[person] or [Listed(participant.status)]
+        rank = states.headers["rank"]
+        moved = np.flatnonzero(~relisted & (rank == rank) & (rank != before.headers["rank"]))
+        commit.ranks = dict(
+            zip([states.ids[i] for i in moved.tolist()], rank[moved].tolist(), strict=True)
+        )
+        if failure:
+            commit.failures = {each.id: failure for each in commit.relisted}
+            commit.relisted = participants(states.copy()) if commit.relisted else []
+            states.headers["listing"] = UNKNOWN  # so the next step that succeeds lifts the flag
+
+    def _schedule(self, stepped: Stepped) -> None:
+        states, until = stepped.states, stepped.look_again
+        if self._batch.surveyed:
+            self._commit.waited = states.ids, self._moment
+        soon = days_at(self._now + _NEAR_MIDNIGHT_SECONDS, states) > stepped.day.today
+        for person in np.flatnonzero(soon & stepped.day.ongoing).tolist():
+            zone = states.headers["zone"][person].decode()
+            until[person] = min(until[person], midnight(int(stepped.day.today[person]) + 1, zone))
+        waiting = np.flatnonzero(until < np.inf).tolist()
+        self._commit.waits = {states.ids[person]: float(until[person]) for person in waiting}
+
+    def _number_rows(self, before: States, states: States) -> None:
+        ids, now, by, import_id = states.ids, self._now, self._batch.by, self._batch.import_id
+        appends = np.zeros(len(states), bool)
+        appends[list(self._items)] = True
+        states.headers["seq"] += appends
+        seq = states.headers["seq"].tolist()
+        backdated = (states.headers["backdated_at"] != before.headers["backdated_at"]).tolist()
+        self._commit.rows = [
+            (ids[i], seq[i], now, by, import_id, backdated[i], _encode(items).decode())
+            for i, items in self._items.items()
+        ]
+        self._commit.unchanged = {ids[i]: seq[i] for i in np.flatnonzero(~appends).tolist()}

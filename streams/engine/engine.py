@@ -1,0 +1,221 @@
+"""Every change to a participant comes this way. To follow an event, start at `Engine.draft`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from streams import metrics
+from streams.database import commit
+from streams.database.installation import Installation
+from streams.engine import failures, survey
+from streams.engine.batch import Applied, Batch
+from streams.engine.changes import Changes
+from streams.errors import Collision
+from streams.monitor.day import Day
+from streams.monitor.decide import Caution
+from streams.monitor.history.add import ERASED, OUTCOMES, News
+from streams.monitor.participant import Participant
+from streams.monitor.ragged import NONE, Ints
+from streams.monitor.rules.rule import Risk
+from streams.monitor.states import States
+from streams.monitor.step import Scorer, days_at, no_models, step
+from streams.state.embedded import Embedded
+from streams.state.packing import Write
+from streams.state.people import Loaded, People
+
+# A watermark older than this means that the workers are behind, and alerts wait.
+BEHIND_SECONDS = 60.0
+_MOST_PEOPLE, _MOST_BYTES = 4096, 24_000_000  # in one batch, and in its states
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    namespace: str = "weighpoint"
+    settle_seconds: float = 5
+    backfill_seconds: float = 900
+    failure_limit: int = 20
+    has_kafka: bool = False  # this process knows of a broker
+
+
+class Draft(NamedTuple):
+    """A batch that has been worked out, and not yet written."""
+
+    batch: Batch
+    applied: Applied
+    commit: commit.Commit
+    states: States
+    writes: list[Write]
+
+
+class Engine:
+    def __init__(self, people: People, options: Options) -> None:
+        self.people, self.db, self.options = people, people.db, options
+        self.room = _MOST_PEOPLE // 8  # how many people the next batch should have
+
+    def clock(self) -> float:
+        return self.people.clock()
+
+    def draft(
+        self,
+        batch: Batch,
+        *,
+        verify: bool = False,
+        after: Draft | None = None,
+        failure: str | None = None,
+    ) -> Draft:
+        """Loads the states, takes one step, and works out what has to be written.
+
+        It builds on the draft `after`, which is still being written. With a `failure`, it keeps
+        the events and runs no rule or model.
+        """
+        now, situation = self.clock(), self.people.situation()
+        config, (moment, caution) = (
+            situation.config,
+            self._caution(batch, situation.installation, now),
+        )
+        loaded = self.people.load(batch.everyone, situation, verify=verify)
+        if after:
+            _build_on(loaded, after)
+        news, places = _news(batch, loaded.states, now)
+
+        changes, states = (
+            Changes(batch, situation, self.options.namespace, now, moment),
+            loaded.states,
+        )
+        if batch.answer:
+            states = states.copy()
+            for person in np.flatnonzero(states.headers["seq"]).tolist():
+                changes.answer(states, person, batch.answer(Participant(states, person)))
+        score = no_models if failure else partial(_timed, config.models)
+        careful = None if failure or batch.lists_only else caution
+        stepped = step(states, news, moment, config.rules, score, careful)
+        to_commit = changes.commit_for(loaded.states, news, stepped, failure)
+
+        outcomes = np.full(len(batch.events), ERASED)
+        outcomes[places] = stepped.added.outcome
+        applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
+        if size := sum(map(len, states.entries)):
+            self.room = min(_MOST_PEOPLE, _MOST_BYTES * len(states) // size + 1)
+        writes = loaded.writes(stepped.states, situation.basis)
+        return Draft(batch, applied, to_commit, stepped.states, writes)
+
+    def write(self, draft: Draft) -> None:
+        """The commit first. If the process dies before the states follow, they are rebuilt."""
+        with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
+            number = commit.write(self.db, draft.commit)
+            self.people.save(draft.writes, draft.commit.seen.generation, number)
+
+    def apply(self, batch: Batch) -> Applied:
+        """Durable once it returns."""
+        began = self.clock()
+        applied = failures.apply_around(
+            batch, self._apply, self.db, self.options.failure_limit, began
+        )
+        return self._counted(batch, applied, began)
+
+    def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
+        """As `apply` on each in turn, but each is drafted while the one before is written."""
+        before: Draft | None = None
+        writing: Future[None] = Future()
+        with ThreadPoolExecutor(1, "writer") as writer:
+            for batch in chain(batches, [None]):
+                draft = None
+                if batch:
+                    with suppress(Exception):  # `apply` meets the same fault, and sees to it
+                        draft = self.draft(batch, after=before)
+                if before and writing.exception():
+                    draft = None  # it was built on what did not go in
+                    yield before.batch, self.apply(before.batch)
+                    before = None
+                if draft:
+                    writing = writer.submit(self.write, draft)
+                if before:
+                    yield (
+                        before.batch,
+                        self._counted(before.batch, before.applied, before.commit.now),
+                    )
+                if batch and not draft:
+                    yield batch, self.apply(batch)
+                before = draft
+
+    def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
+        """The time up to which every event has been read, and whether that is too long ago."""
+        if seen.read_to is None:
+            return now, False
+        return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
+
+    def _apply(self, batch: Batch, failure: str | None) -> Applied:
+        """After a collision it rebuilds the states that are stale. After two it keeps other writers
+        out, or a stream of small batches could hold a large one off for good."""
+        for attempt in range(_ATTEMPTS):
+            with suppress(Collision):
+                if attempt < 2:
+                    draft = self.draft(batch, verify=attempt > 0, failure=failure)
+                    self.write(draft)
+                    return draft.applied
+                with self.db.writing():
+                    self.db.keep_others_out()
+                    draft = self.draft(batch, verify=True, failure=failure)
+                    number = commit.write(self.db, draft.commit)
+                self.people.save(draft.writes, draft.commit.seen.generation, number)
+                return draft.applied
+        raise Collision
+
+    def _caution(self, batch: Batch, seen: Installation, now: float) -> tuple[float, Caution]:
+        """The moment as of which the batch is judged, and what its alerts have to wait for."""
+        moment, behind = self.watermark(seen, now)
+        # With no worker in sight, an import that knows of no Kafka judges its own people.
+        deserted = not self.options.has_kafka and (seen.worker_seen or 0) < now - BEHIND_SECONDS
+        if behind:
+            moment, behind = now, not (batch.import_id and deserted)
+        return moment, Caution(
+            settle_seconds=self.options.settle_seconds,
+            backfill_seconds=self.options.backfill_seconds,
+            stops=survey.stored(seen).stops,
+            unsurveyed_until=0 if batch.surveyed else now if batch.advance else moment,
+            behind_until=now * behind,
+        )
+
+    def _counted(self, batch: Batch, applied: Applied, began: float) -> Applied:
+        metrics.count_events(batch.events, applied.outcomes)
+        metrics.count_alerts(applied.transitions)
+        if batch.events:
+            arrived = batch.arrived or began
+            metrics.time_batch(began, arrived, self.clock(), len(applied.transitions))
+        return applied
+
+
+def _timed(score: Scorer, day: Day) -> Sequence[Risk]:
+    with metrics.MODEL_SECONDS.time():
+        return score(day)
+
+
+def _news(batch: Batch, states: States, now: float) -> tuple[News, Ints]:
+    """The events of those who have a state, and their places in the batch."""
+    place = dict(zip(states.ids, range(len(states)), strict=True)).get
+    owner = np.array([place(event.participant_id, NONE) for event in batch.events], np.int64)
+    places, events = np.flatnonzero(owner >= 0), batch.events
+    if len(places) < len(events):
+        events = [events[i] for i in places.tolist()]
+    fed = np.broadcast_to(np.array(batch.fed, bool), owner.shape)[places]
+    owner, size = owner[places], len(places)
+    fed_on = np.where(fed, days_at(now, states)[owner], NONE) if fed.any() else NONE
+    return News(
+        events, owner, np.full(size, now), np.full(size, bool(batch.import_id)), fed_on
+    ), places
+
+
+def _build_on(loaded: Loaded, draft: Draft) -> None:
+    """Someone who is in both batches starts from what the earlier made of them."""
+    earlier = dict(zip(draft.states.ids, range(len(draft.states)), strict=True))
+    shared = [(i, earlier[id]) for i, id in enumerate(loaded.states.ids) if id in earlier]
+    if shared:
+        here, there = np.array(shared).T
+        loaded.replace(here, draft.states.take(there), [draft.writes[i] for i in there.tolist()])

@@ -1,0 +1,119 @@
+"""Plays a history day by day through the monitor, in memory. Each day sees only its past."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from streams.events.schema import Appointment, Enrolled, Event
+from streams.events.times import stamp
+from streams.monitor.decide import Caution
+from streams.monitor.feeds import Census, Stop
+from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, News, Outcome
+from streams.monitor.participant import Participant, participants
+from streams.monitor.ragged import NEVER, NONE, Ints
+from streams.monitor.rules import Rules
+from streams.monitor.states import States
+from streams.monitor.step import Scorer, Stepped, step
+
+_BATCH = 8192
+
+
+class Replay:
+    def __init__(
+        self,
+        events: Iterable[Event],
+        rules: Rules,
+        score: Scorer,
+        last_day: int | None = None,
+        *,
+        alerts: bool = True,
+    ) -> None:
+        """Without `last_day`, it ends on the last day on which something happened."""
+        self.rules, self._score, self._alerts = rules, score, alerts
+        self.stops: list[Stop] = []  # feeds that had stopped by the end of the day last played
+        self.outcomes: Counter[Outcome] = Counter()
+        self.troubled: list[tuple[Event, Outcome]] = []  # conflicts and overflows
+
+        own: defaultdict[str, list[Event]] = defaultdict(list)
+        for event in events:
+            own[event.participant_id].append(event)
+        self.states = States.blank(sorted(own), rules.timezone)
+        self._seen = np.zeros(len(own), bool)
+
+        # For each day: whose events arrive, and the events.
+        self._arrivals: defaultdict[int, tuple[list[int], list[Event]]] = defaultdict(
+            lambda: ([], [])
+        )
+        happened = NONE
+        for person, id in enumerate(self.states.ids):
+            for day, event in _arrival_days(own[id], rules.timezone):
+                owners, arriving = self._arrivals[day]
+                owners.append(person)
+                arriving.append(event)
+                if day > happened and not _is_plan(event):
+                    happened = day
+        first_day = min(self._arrivals, default=NEVER)
+        if last_day is None:
+            last_day = max(happened, first_day) if self._arrivals else NONE
+        self.days = range(first_day, last_day + 1)
+
+    @property
+    def participants(self) -> dict[str, Participant]:
+        """Those who had an event by the day last played, in order of id."""
+        return {
+            each.id: each for each in participants(self.states.take(np.flatnonzero(self._seen)))
+        }
+
+    def play(self) -> Iterator[tuple[int, Ints, Stepped]]:
+        """Yields each batch as judged at the end of its day, with its places in `states`."""
+        ongoing = np.zeros(len(self.states), bool)
+        for day in self.days:
+            owners, events = self._arrivals.pop(day, ([], []))
+            owner = np.array(owners, np.int64)
+            ongoing[owner] = self._seen[owner] = True
+            due, census = np.flatnonzero(ongoing), Census(day + 1, self.rules)
+            for who in (due[first : first + _BATCH] for first in range(0, len(due), _BATCH)):
+                theirs = slice(*owner.searchsorted([who[0], who[-1] + 1]))
+                stepped = self._step(day, who, events[theirs], who.searchsorted(owner[theirs]))
+                ongoing[who] = stepped.day.ongoing
+                if self._alerts:
+                    census.add(stepped.states)
+                yield day, who, stepped
+            self.stops = census.stops()
+
+    def _step(self, day: int, who: Ints, events: list[Event], owner: Ints) -> Stepped:
+        noon = (day + 0.5) * 86_400  # only the days between two such moments matter
+        news = News(events, owner, np.full(len(owner), noon), owner >= 0)
+        caution = Caution(stops=self.stops) if self._alerts else None
+        stepped = step(
+            self.states.take(who), news, noon, self.rules, self._score, caution, end_of=day
+        )
+        self.states.put(who, stepped.states)
+
+        outcome = stepped.added.outcome
+        self.outcomes.update(OUTCOMES[outcome].tolist())
+        for i in np.flatnonzero((outcome == CONFLICT) | (outcome == OVERFLOW)).tolist():
+            self.troubled.append((events[i], OUTCOMES[outcome[i]]))
+        return stepped
+
+
+def _is_plan(event: Event) -> bool:
+    if isinstance(event, Enrolled):
+        return event.details_only  # dated when it was read, for want of a date
+    return isinstance(event, Appointment) and event.status in ("scheduled", "cancelled")
+
+
+def _arrival_days(events: list[Event], program_zone: str) -> Iterator[tuple[int, Event]]:
+    """The day on which each of one person's events would have been known."""
+    enrolments = [
+        (stamp(e.time), e.timezone) for e in events if isinstance(e, Enrolled) and e.timezone
+    ]
+    own_zone = max(enrolments)[1] if enrolments else None
+    days = [stamp(e.time).day(own_zone or e.timezone or program_zone) for e in events]
+    visits = sorted({d for d, e in zip(days, events, strict=True) if isinstance(e, Appointment)})
+    previous_visit = dict(zip(visits, [min(days), *visits], strict=False))
+    for day, event in zip(days, events, strict=True):
+        # A booking carries the day of the visit. It is taken as made at the visit before.
+        booking = isinstance(event, Appointment) and event.status == "scheduled"
+        yield (previous_visit[day] if booking else day), event

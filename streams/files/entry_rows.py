@@ -1,0 +1,241 @@
+"""Tables with a row for each weigh-in or appointment."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from streams.events.parse import BadEvent
+from streams.events.schema import CLINIC, Event, Unit
+from streams.events.sheets import NOT_WEIGHED
+from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
+from streams.files.cells import (
+    POUNDS_A_STONE,
+    in_pounds,
+    is_blank,
+    read_minutes,
+    read_number,
+    read_weight,
+)
+from streams.files.dates import OrderSurvey, date_within, read_time
+from streams.files.header import ATTENDANCE_ROLES, read_header
+from streams.files.layouts import PART_NAMES, PLAIN
+from streams.files.options import Unclear
+from streams.files.rows import TERM, Item, Table, second_table
+from streams.files.units import UnitSurvey
+
+_QUALIFIER = re.compile(r" - | ?[(:]")  # as in "Cancelled - patient" and "No show (charged)"
+_ROWS_COMPARED = 100_000
+_DETAILS = (*TERM, "coach", "group")
+
+
+def survey(table: Table, dates: OrderSurvey) -> None:
+    """The first pass, for all that must be decided for a whole column."""
+    header = table.header
+    dated = [header.at[role] for role in ("date", *TERM) if role in header.at]
+    columns = [(column.at, column.unit or table.unit) for column in header.weights]
+    in_doubt = [(at, unit) for at, unit in columns if unit in (None, "st")]
+    units = UnitSurvey()
+    unowned = table.grid.sheet and "participant_id" not in header.at
+    named = table.options.participant and (header.layout.household or header.vague_ids)
+    names: Counter[str] = Counter()
+    # Beside weights, Status may be about the record ("final") or the person ("active").
+    status_in_doubt = bool(header.weights) and "status" in header.at
+    status = ""
+    for _, cells in table.rows():
+        if status_in_doubt and (cell := table.cell(cells, "status")):
+            status = cell
+            status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
+        dates.add([cells[at] for at in dated])
+        for at, unit in in_doubt:
+            units.add(cells[at], unit, bool(table.cell(cells, "unit")))
+        if unowned and date_within(day := table.cell(cells, "date")):
+            table.unowned_dates.add(day)
+        if named:
+            with suppress(BadEvent):
+                names[table.who(cells)] += 1
+    units.check()
+    if status_in_doubt and status:
+        heading = header.cells[header.at.pop("status")]
+        table.found.notes.append(f"{heading} is not read: {status[:40]!r} is no attendance.")
+    if names and (who := table.options.participant):
+        _settle_owner(table, names, who)
+    _refuse_row_numbers(table)
+
+
+def _refuse_row_numbers(table: Table) -> None:
+    """A database's ID column counts its records, and would make a new person of each."""
+    header = table.header
+    at = header.name_column
+    if at is None or not header.vague_ids or squeeze(header.cells[at]) in PART_NAMES:
+        return
+    names: dict[str, str] = {}
+    for _, cells in islice(table.rows(), _ROWS_COMPARED):
+        if (id := table.cell(cells, "participant_id")) in names:
+            return
+        names[id] = cells[at] or id
+    if len(names) > 2 and len({*names.values()}) <= len(names) * 2 / 3:
+        raise Unclear(
+            f"{header.cells[header.at['participant_id']]} differs in every row while "
+            f"{header.cells[at]} repeats. Say which is the participant_id under [columns] in "
+            "weighpoint.toml.",
+            "columns",
+        )
+
+
+def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
+    """--participant renames a file's one person, or picks one of a household. It merges none."""
+    header = table.header
+    numbers_rows = all(count == 1 and name.isdecimal() for name, count in names.items())
+    if len(names) <= 1 or numbers_rows:
+        del header.at["participant_id"]
+    elif header.layout.household:
+        if who not in names:
+            raise Unclear(
+                f"it has the weights of {', '.join(sorted(names))[:200]}. Give one of them as "
+                "--participant, or leave that out to load each under their name.",
+                "participant",
+            )
+        table.only = who
+
+
+def read(table: Table) -> Iterator[Item]:
+    found, at = table.found, table.header.at
+    has_details = any(role in at for role in _DETAILS)
+    first_with: dict[tuple[str, ...], tuple[str, int, list[str]]] = {}
+    for number, cells in table.rows():
+        found.rows += 1
+        try:
+            table.check(cells)
+            who = table.who(cells)
+            if table.only not in (None, who):
+                found.skipped += 1
+                continue
+            time = time_in(table, cells)
+            fields = _common(table, cells)
+        except BadEvent as error:
+            table.check_title(number, cells)
+            other = read_header(number, cells, table.options)
+            if table.is_summary(cells):
+                found.skipped += 1
+            elif other.kind == "entries" or {"participant_id", "enrolled_on"} <= other.at.keys():
+                raise second_table(number) from None
+            else:
+                yield table.rejection(number, error)
+            continue
+        yield from _entries(table, number, cells, who, time, fields)
+        if has_details and any(details := [table.cell(cells, role) for role in _DETAILS]):
+            key, row = (who, *details), (time, number, cells)
+            first_with[key] = min(first_with.get(key, row), row)
+    for time, number, cells in first_with.values():
+        try:
+            yield table.enrolment(cells, time)
+        except BadEvent as error:
+            yield table.rejection(number, error)
+
+
+def time_in(table: Table, cells: list[str]) -> str:
+    header = table.header
+    if not (cell := cells[header.at["date"]]):
+        raise BadEvent("the date is empty")
+    time = read_time(cell, table.order, table.cell(cells, "time"))
+    in_utc = header.in_utc and "T" in time and not any(sign in time[10:] for sign in "Z+-")
+    return f"{time}Z" if in_utc else time
+
+
+def weight_in(table: Table, cells: list[str]) -> tuple[float, Unit] | None:
+    stated = None
+    if word := table.cell(cells, "unit"):
+        stated = UNITS.get(word) or UNITS.get(squeeze(word))
+    amounts = []
+    for at, unit, with_pounds in table.header.weights:
+        if is_blank(cells[at]):
+            continue
+        if word and not (stated or unit):
+            raise BadEvent(f"unit {word[:40]!r} is not kg, lb, st or g")
+        if stated and unit and stated != unit and len(table.header.weights) == 1:
+            raise BadEvent(f"the unit is {word}, but the column is headed {table.header.cells[at]}")
+        amounts.append(read_weight(cells[at], unit or stated or table.unit, with_pounds))
+    if len(amounts) > 1:
+        by_unit = {unit: weight for weight, unit in amounts}
+        # Pounds beside stones are either the remainder, or the whole weight once more.
+        if "st" in by_unit and "lb" in by_unit and by_unit["lb"] < 4 * POUNDS_A_STONE:
+            return in_pounds(by_unit["st"], by_unit["lb"])
+        amounts.sort(key=lambda amount: amount[1] == "st")
+    return amounts[0] if amounts and amounts[0][0] != table.header.layout.missing else None
+
+
+def minutes_in(table: Table, cells: list[str]) -> float | None:
+    minutes = read_minutes(cell) if (cell := table.cell(cells, "activity_minutes")) else None
+    return None if minutes == table.header.layout.missing else minutes
+
+
+def _common(table: Table, cells: list[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for role in ("source", "timezone", "event_id", "revision"):
+        if role in table.header.at and (cell := table.cell(cells, role)):
+            fields[role] = int(read_number(cell, role)) if role == "revision" else cell
+    if fields.get("source", "").lower() == CLINIC:
+        fields["source"] = CLINIC
+    return fields
+
+
+def _entries(
+    table: Table, number: int, cells: list[str], who: str, time: str, fields: dict[str, Any]
+) -> list[Item]:
+    """A bad weight does not cost the row its attendance, nor the other way round."""
+    events: list[Event] = []
+    faults = []
+    try:
+        if amount := weight_in(table, cells):
+            weight, unit = amount
+            events.append(table.event("weigh_in", who, time, weight=weight, unit=unit, **fields))
+    except BadEvent as error:
+        faults.append(str(error))
+    try:
+        if status := _status(table, cells):
+            if table.header.weights and "event_id" in fields:
+                fields = fields | {"event_id": f"{fields['event_id']}/visit"}
+            fields = fields | {"status": status, "activity_minutes": minutes_in(table, cells)}
+            if table.header.weights and not (events or faults) and status != "attended":
+                fields["sheet"] = (NOT_WEIGHED,)
+            events.append(table.event("appointment", who, time, **fields))
+    except BadEvent as error:
+        faults.append(str(error))
+    if not events and not faults:
+        # Scales write body fat or blood pressure on rows of their own.
+        is_export = table.header.layout is not PLAIN
+        if is_export or (
+            table.header.weights and any(cells[at][:1].isdigit() for at in table.header.others)
+        ):
+            table.found.skipped += 1
+        else:
+            faults.append("the row has no weight or status")
+    if faults:
+        return [*events, table.rejection(number, BadEvent("; ".join(dict.fromkeys(faults))))]
+    return [*events]
+
+
+def _status(table: Table, cells: list[str]) -> str | None:
+    header = table.header
+    for role in ATTENDANCE_ROLES:
+        if role not in header.at or not (cell := table.cell(cells, role)):
+            continue
+        answer = ANSWERS.get(cell.lower())
+        if role == "cancelled":
+            if (answer or ATTENDANCE.get(squeeze(cell)) == role) and header.has_attendance:
+                return role
+            continue
+        if status := ATTENDANCE.get(cell) or ATTENDANCE.get(squeeze(cell)):
+            return status
+        said = {ATTENDANCE.get(squeeze(part)) for part in _QUALIFIER.split(cell)} - {None}
+        if said in ({"missed"}, {"cancelled"}):
+            return said.pop()
+        # Yes or 1 answers "Attended" and "No show", but says nothing under "Status".
+        asks = role != "status" or squeeze(header.cells[header.at[role]]) == "attendance"
+        if asks and answer is not None:
+            return "attended" if answer == (role != "missed") else "missed"
+        raise BadEvent(f"status {cell[:40]!r} is not scheduled, attended, missed or cancelled")
+    return None

@@ -1,0 +1,217 @@
+"""A table's header: what each column holds."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from streams.errors import Unreadable
+from streams.events.schema import KG_PER, Unit
+from streams.events.words import UNITS, squeeze
+from streams.files.dates import date_within
+from streams.files.layouts import (
+    GIVEN_NAMES,
+    LAYOUTS,
+    PLAIN,
+    ROLES,
+    SURNAMES,
+    VAGUE_IDS,
+    WEIGHTS,
+    Layout,
+)
+from streams.files.options import DateOrder, ReadOptions, Unclear
+from streams.files.titles import is_other_measure, names_other_measure, stated_unit
+
+Kind = Literal["entries", "participants", "register"]
+ATTENDANCE_ROLES = ("cancelled", "status", "attended", "missed")  # the first to tell decides
+MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), "ignore")
+
+_TIERS = {
+    role: {name: tier for tier, names in enumerate(tiers) for name in names.split()}
+    for role, tiers in ROLES.items()
+}
+_UNIT = "|".join(sorted(UNITS, key=len, reverse=True))
+_WEIGHT = re.compile(
+    rf"(?:{WEIGHTS.replace(' ', '|')})?(?:in)?"
+    rf"(?:(?P<both>st(?:ones?)?(?:and|plus)?(?:lbs?|pounds))|(?P<unit>{_UNIT}))?"
+)
+_BRACKETS = re.compile(r"[(\[][^(\[]*[)\]]")
+_SIGNS = str.maketrans({"#": "no", "%": "percent", "+": "plus"})  # "Weight %" is not "Weight"
+
+
+class WeightColumn(NamedTuple):
+    at: int
+    unit: Unit | None
+    with_pounds: bool = False
+
+
+@dataclass
+class Header:
+    number: int  # of its row
+    cells: list[str]
+    layout: Layout = PLAIN
+    at: dict[str, int] = field(default_factory=dict)  # each role's column
+    weights: list[WeightColumn] = field(default_factory=list)
+    meetings: dict[int, str] = field(default_factory=dict)  # columns headed by a date
+    units: dict[int, Unit] = field(default_factory=dict)  # of meetings that state their own
+    pounds: set[int] = field(default_factory=set)  # meetings in stones, with a column beside them
+    labelled: bool = False  # the next row says which column under each date is the weight
+    others: dict[int, str] = field(default_factory=dict)
+    rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
+    surname: int | None = None  # completes a first name that stands for an id
+    stated_unit: Unit | None = None  # by a title above it
+
+    @property
+    def kind(self) -> Kind | None:
+        has = self.at.keys()
+        if "date" in has and (self.weights or self.has_attendance):
+            return "entries"
+        if self.meetings and "participant_id" in has:
+            return "register"
+        return "participants" if has & {"enrolled_on", "starts_on"} else None
+
+    @property
+    def has_attendance(self) -> bool:
+        return any(role in self.at for role in ATTENDANCE_ROLES[1:])
+
+    @property
+    def name_column(self) -> int | None:
+        """The participant's name, where another column is taken as their id."""
+        ids = _TIERS["participant_id"]
+        return next((at for at, heading in self.others.items() if _key(heading) in ids), None)
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        """As its layout has it, or a heading such as `Date (dd/mm/yyyy)`."""
+        text = squeeze(" ".join(self.cells))
+        if ("ddmmyy" in text) != ("mmddyy" in text):
+            return "dmy" if "ddmmyy" in text else "mdy"
+        return self.layout.date_order
+
+    @property
+    def vague_ids(self) -> bool:
+        at = self.at.get("participant_id")
+        return at is not None and _key(self.cells[at]) in VAGUE_IDS
+
+    @cached_property
+    def in_utc(self) -> bool:
+        headings = (self.cells[self.at[role]] for role in ("date", "time") if role in self.at)
+        return any(re.search(r"\b(utc|gmt)\b(?![+-])", each.lower()) for each in headings)
+
+    def check(self, options: ReadOptions) -> None:
+        if any("\0" in cell for cell in self.cells):
+            raise Unclear(
+                "it looks like UTF-16. Give --encoding utf-16-le or utf-16-be.", "encoding"
+            )
+        unused = ("weight", "date", "time", "status") if self.kind != "entries" else ()
+        for role, one, other in self.rivals:
+            if role not in unused:
+                raise Unclear(
+                    f"columns {one + 1} ({self.cells[one]}) and {other + 1} ({self.cells[other]}) "
+                    f"could both be the {role}. Rename one, or say which under [columns] in "
+                    "weighpoint.toml.",
+                    "columns",
+                )
+        people = (self.at.get("participant_id"), self.name_column)
+        if self.kind == "register" and any(
+            at and min(self.meetings) < at < max(self.meetings) for at in people
+        ):
+            raise Unreadable("two tables stand side by side. Give each a file or sheet of its own.")
+        if "participant_id" not in self.at and not options.participant:
+            raise Unclear(
+                "it has no participant_id column. If it is one person's, give --participant.",
+                "participant",
+            )
+
+
+def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
+    keys = [_key(cell) for cell in cells]
+    layout = next((each for each in LAYOUTS if _fits(each, cells, keys)), PLAIN)
+    mapping = {**layout.columns, **_mapping(options.columns)}
+    header = Header(number, cells, layout)
+    mapped = {index: mapping[key] for index, key in enumerate(keys) if key in mapping}
+    free = {index: key for index, key in enumerate(keys) if key and index not in mapped}
+
+    bare = {index: _key(_BRACKETS.sub("", cells[index])) for index in free}
+    for role, tiers in _TIERS.items():
+        claims = [(-1, index) for index, given in mapped.items() if given == role]
+        claims += [(tiers[bare[index]], index) for index in free if bare[index] in tiers]
+        if claims := sorted(claims):
+            header.at[role] = claims[0][1]
+            free.pop(claims[0][1], None)
+            if len(claims) > 1 and claims[0][0] == claims[1][0]:
+                header.rivals.append((role, claims[0][1], claims[1][1]))
+    _find_weights(header, mapped, free)
+    if bare.get(header.at.get("participant_id", -1)) in GIVEN_NAMES:
+        header.surname = next((index for index, key in free.items() if key in SURNAMES), None)
+
+    dated = {index: day for index in free if (day := date_within(cells[index]))}
+    # Beside "Weight 6 Jan 2026" may stand "Minutes 6 Jan 2026".
+    repeats = Counter(dated.values())
+    header.meetings = {
+        at: day
+        for at, day in dated.items()
+        if not is_other_measure(cells[at].replace(day, ""))
+        and not (repeats[day] > 1 and names_other_measure(cells[at]))
+    }
+    header.units = {at: unit for at in header.meetings if (unit := stated_unit(cells[at]))}
+    if len(header.meetings) > 1 and (not cells[0] or keys[0] in ("date", "dates")):
+        header.at.setdefault("participant_id", 0)
+    header.others = {i: cells[i] for i in free if i not in header.meetings}
+    if header.kind == "entries":
+        for column in header.weights:
+            header.others.pop(column.at, None)
+    return header
+
+
+def weight_column(at: int, heading: str) -> WeightColumn | None:
+    """Of a heading such as `Weight`, `Weight (kg)` or `lb`."""
+    match = _WEIGHT.fullmatch(_key(heading))
+    if not (match and match[0]):
+        return None
+    return WeightColumn(
+        at, "st" if match["both"] else UNITS.get(match["unit"]), bool(match["both"])
+    )
+
+
+def _find_weights(header: Header, mapped: Mapping[int, str], free: Mapping[int, str]) -> None:
+    columns = [column for at in free if (column := weight_column(at, header.cells[at]))]
+    named = [column for column in columns if free[column.at].startswith(tuple(WEIGHTS.split()))]
+    units_only = [column for column in columns if column.unit and column not in named]
+    chosen = []
+    for index, role in mapped.items():
+        if role.startswith("weight"):
+            in_heading = re.search(rf"[ (_\[]({_UNIT})\W*$", header.cells[index].lower())
+            word = role.partition("_")[2] or (in_heading[1] if in_heading else "")
+            chosen.append(WeightColumn(index, UNITS.get(word)))
+    after_stones = {column.at + 1 for column in named if column.unit == "st"}
+    named += [column for column in units_only if column.unit == "lb" and column.at in after_stones]
+    header.weights = chosen or named or units_only
+    by_unit: dict[Unit | None, int] = {}
+    for column in header.weights:
+        if (first := by_unit.setdefault(column.unit, column.at)) != column.at:
+            header.rivals.append(("weight", first, column.at))
+
+
+def _key(heading: str) -> str:
+    return squeeze(heading[:200].translate(_SIGNS))
+
+
+def _fits(layout: Layout, cells: list[str], keys: list[str]) -> bool:
+    marked = all(any(key.startswith(mark) for key in keys) for mark in layout.marks.split())
+    if layout.personal and any(key in _TIERS["participant_id"] and key != "id" for key in keys):
+        return False
+    return marked and {*layout.spelled.split()} <= {*cells}
+
+
+def _mapping(columns: Mapping[str, str]) -> dict[str, str]:
+    """Either side of the setting may be the heading: `Mass = "weight"` or `weight = "Mass"`."""
+    mapping = {}
+    for left, right in columns.items():
+        heading, role = (left, right) if right in MAPPABLE else (right, left)
+        if role not in MAPPABLE:
+            raise Unreadable(f"[columns] has {left} = {right}. Use one of {', '.join(MAPPABLE)}.")
+        mapping[_key(heading)] = role
+    return mapping

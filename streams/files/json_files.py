@@ -1,0 +1,114 @@
+"""Files of JSON: lines of any size, one document, or Fitbit's export."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import msgspec
+from msgspec import Struct
+
+from streams.errors import Unreadable
+from streams.events import messages
+from streams.events.fhir import Patient
+from streams.events.messages import MAX_MESSAGE_BYTES
+from streams.events.parse import BadEvent, Parser
+from streams.events.schema import Event, Rejection
+from streams.files.dates import read_time
+from streams.files.grids import Opener, lines_of, text_of
+from streams.files.options import Found, ReadOptions, Unclear
+from streams.files.units import NO_UNIT
+
+_FIRST_LINES = 20
+
+
+class _FitbitLog(Struct):
+    weight: float
+    date: str
+    time: str = ""
+
+
+def read(
+    opener: Opener, name: str, encoding: str, options: ReadOptions, parser: Parser
+) -> Iterator[Found | Event | Patient | Rejection]:
+    # Bytes that are not text pass through, so that they cost only their own line.
+    with text_of(opener, encoding, "surrogateescape") as text:
+        lines = (
+            each.encode(errors="surrogateescape") for each in lines_of(text, MAX_MESSAGE_BYTES)
+        )
+        first = list(islice(lines, _FIRST_LINES))
+        filled = [line for line in first if line.strip()]
+        start = b"".join(first)[:10_000]
+        items: Iterable[tuple[int, messages.Item]]
+        if (
+            len(filled) == 1
+            and filled[0] is first[0]
+            and len(first) < _FIRST_LINES
+            and (messages.is_json(first[0]))
+        ):
+            whole = first[0]
+        elif filled and messages.spans_lines(filled) and not _cut_lines(name, filled):
+            whole = _document(chain(first, lines))
+        else:
+            whole = None
+        if whole and b'"logId"' in start and b'"participant_id"' not in start:
+            yield from _fitbit(whole, name, options, parser)
+            return
+        items = (
+            messages.document(whole, parser)
+            if whole
+            else messages.lines(chain(first, lines), parser)
+        )
+        found = Found(name, "FHIR R4" if b'"resourceType"' in start else "JSON events")
+        yield found
+        last = 0
+        for row, item in items:
+            found.rows += row != last
+            last = row
+            if item is None:
+                found.skipped += 1
+            elif isinstance(item, messages.Bad):
+                yield Rejection(name, row, item.reason)
+            elif options.timezone and not isinstance(item, Patient) and not item.timezone:
+                yield msgspec.structs.replace(item, timezone=options.timezone)
+            else:
+                yield item
+
+
+def _cut_lines(name: str, first_lines: list[bytes]) -> bool:
+    """A file that is named as lines stays lines, even if its first ones are all damaged."""
+    opening = first_lines[0].strip()
+    return name.lower().endswith((".jsonl", ".ndjson")) and opening not in (b"{", b"[")
+
+
+def _document(lines: Iterable[bytes]) -> bytes:
+    whole = bytearray()
+    for line in lines:
+        whole += line
+        if len(whole) > MAX_MESSAGE_BYTES:
+            raise Unreadable(
+                f"one JSON document may have {MAX_MESSAGE_BYTES:,} bytes. JSON lines have no limit."
+            )
+    try:
+        msgspec.json.decode(whole, type=msgspec.Raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Unreadable(f"it is not valid JSON: {error}") from None
+    return bytes(whole)
+
+
+def _fitbit(
+    document: bytes, name: str, options: ReadOptions, parser: Parser
+) -> Iterator[Found | Event | Rejection]:
+    who = options.owner()
+    if not options.unit:
+        raise Unclear(NO_UNIT, "unit")
+    try:
+        logs = msgspec.json.decode(document, type=list[msgspec.Raw])
+    except msgspec.MsgspecError as error:
+        raise Unreadable(f"it is not Fitbit's array of weights: {error}") from None
+    yield Found(name, "Fitbit export", date_order="mdy", rows=len(logs), is_table=True)
+    for row, text in enumerate(logs, start=1):
+        try:
+            log = msgspec.json.decode(text, type=_FitbitLog, strict=False)
+            time = read_time(log.date, "mdy", log.time)
+            yield parser.weigh_in(who, time, log.weight, options.unit, options.timezone)
+        except (BadEvent, msgspec.MsgspecError, UnicodeError) as error:
+            yield Rejection(name, row, str(error).replace("$.", ""))

@@ -1,0 +1,57 @@
+"""Every private name of Faust that Weighpoint uses. tests/kafka/test_internals.py pins them."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+log = logging.getLogger(__name__)
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    logger = driver.logger
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> Any:
+        # Faust has no setting for it, and would apply the events of aborted transactions.
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"
+        return consumer
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        # Faust crashes when a commit fails. Here it is harmless: the database has the offsets.
+        own = {
+            TopicPartition(*place): offsets[place] for place in offsets.keys() & self.assignment()
+        }
+        try:
+            await self._ensure_consumer().commit(own)
+        except KafkaError as error:
+            log.warning("Kafka took no commit (%s). Nothing is lost.", type(error).__name__)
+            return False
+        return True
+
+
+class _Consumer(driver.Consumer):
+    """Faust would take the offsets inside a folded fetch for gaps, and stop committing. Its one
+    agent acknowledges in order, so all before the highest acknowledged offset is done."""
+
+    logger = driver.logger
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _new_offset(self, tp: TP) -> int | None:
+        highest = max(self._acked[tp], default=None)
+        self._acked[tp].clear()
+        self._acked_index[tp].clear()
+        return None if highest is None else highest + 1
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        pass
+
+
+class Transport(driver.Transport):
+    Consumer = _Consumer

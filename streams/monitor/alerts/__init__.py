@@ -1,1 +1,0 @@
-"""One small function a rule; `decide` lists them and keeps the alerts in step."""

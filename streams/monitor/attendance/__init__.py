@@ -1,0 +1,1 @@
+"""When someone was seen, when they are expected, and their habit."""

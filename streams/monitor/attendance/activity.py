@@ -1,0 +1,155 @@
+"""When each person was last seen, when they are expected, and so their status."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Final, Literal, Protocol, get_args
+
+import numpy as np
+
+from streams.monitor.attendance.calendar import Calendar, calendar_of
+from streams.monitor.history.entries import ATTENDED, MISSED, SCHEDULED
+from streams.monitor.history.records import Readings, Visits
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, first_match
+from streams.monitor.settings import Settings
+
+Status = Literal["exited", "paused", "dropped_out", "completed", "lapsed", "active"]
+STATUSES: Final[tuple[Status, ...]] = get_args(Status)
+
+
+class Columns(Protocol):
+    def __getitem__(self, name: str, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Activity:
+    today: Ints
+    rules: Settings
+    days: Series  # with an accepted weigh-in or an attended appointment
+    attended: Series
+    missed: Series  # up to today, and since the last pause
+    start: Ints
+    end: Ints
+    exited_on: Ints
+    paused_until: Ints
+    since: Ints  # the day from which absence counts
+    expected_gap: Floats
+    horizon: Floats
+    at_home: Bools
+    next_visit: Ints  # a booking that the person is not absent before, or NONE
+    excused_to: Ints  # the last booking that excuses their absence, or NONE
+    due: Ints  # the first contact expected after `since`; a dropout dates from it
+    lapses_on: Ints
+    drops_on: Ints
+    holds_until: Ints  # the first day on which any of this differs though nothing new has come
+
+    @cached_property
+    def status(self) -> Ints:
+        return status_on(vars(self), self.today, self.rules)
+
+    def has_status(self, *statuses: Status) -> Bools:
+        return among(statuses)[self.status]
+
+    @cached_property
+    def missed_in_a_row(self) -> Ints:
+        return self.missed.end - self.missed.after(self.attended.last_day)
+
+
+@cache
+def among(statuses: tuple[Status, ...]) -> Bools:
+    """Index it with statuses, to learn which are among these."""
+    return np.array([status in statuses for status in STATUSES])
+
+
+def status_on(known: Columns, today: Ints, rules: Settings) -> Ints:
+    """As an index into STATUSES."""
+    judged, end, excused_to = today - rules.entry_lag_days, known["end"], known["excused_to"]
+    lapses_on, drops_on = known["lapses_on"], known["drops_on"]
+    left_early = (lapses_on <= end) & (excused_to <= end)
+    return first_match(
+        known["exited_on"] <= today,
+        known["paused_until"] >= today,
+        (judged >= drops_on) & (drops_on <= end) | (judged > end) & left_early,
+        (today > end) & ~left_early,
+        (judged >= lapses_on) & (judged > excused_to),
+    )
+
+
+def follow(
+    episodes: Columns,
+    readings: Readings,
+    weighed: Series,
+    visits: Visits,
+    today: Ints,
+    rules: Settings,
+) -> Activity:
+    calendar, start, paused_until = calendar_of(rules), episodes["start"], episodes["paused_until"]
+    attended, missed = visits.having(ATTENDED), visits.having(MISSED)
+    next_miss = missed.pick(missed.day, missed.after(today), NEVER)
+    missed = missed.where(
+        (missed.day > paused_until[missed.owner])
+        & (missed.day <= today[missed.owner])
+        & ~calendar.is_closed(missed.day)
+    )
+    days = weighed.union(attended)
+    since = np.maximum(np.maximum(days.last_day, start), episodes["resumed_on"])
+    gap = expected_gap(days, days.end, start, since, rules)
+    horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
+
+    home = readings.accepted & ~readings.staff & ~attended.has(readings.days)
+    at_home = readings.days.last_day_where(home) > np.maximum(days.last_day - rules.home_days, NONE)
+
+    # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
+    # sessions booked ahead would hide someone who left in the first month.
+    booked, unanswered = visits.having(SCHEDULED), missed.after(since)
+    ahead = booked.after(since)
+    first_booked = booked.pick(booked.day, ahead, NEVER)
+    chances = (rules.missed_in_a_row - (missed.end - unanswered)) * ~at_home
+    last = np.minimum(ahead + chances, booked.end) - 1
+    excused_to = np.where(last >= ahead, booked.pick(booked.day, last, NONE), NONE)
+    upcoming = booked.pick(booked.day, booked.after(np.maximum(today - 1, since)), NEVER)
+
+    first_miss = missed.pick(missed.day, unanswered, NEVER)
+    by_habit = calendar.advance(since, np.ceil(gap).astype(np.int64))
+    by_visit = np.minimum(first_miss, first_booked)
+    due = np.where(at_home | (by_visit == NEVER), np.minimum(by_habit, first_miss), by_visit)
+    return Activity(
+        *(today, rules, days, attended, missed),
+        *(start, episodes["end"], episodes["exited_on"], paused_until),
+        since=since,
+        expected_gap=gap,
+        horizon=horizon,
+        at_home=at_home,
+        next_visit=np.minimum(upcoming, excused_to),
+        excused_to=excused_to,
+        due=due,
+        lapses_on=calendar.advance(since, np.ceil(horizon).astype(np.int64)),
+        drops_on=calendar.advance(due, rules.dropout_days + 1),
+        holds_until=np.minimum(next_miss, upcoming + 1),
+    )
+
+
+def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Settings) -> Floats:
+    """From each person's active days before the position `end`, raised to the preset's."""
+    calendar = calendar_of(rules)
+    # The weekly phase goes by when the next session was due, so a silence that began in it
+    # is not forgiven when the calendar moves on to monthly sessions.
+    since = np.maximum(days.pick(days.day, end - 1, NONE), since)
+    in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
+    least = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
+    return np.maximum(_own_gap(days, end, calendar, rules), least)
+
+
+def _own_gap(days: Series, end: Ints, calendar: Calendar, rules: Settings) -> Floats:
+    """The median of the latest gaps between active days."""
+    known = np.minimum(np.maximum(end - days.start - 1, 0), rules.recent_gaps)
+    if not len(days.day):
+        return np.full(days.people, float(rules.default_gap_days))
+    back = np.arange(rules.recent_gaps)
+    later = end[:, None] - 1 - back
+    gaps = calendar.between(
+        days.day.take(later - 1, mode="clip"), days.day.take(later, mode="clip")
+    )
+    gaps = np.sort(np.where(back < known[:, None], np.maximum(gaps, 1), NEVER))
+    rows = np.arange(days.people)
+    median = (gaps[rows, (known - 1) // 2] + gaps[rows, known // 2]) / 2
+    return np.where(known >= rules.known_gaps, median, rules.default_gap_days)

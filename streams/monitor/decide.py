@@ -1,0 +1,106 @@
+"""Opens and resolves alerts so that they match what the rules find, unless they have to wait."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from hashlib import blake2b
+
+import numpy as np
+from msgspec.structs import replace
+
+from streams.events.times import to_date
+from streams.monitor.alerts import KINDS, Alert, Transition
+from streams.monitor.day import Day
+from streams.monitor.feeds import Stop
+from streams.monitor.ragged import NEVER, NONE, Floats
+from streams.monitor.rules import RULES, Rules
+from streams.monitor.rules.rule import Risk, only
+
+# Late data moves an onset by a few days, which is the same alert. An onset this long after the
+# opening means that it cleared and came back while nobody was looking.
+_RELAPSE_DAYS = 7
+# A roster often comes before its weights.
+_NEWCOMER_SECONDS = 2 * 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caution:
+    """Half a history looks like an absence, and so does a feed that has stopped."""
+
+    settle_seconds: float = 0  # after a person's backdated event, their alerts wait this long
+    backfill_seconds: float = 0  # and those about absence this long
+    stops: Sequence[Stop] = ()
+    # Whether old data shows one absence or a stopped feed is known once all of it is in. While
+    # `stops` may be older than the data, an absence that began before today waits until this time.
+    unsurveyed_until: float = 0
+    behind_until: float = 0  # while events are unread, every alert waits until this time
+
+
+def decide(
+    day: Day, risks: Sequence[Risk], rules: Rules, caution: Caution, moment: float
+) -> tuple[list[Transition], Floats]:
+    """What opened or resolved, and for each person when to look again at what waits (or inf)."""
+    onset = np.array([rule.judge(day, risks, rules) for rule in RULES.values()])
+    in_a_pause = np.array([[rule.opens_in_a_pause] for rule in RULES.values()])
+    onset = only(day.followed | (day.has_status("paused") & in_a_pause), onset)
+    opened_on = day["opened_on"].T
+    resolves = (opened_on < NEVER) & (onset >= opened_on + _RELAPSE_DAYS)
+    opens = (onset < NEVER) & (resolves | (opened_on == NEVER))
+    look_again = np.full(day.size, np.inf)
+    if not (resolves.any() or opens.any()):
+        return [], look_again
+
+    settled_at = day["backdated_at"] + caution.settle_seconds
+    waits = (resolves | opens).any(axis=0) & ((settled_at > moment) | bool(caution.behind_until))
+    look_again[waits] = np.maximum(settled_at, caution.behind_until)[waits]
+    resolves[:, waits] = opens[:, waits] = False
+
+    never_seen = (day["last_active"] == NONE) & (day["enrolled_at"] > 0)
+    believed_at = np.maximum(
+        day["backdated_at"] + caution.backfill_seconds,
+        never_seen * (day["enrolled_at"] + _NEWCOMER_SECONDS),
+    )
+    for rule in RULES.values():
+        opening, began = opens[rule.row], onset[rule.row]
+        if opening.any() and (absent_from := rule.absent_from(day, began, rules)) is not None:
+            unsurveyed = caution.unsurveyed_until * (began < day.today)
+            waits = opening & ((believed_at > moment) | (unsurveyed > 0))
+            look_again[waits] = np.minimum(look_again, np.maximum(believed_at, unsurveyed))[waits]
+            opening &= ~waits
+            for stop in caution.stops:  # these are looked at again every midnight
+                suspects = np.flatnonzero(opening & (absent_from >= stop.since))
+                opening[stop.covered(day.states, suspects)] = False
+
+    rows: defaultdict[int, list[int]] = defaultdict(list)
+    for person, row in np.argwhere((resolves | opens).T).tolist():
+        rows[person].append(row)
+    transitions = []
+    for person, theirs in rows.items():
+        id, today = day.states.ids[person], to_date(day.today[person])
+        details, alerts = day.states.details_of(person), list[Alert]()
+        for row in theirs:
+            kind = KINDS[row]
+            if resolves[row, person]:
+                alerts += [
+                    replace(a, resolved_on=today) for a in details.open_alerts if a.kind == kind
+                ]
+            if opens[row, person]:
+                since, facts = (
+                    to_date(onset[row, person]),
+                    RULES[kind].facts(day, person, risks, rules),
+                )
+                alerts.append(
+                    Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
+                )
+        day.states.record(person, alerts)
+        simulated = bool(day["simulated"][person])
+        transitions += [Transition(id, alert, details.coach, simulated) for alert in alerts]
+    return transitions, look_again
+
+
+def _alert_id(participant_id: str, kind: str, onset: date, earlier: Sequence[Alert]) -> str:
+    # An alert that a pause or a retraction resolved can return with the same onset.
+    returns = sum(alert.kind == kind and alert.onset == onset for alert in earlier)
+    name = f"{participant_id}\n{kind}\n{onset}\n{returns}"
+    return blake2b(name.encode(), digest_size=12).hexdigest()

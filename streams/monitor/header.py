@@ -1,0 +1,83 @@
+"""The fixed-width part of a state, so that a batch's headers are one array.
+
+A header follows from the log, and is never migrated: one of another layout is made again.
+"""
+
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.events.profile import FIELDS
+from streams.monitor.alerts import KINDS
+from streams.monitor.ragged import NEVER
+
+MODELS: Final = ("engagement", "intake", "day14", "early-pattern")
+EARLY_POINTS: Final = 10
+UNKNOWN: Final = -1  # as `listing`: the lists may say anything about this person
+
+
+def _fields(dtype: str, names: str, *shape: int) -> list[tuple[Any, ...]]:
+    return [(name, dtype, shape) for name in names.split()]
+
+
+_DAY, _COUNT, _NUMBER, _FLAG = "<i4", "<i4", "<f8", "?"
+
+HEADER: Final = np.dtype(
+    [
+        # The stamp: a checksum, the last row of the log, and what else the state was made from.
+        *_fields("<u4", "crc seq"),
+        ("basis", "<u8"),
+        ("details_size", "<u4"),
+        # Kept up as events are added.
+        ("zone", "S40"),
+        ("last_source", "<u4"),
+        *_fields(_FLAG, "own_zone simulated amended"),
+        *_fields(_NUMBER, "backdated_at enrolled_at"),  # when these were recorded
+        # The episode. It holds from `episode_from` until `episode_until`, unless a note is added,
+        # or an entry dated before `episode_rests_on`.
+        *_fields(_DAY, "episode_from episode_until episode_rests_on"),
+        *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
+        ("group", "<u4"),
+        ("age", _NUMBER),
+        *_fields("<f4", "profile", len(FIELDS)),
+        ("profile_kg", _NUMBER),  # the starting weight that `profile` was worked out with
+        # The digest. It holds from `digest_from` until `digest_until`, unless anything is added.
+        *_fields(_DAY, "digest_from digest_until"),
+        *_fields(_DAY, "last_active last_news since next_visit excused_to due lapses_on drops_on"),
+        *_fields("<f4", "expected_gap"),
+        ("horizon", _NUMBER),
+        ("at_home", _FLAG),
+        *_fields(_DAY, "habit_day"),
+        *_fields("<u8", "active_bits missed_bits"),
+        *_fields(_NUMBER, "active_14 active_56 attended_21 missed_21"),
+        *_fields(_COUNT, "active_days attended missed missed_in_a_row attended_in_a_row"),
+        *_fields("<f4", "last_gap longest_gap"),
+        *_fields(_COUNT, "weigh_ins held held_since to_confirm"),
+        *_fields(_DAY, "first_weighed last_weighed"),
+        *_fields(_NUMBER, "first_kg last_kg trend_kg lost_percent loss_kg_a_week above_lowest_kg"),
+        *_fields(_NUMBER, "adj_r2", 3),
+        *_fields("i1", "degree pattern"),
+        ("provisional", _FLAG),
+        *_fields("<f4", "early", EARLY_POINTS + 1),  # the first fortnight's weights and their count
+        # For each kind of alert: what its rule found in the digest, and the alert that is open.
+        *_fields(_DAY, "found", len(KINDS)),
+        *_fields("<f4", "figures", len(KINDS), 2),
+        *_fields(_DAY, "opened_on hidden_until", len(KINDS)),
+        *_fields(_FLAG, "contacted", len(KINDS)),
+        *_fields(_DAY, "first_onset contacted_on"),
+        # The last judgement.
+        ("as_of", _DAY),
+        ("status", "i1"),
+        *_fields("<f4", "scores", len(MODELS)),
+        ("rank", _NUMBER),  # NaN off the worklist
+        ("listing", "<i4"),  # differs whenever the person's rows in the lists should
+    ]
+)
+STAMP_BYTES: Final = 16
+
+Headers = NDArray[Any]
+
+BLANK: Final = np.zeros((), HEADER)
+BLANK["episode_rests_on"] = BLANK["opened_on"] = BLANK["found"] = NEVER
+BLANK["listing"], BLANK["rank"] = UNKNOWN, np.nan

@@ -1,0 +1,1 @@
+"""What a participant's events come to: entries, corrections, and their current stay."""

@@ -1,0 +1,101 @@
+"""A participant's current stay in the program, read from their enrolments, pauses and exits."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from streams.events.schema import Enrolled, Exited, Paused, Profile, Resumed
+from streams.events.times import to_day
+from streams.monitor.history.timeline import Milestone
+from streams.monitor.ragged import NEVER, NONE
+from streams.monitor.settings import Settings
+
+NAME_FIELDS = ("name", "full_name", "first_name", "last_name")
+
+
+class Episode(Struct, gc=False):
+    first_day: int = NONE  # entries before it belong to an earlier episode
+    began: int = NEVER  # the day of its first event
+    starts_on: int | None = None
+    ends_on: int | None = None
+    exited_on: int = NEVER
+    exit_reason: str | None = None
+    paused_until: int = NONE  # the last day of the latest pause
+    resumed_on: int = NONE  # the day from which absence counts again
+    coach: str | None = None
+    group: str | None = None
+    profile: Profile = {}
+
+    @property
+    def start(self) -> int:
+        """The day from which the clocks run."""
+        return self.began if self.starts_on is None else self.starts_on
+
+    @property
+    def name(self) -> str | None:
+        name, full_name, first, last = map(self.profile.get, NAME_FIELDS)
+        if name or full_name:
+            return str(name or full_name)
+        return f"{first or ''} {last or ''}".strip() if first or last else None
+
+    def end(self, rules: Settings) -> int:
+        if self.ends_on is not None:
+            return self.ends_on
+        return min(self.start + rules.length_days, NEVER) if rules.length_days else NEVER
+
+    def days(self, rules: Settings) -> tuple[int, ...]:
+        """In the order of DAYS."""
+        clocks = self.start, self.end(rules), self.exited_on, self.paused_until, self.resumed_on
+        return self.first_day, *clocks
+
+
+DAYS = ("first_day", "start", "end", "exited_on", "paused_until", "resumed_on")
+
+
+def current_episode(
+    timeline: Sequence[Milestone],
+    first_entry: int,
+    today: int,
+    rules: Settings,
+    dropped_out: Callable[[Episode, int], bool],
+) -> Episode:
+    episode = Episode(began=first_entry)
+    for day, note in timeline:
+        episode.began = min(episode.began, day)
+        if day > today:
+            break
+        if isinstance(note, Enrolled):
+            if not note.details_only:
+                if (
+                    episode.exited_on <= day
+                    or episode.end(rules) < day
+                    or dropped_out(episode, day)
+                ):
+                    episode = Episode(
+                        day, day, coach=episode.coach, group=episode.group, profile=episode.profile
+                    )
+                if episode.starts_on is None:  # a screening weight does not start the clocks
+                    episode.starts_on = day
+            _update(episode, note)
+        elif isinstance(note, Paused):
+            until = min(to_day(note.until), NEVER) if note.until else NEVER
+            if episode.paused_until < NEVER:  # a short pause inside a long one does not end it
+                until = max(until, episode.paused_until)
+            episode.paused_until = until
+            if day <= episode.end(rules):
+                episode.resumed_on = until
+        elif isinstance(note, Resumed) and episode.paused_until >= day:
+            episode.paused_until, episode.resumed_on = day - 1, min(day, episode.resumed_on)
+        elif isinstance(note, Exited) and episode.exited_on == NEVER:
+            episode.exited_on, episode.exit_reason = day, note.reason
+    return episode
+
+
+def _update(episode: Episode, details: Enrolled) -> None:
+    if details.starts_on:
+        episode.starts_on = to_day(details.starts_on)
+    if details.ends_on:
+        episode.ends_on = min(to_day(details.ends_on), NEVER)
+    episode.coach = details.coach or episode.coach
+    episode.group = details.group or episode.group
+    episode.profile = episode.profile | details.profile

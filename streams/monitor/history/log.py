@@ -1,0 +1,144 @@
+"""A participant's log, and the state that follows from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.events.identity import content_key, event_id
+from streams.events.schema import BaseEvent, Event, Note
+from streams.events.sheets import as_sheet
+from streams.events.times import MINUTE_MS, stamp
+from streams.monitor.actions import Action
+from streams.monitor.alerts import Alert
+from streams.monitor.attendance.activity import Status
+from streams.monitor.history.add import Added, News, add
+from streams.monitor.history.entries import NOTE, SHEET, joined
+from streams.monitor.history.verdicts import verdicts
+from streams.monitor.states import States
+
+
+class Listed(Struct, frozen=True, tag_field="type", tag="listed"):
+    """Their rows in the lists changed, as when a day passed. It is logged so that a state from
+    before the change counts as stale."""
+
+    status: Status
+
+
+Item = Event | Action | Alert | Listed
+
+
+class Row(Struct, omit_defaults=True):
+    """All that one commit added to one participant's log."""
+
+    recorded_at: float  # 0 where that is not known
+    items: Sequence[Item]
+    by: str | None = None
+    import_id: str | None = None
+    backdated: bool = False  # a feed sent events of earlier days, and more may follow
+
+
+class Rebuilt(NamedTuple):
+    states: States  # as yet without a digest
+    news: News
+    added: Added
+
+    def histories(self) -> list["History"]:
+        events: dict[str, list[Event]] = {id: [] for id in self.states.ids}
+        for event in (*self.news.where(self.added.kept), *self.added.retractions):
+            events[event.participant_id].append(event)
+        amended = self.states.headers["amended"].tolist()
+        return list(map(History, events.values(), self.states.entries, amended))
+
+
+def rebuild(logs: Mapping[str, Sequence[Row]], zone: str) -> Rebuilt:
+    """Past alerts are read from the log, and are never decided again."""
+    states, events, rows = States.blank(list(logs), zone), list[Event](), []
+    for person, log in enumerate(logs.values()):
+        others: list[Alert | Action] = []
+        for row in log:
+            before = len(events)
+            for item in row.items:
+                if isinstance(item, BaseEvent):
+                    events.append(item)
+                elif not isinstance(item, Listed):
+                    others.append(item)
+            rows.append((len(events) - before, person, row.recorded_at, bool(row.import_id)))
+            if row.backdated:
+                states.headers["backdated_at"][person] = row.recorded_at
+        if others:
+            states.record(person, others)
+    count, *columns = np.array(rows, float).reshape(-1, 4).T
+    owner, at, imported = (each.repeat(count.astype(np.int64)) for each in columns)
+    news = News(events, owner.astype(np.int64), at, imported > 0)
+    return Rebuilt(states, news, add(states, news, zone, limited=False))
+
+
+def gather(events: Iterable[Event], zone: str) -> Rebuilt:
+    """The states of the people in some files, in order of id."""
+    listed = list(events)
+    states = States.blank(sorted({event.participant_id for event in listed}), zone)
+    place = {id: person for person, id in enumerate(states.ids)}
+    owner = np.array([place[event.participant_id] for event in listed], np.int64)
+    news = News(listed, owner, np.zeros(len(owner)), np.ones(len(owner), bool))
+    return Rebuilt(states, news, add(states, news, zone))
+
+
+class History:
+    """One participant's events themselves, for a page or an export."""
+
+    def __init__(self, events: list[Event], entries: bytes, amended: bool) -> None:
+        self.stated, (self.table, bounds) = events, joined([entries])
+        self.void, retracted, _ = verdicts(self.table, bounds, np.array([amended]))
+        self.retracted_keys = set(self.table["key"][retracted].view("V8").tolist())
+
+    @cached_property
+    def entries(self) -> list[Event]:
+        """The event behind each entry, with its id, and its time spelled in one way."""
+        return [
+            replace(
+                event,
+                event_id=event.event_id or key.to_bytes(8, "little").hex(),
+                time=stamp(event.time).text(offset if kind < NOTE else 0),
+                sheet=() if flags & SHEET else None,
+            )
+            for event, (key, kind, offset, flags) in zip(
+                self.stated, self.table[["key", "kind", "offset", "flags"]].tolist(), strict=True
+            )
+        ]
+
+    def events(self) -> list[Event]:
+        """Every event, void ones too, in one order however they came."""
+        return self._sorted(np.ones(len(self.table), bool))
+
+    def in_force(self) -> list[Event]:
+        """Those that are neither retracted nor replaced."""
+        return self._sorted(~self.void)
+
+    @property
+    def notes(self) -> list[Note]:
+        return [each for each in self.in_force() if isinstance(each, Note)]
+
+    def portable(self) -> list[Event]:
+        """Their events, such that loading them in any order corrects nothing further."""
+        events = self.events()
+        rows = iter(as_sheet([event for event in events if event.sheet is not None]))
+        return [event if event.sheet is None else next(rows) for event in events]
+
+    def conflicts(self) -> list[str]:
+        """Ids that stand for more than one event at the same revision."""
+        seen = Counter((event_id(event), event.revision) for event in self.entries)
+        return sorted({name for (name, _), count in seen.items() if count > 1})
+
+    def _sorted(self, which: np.ndarray) -> list[Event]:
+        local = (self.table["ms"] + self.table["offset"] * np.int64(MINUTE_MS)).tolist()
+        events = self.entries
+
+        def order(at: int) -> tuple[int, str | None, int, bytes]:
+            return local[at], events[at].event_id, events[at].revision, content_key(events[at])
+
+        return [events[at] for at in sorted(np.flatnonzero(which).tolist(), key=order)]

@@ -1,0 +1,42 @@
+"""Which entries are void or confirmed. It is worked out afresh, so their order cannot matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.monitor.history.entries import CONFIRMATION, RETRACTION, Table, targets
+from streams.monitor.ragged import Bools, Ints, stretches
+
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)  # keeps equal ids of different people apart
+
+
+class Verdicts(NamedTuple):
+    void: Bools  # retracted, or replaced by a higher revision
+    retracted: Bools
+    confirmed: Bools
+
+
+def verdicts(table: Table, bounds: Ints, amended: Bools) -> Verdicts:
+    """Only people who are `amended` have any revision, retraction or confirmation."""
+    found = Verdicts(*np.zeros((3, len(table)), bool))
+    if not amended.any():
+        return found
+    who = np.flatnonzero(amended)
+    at, own_bounds = stretches(bounds[who], bounds[who + 1])
+    owner = who.astype(np.uint64).repeat(np.diff(own_bounds)) * _SPREAD
+    key, target = table["key"][at] + owner, targets(table)[at] + owner
+    kind, revision = table["kind"][at], table["revision"][at]
+
+    _, namesakes = np.unique(key, return_inverse=True)
+    newest = np.zeros(len(at), np.int64)
+    np.maximum.at(newest, namesakes, revision)
+    current = revision == newest[namesakes]
+
+    def named_by(which: Bools) -> Bools:
+        return np.isin(key, target[which & current])
+
+    # A retraction can itself be retracted, which brings its target back.
+    retracted = named_by((kind == RETRACTION) & ~named_by(kind == RETRACTION))
+    found.void[at], found.retracted[at] = retracted | ~current, retracted
+    found.confirmed[at] = named_by((kind == CONFIRMATION) & ~retracted)
+    return found

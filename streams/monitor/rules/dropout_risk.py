@@ -1,0 +1,91 @@
+"""A model that may alert puts someone over its threshold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streams.events.schema import Unit
+from streams.monitor.alerts import Facts
+from streams.monitor.day import Day
+from streams.monitor.ragged import Bools, Floats, Ints
+from streams.monitor.rules.rule import AS_BEFORE, Risk, Rule, amount, only
+from streams.monitor.rules.silent import Settings, half_overdue_on
+
+# Why a score is high. streams/models/reasons.py finds the causes, and gives each its numbers.
+_CAUSES = {
+    "away": "away for {days}",
+    "missed": "missed {visits}",
+    "missed_and_away": "missed {visits} and away for {days}",
+    "seldom_active": "active on {active:.0f} of the last {days}",
+    "was_seldom_active": "active on {active:.0f} of the {days} to {lag_days} ago",
+    "attendance": "came to {share:.0%} of visits",
+    "regained": "{kg} above their lowest weight",
+    "little_loss": "only {percent:.1f}% lost so far",
+    "no_loss": "no weight lost so far",
+    "no_early_loss": "no weight lost in the first two weeks",
+    "little_early_loss": "lost only {kg} in the first two weeks",
+    "early_gain": "gained {kg} in the first two weeks",
+    "newcomer": "new to the program",
+    "past_absence": "once away for {days}",
+    "not_booked": "no visit booked for {days}",
+    "no_home_weights": "not weighing at home",
+    "starting_weight": "a starting weight of {whole_kg}",
+    "own_question": "their answer on {question}",
+    "medical_history": "their medical history",
+    "unusual_number": "{label} {value:.0f} {unit} (typically {typical:.0f})",
+    "unusual_weight": "{label} {whole_kg} (typically {typical_kg})",
+    "being": "being {choice}",
+    "has": "{label}",
+    "lacks": "reports {lack}",
+}
+
+
+def is_over(probability: Floats, threshold: float, is_open: Bools, rules: Settings) -> Bools:
+    """It opens over the threshold, and stays open until the score is clearly below."""
+    near = probability >= threshold * rules.risk_clear_share
+    return np.where(is_open, near, probability > threshold)
+
+
+def cause_words(causes: Sequence[Facts], unit: Unit) -> str:
+    def word(name: str, value: float) -> object:
+        if name.endswith("days"):
+            return f"{value:.0f} day{'s' * (round(value) != 1)}"
+        if name.endswith("kg"):
+            return amount(value, unit, ".1f" if name == "kg" else ".0f")
+        if name == "visits":
+            return "the last visit" if value == 1 else f"the last {value:.0f} visits"
+        return value
+
+    worded = (
+        _CAUSES[each["cause"]].format_map({name: word(name, each[name]) for name in each})
+        for each in causes
+    )
+    return "; ".join(worded) or "no single cause stands out"
+
+
+class DropoutRisk(Rule[Settings]):
+    kind, label = "dropout_risk", "Dropout risk"
+
+    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+        is_open, holds = self.is_open(day), np.zeros(day.size, bool)
+        for risk in risks:
+            holds |= risk.may_alert & is_over(risk.probability, risk.threshold, is_open, rules)
+        # A score has no history to date it by. The day last seen is the same for every worker,
+        # so the alert's id is too.
+        return only(holds, np.where(is_open, AS_BEFORE, np.minimum(day["since"], day.today)))
+
+    def absent_from(self, day: Day, onset: Ints, rules: Settings) -> Ints:
+        return half_overdue_on(day, rules)
+
+    def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
+        over = (r for r in risks if r.may_alert[person] and r.probability[person] > r.threshold)
+        return next(over).facts(person)
+
+    def words(self, facts: Facts, unit: Unit) -> str:
+        # Nobody is certain to go.
+        risk = f"{min(facts['probability'], 0.99):.0%}" if "probability" in facts else "Raised"
+        outcome = "dropping out"
+        if days := facts.get("horizon_days"):
+            outcome = f"no weigh-in or visit in the next {days:.0f} days"
+        model = " (starter model)" * facts["starter"]
+        return f"{risk} risk of {outcome}{model}: {cause_words(facts['causes'], unit)}."

@@ -1,0 +1,109 @@
+"""What a rule consists of. Each kind of alert has one, in a file of its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.events.schema import KG_PER, Unit
+from streams.events.times import to_date
+from streams.monitor.alerts import KINDS, AlertKind, Facts
+from streams.monitor.cohort import Cohort
+from streams.monitor.compiled import compiled
+from streams.monitor.day import Day
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series
+
+S = TypeVar("S")  # the rule's own settings
+
+# As an onset: it still holds, since whenever the open alert says.
+AS_BEFORE = NONE
+
+
+class Found(NamedTuple):
+    """What a rule found in whole histories. It is kept in their headers."""
+
+    onset: Ints | int = NEVER  # the day since which it holds; NEVER where it does not
+    figures: Sequence[NDArray[Any]] = ()  # up to two more numbers, for the alert's facts
+
+
+class Risk(NamedTuple):
+    """One model's view of a day."""
+
+    model: str
+    probability: Floats  # NaN where it gives no score
+    threshold: float
+    may_alert: Bools
+    facts: Callable[[int], Facts]
+
+
+class Rule(ABC, Generic[S]):
+    kind: ClassVar[AlertKind]
+    label: ClassVar[str]
+    opens_in_a_pause: ClassVar[bool] = False
+
+    def __init__(self) -> None:
+        self.row = KINDS.index(self.kind)  # in a header's fields for alerts
+
+    def digest(self, cohort: Cohort, is_open: Bools, rules: S) -> Found:
+        """The part of the test that needs the history. It runs when that has changed."""
+        return Found()
+
+    def judge(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
+        """The part that needs the day. It gives each person's onset, or NEVER."""
+        return day["found"][:, self.row]
+
+    def absent_from(self, day: Day, onset: Ints, rules: S) -> Ints | None:
+        """For an alert about absence: a feed that went quiet by this day may be its cause."""
+        return None
+
+    @abstractmethod
+    def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: S) -> Facts:
+        """Asked only for a person whose alert opens."""
+
+    @abstractmethod
+    def words(self, facts: Facts, unit: Unit) -> str: ...
+
+    def is_open(self, day: Day) -> Bools:
+        is_open: Bools = day["opened_on"][:, self.row] < NEVER
+        return is_open
+
+    def figures(self, day: Day, person: int) -> list[float]:
+        figures: list[float] = day.states.headers["figures"][person, self.row].tolist()
+        return figures
+
+
+def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
+    """The first day that opens after the last that clears, with neither in between counting."""
+    return _spell_start(series.bounds, series.day, opens, clears)
+
+
+@compiled
+def _spell_start(bounds: Ints, day: Ints, opens: Bools, clears: Bools) -> Ints:
+    onset = np.empty(len(bounds) - 1, np.int64)
+    for person in range(len(onset)):
+        at, onset[person] = bounds[person + 1] - 1, NEVER
+        while at >= bounds[person] and not clears[at]:
+            if opens[at]:
+                onset[person] = day[at]
+            at -= 1
+    return onset
+
+
+def only(holds: Bools, onset: Ints | int) -> Ints:
+    return np.where(holds, onset, NEVER)
+
+
+def iso(day: float) -> str:
+    return to_date(int(day)).isoformat()
+
+
+def on(day: str) -> str:
+    when = date.fromisoformat(day)
+    return f"{when.day} {when:%b %Y}"
+
+
+def amount(kg: float, unit: Unit, kg_format: str = ".1f") -> str:
+    return f"{kg:{kg_format}} kg" if unit == "kg" else f"{kg / KG_PER[unit]:.1f} {unit}"

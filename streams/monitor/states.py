@@ -1,0 +1,131 @@
+"""A batch of participants' states. A state is a header, a few details, and packed entries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from msgspec import Raw, Struct
+
+from streams.events.schema import Note
+from streams.events.times import to_day
+from streams.monitor.actions import Action, hidden_until, last_contact
+from streams.monitor.alerts import KINDS, Alert
+from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
+from streams.monitor.ragged import NEVER, NONE, Ints
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_notes = msgspec.msgpack.Decoder(list[Note]).decode
+# NumPy copies a record field by field, and plain bytes at once.
+_ROW = np.dtype((np.void, HEADER.itemsize))
+
+
+class Details(Struct, array_like=True):
+    """What has no fixed width. The usual weigh-in never unpacks it."""
+
+    packed_notes: Raw = Raw(_encode([]))
+    sources: list[str] = []
+    coach: str | None = None
+    group: str | None = None
+    name: str | None = None
+    exit_reason: str | None = None
+    alerts: list[Alert] = []  # open and resolved, oldest first
+    actions: list[Action] = []  # oldest first
+
+    @property
+    def notes(self) -> list[Note]:
+        """One for each entry of the kind NOTE, in their order."""
+        return _decode_notes(self.packed_notes)
+
+    def add_notes(self, notes: Iterable[Note]) -> None:
+        self.packed_notes = Raw(_encode([*self.notes, *notes]))
+
+    @property
+    def open_alerts(self) -> list[Alert]:
+        return [alert for alert in self.alerts if alert.resolved_on is None]
+
+
+_decode = msgspec.msgpack.Decoder(Details).decode
+_NO_DETAILS = _encode(Details())
+
+
+@dataclass
+class States:
+    """Parallel columns, with a place in each for every person."""
+
+    ids: list[str]
+    headers: Headers
+    details: list[bytes]
+    entries: list[bytes]
+
+    @staticmethod
+    def blank(ids: Sequence[str], zone: str) -> "States":
+        headers = np.frombuffer(bytearray(BLANK.tobytes() * len(ids)), HEADER)
+        headers["zone"] = zone
+        return States(list(ids), headers, [_NO_DETAILS] * len(ids), [b""] * len(ids))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def copy(self) -> "States":
+        headers = self.headers.view(_ROW).copy().view(HEADER)
+        return States(self.ids, headers, self.details.copy(), self.entries.copy())
+
+    def take(self, who: Ints) -> "States":
+        places = who.tolist()
+        return States(
+            [self.ids[i] for i in places],
+            self.headers.view(_ROW).take(who).view(HEADER),
+            [self.details[i] for i in places],
+            [self.entries[i] for i in places],
+        )
+
+    def put(self, who: Ints, states: "States") -> None:
+        """The reverse of `take`."""
+        self.headers.view(_ROW)[who] = states.headers.view(_ROW)
+        for i, details, entries in zip(who.tolist(), states.details, states.entries, strict=True):
+            self.details[i], self.entries[i] = details, entries
+
+    def details_of(self, person: int) -> Details:
+        return _decode(self.details[person])
+
+    def set_details(self, person: int, details: Details) -> None:
+        if (packed := _encode(details)) != self.details[person]:
+            self.details[person], self.headers["listing"][person] = packed, UNKNOWN
+
+    def record(self, person: int, news: Iterable[Alert | Action]) -> None:
+        """Takes in alerts that opened or resolved, and coaches' actions. Repeats change nothing."""
+        details = self.details_of(person)
+        alerts = {alert.id: alert for alert in details.alerts}
+        actions = {action.id: action for action in details.actions}
+        standing = {alert.kind: alert.id for alert in details.open_alerts}
+        for each in news:
+            if isinstance(each, Action):
+                actions.setdefault(each.id, each)
+            elif each.resolved_on:
+                if each.id not in alerts or not alerts[each.id].resolved_on:
+                    alerts[each.id] = each
+                if standing.get(each.kind) == each.id:
+                    del standing[each.kind]
+            # An export of another store may bring a second open alert of a kind.
+            elif each.id not in alerts and each.kind not in standing:
+                alerts[each.id], standing[each.kind] = each, each.id
+        details.alerts = sorted(alerts.values(), key=lambda alert: alert.opened_on)
+        details.actions = sorted(actions.values(), key=lambda action: action.at)
+        self.set_details(person, details)
+        _note_alerts(self.headers[person], details)
+
+
+def _note_alerts(header: np.void, details: Details) -> None:
+    """Copies into the header what the rules and the worklist ask about open alerts."""
+    contact, alerts = last_contact(details.actions), details.open_alerts
+    opened_on, hidden, contacted = [NEVER] * len(KINDS), [NONE] * len(KINDS), [False] * len(KINDS)
+    for alert in alerts:
+        row = KINDS.index(alert.kind)
+        opened_on[row] = to_day(alert.opened_on)
+        hidden[row] = to_day(hidden_until(details.actions, alert.id))
+        contacted[row] = contact is not None and alert.id in contact.alert_ids
+    header["opened_on"], header["hidden_until"], header["contacted"] = opened_on, hidden, contacted
+    header["first_onset"] = min((to_day(alert.onset) for alert in alerts), default=NEVER)
+    header["contacted_on"] = to_day(contact.on) if contact else NONE
+    header["digest_until"] = 0  # a rule may read the history differently while its alert is open

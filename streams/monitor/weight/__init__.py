@@ -1,0 +1,1 @@
+"""Screening, trend, fit and pattern."""

@@ -1,0 +1,1 @@
+"""What any long-running process needs: health, probes and upkeep."""

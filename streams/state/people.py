@@ -1,0 +1,210 @@
+"""Participants' states: from the store where it has them, and otherwise rebuilt from the log."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streams import metrics
+from streams.database import erasure, installation, log, settings
+from streams.database.connection import Database
+from streams.database.installation import Installation
+from streams.database.settings import Configuration, Stated
+from streams.errors import Collision, Unavailable
+from streams.monitor.header import STAMP_BYTES, UNKNOWN
+from streams.monitor.history.log import rebuild
+from streams.monitor.participant import Participant, participants
+from streams.monitor.ragged import Bools, Ints
+from streams.monitor.states import States
+from streams.monitor.step import NO_NEWS, no_models, step
+from streams.state import packing
+from streams.state.packing import Write
+from streams.state.store import Store
+
+logger = logging.getLogger(__name__)
+
+_LOGS_AT_ONCE = 128
+_REST_SECONDS = 1.0  # so that not every batch waits for a store that is away
+
+
+class Situation(NamedTuple):
+    """What a batch is worked out under. Its commit is refused if any of this has changed."""
+
+    installation: Installation
+    config: Configuration
+    erased: frozenset[str]
+    basis: int
+
+
+@dataclass
+class Loaded:
+    states: States
+    keys: list[str]
+    stamps: list[bytes]  # of what the store holds
+    rebuilt: Bools
+
+    def replace(self, who: Ints, states: States, written: Sequence[Write]) -> None:
+        """As if these had been loaded after that write."""
+        self.states.put(who, states)
+        self.rebuilt[who] = False
+        for person, write in zip(who.tolist(), written, strict=True):
+            self.stamps[person] = write.header[:STAMP_BYTES]
+
+    def writes(self, after: States, basis: int) -> list[Write]:
+        """What makes the store hold `after`. Mostly that is a new header and one more entry."""
+        before = self.states
+        kept = [
+            len(had) if details is same and entries.startswith(had) else -1
+            for had, entries, details, same in zip(
+                before.entries, after.entries, before.details, after.details, strict=True
+            )
+        ]
+        for person in np.flatnonzero(self.rebuilt).tolist():
+            kept[person] = -1
+        columns = self.keys, self.stamps, packing.seal(after, basis), after.details, after.entries
+        return list(map(Write, *columns, kept))
+
+
+class People:
+    def __init__(
+        self,
+        db: Database,
+        store: Store,
+        stated: Stated | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.db, self.store, self.stated, self.clock = db, store, stated or Stated(), clock
+        self._situation: Situation | None = None
+        self._away_until = 0.0
+
+    def situation(self) -> Situation:
+        found, known = installation.read(self.db), self._situation
+        if known is None or known.installation.version != found.version:
+            config = settings.configuration(self.db, self.stated)
+            basis = packing.basis(found.generation, config.rules)
+            known = Situation(found, config, erasure.keys(self.db), basis)
+        self._situation = known = known._replace(installation=found)
+        return known
+
+    @property
+    def last_situation(self) -> Situation:
+        """Every batch and every page reads it afresh."""
+        return self._situation or self.situation()
+
+    @property
+    def config(self) -> Configuration:
+        return self.last_situation.config
+
+    # For writers.
+
+    def load(self, ids: Sequence[str], situation: Situation, *, verify: bool) -> Loaded:
+        """The erased are left out. Unless it is asked to verify them, states may be stale."""
+        ids, keys = list(ids), list(map(erasure.key_of, ids))
+        if not situation.erased.isdisjoint(keys):
+            ids = [id for id, key in zip(ids, keys, strict=True) if key not in situation.erased]
+            keys = list(map(erasure.key_of, ids))
+        values = self._fetch(keys, situation.installation)
+        states, sound = packing.unpack(ids, values, situation.basis)
+        if verify:
+            seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
+            stale = set(log.differing(self.db, {i: seqs[i] for i in np.array(ids, object)[sound]}))
+            sound &= np.array([id not in stale for id in ids], bool)
+        for some in _pages(np.flatnonzero(~sound)):
+            logs = log.read(self.db, [ids[i] for i in some.tolist()])
+            rebuilt = rebuild(logs, situation.config.rules.timezone).states
+            rebuilt.headers["seq"] = seqs_now = list(map(len, logs.values()))
+            states.put(some, rebuilt)
+            metrics.REBUILT.inc(sum(map(bool, seqs_now)))
+        return Loaded(states, keys, packing.stamps(values), ~sound)
+
+    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
+        """A failure here loses nothing: those states are rebuilt when they are next needed."""
+        if time.monotonic() >= self._away_until:
+            try:
+                self.store.save(writes, generation, commit)
+            except Unavailable as fault:
+                self._rest(fault)
+
+    # For readers. They always see all that is in the log.
+
+    def states(self, ids: Sequence[str]) -> States:
+        """Of those among them who exist, as last judged."""
+        wanted = [id for id in dict.fromkeys(ids) if id and id.isprintable()]
+        try:
+            return self._states(wanted)
+        except Collision:  # the database had gone back, and has a new generation now
+            return self._states(wanted)
+
+    def find(self, participant_id: str) -> Participant | None:
+        return next(iter(self.some([participant_id])), None)
+
+    def some(self, ids: Sequence[str]) -> list[Participant]:
+        return participants(self.states(ids))
+
+    def whole(self, ids: Sequence[str]) -> list[Participant]:
+        """With their `history`, which only the log has."""
+        stored = self.states(ids)
+        logs, situation = log.read(self.db, stored.ids), self.situation()
+        rebuilt = rebuild(logs, situation.config.rules.timezone)
+        # The entries are the rebuilt ones, whose order is that of the history's events.
+        states, histories = rebuilt.states, rebuilt.histories()
+        sizes = np.array(list(map(len, logs.values())), np.int64)
+        same = np.flatnonzero(stored.headers["seq"] == sizes)
+        stored.entries = states.entries
+        states.put(same, stored.take(same))
+        self._judge(states, np.flatnonzero(stored.headers["seq"] != sizes), situation)
+        found = participants(states, histories)
+        return [each for each, size in zip(found, sizes.tolist(), strict=True) if size]
+
+    def everyone(self) -> Iterator[Participant]:
+        for page in log.pages_of_ids(self.db):
+            yield from self.whole(page)
+
+    def _states(self, ids: list[str]) -> States:
+        situation = self.situation()
+        loaded = self.load(ids, situation, verify=True)
+        states, exists = loaded.states, loaded.states.headers["seq"] > 0
+        if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
+            self._judge(states, fresh, situation)
+            writes, seen = loaded.writes(states, situation.basis), situation.installation
+            self.save([writes[i] for i in fresh.tolist()], seen.generation, seen.commits)
+        return states if exists.all() else states.take(np.flatnonzero(exists))
+
+    def _judge(self, states: States, who: Ints, situation: Situation) -> None:
+        """Gives rebuilt states their figures. It decides no alert, and writes no list."""
+        if not len(who):
+            return
+        given = states.take(who), NO_NEWS, self.clock(), situation.config.rules
+        try:
+            judged = step(*given, situation.config.models, None).states
+        except Exception:  # the engine flags them; their page must still open
+            judged = step(*given, no_models, None).states
+        judged.headers["listing"] = UNKNOWN
+        states.put(who, judged)
+
+    def _fetch(self, keys: list[str], seen: Installation) -> list[bytes]:
+        if time.monotonic() >= self._away_until:
+            try:
+                values, commit = self.store.load(keys, seen.generation)
+            except Unavailable as fault:
+                self._rest(fault)
+            else:
+                if commit <= seen.commits or commit <= installation.read(self.db).commits:
+                    return values
+                logger.error("The database has gone back to an older copy. States are rebuilt.")
+                metrics.DATABASE_REWOUND.inc()
+                installation.renew(self.db, seen.generation)
+                raise Collision
+        return [b""] * len(keys)
+
+    def _rest(self, fault: Unavailable) -> None:
+        if time.monotonic() > self._away_until + 60 * _REST_SECONDS:
+            logger.warning("%s Going on from the log, more slowly.", fault)
+        self._away_until = time.monotonic() + _REST_SECONDS
+
+
+def _pages(who: Ints) -> list[Ints]:
+    return [who[first : first + _LOGS_AT_ONCE] for first in range(0, len(who), _LOGS_AT_ONCE)]

@@ -1,0 +1,30 @@
+"""What a store of states promises. It may lose or refuse anything: the log has it all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+
+from streams.state.packing import Write
+
+
+class Store(ABC):
+    """Safe from any thread or process. A passing fault raises Unavailable."""
+
+    @abstractmethod
+    def load(self, keys: Sequence[str], generation: int) -> tuple[list[bytes], int]:
+        """Each state, empty where there is none; and the latest commit that it has heard of."""
+
+    @abstractmethod
+    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None: ...
+
+    @abstractmethod
+    def erase(self, keys: Collection[str]) -> None: ...
+
+    def probe(self) -> None:  # noqa: B027
+        """Raises unless it takes writes. One in the database is as well as the database is."""
+
+    def compact(self) -> bool:
+        """Rewrites its own files without what was erased. False if it is not allowed to."""
+        return True
+
+    def close(self) -> None:  # noqa: B027
+        pass
