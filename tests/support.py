@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streams.database import lists, outbox
+from streams.database import installation, lists, offsets, outbox
 from streams.engine.batch import Batch
 from streams.engine.replay import Replay
 from streams.engine.sweep import catch_up
@@ -187,6 +187,15 @@ class Program:
         self.now = at(day, hour)
         self.apply(*events, **options)
         catch_up(self.engine)
+
+    def read_to(self, moment):
+        """Time passes, and the workers have read all of it."""
+        self.now = moment
+        offsets.move_watermark(self.db, installation.read(self.db).topic_epoch, moment, moment)
+        catch_up(self.engine)
+
+    def noon_of(self, day):
+        return midnight(day, self.people.config.rules.timezone) + 12 * 3600
 
     def person(self, who="p1"):
         return next(iter(self.people.whole([who])), None)

@@ -115,9 +115,9 @@ def _put(db: Database, records: Sequence[Record]) -> None:
 
 
 def _records(db: Database, table: Table) -> Iterator[Record]:
-    key = list(table.primary_key)
+    name, key, columns = str(table.name), list(table.primary_key), [str(c.name) for c in table.c]
     query = select(table).order_by(*key).limit(1000)
     page = db.rows(query)
     while page:
-        yield from (Record(table.name, {str(k): v for k, v in r._mapping.items()}) for r in page)
+        yield from (Record(name, dict(zip(columns, row, strict=True))) for row in page)
         page = db.rows(query.where(tuple_(*key) > tuple(page[-1][: len(key)])))

@@ -56,7 +56,10 @@ def decide(
     look_again[waits] = np.maximum(settled_at, caution.behind_until)[waits]
     resolves[:, waits] = opens[:, waits] = False
 
-    never_seen = (day["last_active"] == NONE) & (day["enrolled_at"] > 0)
+    # Someone who starts today has been absent on no day: a risk that they run is their profile's.
+    never_seen = (
+        (day["last_active"] == NONE) & (day["enrolled_at"] > 0) & (day["since"] < day.today)
+    )
     believed_at = np.maximum(
         day["backdated_at"] + caution.backfill_seconds,
         never_seen * (day["enrolled_at"] + _NEWCOMER_SECONDS),

@@ -1,58 +1,157 @@
-"""Every format that was ever released still opens. scripts/format_fixture.py made the files."""
+"""Every format that was ever released still opens. The release itself made these files.
+
+Each folder has one made-up installation as a SQLite file, as Redis's keys and as a snapshot, and
+in facts.json what must come through.
+"""
 
 import json
 import shutil
-from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 import pytest
 import redis
-from msgspec.structs import replace
-from scripts.format_fixture import FORMATS, NOW, facts
-from streams.format import FORMAT
-from streams.store import lists, open_store
-from streams.store.people import everyone
+from sqlalchemy import select
 
-from streams import snapshot
-from streams.engine import Engine
+from streams.database import erasure, export, offsets, refusals, snapshot, tables
+from streams.database.migrations import format_1
+from streams.engine import importing
+from streams.engine.batch import Batch
+from streams.engine.sweep import catch_up
 from streams.errors import Unreadable, WeighpointError
-from streams.models.scorer import no_models
 from streams.monitor.history.add import Outcome
-from streams.monitor.rules import Rules
+from tests.support import Place, Program, at, rows, why
+from tests.web.support import PASSWORD
+from weighpoint.cli.upgrade import upgrade
+from weighpoint.tables import write_tables
+from weighpoint.web.accounts import Accounts
+from weighpoint.web.audit import Audit
+
+FORMATS = Path(__file__).parent / "formats"
+MADE_AT = {"1": datetime(2025, 6, 2, 12, tzinfo=UTC).timestamp(), "1-varied": at(40)}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-@pytest.mark.parametrize("kind", ["sqlite", "redis", "snapshot"])
-def test_it_opens_and_goes_on(version, kind, tmp_path, redis_server, namespace):
-    folder, location = FORMATS / str(version), str(tmp_path / "store.db")
-    if kind == "sqlite":
-        shutil.copy(folder / "store.sqlite", location)
-    elif kind == "redis":
-        location, client = redis_server.url, redis.Redis.from_url(redis_server.url)
-        keys = msgspec.json.decode((folder / "redis.json").read_bytes(), type=dict[str, bytes])
-        for key, value in keys.items():
-            client.restore(key.replace("weighpoint", namespace, 1), 0, value)
-    with closing(open_store(location, namespace)) as store:
-        engine = Engine(store, Rules(), no_models, clock=lambda: NOW)
-        if kind == "snapshot":
-            list(snapshot.restore(engine, folder / snapshot.FILE))
-        found, expected = facts(store), json.loads((folder / "facts.json").read_text())
-        assert found == expected
-        assert store.count(lists.having("snoozed")) == 1
+def fill_redis(folder, place):
+    client = redis.Redis.from_url(place.env["store"])
+    keys = msgspec.json.decode((folder / "redis.json").read_bytes(), type=dict[str, bytes])
+    for key, value in keys.items():
+        client.restore(key.replace("weighpoint", place.env["namespace"], 1), 0, value)
+    return client
 
-        before = list(everyone(store))
-        events = [event for each in before for event in each.history.events()]
-        assert set(engine.apply(events).outcomes) == {Outcome.DUPLICATE}
-        for old, new in zip(before, everyone(store), strict=True):
-            assert replace(new.summary, trend_kg=0, adj_r2=()) == replace(
-                old.summary, trend_kg=0, adj_r2=()
+
+@pytest.fixture
+def upgraded(on_servers, tmp_path, monkeypatch):
+    """Opens a folder's installation on the day that it was made."""
+
+    def upgraded(name, kind):
+        folder, place = FORMATS / name, on_servers
+        monkeypatch.setattr("streams.engine.engine.Engine.clock", lambda _: MADE_AT[name])
+        if kind == "sqlite":
+            place = on_servers.enter_context(
+                Place(store=shutil.copy(folder / "store.sqlite", tmp_path))
             )
-            assert new.summary.trend_kg == pytest.approx(old.summary.trend_kg)
-        assert facts(store) == expected
+        elif kind == "redis":
+            for setting, value in place.env.items():
+                monkeypatch.setenv(f"WEIGHPOINT_{setting.upper()}", value)
+            upgrade()
+        program = Program(place)
+        program.now = MADE_AT[name]
+        if kind == "snapshot":
+            list(importing.restore_file(program.engine, folder / snapshot.LINES))
+        return program
 
-        engine.clock = lambda: NOW + 86_400
-        assert engine.sweep().results
-        assert store.count("damaged") == 0
+    return upgraded
+
+
+def people_in(program):
+    def alert(a):
+        return a.id, a.kind, a.onset, a.opened_on, why(a), a.resolved_on
+
+    def action(each):
+        return {name: value for name, value in msgspec.to_builtins(each).items() if name != "type"}
+
+    found = {
+        p.id: {
+            "events": p.history.events(),
+            "alerts": [*map(alert, p.alerts)],
+            "actions": [*map(action, p.actions)],
+        }
+        for p in program.people.everyone()
+    }
+    return json.loads(msgspec.json.encode(found))
+
+
+def unsent(program):
+    return sorted(map(list, program.db.rows(select(*tables.outbox.c["queue", "key"]))))
+
+
+@pytest.mark.parametrize("name", MADE_AT)
+@pytest.mark.parametrize("kind", ["sqlite", "redis", "snapshot"])
+def test_it_opens_whole_and_pages_nobody_again(name, kind, upgraded, on_servers, tmp_path):
+    if kind == "redis":
+        fill_redis(FORMATS / name, on_servers)
+    program, facts = upgraded(name, kind), json.loads((FORMATS / name / "facts.json").read_text())
+    assert people_in(program) == facts["people"]
+    assert len(program.listed("snoozed")) == 1
+    queued, accounts = unsent(program), Accounts(program.db)
+
+    if name == "1":
+        assert [key for _, key in queued] == facts["unsent"]
+        assert [token.label for token in accounts.tokens.all().values()] == facts["tokens"]
+        assert erasure.keys(program.db) == {erasure.key_of("erased")}
+    else:
+        assert queued == facts["unsent"]
+        assert accounts.bearer(facts["tokens"]["kept"]).role == "manager"
+        assert accounts.bearer(facts["tokens"]["revoked"]) is None
+        assert accounts.check_password("coach one", PASSWORD).who.coach == "c1"
+        assert accounts.check_password("removed", PASSWORD) is None
+        assert [entry[1:] for entry in Audit(program.db, None).latest(9)] == [
+            ("Coach One", "viewed", "quiet")
+        ]
+        assert [each.row for each in refusals.rejections(program.db)] == [4]
+        assert len(program.db.rows(select(tables.told))) == 1
+        assert offsets.read(program.db) == ({} if kind == "snapshot" else {2: 41})
+        write_tables(tmp_path, program.people.everyone(), [])
+        assert rows(tmp_path / "participants.csv") == rows(FORMATS / name / "participants.csv")
+
+    events = [event for each in program.people.everyone() for event in each.history.portable()]
+    program.read_to(program.now)
+    assert set(program.engine.apply(Batch(events)).outcomes) == {Outcome.DUPLICATE}
+    catch_up(program.engine)
+    if name == "1-varied":  # the other was made without models, which now raise alerts of their own
+        assert (people_in(program), unsent(program)) == (facts["people"], queued)
+
+
+@pytest.mark.parametrize("interrupted", [(export, "_put"), (format_1.OldRedis, "retire")], ids=str)
+@pytest.mark.parametrize("kind", ["sqlite", "redis"])
+def test_an_interrupted_upgrade_can_be_run_again(
+    kind, interrupted, upgraded, on_servers, monkeypatch
+):
+    folder, (owner, name) = FORMATS / "1-varied", interrupted
+    if kind == "redis":
+        client = fill_redis(folder, on_servers)
+        with pytest.raises(WeighpointError, match="weighpoint upgrade"):
+            on_servers.open()
+    elif name == "retire":
+        owner, name = format_1, "follow_offsets"
+    real, calls = getattr(owner, name), iter(range(99))
+
+    def interrupt(*arguments):
+        if name != "_put" or next(calls) == 2:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            upgraded("1-varied", kind)
+    monkeypatch.setattr(shutil, "copy", lambda _, to: str(to / "store.sqlite"))
+    program, facts = upgraded("1-varied", kind), json.loads((folder / "facts.json").read_text())
+    assert (people_in(program), unsent(program)) == (facts["people"], facts["unsent"])
+    if kind == "redis":
+        kinds = {key.split(b":")[1] for key in client.keys(f"{on_servers.env['namespace']}:*")}
+        assert kinds == {b"format", b"state", b"commit"}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +163,7 @@ def test_it_opens_and_goes_on(version, kind, tmp_path, redis_server, namespace):
     ],
 )
 def test_a_newer_or_damaged_snapshot_is_refused(tmp_path, old, new, error, reason):
-    saved = (FORMATS / "1" / snapshot.FILE).read_bytes()
+    saved = (FORMATS / "1" / snapshot.LINES).read_bytes()
     assert old in saved
     (tmp_path / "changed").write_bytes(saved.replace(old, new, 1))
     with pytest.raises(error, match=reason):

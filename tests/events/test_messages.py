@@ -8,6 +8,7 @@ import pytest
 from streams.errors import Unreadable
 from streams.events import messages
 from streams.events.messages import read_message
+from streams.monitor.history.log import gather
 from tests.events.support import enrolments, rejected, visits, weights
 from tests.support import PARSER, person, record
 
@@ -167,7 +168,7 @@ def test_an_appointment_moves_on_without_versions():
     events = parse(
         [appointment("fulfilled"), appointment("booked"), appointment("proposed")]
     ).events
-    assert person(events).history.conflicts() == []
+    assert gather(events, "UTC").histories()[0].conflicts() == []
     assert person(events).summary.last_active is not None
     in_error = parse(appointment("entered-in-error")).events
     assert person(events + in_error).summary.last_active is None

@@ -4,12 +4,12 @@ import os
 import signal
 import sys
 
-from streams.store.redis import RedisStore
-
+from streams.database import commit, outbox
 from streams.delivery import courier
-from streams.kafka import app, ingest, publisher
+from streams.engine import engine, sweep
+from streams.kafka import internals, publisher
 from streams.kafka.cluster import Cluster
-from streams.monitor.history import History
+from streams.monitor.history import add
 from weighpoint.cli import main
 
 POISON_KG = 77.777
@@ -21,52 +21,54 @@ def strike(how):
 
 
 def around_the_write(before=None, after=None):
-    write, struck = RedisStore.write, []
+    """`after` falls between the commit and the write of states."""
+    write, struck = commit.write, []
 
-    def rigged(store, writes, *receipt):
-        first = receipt and any(":" in name for name in receipt[0].marks) and writes and not struck
+    def rigged(db, changes):
+        first = changes.advance and changes.rows and not struck
         if first:
             struck.append(True)
         if first and before:
             strike(before)
-        conflicts = write(store, writes, *receipt)
+        number = write(db, changes)
         if first and after:
             strike(after)
-        return conflicts
+        return number
 
-    RedisStore.write = rigged
+    commit.write = rigged
 
 
 def after_part_of_a_history():
-    ingest._BYTES_AT_ONCE = 1000  # about ten events
+    engine._MOST_PEOPLE = 48  # so the first batch has about ten events
     around_the_write(after=signal.SIGKILL)
 
 
 def after_the_send():
-    RedisStore.sent = lambda *_: strike(signal.SIGKILL)
+    outbox.sent = lambda *_: strike(signal.SIGKILL)
 
 
 def before_the_commit():
     async def rigged(*_):
         strike(signal.SIGKILL)
 
-    app._Thread._commit = rigged
+    internals._Thread._commit = rigged
 
 
-def poison(add=History.add):
+def poison(pack=add.pack):
     """Stands in for a bug that one kind of event brings out."""
 
-    def rigged(history, event, *more):
-        if getattr(event, "weight", None) == POISON_KG:
-            raise ZeroDivisionError(event.participant_id)
-        return add(history, event, *more)
+    def rigged(events, *more):
+        for event in events:
+            if getattr(event, "weight", None) == POISON_KG:
+                raise ZeroDivisionError(event.participant_id)
+        return pack(events, *more)
 
     return rigged
 
 
 def hurry(connection=Cluster._connection):
     """So that no test waits long for a dead process's claim, or for word that Kafka is away."""
-    publisher._LEASE_SECONDS = courier.LEASE_SECONDS = 2
+    publisher._LEASE_SECONDS = courier.LEASE_SECONDS = sweep.LEASE_SECONDS = 2
     Cluster._connection = lambda cluster: connection(cluster) | {"bootstrap_timeout_ms": 2_000}
 
 
@@ -78,7 +80,7 @@ FAULTS = {
     "kill before the commit": before_the_commit,
     "freeze before the write": lambda: around_the_write(before=signal.SIGSTOP),
     "terminate before the write": lambda: around_the_write(before=signal.SIGTERM),
-    "poison": lambda: setattr(History, "add", poison()),
+    "poison": lambda: setattr(add, "pack", poison()),
 }
 
 if __name__ == "__main__":

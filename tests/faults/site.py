@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from urllib.error import HTTPError
 from urllib.request import urlopen
 from zoneinfo import ZoneInfo
@@ -15,16 +14,15 @@ from zoneinfo import ZoneInfo
 import msgspec
 from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
-from streams.store import open_store, progress
-from streams.store.people import everyone
 
-from streams.engine import Engine
+from streams.database import offsets
+from streams.engine.batch import Batch
+from streams.engine.sweep import catch_up
 from streams.errors import Unavailable
 from streams.events.schema import Event
 from streams.kafka.cluster import Cluster
 from streams.kafka.reader import Reader
-from streams.monitor.rules import rules_for
-from tests.support import ROOT, eventually, starters
+from tests.support import ROOT, Place, eventually
 
 # Where it is about noon, so that no test runs across a midnight.
 ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
@@ -57,20 +55,20 @@ def intake(name, sets=1):
     return events
 
 
-def state(store):
+def state(place):
     """Histories, fits and open alerts."""
     return {
         each.id: (each.history.events(), each.summary, {(a.id, a.kind) for a in each.open_alerts})
-        for each in everyone(store)
+        for each in place.people.everyone()
     }
 
 
 def undisturbed(records, folder):
-    with closing(open_store(str(folder / f"undisturbed-{len(records)}.db"), "x")) as store:
-        engine = Engine(store, rules_for(timezone=ZONE), starters())
-        engine.apply(msgspec.convert(records, list[Event]))
-        engine.sweep()
-        return state(store)
+    with Place(store=str(folder / f"undisturbed-{len(records)}.db")) as place:
+        engine = place.open(timezone=ZONE)
+        engine.apply(Batch(msgspec.convert(records, list[Event])))
+        catch_up(engine)
+        return state(place)
 
 
 def get(url):
@@ -119,25 +117,20 @@ def start_rigged(cli, fault, *args, **env):
     return process
 
 
-class Site:
-    def __init__(self, cli, kafka, redis, namespace):
-        self.cli, self.kafka, self.redis, self.namespace = cli, kafka, redis, namespace
-        self.cluster = Cluster(kafka.address, namespace, partitions=3)
+class Site(Place):
+    def __init__(self, cli, kafka, redis, postgres, namespace):
+        super().__init__(store=redis.url, database=postgres.url, namespace=namespace, timezone=ZONE)
+        self.cli, self.kafka, self.redis, self.postgres = cli, kafka, redis, postgres
+        self.namespace, self.cluster = namespace, Cluster(kafka.address, namespace, partitions=3)
         self.sent = []
-        cli.env = {
+        cli.env = self.env | {
             "kafka": kafka.address,
-            "store": redis.url,
-            "namespace": namespace,
             "partitions": 3,
-            "timezone": ZONE,
             "session_seconds": 3,
             "settle_seconds": 0.5,
+            "backfill_minutes": 0.01,
             "metrics_port": 0,
         }
-
-    @cached_property
-    def store(self):
-        return open_store(self.redis.url, self.namespace)
 
     def worker(self, fault="none", **env):
         return start_rigged(self.cli, fault, "worker", **env)
@@ -147,7 +140,7 @@ class Site:
         patient = {"linger_ms": 30_000, "batch_size": 512 * 1024}
         return KafkaProducer(bootstrap_servers=self.kafka.address, **patient, **options)
 
-    def send(self, records, *, scatter=False, counted=True):
+    def send(self, records, *, scatter=False, counted=True, partition=None):
         """One event a message. Scattered, each person's events go to every partition."""
         self.cluster.create_topics()
         with closing(self.producer()) as producer:
@@ -156,7 +149,7 @@ class Site:
                     self.cluster.events,
                     json.dumps(record).encode(),
                     record["participant_id"].encode(),
-                    partition=number % 3 if scatter else None,
+                    partition=number % 3 if scatter else partition,
                 )
                 for number, record in enumerate(records)
             ]
@@ -167,19 +160,18 @@ class Site:
 
     def topic(self, name):
         with closing(Reader(self.cluster, f"{self.namespace}.{name}")) as reader:
-            return [json.loads(message.value) for message in reader.everything()]
+            return [json.loads(message) for message in reader.everything()]
 
     def openings(self):
         return [each["id"] for each in self.topic("alerts") if each["type"].endswith("opened")]
 
     def stored(self):
-        marks = self.store.marks()
-        return sum(offset for name, offset in marks.items() if name.startswith(progress.OFFSET))
+        return sum(offsets.read(self.db).values())
 
     def committed(self):
         with closing(self.cluster.admin()) as admin:
-            (offsets,) = admin.list_group_offsets(self.namespace).values()
-        return sum(each.offset for each in offsets.values())
+            (group,) = admin.list_group_offsets(self.namespace).values()
+        return sum(each.offset for each in group.values())
 
     def members(self):
         with closing(self.cluster.admin()) as admin:
@@ -194,9 +186,9 @@ class Site:
 
         def equal():
             with suppress(Unavailable):
-                return state(self.store) == expected and not self.store.backlog("kafka-alerts")[0]
+                return state(self) == expected and not self.waiting("kafka-alerts")
 
         with suppress(AssertionError):
             eventually(equal, 90)
-        assert state(self.store) == expected
+        assert state(self) == expected
         assert set(self.openings()) == ids

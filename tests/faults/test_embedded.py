@@ -4,7 +4,7 @@ import json
 import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -12,10 +12,9 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
-from streams.store import open_store
 
 from tests.faults.site import ZONE, address, get, intake, start_rigged, state, undisturbed
-from tests.support import eventually
+from tests.support import Place, eventually
 
 
 class Hook(BaseHTTPRequestHandler):
@@ -31,7 +30,7 @@ class Hook(BaseHTTPRequestHandler):
 class Embedded:
     def __init__(self, cli, hook):
         self.cli, self.hook, self.accepted = cli, hook, []
-        cli.env = {"timezone": ZONE, "settle_seconds": 0.5}
+        cli.env = {"timezone": ZONE, "settle_seconds": 0.5, "backfill_minutes": 0.01}
         (cli.folder / "weighpoint.toml").write_text(
             f'[notify.crm]\nwebhook = "http://127.0.0.1:{hook.server_port}/"\n'
             'secret = "whsec_dGVzdC1zZWNyZXQtb2YtZW5vdWdoLWJ5dGVz"\n'
@@ -54,8 +53,8 @@ class Embedded:
         return 200
 
     def state(self):
-        with closing(open_store(str(self.cli.folder / "weighpoint.db"), "x")) as store:
-            return state(store)
+        with Place(store=str(self.cli.folder / "weighpoint.db")) as place:
+            return state(place)
 
     def ends_up_undisturbed(self):
         expected = undisturbed(self.accepted, self.cli.folder)

@@ -1,20 +1,18 @@
 """Catching up, and telling a stopped feed from people who stopped."""
 
+import msgspec
 import numpy as np
 import pytest
-from streams.store import lists, open_store, progress
-from streams.store.contract import Receipt
 
-from streams.monitor.rules import rules_for
-from tests.support import at, event, on, visit, weigh
-from tests.test_engine import Program
+from streams.database import installation, offsets
+from streams.engine import importing, survey, sweep
+from streams.files.options import ReadOptions
+from tests.support import Program, at, event, on, visit, weigh
 
 
 @pytest.fixture
-def program(tmp_path):
-    store = open_store(str(tmp_path / "store.db"), "x")
-    yield Program(store)
-    store.close()
+def program(on_sqlite):
+    return Program(on_sqlite)
 
 
 def weights(people, days, *, chance=1.0, every=1, name="p", **fields):
@@ -33,16 +31,30 @@ def live(program, days, events=lambda day: []):
 
 
 def silent(program):
-    return {id for id, _ in program.store.listed(lists.open_alerts("silent"), limit=9999)}
+    return set(program.listed("silent"))
+
+
+def surveyed(program):
+    sweep.keep_survey(program.engine)
+    return survey.stored(installation.read(program.db))
 
 
 def stops(program):
-    return [stop[:2] for stop in program.engine.watch.survey().stops]
+    return [stop[:2] for stop in surveyed(program).overdue]
+
+
+def load(program, day, events, tmp_path):
+    """As `weighpoint import` does."""
+    program.now = at(day)
+    (file := tmp_path / "export.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(events))
+    reading = importing.read_files([file], ReadOptions(), program.people.config.rules, program.now)
+    importing.apply(reading, program.engine, "test")
+    sweep.catch_up(program.engine)
 
 
 def test_workers_are_down_for_ten_days_while_500_people_weigh_in(program):
     def read_to(day):
-        program.store.write([], Receipt(progress.read_to_marks({0: at(day)})))
+        offsets.move_watermark(program.db, 0, at(day), at(day))
 
     read_to(20)
     program.day(20, *weights(500, range(14, 21)), *weights(1, range(14, 21), name="gone"))
@@ -61,7 +73,7 @@ def test_the_whole_feed_of_500_stops_and_returns(program, habit):
     before = silent(program)  # those who fell silent before the feed did
     assert "gone0" in before
     assert len(before) < 5
-    (notice,) = program.engine.watch.notices()
+    (notice,) = [stop.notice for stop in surveyed(program).overdue]
     assert f"The feed had 500 active people and went quiet on {on(36).day} Feb" in notice
     live(program, (42, 43, 44, 50, 58, 59))
     assert silent(program) == before
@@ -87,17 +99,17 @@ def test_one_group_or_source_stops_and_the_rest_are_judged(program, scope):
 
 
 @pytest.mark.parametrize(
-    ("stop", "go_on", "alerts"), [(29, 0, 29), (30, 0, 0), (92, 8, 0), (88, 12, 88)]
+    ("stop", "go_on", "alerts"), [(9, 0, 9), (10, 0, 0), (29, 0, 0), (92, 8, 0), (88, 12, 88)]
 )
-def test_it_takes_thirty_people_and_a_fall_to_a_tenth(program, stop, go_on, alerts):
+def test_it_takes_ten_people_and_a_fall_to_a_tenth(program, stop, go_on, alerts):
     program.day(42, *weights(stop, range(30)), *weights(go_on, range(43), name="on"))
     assert len(silent(program)) == alerts
 
 
 def test_an_import_is_judged_once_all_of_it_is_in(program):
     program.now = at(42)
-    program.engine.apply(weights(40, range(30)))
-    program.engine.apply(weights(40, range(43), name="on"))
+    program.apply(*weights(40, range(30)))
+    program.apply(*weights(40, range(43), name="on"))
     program.day(42)
     assert (stops(program), len(silent(program))) == ([], 40)
 
@@ -114,9 +126,9 @@ def test_a_program_that_ends_has_not_stopped(program):
     assert stops(program) == []
 
 
-def test_late_typing_a_closure_and_the_turn_to_monthly_are_no_stop(program):
+def test_late_typing_a_closure_and_the_turn_to_monthly_are_no_stop(on_sqlite):
     closed = range(45, 59)
-    program.engine.rules = rules_for("group", closures=[on(day) for day in closed])
+    program = Program(on_sqlite, program="group", rules={"closures": [on(day) for day in closed]})
     sessions = {d for d in (*range(0, 112, 7), 136, 166) if d not in closed}
     for day in range(4, 180):
         typed = [visit(day - 4, who=f"p{n}") for n in range(40) if day - 4 in sessions]
@@ -128,3 +140,28 @@ def test_a_source_that_was_used_once_has_not_stopped(program):
     baseline = weights(40, [10, 11], source="clinic")
     program.day(42, *baseline, *weights(32, range(12, 43)))
     assert (stops(program), len(silent(program))) == ([], 8)
+
+
+def test_a_site_that_imports_weekly_has_stopped_only_when_an_import_is_late(program, tmp_path):
+    for day in range(28, 99):
+        if day % 7 == 0:
+            load(
+                program,
+                day,
+                weights(40, range(day)) + weights(1, range(min(day, 60)), name="gone"),
+                tmp_path,
+            )
+        program.day(day)
+        assert stops(program) == [], day
+    assert silent(program) == {"gone0"}
+    assert [(program.day(day), stops(program))[1] for day in (100, 101)] == [[], [("feed", "")]]
+    assert silent(program) == {"gone0"}
+
+
+def test_an_export_that_is_three_days_old_hides_no_absence(program, tmp_path):
+    gone = [
+        each for ago in (8, 9, 10, 15) for each in weights(1, range(43 - ago), name=f"gone-{ago}-")
+    ]
+    load(program, 42, weights(60, range(40)) + gone, tmp_path)
+    assert silent(program) == {f"gone-{ago}-0" for ago in (8, 9, 10, 15)}
+    assert stops(program) == []

@@ -3,6 +3,9 @@
 import signal
 from collections import Counter
 
+from sqlalchemy import select
+
+from streams.database import tables
 from tests.faults.site import intake, said, state
 from tests.support import eventually
 
@@ -16,11 +19,11 @@ def die(site, fault):
 def test_a_kill_at_any_step_of_a_batch_loses_nothing(site):
     site.send(intake("first"))
     die(site, "kill before the write")
-    assert (state(site.store), site.stored(), site.committed()) == ({}, 0, 0)
+    assert (state(site), site.stored(), site.committed()) == ({}, 0, 0)
 
     die(site, "kill after the write")
     sent = Counter(each["participant_id"] for each in site.sent)
-    assert any(len(events) < sent[id] for id, (events, _, _) in state(site.store).items())
+    assert any(len(events) < sent[id] for id, (events, _, _) in state(site).items())
     assert site.stored() > site.committed() == 0
 
     site.send(intake("second"))
@@ -29,7 +32,7 @@ def test_a_kill_at_any_step_of_a_batch_loses_nothing(site):
 
     site.send(intake("third"))
     die(site, "kill after the send")
-    unsettled = {message.key for message in site.store.waiting("kafka-alerts")}
+    unsettled = set(site.db.column(select(tables.outbox.c.key)))
     repeated = unsettled & set(site.openings())
     assert repeated
 

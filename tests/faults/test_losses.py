@@ -1,78 +1,98 @@
-"""Redis or Kafka loses data under a running worker."""
+"""Redis, the database or Kafka loses data under a running worker."""
 
 import os
 import signal
 from contextlib import closing
+from pathlib import Path
 
+import httpx
 import redis
 from kafka import TopicPartition
-from streams.archive import Archive
-from streams.store.people import find
 
-from streams import snapshot
-from tests.faults.site import happened, intake, metric, said, state, weighed
-from tests.support import eventually
+from scripts.install import postgres_program
+from tests.faults.site import address, intake, metric, said, state, weighed
+from tests.support import Program, eventually, story
+from tests.test_manual import block, shell
 
 
-def test_redis_loses_its_last_second(site):
+def test_redis_goes_back_to_an_older_copy(site):
     worker = site.worker()
     site.send(intake("kept"))
     site.ends_up_undisturbed()
-    old, kept = site.openings(), state(site.store)
     (journal,) = site.redis.folder.glob("appendonlydir/*.incr.aof")
     synced = journal.stat().st_size
-    site.send(intake("lost"))
+    site.send([*intake("lost"), weighed(0, 109.9, "kept-rapid-0")])
     site.ends_up_undisturbed()
 
-    worker.send_signal(signal.SIGSTOP)
     site.redis.stop(signal.SIGKILL)
     os.truncate(journal, synced)  # as a power cut does
     site.redis.start()
-    assert state(site.store) == kept
-    worker.send_signal(signal.SIGCONT)
-
+    site.send([weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")])
     site.ends_up_undisturbed()
-    assert metric(worker, "incidents_total", kind="store_rewound") == 1
-    assert [site.openings().count(id) for id in old] == [1, 1, 1]
+    assert metric(worker, "rebuilt_total") == 2
+    assert len(site.openings()) == 6
 
 
-def test_redis_loses_everything(site, cli):
-    # These are in no topic, so only a snapshot can bring them back.
-    site.sent += (imported := intake("imported"))
-    cli("import", cli.write("history.jsonl", imported))
-    site.send(intake("early"))
-    first = site.worker(snapshot_minutes=0.02)
+def test_everything_holds_when_redis_is_emptied_and_the_topic_deleted(site, cli):
+    worker, page = site.worker(), cli.start("serve", "--port", 0)
+    site.send(intake("fed"))
     site.ends_up_undisturbed()
-    archive = Archive(cli.folder / "weighpoint-snapshots" / site.namespace)
-    eventually(lambda: first.log.read_text().count("Snapshot saved") > 3)
-    eventually(lambda: snapshot.check(archive.snapshots()[0][0]) == 8)
-    first.terminate()
-    assert first.wait(60) == 0
-    assert len(archive.snapshots()) == 3
-    with closing(site.cluster.admin()) as admin:  # retention takes what the snapshot has
-        admin.delete_records({TopicPartition(site.cluster.events, p): -1 for p in range(3)})
-
-    workers = [site.worker(), site.worker()]
-    site.send([*intake("late"), weighed(0, 90.5, "early-quiet-0")])
-    eventually(lambda: len(site.topic("alerts")) == 10)
-    eventually(lambda: site.members() == 2 and not site.store.backlog("kafka-alerts")[0])
-    before, told = state(site.store), site.topic("alerts")
-    resolved = find(site.store, "early-quiet-0").alerts
-    assert len(before) == 12
+    tokens = [cli("token", "create", "--role", "manager").stdout.strip() for _ in range(2)]
+    kept, revoked = (
+        httpx.Client(
+            base_url=address(page), headers={"Authorization": f"Bearer {each}"}, timeout=60
+        )
+        for each in tokens
+    )
+    cli("import", cli.write("history.jsonl", intake("imported")))
+    note = {"action": "contact", "method": "phone", "outcome": "reached", "note": "Back in May"}
+    kept.post("/api/participants/fed-quiet-0/actions", json=note).raise_for_status()
+    cli("token", "revoke", tokens[1])
+    eventually(lambda: len(site.openings()) == 6 and not site.waiting("kafka-alerts"))
+    cli("erase", "fed-rapid-0", "--yes")
+    before = state(site)
 
     redis.Redis.from_url(site.redis.url).flushall()
-    site.send([happened("enrolled", 0, "newcomer")])
-    eventually(lambda: any("is rebuilt" in worker.log.read_text() for worker in workers))
-    eventually(lambda: state(site.store).keys() - before.keys() == {"newcomer"})
-    # A new alert shows that deciding and sending have resumed.
-    site.send([weighed(ago, 80, "after") for ago in (22, 21, 20)])
-    eventually(lambda: len(site.topic("alerts")) > len(told))
+    with closing(site.cluster.admin()) as admin:
+        admin.delete_topics([site.cluster.events])
+    assert kept.get("/api/participants/fed-quiet-0").json()["last_contact"]["note"] == "Back in May"
+    assert len(kept.get("/api/worklist").json()["participants"]) == 5
+    assert revoked.get("/api/worklist").status_code == 401
+    said(worker, "The events topic is new")
+    site.send([*intake("fed"), weighed(0, 90, "newcomer")])  # as a sender that repeats itself would
+    eventually(lambda: site.stored() == len(intake("fed")) + 1)
+    assert {id: each for id, each in state(site).items() if id != "newcomer"} == before
+    assert (len(site.openings()), site.waiting("kafka-alerts")) == (6, 0)
 
-    assert {id: each for id, each in state(site.store).items() if id in before} == before
-    assert find(site.store, "early-quiet-0").alerts == resolved
-    assert [each["subject"] for each in site.topic("alerts") if each not in told] == ["after"]
-    assert sum(metric(each, "incidents_total", kind="store_lost") for each in workers) >= 1
-    assert not sum(metric(each, "incidents_total", kind="retention_passed") for each in workers)
+    # Nothing more arrives, and Redis is empty again.
+    worker.terminate()
+    worker.wait(60)
+    redis.Redis.from_url(site.redis.url).flushall()
+    later, today = Program(site), site.people.find("imported-fine-0").day
+    for days, silent in ((7, []), (8, ["silent"])):
+        later.read_to(later.noon_of(today + days))
+        assert [kind for kind, *_ in story(later.person("imported-fine-0"))] == silent
+
+
+def test_the_database_is_restored_as_the_manual_says(site, cli):
+    def run(containing):
+        script = block("docs/operating.md", containing)
+        tools = Path(postgres_program("pg_dump")).parent
+        shell(f"PATH={tools}:$PATH WEIGHPOINT_DATABASE={site.postgres.url}\n{script}", cli.folder)
+
+    worker = site.worker()
+    site.send(intake("saved"))
+    site.ends_up_undisturbed()
+    run("pg_dump")
+    site.send([*intake("since"), weighed(0, 109.9, "saved-rapid-0")])
+    site.ends_up_undisturbed()
+    cli("import", cli.write("lost.jsonl", [weighed(0, 90.2, "saved-fine-0")]))  # in no topic
+
+    run("pg_restore")
+    site.ends_up_undisturbed()
+    said(worker, "The database has (lost its last|gone back)")
+    assert metric(worker, "incidents_total", kind="store_rewound") >= 1
+    assert worker.poll() is None
 
 
 def test_the_events_topic_is_deleted_and_made_again(site):

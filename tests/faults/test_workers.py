@@ -5,8 +5,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
-from streams.store.people import find
-
 from tests.faults.site import address, happened, intake, metric, said, weighed
 from tests.support import eventually
 
@@ -42,7 +40,7 @@ def test_one_participant_on_every_partition_while_a_coach_acts(site, cli):
     workers, page = [site.worker(), site.worker()], cli.start("serve", "--port", 0)
     token = cli("token", "create", "--role", "manager").stdout.strip()
     site.send([happened("enrolled", 400, "busy"), weighed(0, 90, "busy"), *intake("other")])
-    eventually(lambda: site.members() == 2 and find(site.store, "busy"))
+    eventually(lambda: site.members() == 2 and site.people.find("busy"))
 
     def call(number):
         contact = {
@@ -62,5 +60,5 @@ def test_one_participant_on_every_partition_while_a_coach_acts(site, cli):
             site.send([weighed(ago, 90 + ago / 10, "busy") for ago in days], scatter=True)
             list(calls)
     site.ends_up_undisturbed()
-    assert sorted(int(action.note) for action in find(site.store, "busy").actions) == [*range(60)]
+    assert sorted(int(action.note) for action in site.people.find("busy").actions) == [*range(60)]
     assert all(metric(worker, "events_total", outcome="added") for worker in workers)

@@ -52,11 +52,10 @@ class Feed:
 
 
 @pytest.fixture
-def feed(cli, kafka_server, redis_server, namespace):
-    cli.env = {
+def feed(cli, kafka_server, on_servers, namespace):
+    cli.env = on_servers.env | {
         "kafka": kafka_server.address,
-        "store": redis_server.url,
-        "namespace": namespace,
+        "backfill_minutes": 0.01,
         "partitions": 3,
         "settle_seconds": 0.5,
     }

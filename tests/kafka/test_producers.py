@@ -4,15 +4,17 @@ import json
 from contextlib import closing
 
 import pytest
-import redis
+from sqlalchemy import delete
 
+from streams.database import tables
 from tests.faults.site import Site, intake, said, weighed
 from tests.support import eventually
 
 
 @pytest.fixture
-def site(cli, kafka_server, redis_server, namespace):
-    return Site(cli, kafka_server, redis_server, namespace)
+def site(cli, kafka_server, redis_server, postgres_server, namespace):
+    with Site(cli, kafka_server, redis_server, postgres_server, namespace) as site:
+        yield site
 
 
 def test_every_codec_and_only_committed_transactions_are_read(site):
@@ -41,9 +43,21 @@ def test_every_codec_and_only_committed_transactions_are_read(site):
     # The topic ends in an aborted message and a marker, and the watermark must pass them.
     eventually(lambda: site.stored() == len(site.sent) + 2 + 4)
 
-    # A rebuild reads the same messages with the other client.
-    client = redis.Redis.from_url(site.redis.url)
-    client.eval("redis.call('DEL', unpack(redis.call('KEYS', ARGV[1])))", 0, f"{site.namespace}:*")
-    said(worker, "is rebuilt")
+    # After a restore, the other client reads the same messages.
+    site.db.run(delete(tables.offsets))
+    said(worker, "reading them again")
+    eventually(lambda: site.stored() == len(site.sent) + 2 + 4)
     site.ends_up_undisturbed()
     assert len(site.openings()) == 18
+
+
+def test_a_trickle_of_old_events_delays_nobody_else_and_send_waits_for_nothing(site, cli):
+    worker = site.worker(settle_seconds=600, backfill_minutes=15)
+    cli("send", cli.write("whole.jsonl", intake("sent")))
+    eventually(lambda: len(site.openings()) == 3)
+
+    fast = [each for each in intake("fast") if "rapid" in each["participant_id"]]
+    cli("send", cli.write("fast.jsonl", fast[-22:-1]))
+    site.send([weighed(100, 90, "old"), fast[-1], weighed(99, 90, "old")])
+    eventually(lambda: len(site.openings()) == 4)
+    assert (site.people.find("old").alerts, worker.poll()) == ([], None)

@@ -77,11 +77,11 @@ def secured(tmp_path_factory):
 
 
 @pytest.fixture
-def site(cli, secured):
+def site(cli, secured, postgres_server):
     kafka, redis, settings, *_ = secured
-    site = Site(cli, kafka, redis, "weighpoint")
-    cli.env |= settings
-    return site
+    with Site(cli, kafka, redis, postgres_server, "weighpoint") as site:
+        cli.env |= settings
+        yield site
 
 
 def test_both_clients_get_in_by_password_and_by_certificate(site, cli, secured):
@@ -96,13 +96,15 @@ def test_both_clients_get_in_by_password_and_by_certificate(site, cli, secured):
         assert PASSWORD not in worker.log.read_text()
     report = cli("doctor", kafka_mechanism="PLAIN").stdout
     assert "with TLS" in report
-    assert "append-only, and evicts nothing" in report
+    assert "Redis: answers, and takes writes" in report
     assert not cli("erase", "scram-fine-0", "--yes").stderr
 
 
 def test_wrong_passwords_end_a_worker_with_the_reason(site):
     store = site.cli.env["store"].replace(PASSWORD, "wrong-one")
-    for worker in (site.worker(store=store), site.worker(kafka_password="wrong-one")):
+    database = site.postgres.url.replace("weighpoint@", "stranger:wrong-one@")
+    for wrong in ({"store": store}, {"kafka_password": "wrong-one"}, {"database": database}):
+        worker = site.worker(**wrong)
         said(worker, "refuses this user")
         assert worker.wait(60) == 2
         assert "wrong-one" not in worker.log.read_text()

@@ -1,4 +1,4 @@
-"""A real `weighpoint worker` process, on Apache Kafka and Redis."""
+"""A real `weighpoint worker` process, on Apache Kafka, Redis and PostgreSQL."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ import subprocess
 from datetime import date
 from urllib.request import urlopen
 
-import redis
+from sqlalchemy import text
 
 from tests.support import days_ago, eventually, record
 
@@ -122,15 +122,14 @@ def test_bad_messages_are_set_aside_with_their_place(feed, cli):
     assert worker.poll() is None
 
 
-def test_a_store_that_is_behind_the_group_is_caught_up(feed, cli, redis_server, namespace):
+def test_a_database_that_is_behind_the_group_is_caught_up(feed, cli, on_servers):
     worker = feed.start_worker()
     feed.produce(*(weigh_in(ago, 90 + ago / 10, who) for ago in range(10, 20) for who in "abc"))
     feed.read("alerts", at_least=3)
     before = exported(cli)
     worker.terminate()
     worker.wait(60)
-    client = redis.Redis.from_url(redis_server.url)
-    assert client.delete(*client.keys(f"{namespace}:*"))
+    on_servers.db.run(text(f'DROP SCHEMA "{feed.namespace}" CASCADE'))
 
     feed.start_worker()
     eventually(lambda: exported(cli) == before)

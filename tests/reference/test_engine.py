@@ -62,9 +62,7 @@ class Witness:
         states = self.engine.people.states(list(self.people))
         stored, today = participants(states), states.headers["as_of"].astype(int)
         columns = features(Day(states, today, self.rules, over=False))
-        for i, (participant, person) in enumerate(
-            zip(stored, self.people.values(), strict=True)
-        ):
+        for i, (participant, person) in enumerate(zip(stored, self.people.values(), strict=True)):
             person.assess(now)
             where, expected = f"{participant.id} on {now:%F}", person.summary()
             summary = {name: plainly(getattr(participant.summary, name)) for name in expected}

@@ -6,8 +6,8 @@ import pytest
 
 from streams.engine.replay import Replay
 from streams.events.times import stamp, to_day
-from streams.models.scorer import no_models
 from streams.monitor.rules.rule import Risk
+from streams.monitor.step import no_models
 from tests.reports.support import Written, source_of
 from tests.support import event, on, starters, visit, weigh
 from trainers.options import Options

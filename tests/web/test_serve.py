@@ -77,7 +77,7 @@ def relay(port, to_port):
 
     class Pipe(BaseRequestHandler):
         def handle(self):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", to_port)) as far:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", to_port())) as far:
                 other = {self.request: far, far: self.request}
                 while data := (ready := select(list(other), [], [])[0][0]).recv(65_536):
                     other[ready].sendall(data)
@@ -97,7 +97,7 @@ def test_beside_kafka_events_go_through_the_topic_once_it_is_there(cli, feed, ka
     manager = client(cli, url, "manager")
     assert ids(manager.get("/api/worklist")) == []
     assert manager.post("/api/events", json=visit).status_code == 503
-    with relay(late, kafka_server.port):
+    with relay(late, lambda: kafka_server.port):
         eventually(lambda: manager.post("/api/events", json=visit).is_success)
     assert [each["type"] for each in feed.read("events")] == ["appointment"]
     assert manager.get("/api/participants/p1").status_code == 404

@@ -29,7 +29,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, reason=reason)
+_templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, worded=reason)
 _templates.filters.update(day=words.day, ago=words.ago, label=words.label, percent=words.percent)
 _templates.filters["count"] = "{:,}".format
 

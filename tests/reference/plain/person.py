@@ -48,6 +48,7 @@ class Person:
             self.scores = models.scores(self.inputs, stay, weights, activity, rules)
         # Their weights may be on the way.
         new = not activity.days and self.enrolled_at and now < self.enrolled_at + timedelta(2)
+        new = new and activity.since < self.today
         for rule in alerts.RULES:
             self._decide(rule.__name__, rule, waits=new and rule.__name__ in ABSENCE)
 

@@ -1,0 +1,149 @@
+"""The log and the states are written one after the other, and by many. Nothing may slip between."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis
+from sqlalchemy import select, text
+
+from streams.database import commit, erasure, installation, lists, log, tables
+from streams.engine.batch import Batch
+from streams.errors import Collision
+from streams.monitor.history.add import Outcome
+from streams.state import packing
+from tests.support import Program, at, event, losing, weigh
+
+
+@pytest.fixture
+def program(on_servers):
+    program = Program(on_servers)
+    program.day(3, *losing(4), *losing(4, who="p2"))
+    return program
+
+
+def crash_after_the_commit(program, *events):
+    commit.write(program.db, program.engine.draft(Batch(events)).commit)
+
+
+def is_stored(program, who="p1"):
+    return not program.people.load([who], program.people.situation(), verify=True).rebuilt[0]
+
+
+@pytest.mark.parametrize("next_comes", ["a page", "a duplicate", "a quiet midnight", "an event"])
+def test_a_crash_between_the_commit_and_the_write_of_state(program, next_comes):
+    program.now = at(10)
+    crash_after_the_commit(program, weigh(10, 99))
+    assert not is_stored(program)
+    if next_comes == "a page":
+        assert program.people.find("p1").summary.weigh_ins == 5
+    elif next_comes == "a duplicate":
+        program.now = at(11)
+        assert program.apply(weigh(3, 99.7), surveyed=True) == ([Outcome.DUPLICATE], [], [])
+    else:
+        program.day(11, *[weigh(9, 99)] * (next_comes == "an event"))
+    assert is_stored(program)
+    assert program.story() == []  # by the stale state, they were silent
+
+
+def test_a_change_of_status_is_not_missed_for_a_state_that_was_not_written(program):
+    program.day(20)
+    program.now = at(40)
+    commit.write(program.db, program.engine.draft(Batch(ids=["p1"], surveyed=True)).commit)
+    assert lists.statuses(program.db) == {"lapsed": 1, "active": 1}
+    program.apply(weigh(40, 96))
+    assert lists.statuses(program.db) == {"active": 2}
+
+
+def test_a_slow_writer_puts_no_older_state_over_a_newer(program):
+    slow = program.engine.draft(Batch([weigh(4, 99.6)]))
+    number = commit.write(program.db, slow.commit)
+    program.apply(weigh(5, 99.5), event("paused", 5))
+    program.people.save(slow.writes, slow.commit.seen.generation, number)
+    assert is_stored(program)
+    assert program.people.find("p1").summary.weigh_ins == 6
+
+
+def test_a_database_that_was_restored_disowns_the_states_that_are_ahead_of_it(program):
+    names = [table.name for table in tables.metadata.tables.values()]
+    for name in names:
+        program.db.run(text(f'CREATE TABLE "copy_{name}" AS TABLE "{name}"'))
+    program.apply(weigh(4, 99.6))
+    in_hand = program.engine.draft(Batch([weigh(5, 99.5)]))
+    for name in names:
+        program.db.run(text(f'TRUNCATE "{name}"; INSERT INTO "{name}" TABLE "copy_{name}"'))
+
+    with pytest.raises(Collision):
+        program.engine.write(in_hand)
+    generation = installation.read(program.db).generation
+    assert program.apply(weigh(4, 99.6), weigh(6, 99.4)).outcomes == [Outcome.ADDED] * 2
+    assert installation.read(program.db).generation != generation
+    assert program.db.column(
+        select(tables.log.c.seq).where(tables.log.c.participant_id == "p1")
+    ) == [1, 2]
+
+
+def test_a_writer_that_began_before_an_erasure_brings_nobody_back(program, on_servers):
+    uncommitted = program.engine.draft(Batch([weigh(4, 99.6)]))
+    unsaved = program.engine.draft(Batch([weigh(4, 99.6, who="p2")]))
+    number = commit.write(program.db, unsaved.commit)
+    for id in ("p1", "p2"):
+        erasure.erase(program.db, id, 0)
+        program.people.store.erase([erasure.key_of(id)])
+
+    with pytest.raises(Collision):
+        program.engine.write(uncommitted)
+    program.people.save(unsaved.writes, unsaved.commit.seen.generation, number)
+    assert program.apply(weigh(4, 99.6)).outcomes == [Outcome.ERASED]
+    assert (program.db.rows(select(tables.log)), lists.size(program.db)) == ([], 0)
+    client = redis.Redis.from_url(on_servers.env["store"])
+    assert set(client.mget(client.keys(f"{on_servers.env['namespace']}:state:*"))) == {
+        packing.ERASED
+    }
+
+
+def test_after_a_collision_only_the_stale_are_rebuilt(program, monkeypatch):
+    crash_after_the_commit(program, weigh(4, 99.6))
+    read, asked = log.read, []
+    monkeypatch.setattr(log, "read", lambda db, ids: asked.extend(ids) or read(db, ids))
+    assert program.apply(weigh(4, 99, who="p2"), weigh(4, 99)).outcomes == [Outcome.ADDED] * 2
+    assert asked == ["p1"]
+
+
+def test_writers_of_the_same_people_in_opposite_orders_lose_no_update(place):
+    ids = [f"p{n}" for n in range(40)]
+
+    def write(number):
+        own = programs[number]
+        own.now = at(50)
+        for day in range(number, 48, 4):
+            own.apply(*(weigh(day, 90, who=id) for id in ids[:: (-1) ** number]))
+
+    programs = [Program(place) for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(write, range(4)))
+    assert [each.summary.weigh_ins for each in programs[0].people.some(ids)] == [48] * 40
+
+
+def test_a_state_of_another_layout_is_rebuilt_and_its_alerts_are_not_decided_again(
+    program, on_servers, monkeypatch
+):
+    program.day(11)
+    before = program.person().alerts
+    assert len(program.delivered()) == 2
+    monkeypatch.setattr(packing, "_MEANING", -1)
+    newer = Program(on_servers)
+    assert not is_stored(newer)
+    newer.day(12)
+    assert (newer.person().alerts, newer.delivered(), is_stored(newer)) == (before, [], True)
+
+
+def test_the_log_says_when_by_whom_and_in_which_import(program):
+    program.apply(weigh(3, 99.7), by="ann", import_id="one")  # the feed has stated it already
+    program.apply(weigh(3, 99.7), by="kafka")
+    (_, again) = log.read(program.db, ["p1"])["p1"]
+    assert (again.recorded_at, again.by, again.import_id, again.items) == (
+        at(3),
+        "ann",
+        "one",
+        [weigh(3, 99.7)],
+    )
