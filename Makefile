@@ -39,7 +39,12 @@ services: install
 services-stop:
 	$(PYTHON) -m scripts.services stop
 
-bench: install
+# The peer has an environment of its own, so that none of it is among the product's dependencies.
+.tools/quix: | $(UV)
+	$(UV) venv --quiet --python $(BIN)/python $@
+	$(UV) pip install --quiet --python $@ 'quixstreams==3.28.*' numba onnxruntime
+
+bench: install .tools/quix
 	$(BIN)/python -m benchmarks $(if $(JSON),--json "$(JSON)")
 
 bench-long: install

@@ -8,6 +8,7 @@ x-service: &service
 x-settings: &settings
   WEIGHPOINT_KAFKA: kafka:19092
   WEIGHPOINT_STORE: redis://:${REDIS_PASSWORD:?make .env as docs/operating.md shows}@redis:6379/0
+  WEIGHPOINT_DATABASE: postgresql://weighpoint:${POSTGRES_PASSWORD:?make .env as docs/operating.md shows}@postgres:5432/weighpoint
   WEIGHPOINT_MODELS: /data/models
   WEIGHPOINT_SNAPSHOTS: /data/snapshots
 
@@ -24,6 +25,7 @@ x-weighpoint: &weighpoint
   depends_on:
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
+    postgres: {condition: service_healthy}
 
 x-health: &health
   interval: 10s
@@ -72,6 +74,18 @@ services:
     healthcheck:
       <<: *health
       test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q PONG"]
+
+  postgres:
+    <<: *service
+    image: postgres:17.6-bookworm
+    environment:
+      POSTGRES_USER: weighpoint
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      <<: *health
+      # Over TCP, which it opens only once it has made the database.
+      test: [CMD, pg_isready, -q, -h, 127.0.0.1, -p, "5432"]
 
   worker:
     <<: *weighpoint
@@ -141,6 +155,7 @@ services:
 volumes:
   kafka:
   redis:
+  postgres:
   weighpoint:
   models:
   prometheus:

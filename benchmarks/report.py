@@ -6,8 +6,9 @@ from pathlib import Path
 AT_LEAST = {
     "redis_vs_textbook": 20,
     "sqlite_vs_textbook": 10,
-    "kafka_vs_noop_faust": 0.6,
-    "kafka_packed_vs_textbook": 15,
+    "worker_vs_quix": 2,
+    "replay_vs_release": 5,
+    "midnight_vs_release": 5,
 }
 AT_MOST = {
     "p99_vs_passthrough": 3,
@@ -17,6 +18,7 @@ AT_MOST = {
     "redis_bytes_per_participant": 8000,
     "backlog_peak_mb": 400,
     "growth_replay": 12,
+    "growth_revising": 12,
 }
 
 

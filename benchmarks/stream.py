@@ -1,4 +1,4 @@
-"""Real `weighpoint worker` processes on Apache Kafka and Redis, beside bare Faust agents."""
+"""Real `weighpoint worker` processes on Kafka, Redis and PostgreSQL, beside their peers."""
 
 import asyncio
 import os
@@ -16,17 +16,20 @@ from uuid import uuid4
 
 import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from streams.store import progress
-from streams.store.redis import RedisStore
 
-from benchmarks.agents import MARK_EVERY
+from benchmarks.setting import engine_on, rest, started
+from benchmarks.textbook import past_of
 from benchmarks.workload import PEOPLE, Line, Program, chunks
-from scripts.servers import Kafka, Redis
+from scripts.servers import Kafka, Postgres, Redis
+from streams.database import offsets, outbox
+from streams.engine.engine import Engine
 from streams.kafka.cluster import Cluster
+from streams.models.folder import STARTERS
 
 RATE = 1000
 WEIGHPOINT = str(Path(sys.executable).with_name("weighpoint"))
 _ROOT = Path(__file__).parent.parent
+_QUIX = [str(_ROOT / ".tools/quix/bin/python"), "-P", str(_ROOT / "benchmarks/quix.py")]
 _SURVEY_SECONDS = 2  # a new worker first reads everyone once
 
 
@@ -35,19 +38,23 @@ class Running:
     process: subprocess.Popen[bytes]
     cluster: Cluster
     log: Path
-    store: RedisStore | None = None
+    engine: Engine | None = None
 
     def wait_for(self, condition: Callable[[], object], seconds: float = 900) -> None:
         give_up = time.monotonic() + seconds
         while not condition():
             if self.process.poll() is not None or time.monotonic() > give_up:
                 raise RuntimeError(f"The consumer did not get there:\n{self.log.read_text()}")
-            time.sleep(0.02)
+            time.sleep(0.05)
 
     def stored(self) -> int:
-        """How many messages the store accounts for."""
-        marks = self.store.marks()
-        return int(sum(at for name, at in marks.items() if name.startswith(progress.OFFSET)))
+        """How many messages the log accounts for."""
+        return sum(offsets.read(self.engine.db).values())
+
+    def mark(self, count: int) -> float:
+        """When the peer had handled this many messages."""
+        self.wait_for(lambda: f"\n{count} " in self.log.read_text())
+        return float(self.log.read_text().split(f"\n{count} ")[1].split()[0])
 
     def release(self, messages: list[Line]) -> float:
         """Lays a backlog before the paused consumer, so that producing takes no core from it."""
@@ -64,7 +71,6 @@ class Running:
 @dataclass
 class Stream:
     kafka: Kafka
-    redis: Redis
     program: Program
 
     def cluster(self) -> Cluster:
@@ -73,42 +79,46 @@ class Stream:
         return cluster
 
     @contextmanager
-    def agent(self, job: str) -> Iterator[Running]:
-        cluster = self.cluster()
-        command = [sys.executable, "-m", "benchmarks.agents", job]
+    def forwarder(self) -> Iterator[Running]:
+        cluster, command = self.cluster(), [sys.executable, "-m", "benchmarks.forwarder"]
         with _running([*command, cluster.servers, cluster.namespace], cluster, {}) as running:
             yield running
 
     @contextmanager
     def worker(
-        self, people: int = PEOPLE, due: float | None = None, cluster: Cluster | None = None
+        self, people: int = PEOPLE, cluster: Cluster | None = None, program: Program | None = None
     ) -> Iterator[Running]:
         cluster = cluster or self.cluster()
-        settings = {
-            "WEIGHPOINT_KAFKA": cluster.servers,
-            "WEIGHPOINT_STORE": self.redis.url,
-            "WEIGHPOINT_NAMESPACE": cluster.namespace,
-            "WEIGHPOINT_SESSION_SECONDS": "60",
-            "WEIGHPOINT_SNAPSHOT_MINUTES": "0",  # hourly by default, but a new worker takes one
-        }
-        command = [WEIGHPOINT, "worker", "--metrics-port", "0"]
-        with closing(RedisStore(self.redis.url, cluster.namespace)) as store:
-            self.program.fill(store, range(people), due)
-            with _running(command, cluster, settings) as running:
-                running.store = store
-                yield running
+        with started(Redis) as redis, started(Postgres) as postgres:
+            settings = {"kafka": cluster.servers, "namespace": cluster.namespace}
+            settings |= {"store": redis.url, "database": postgres.url}
+            named = {f"WEIGHPOINT_{name.upper()}": value for name, value in settings.items()}
+            named["WEIGHPOINT_SESSION_SECONDS"] = "60"  # it is paused while a backlog is laid
+            with engine_on(**settings) as engine:
+                (program or self.program).fill(engine, people)
+                rest(engine)
+                with _running([WEIGHPOINT, "worker", "--metrics-port", "0"], cluster, named) as it:
+                    it.engine = engine
+                    yield it
 
-    def noop_rate(self, lines: list[Line]) -> float:
-        with self.agent("nothing") as agent:
-            began, last = agent.release(lines), f"\n{len(lines) // MARK_EVERY * MARK_EVERY} "
-            agent.wait_for(lambda: last in agent.log.read_text())
-            return int(last) / (float(agent.log.read_text().split(last)[1].split()[0]) - began)
+    def quix_rate(self, lines: list[Line]) -> float:
+        """Its clock stops at its last event, before the commit that would make it durable."""
+        cluster, pasts = self.cluster(), [past_of(person) for person in self.program.persons]
+        pasts = [b"past:" + np.array(each).tobytes() for each in pasts]
+        command = [*_QUIX, cluster.servers, cluster.namespace, str(STARTERS)]
+        with _running(command, cluster, {}) as peer:
+            produce(cluster, [(b"p%d" % n, pasts[n % len(pasts)]) for n in range(PEOPLE)])
+            peer.mark(PEOPLE)
+            time.sleep(2)  # for its commit
+            began = peer.release(lines)
+            return len(lines) / (peer.mark(PEOPLE + len(lines)) - began)
 
-    def worker_rate(self, lines: list[Line], per_message: int) -> float:
-        messages = packed(lines, per_message)
+    def worker_rate(self, lines: list[Line]) -> float:
+        """Its clock stops when every event is in the log, and every alert on its topic."""
         with self.worker() as worker:
-            began = worker.release(messages)
-            worker.wait_for(lambda: worker.stored() == len(messages))
+            began, db = worker.release(lines), worker.engine.db
+            worker.wait_for(lambda: worker.stored() == len(lines))
+            worker.wait_for(lambda: not outbox.backlogs(db))
             return len(lines) / (time.time() - began)
 
     def waits(self, running: Running, lines: list[Line]) -> list[float]:
@@ -123,6 +133,12 @@ class Stream:
         late |= {key for key, times in Counter(key for key, _ in lines).items() if times > 1}
         warm = min(sent.values()) + 1
         return [at - sent[key] for key, at in received if key not in late and sent[key] > warm]
+
+
+@contextmanager
+def streaming(program: Program) -> Iterator[Stream]:
+    with started(Kafka) as broker:
+        yield Stream(broker, program)
 
 
 def packed(lines: list[Line], per_message: int) -> list[Line]:

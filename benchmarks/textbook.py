@@ -11,7 +11,7 @@ from datetime import datetime
 import numpy as np
 import redis
 
-from benchmarks.workload import Program
+from benchmarks.workload import Person, Program
 from streams.models.folder import STARTERS
 from streams.models.model import INPUT, OUTPUT, session
 
@@ -29,8 +29,7 @@ class Textbook:
 
     def fill(self, program: Program, people: int) -> None:
         states = [
-            json.dumps({"profile": p.profile, "weights": [[_day(e.time), e.kg] for e in p.past]})
-            for p in program.persons
+            json.dumps({"profile": p.profile, "weights": past_of(p)}) for p in program.persons
         ]
         self._redis.mset({f"textbook:p{n}": states[n % len(states)] for n in range(people)})
 
@@ -60,6 +59,10 @@ class Textbook:
             row[0, : len(known)] = known  # the cost of a model's call is all that matters here
             state[name] = float(model.run([OUTPUT], {INPUT: row})[0][0][1])
         self._redis.set(key, json.dumps(state))
+
+
+def past_of(person: Person) -> list[list[float]]:
+    return [[_day(event.time), event.kg] for event in person.past]
 
 
 def _day(time: str) -> float:

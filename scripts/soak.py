@@ -1,54 +1,54 @@
-"""`make soak`: kills workers at random while a simulated program streams in, then checks it all."""
+"""`make soak`: kills workers, Redis and PostgreSQL while a simulated program streams in."""
 
 import argparse
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from kafka import KafkaProducer
-from streams.kafka.queues import ALERTS_QUEUE
-from streams.store import lists, open_store, progress
-from streams.store.contract import Store
-from streams.store.people import everyone
 
-from scripts.servers import Kafka, Redis
+from scripts.servers import Kafka, Postgres, Redis
+from streams.database import installation, offsets, outbox
 from streams.delivery.messages import AlertEvent
-from streams.engine import Engine
+from streams.engine.batch import Batch
+from streams.engine.engine import Engine
+from streams.engine.sweep import catch_up, due_since
+from streams.errors import Unavailable
 from streams.events.schema import Event
 from streams.events.times import day_at
 from streams.kafka.cluster import Cluster
 from streams.kafka.reader import Reader
-from streams.models.scorer import Models
-from streams.monitor.rules import rules_for
+from weighpoint import wiring
+from weighpoint.settings import Settings
 from trainers.simulator import people
 
 # Where it is about noon, so that both runs end on the same day.
 ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
 EVENTS_A_MESSAGE = 10
+BACKFILL_SECONDS = 60  # not the default 15 minutes, which the end would have to wait for
 
 
 class Workers:
-    def __init__(self, folder: Path, cluster: Cluster, store: str) -> None:
+    def __init__(self, folder: Path, settings: dict[str, str]) -> None:
         self._folder, self._started = folder, 0
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("WEIGHPOINT_")}
         self._env = inherited | {
-            "WEIGHPOINT_KAFKA": cluster.servers,
-            "WEIGHPOINT_STORE": store,
-            "WEIGHPOINT_TIMEZONE": ZONE,
+            **{f"WEIGHPOINT_{name.upper()}": value for name, value in settings.items()},
             "WEIGHPOINT_SESSION_SECONDS": "3",
-            "WEIGHPOINT_SETTLE_SECONDS": "0.5",
-            "WEIGHPOINT_SNAPSHOT_MINUTES": "1",
+            "WEIGHPOINT_BACKFILL_MINUTES": str(BACKFILL_SECONDS / 60),
             "TMPDIR": str(folder),
         }
         self._running = [self._start(), self._start()]
@@ -81,15 +81,18 @@ class Workers:
             return subprocess.Popen(command, cwd=self._folder, env=self._env, stderr=file), log
 
 
-def wait(check: Callable[[], bool]) -> None:
+def wait(check: Callable[[], object]) -> None:
     give_up = time.monotonic() + 600
-    while not check():
+    while True:
+        with suppress(Unavailable):  # this process's connections are cut too
+            if check():
+                return
         if time.monotonic() > give_up:
             raise SystemExit("The workers made no progress for ten minutes.")
         time.sleep(0.2)
 
 
-def fingerprints(store: Store) -> dict[str, tuple[object, ...]]:
+def fingerprints(engine: Engine) -> dict[str, tuple[object, ...]]:
     """Each participant's history, fit and open alerts."""
     return {
         each.id: (
@@ -97,31 +100,34 @@ def fingerprints(store: Store) -> dict[str, tuple[object, ...]]:
             each.summary,
             sorted(alert.id for alert in each.open_alerts),
         )
-        for each in everyone(store)
+        for each in engine.people.everyone()
     }
 
 
-def stored(store: Store) -> float:
-    return sum(n for name, n in store.marks().items() if name.startswith(progress.OFFSET))
+def opened(stack: ExitStack, **settings: Any) -> Engine:
+    engine = stack.enter_context(wiring.opened(Settings(**settings)))
+    wiring.store_settings(engine)
+    return engine
 
 
 def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> bool:
-    kafka, redis = Kafka(folder / "kafka"), Redis(folder / "redis")
-    for server in (redis, kafka):
+    kafka, redis, postgres = Kafka(folder / "kafka"), Redis(folder / "redis"), Postgres(folder / "sql")
+    for server in (redis, postgres, kafka):
         server.start()
-        stack.callback(server.stop)
+        stack.callback(server.remove)
+    settings = {"kafka": kafka.address, "store": redis.url, "database": postgres.url}
+    settings["timezone"] = ZONE
     cluster = Cluster(kafka.address, "weighpoint")
     cluster.create_topics()
-    producer = KafkaProducer(bootstrap_servers=kafka.address, transactional_id="soak")
-    stack.callback(producer.close)
-    producer.init_transactions()
-    encoder, topic = msgspec.json.Encoder(), Reader(cluster, cluster.events)
-    stack.callback(topic.close)
-    store = stack.enter_context(closing(open_store(redis.url, cluster.namespace)))
-    calm = Engine(open_store(str(folder / "calm.db"), ""), rules_for(timezone=ZONE), Models())
-    workers = stack.enter_context(closing(Workers(folder, cluster, redis.url)))
+    producer = stack.enter_context(closing(KafkaProducer(bootstrap_servers=kafka.address)))
+    encoder = msgspec.json.Encoder()
+    site, calm = opened(stack, **settings), opened(stack, store=f"{folder}/calm.db", timezone=ZONE)
+    workers = stack.enter_context(closing(Workers(folder, settings)))
 
-    chance, began = random.Random(seed), time.monotonic()
+    def stored() -> int:
+        return sum(offsets.read(site.db).values())
+
+    chance, began, killed = random.Random(seed), time.monotonic(), Counter[str]()
     cohort = people(events, seed, day_at(time.time(), ZONE) - 1, intake_days=365)
     sent = messages = mid_stream = 0
     for kill in range(1, kills + 1):
@@ -129,45 +135,49 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
         while sent < events * kill / kills:
             histories.append(next(cohort)[1])
             sent += len(histories[-1])
-        calm.apply([event for history in histories for event in history])
+        calm.apply(Batch([event for history in histories for event in history]))
         workers.wait_until_consuming()
-        # A pause of the sender halfway through a history would be judged, rightly, as an absence.
-        producer.begin_transaction()
         for history in histories:
             for begin in range(0, len(history), EVENTS_A_MESSAGE):
                 lines = encoder.encode_lines(history[begin : begin + EVENTS_A_MESSAGE])
                 producer.send(cluster.events, lines, history[0].participant_id.encode())
                 messages += 1
-        producer.commit_transaction()
-        # Most kills fall among the batches, and some among the deadlines and sends that follow.
-        time.sleep(chance.expovariate(2))
-        mid_stream += stored(store) < sum(topic.end_offsets().values())
-        workers.replace(chance.randrange(2))
-        print(f"Kill {kill}: {sent:,} events sent", file=sys.stderr)
+        producer.flush()
+        # Most kills fall among the batches, and some among the waits and sends that follow.
+        time.sleep(chance.expovariate(4))
+        wait(lambda: installation.read(site.db))
+        mid_stream += stored() < messages
+        killed[victim := chance.choice(["a worker", "a worker", "Redis", "PostgreSQL"])] += 1
+        if victim == "a worker":
+            workers.replace(chance.randrange(2))
+        else:
+            server = redis if victim == "Redis" else postgres
+            server.stop(signal.SIGKILL)
+            if server is redis and chance.random() < 0.5:  # it comes back empty
+                shutil.rmtree(redis.folder / "appendonlydir")
+            server.start()
+        print(f"Kill {kill}, of {victim}: {sent:,} events sent", file=sys.stderr)
 
-    ended = time.time() + 1
-    wait(lambda: (progress.watermark(store.marks()) or 0) > ended)
-    wait(lambda: stored(store) == sum(topic.end_offsets().values()))
-    ended = time.time() + 1
-    wait(lambda: not store.count(lists.DUE, ended) and not store.backlog(ALERTS_QUEUE)[0])
+    wait(lambda: stored() == messages)
+    ended = time.time() + BACKFILL_SECONDS + 1
+    wait(lambda: (installation.read(site.db).read_to or 0) > ended)
+    wait(lambda: not due_since(site, ended) and not outbox.backlogs(site.db))
     minutes = (time.monotonic() - began) / 60
-    while calm.sweep().results:
-        pass
+    catch_up(calm)
 
-    expected, found = fingerprints(calm.store), fingerprints(store)
+    expected, found = fingerprints(calm), fingerprints(site)
     histories_off, fits_off, alerts_off = (
         sum(id not in found or found[id][part] != own[part] for id, own in expected.items())
         for part in range(3)
     )
-    alerts = {alert.id for each in everyone(calm.store) for alert in each.open_alerts}
+    alerts = {alert.id for each in calm.people.everyone() for alert in each.open_alerts}
     with closing(Reader(cluster, cluster.alerts)) as reader:
         told = Counter(
-            msgspec.json.decode(each.value or b"", type=AlertEvent).id
-            for each in reader.everything()
+            msgspec.json.decode(each, type=AlertEvent).id for each in reader.everything()
         )
     print(
         f"{sent:,} simulated events of {len(expected):,} participants in {messages:,} messages; "
-        f"{kills} kills, {mid_stream} of them with messages unread; {minutes:.1f} minutes\n"
+        f"{kills} kills {dict(killed)}, {mid_stream} of them with messages unread; {minutes:.1f} minutes\n"
         f"participants who differ from the undisturbed run: {histories_off} in history, "
         f"{fits_off} in fit, {alerts_off} in open alerts\n"
         f"open alerts: {len(alerts):,}; never delivered: {len(alerts - told.keys())}; "

@@ -29,13 +29,13 @@ ALERT_SECONDS = Histogram(
 
 # How this process is.
 LIVE = Gauge("weighpoint_live", "1 while every loop makes progress")
-READY = Gauge("weighpoint_ready", "1 while the store and Kafka answer")
+READY = Gauge("weighpoint_ready", "1 while every server answers")
 MODEL = Gauge("weighpoint_model_info", "The models in use", ["model", "version", "data"])
 MODEL_PROBLEMS = Gauge("weighpoint_model_problems", "New model files that were refused")
 SNAPSHOT_DELAY = Gauge("weighpoint_snapshot_delay_seconds", "How late the next snapshot is")
 
 # How the installation is. Every process reports the same, so take the maximum.
-LAG = Gauge("weighpoint_consumer_lag", "Messages not yet in the store", ["partition"])
+LAG = Gauge("weighpoint_consumer_lag", "Messages not yet in the log", ["partition"])
 WATERMARK_DELAY = Gauge("weighpoint_watermark_delay_seconds", "Since Kafka was last fully read")
 DEADLINE_DELAY = Gauge("weighpoint_deadline_delay_seconds", "How late the oldest deadline is")
 LAST_EVENT_AGE = Gauge("weighpoint_last_event_age_seconds", "Since the last event; NaN if none")

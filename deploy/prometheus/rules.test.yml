@@ -49,7 +49,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations:
-              summary: The store or Kafka is away or full. Run weighpoint doctor.
+              summary: The database, Redis or Kafka is away or full. Run weighpoint doctor.
 
   - interval: 1m
     input_series:
@@ -151,20 +151,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations:
-              summary: A state or an event always fails. Run weighpoint doctor --repair.
+              summary: The monitor fails on an event or a participant. Run weighpoint doctor.
 
   - interval: 1m
     input_series:
-      - {series: 'weighpoint_incidents_total{kind="store_lost"}', values: _x20 1x200}
+      - {series: 'weighpoint_incidents_total{kind="store_rewound"}', values: _x20 1x200}
       - {series: 'weighpoint_incidents_total{kind="topic_lost"}', values: 0x220}
     alert_rule_test:
       - {alertname: WeighpointDataLoss, eval_time: 19m}
       - alertname: WeighpointDataLoss
         eval_time: 70m
         exp_alerts:
-          - exp_labels: {severity: page, kind: store_lost}
+          - exp_labels: {severity: page, kind: store_rewound}
             exp_annotations:
-              summary: Redis or Kafka lost data (store_lost). docs/faults.md says what comes back.
+              summary: The database or Kafka has gone back (store_rewound). docs/faults.md says what comes back.
 
   - interval: 1m
     input_series:

@@ -28,7 +28,7 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: The store or Kafka is away or full. Run weighpoint doctor.
+          summary: The database, Redis or Kafka is away or full. Run weighpoint doctor.
 
       - alert: WeighpointBehind
         expr: max(weighpoint_watermark_delay_seconds) > 300
@@ -90,7 +90,7 @@ groups:
         expr: max(weighpoint_set_aside) > 0
         labels: {severity: page}
         annotations:
-          summary: A state or an event always fails. Run weighpoint doctor --repair.
+          summary: The monitor fails on an event or a participant. Run weighpoint doctor.
 
       - alert: WeighpointDataLoss
         expr: >-
@@ -99,7 +99,7 @@ groups:
           unless weighpoint_incidents_total offset 1h))
         labels: {severity: page}
         annotations:
-          summary: Redis or Kafka lost data ({{ $labels.kind }}). docs/faults.md says what comes back.
+          summary: The database or Kafka has gone back ({{ $labels.kind }}). docs/faults.md says what comes back.
 
       - alert: WeighpointSnapshotLate
         expr: max(weighpoint_snapshot_delay_seconds) > 1800

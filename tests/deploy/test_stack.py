@@ -20,12 +20,12 @@ import redis
 import yaml
 
 from scripts.install import program
-from scripts.servers import Kafka, free_port
+from scripts.servers import Kafka, Postgres, free_port
 from tests.faults.site import get
 from tests.support import ROOT, eventually
 
 DEPLOY = ROOT / "deploy"
-PASSWORDS = {"REDIS_PASSWORD": "0123abcd", "GRAFANA_PASSWORD": "4567cdef"}
+PASSWORDS = {"REDIS_PASSWORD": "0123abcd", "POSTGRES_PASSWORD": "89ab", "GRAFANA_PASSWORD": "4567cdef"}
 
 
 def compose(*arguments, env):
@@ -56,7 +56,7 @@ def test_images_are_pinned_and_ports_are_on_loopback():
     dockerfile = (ROOT / "Dockerfile").read_text()
     images = [each["image"] for each in written.values() if "build" not in each]
     for image in (*images, *re.findall(r"^FROM (\S+)", dockerfile, re.M)):
-        assert re.search(r":v?\d+\.\d+\.\d+", image)
+        assert re.search(r":v?\d+\.\d+\.\d+|^postgres:\d+\.\d+", image)
     for name, service in written.items():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
         assert "healthcheck" in service or name == "demo"
@@ -76,14 +76,14 @@ class Stack(ExitStack):
         super().__init__()
         self.services, self.folder = services, folder
         self.ports = {
-            port: str(free_port()) for port in (9092, 19092, 9093, 6379, 9464, 8350, 9090)
+            port: str(free_port()) for port in (9092, 19092, 9093, 6379, 5432, 9464, 8350, 9090)
         }
         for name in ("data/models", "tmp", "etc/prometheus"):
             (folder / name).mkdir(parents=True)
         (folder / "data/weighpoint.toml").write_text((DEPLOY / "weighpoint.toml").read_text())
 
     def local(self, text):
-        text = re.sub(r"\b(kafka|redis|page|localhost)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(text))
+        text = re.sub(r"\b(kafka|redis|postgres|page|localhost)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(text))
         text = re.sub(r"\b\d{4,5}\b", lambda n: self.ports.get(int(n[0]), n[0]), text)
         folders = r"(?<![\w/:])/(?=data|tmp/|var/lib|etc/prometheus|prometheus)"
         return re.sub(folders, f"{self.folder}/", text)
@@ -115,6 +115,15 @@ class Stack(ExitStack):
         }
         self.callback(kafka.stop, signal.SIGKILL)
         kafka.start()
+
+    def start_postgres(self):
+        """Its image makes a user, and a database of the same name."""
+        postgres = Postgres(self.folder / "postgres")
+        postgres.port = int(self.ports[5432])
+        postgres.start()
+        self.callback(postgres.remove)
+        name = self.services["postgres"]["environment"]["POSTGRES_USER"]
+        subprocess.run(["psql", postgres.url, "-c", f"CREATE DATABASE {name}"], check=True)
 
     def start_prometheus(self):
         """Docker's DNS would have named the workers."""
@@ -157,14 +166,16 @@ def test_the_services_run_and_prometheus_answers_every_query(services, tmp_path)
     for needed in ("redis-server", "redis-cli", "wget"):
         program(needed)
     with Stack(services, tmp_path) as stack:
-        assert not any(map(stack.is_healthy, ("kafka", "redis", "worker", "page", "prometheus")))
+        names = "kafka", "redis", "postgres", "worker", "page", "prometheus"
+        assert not any(map(stack.is_healthy, names))
         stack.start("redis")
+        stack.start_postgres()
         stack.start_prometheus()
         stack.start_kafka()
         stack.start("worker")
         stack.start("page")
         assert stack.start("demo").wait(300) == 0
-        for name in ("kafka", "redis", "worker", "page", "prometheus"):
+        for name in names:
             eventually(lambda name=name: stack.is_healthy(name))
         with pytest.raises(redis.AuthenticationError):
             redis.Redis("127.0.0.1", int(stack.ports[6379])).ping()

@@ -1,21 +1,17 @@
-"""The two Faust agents that a worker is measured against, on Faust as it comes.
+"""An agent that only passes each message on, on Faust as it comes: the least that a wait can be.
 
-python -m benchmarks.agents {nothing,forward} SERVERS NAMESPACE
+python -m benchmarks.forwarder SERVERS NAMESPACE
 """
 
 import asyncio
 import sys
-import time
 
 import faust
 
-from streams.kafka.app import raw_topic
 from streams.kafka.cluster import Cluster
 
-MARK_EVERY = 1000
 
-
-async def main(job: str, servers: str, namespace: str) -> None:
+async def main(servers: str, namespace: str) -> None:
     cluster = Cluster(servers, namespace)
     app = faust.App(
         namespace,
@@ -24,21 +20,16 @@ async def main(job: str, servers: str, namespace: str) -> None:
         topic_allow_declare=False,
         topic_disable_leader=True,
         stream_recovery_delay=0,
+        key_serializer="raw",
+        value_serializer="raw",
     )
-    alerts = raw_topic(app, cluster.alerts)
+    alerts = app.topic(cluster.alerts)
 
-    async def nothing(stream) -> None:
-        count = 0
-        async for _ in stream:
-            count += 1
-            if count % MARK_EVERY == 0:
-                print(count, time.time(), flush=True)
-
+    @app.agent(app.topic(cluster.events))
     async def forward(stream) -> None:
         async for key, value in stream.items():
             await alerts.send(key=key, value=value)
 
-    app.agent(raw_topic(app, cluster.events))({"nothing": nothing, "forward": forward}[job])
     await app.start()
     print("Consuming", file=sys.stderr, flush=True)
     await app.wait_until_stopped()
