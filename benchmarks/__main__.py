@@ -8,12 +8,11 @@ from typing import NamedTuple
 from benchmarks.batch_work import against_release, revising
 from benchmarks.report import conclude, show
 from benchmarks.rig import Rig
-from benchmarks.setting import arguments, on_redis, on_sqlite, rest, started
+from benchmarks.setting import Redis, arguments, on_redis, on_sqlite, rest, started
 from benchmarks.stream import RATE, percentile_ms, streaming
 from benchmarks.textbook import Textbook
 from benchmarks.worklist import page_ms
 from benchmarks.workload import PEOPLE, READINGS, Program
-from scripts.servers import Redis
 from streams.engine import sweep
 from streams.engine.engine import Engine
 from streams.state.redis import Redis as RedisStore

@@ -15,6 +15,7 @@ import onnxruntime
 import orjson
 from numba import njit
 from quixstreams import Application
+from quixstreams.state.rocksdb import RocksDBOptions
 
 MARK_EVERY = 1000
 PAST = b"past:"  # a message that sets someone's readings, before the clock starts
@@ -71,10 +72,13 @@ def refit(readings, day, kg, out, known):
 def main(servers: str, namespace: str, folder: str) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    known, models = np.zeros((1, 256), np.float32), []
+    known, risk, models = np.zeros((1, 256), np.float32), np.zeros((1, 2), np.float32), []
     for name in ("engagement", "day14"):
         model = onnxruntime.InferenceSession(f"{folder}/{name}.onnx", options)
-        models.append((model.run, {"features": known[:, : model.get_inputs()[0].shape[1]]}))
+        bound = model.io_binding()  # which saves a third of each call
+        bound.bind_cpu_input("features", known[:, : model.get_inputs()[0].shape[1]])
+        bound.bind_output("probabilities", "cpu", 0, np.float32, risk.shape, risk.ctypes.data)
+        models.append((model.run_with_iobinding, bound))
     row, count = known[0], 0
 
     def handle(value: bytes, state) -> None:
@@ -91,8 +95,8 @@ def main(servers: str, namespace: str, folder: str) -> None:
         readings = np.frombuffer(state.get_bytes("readings"), np.float32).reshape(-1, 2)
         out = np.empty((len(readings) + 1, 2), np.float32)
         if refit(readings, np.float32(day), np.float32(event["weight"]), out, row):
-            for run, inputs in models:
-                run(["probabilities"], inputs)
+            for run, bound in models:
+                run(bound)
             state.set_bytes("readings", out.tobytes())
 
     def counted(*_: object) -> None:
@@ -108,6 +112,7 @@ def main(servers: str, namespace: str, folder: str) -> None:
         commit_interval=1,
         consumer_extra_config={"session.timeout.ms": 60_000, "fetch.queue.backoff.ms": 10},
         on_message_processed=counted,
+        rocksdb_options=RocksDBOptions(compression_type="none", use_fsync=False),
         loglevel="WARNING",
     )
     topic = app.topic(f"{namespace}.events", value_deserializer="bytes")

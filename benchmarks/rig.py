@@ -10,6 +10,7 @@ from streams.kafka.ingest import Ingest
 from streams.kafka.reader import Fetch
 from streams.kafka.topic import Progress
 from streams.kafka.worker import INBOX_BYTES, MESSAGE_BYTES
+from streams.warm_up import warm_up
 
 _DAY_SECONDS = 86_400
 
@@ -22,6 +23,7 @@ class Rig:
         engine.people.clock = lambda: self.now
         self.go_to(program.noon)
         program.fill(engine, people)
+        warm_up()
 
     def go_to(self, moment: float) -> None:
         self.now = moment

@@ -3,7 +3,6 @@
 import argparse
 import os
 import signal
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +11,18 @@ from typing import TypeVar
 
 from sqlalchemy import text
 
-from scripts.servers import Postgres, Redis, Server
+from scripts import servers
+from scripts.servers import Postgres, Server
 from streams.engine.engine import Engine
 from streams.state.redis import Redis as RedisStore
 from weighpoint import wiring
 from weighpoint.settings import Settings
 
 S = TypeVar("S", bound=Server)
+
+
+class Redis(servers.Redis):
+    append_only = "no"  # as the manual has it: the log is in the database
 
 
 @contextmanager
@@ -58,12 +62,10 @@ def on_sqlite() -> Iterator[Engine]:
 
 def rest(engine: Engine) -> None:
     """Lets the servers finish with what was loaded in bulk, as they would have long ago."""
-    if isinstance(store := engine.people.store, RedisStore):
+    if isinstance(engine.people.store, RedisStore):
         engine.db.run(text("SET statement_timeout = 0"))
         for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
             engine.db.run(text(statement))
-        while store.server_info()["aof_rewrite_in_progress"]:
-            time.sleep(0.1)
     else:
         engine.db.pragma("wal_checkpoint(TRUNCATE)")
     os.sync()

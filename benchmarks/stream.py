@@ -8,7 +8,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,11 +16,12 @@ from uuid import uuid4
 
 import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from kafka.errors import CoordinatorNotAvailableError
 
-from benchmarks.setting import engine_on, rest, started
+from benchmarks.setting import Redis, engine_on, rest, started
 from benchmarks.textbook import past_of
 from benchmarks.workload import PEOPLE, Line, Program, chunks
-from scripts.servers import Kafka, Postgres, Redis
+from scripts.servers import Kafka, Postgres
 from streams.database import offsets, outbox
 from streams.engine.engine import Engine
 from streams.kafka.cluster import Cluster
@@ -210,4 +211,6 @@ def _running(command: list[str], cluster: Cluster, settings: dict[str, str]) -> 
 
 
 def _is_stable(admin, group: str) -> bool:
-    return admin.describe_groups([group])[group]["group_state"] == "Stable"
+    with suppress(CoordinatorNotAvailableError):  # a new broker has none yet
+        return admin.describe_groups([group])[group]["group_state"] == "Stable"
+    return False

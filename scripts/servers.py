@@ -78,6 +78,7 @@ class Server(ABC):
 
 class Redis(Server):
     ready_line = "Ready to accept connections"
+    append_only = "yes"  # which lets a test bring it back as it was, or as it was earlier
 
     @property
     def url(self) -> str:
@@ -86,7 +87,7 @@ class Redis(Server):
     def prepare(self) -> list[str]:
         return [
             *(program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)),
-            *("--dir", str(self.folder), "--appendonly", "yes", "--save", ""),
+            *("--dir", str(self.folder), "--appendonly", self.append_only, "--save", ""),
             *("--maxmemory-policy", "noeviction", "--set-proc-title", "no", *self.options),
         ]
 

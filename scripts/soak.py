@@ -31,9 +31,9 @@ from streams.events.schema import Event
 from streams.events.times import day_at
 from streams.kafka.cluster import Cluster
 from streams.kafka.reader import Reader
+from trainers.simulator import people
 from weighpoint import wiring
 from weighpoint.settings import Settings
-from trainers.simulator import people
 
 # Where it is about noon, so that both runs end on the same day.
 ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
@@ -111,7 +111,11 @@ def opened(stack: ExitStack, **settings: Any) -> Engine:
 
 
 def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> bool:
-    kafka, redis, postgres = Kafka(folder / "kafka"), Redis(folder / "redis"), Postgres(folder / "sql")
+    kafka, redis, postgres = (
+        Kafka(folder / "kafka"),
+        Redis(folder / "redis"),
+        Postgres(folder / "sql"),
+    )
     for server in (redis, postgres, kafka):
         server.start()
         stack.callback(server.remove)

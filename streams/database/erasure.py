@@ -1,6 +1,7 @@
 """Deletes a person from a database, and keeps them out of it."""
 
 import re
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -11,13 +12,17 @@ from streams.database.connection import Database, as_json
 from streams.database.lists import words
 from streams.events.schema import Enrolled
 from streams.monitor.history.episode import NAME_FIELDS
+from streams.monitor.history.log import Row
 
 _HIDDEN = "(erased)"
+_HASH = blake2b(digest_size=16, person=b"erased")
 
 
 def key_of(participant_id: str) -> str:
     """A one-way hash. It names their state, and is all that an erasure leaves of them."""
-    return blake2b(participant_id.encode(), digest_size=16, person=b"erased").hexdigest()
+    hashed = _HASH.copy()  # twice as quick as setting one up
+    hashed.update(participant_id.encode())
+    return hashed.hexdigest()
 
 
 def keys(db: Database) -> frozenset[str]:
@@ -29,17 +34,21 @@ def erase(db: Database, participant_id: str, now: float) -> None:
     with db.writing():  # once this is in, no commit can add anything about them
         db.put(tables.erased, [(key_of(participant_id), now)], replacing=())
         installation.revise(db)
+    clear(db, participant_id, log.read(db, [participant_id])[participant_id])
+
+
+def clear(db: Database, participant_id: str, rows: Sequence[Row]) -> None:
+    """Deletes all that tells of them. An old file or export may have brought some of it back."""
     with db.writing():
-        _clear_input(db, participant_id)
+        _clear_input(db, participant_id, rows)
         for table in tables.metadata.tables.values():
             if "participant_id" in table.c:
                 db.run(delete(table).where(table.c.participant_id == participant_id))
         db.run(delete(tables.participants).where(tables.participants.c.id == participant_id))
 
 
-def _clear_input(db: Database, id: str) -> None:
+def _clear_input(db: Database, id: str, rows: Sequence[Row]) -> None:
     """Input that never became an event names them only in its text, or by its file's name."""
-    rows = log.read(db, [id])[id]
     enrolments = [item for row in rows for item in row.items if isinstance(item, Enrolled)]
     names = " ".join(str(each.profile.get(n) or "") for each in enrolments for n in NAME_FIELDS)
     by_id = re.compile(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])").search

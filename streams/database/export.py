@@ -54,11 +54,11 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
     """
     is_new, gone = not lists.size(db), erasure.keys(db)
     again = db.value(select(tables.imports.c.id).where(tables.imports.c.id == name))
-    unsent = list[Record]()
+    unsent, barred = list[Record](), list[Person]()
     for table, run in groupby(saved, lambda part: isinstance(part, Record) and part.table):
         while page := list(islice(run, _PAGE)):
-            named = [(part, _about(part)) for part in page]
-            page = [part for part, id in named if not id or erasure.key_of(id) not in gone]
+            barred += [part for part in page if isinstance(part, Person) and _is_of(part, gone)]
+            page = [part for part in page if not _is_of(part, gone)]
             records = [part for part in page if isinstance(part, Record)]
             if not table:
                 _append(db, [part for part in page if isinstance(part, Person)])
@@ -72,14 +72,17 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
                 gone = erasure.keys(db)
             yield len(page) - len(records)
     with db.writing():
+        for person in barred:
+            erasure.clear(db, person.id, person.rows)
         _put(db, unsent)
         db.put(tables.imports, [(name, 0, "restore", "[]")], replacing=())
         schedule.judge_again(db, leavers_too=False)
         installation.revise(db)
 
 
-def _about(part: Part) -> str | None:
-    return part.id if isinstance(part, Person) else part.values.get("participant_id")
+def _is_of(part: Part, erased: frozenset[str]) -> bool:
+    id = part.id if isinstance(part, Person) else part.values.get("participant_id")
+    return id is not None and erasure.key_of(id) in erased
 
 
 def _append(db: Database, people: Sequence[Person]) -> None:

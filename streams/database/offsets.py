@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import case, delete, select, update
+from sqlalchemy import bindparam, case, delete, select, update
 
 from streams.database.connection import Database
 from streams.database.tables import installation, offsets
 from streams.errors import Unavailable
 
 _EVERY = select(offsets)
+_LOCKED = (
+    _EVERY.where(offsets.c.partition.in_(bindparam("these")))
+    .order_by(offsets.c.partition)
+    .with_for_update()
+)
 
 
 class Advance(NamedTuple):
@@ -32,7 +37,7 @@ def read(db: Database) -> dict[int, int]:
 
 def advance(db: Database, step: Advance) -> None:
     """Another worker may have got there first, or the database may have been restored."""
-    known = dict(db.rows(_EVERY.where(offsets.c.partition.in_(step.to)).with_for_update()))
+    known = dict(db.rows(_LOCKED, these=list(step.to)))
     if any(known.get(partition, 0) != step.was.get(partition, 0) for partition in step.to):
         raise Moved
     db.put(offsets, list(step.to.items()))

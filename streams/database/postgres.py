@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -23,6 +24,7 @@ from sqlalchemy import (
     select,
     text,
 )
+from sqlalchemy.dialects import postgresql
 
 from streams.database.connection import ENGINE_OPTIONS, Database, Rows, as_json
 from streams.errors import Collision, Unavailable, WeighpointError
@@ -31,6 +33,7 @@ _LONGEST_NAME = 63
 _DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
 _SESSION = """
 SET search_path = "{schema}";
+SET random_page_cost = 1.1;  -- or it would read a whole list to change a few of its rows
 SET jit = off;  -- compiling would take longer than any of these queries
 SET statement_timeout = '60s';  -- with the next, this frees the locks of a frozen process
 SET idle_in_transaction_session_timeout = '30s';
@@ -71,7 +74,7 @@ class Postgres(Database):
         with self.connection() as connection:
             driver: Any = connection.connection.driver_connection
             with driver.cursor().copy(f'COPY "{table.name}" FROM STDIN (FORMAT BINARY)') as copy:
-                copy.set_types(self._types(table))
+                copy.set_types(_types(table))
                 for row in rows:
                     copy.write_row(row)
 
@@ -92,7 +95,7 @@ class Postgres(Database):
         return True
 
     def _put(self, connection: Connection, table: Table, columns: Rows, ending: str) -> None:
-        arrays = ", ".join(f"%b::{kind}[]" for kind in self._types(table))
+        arrays = ", ".join(f"%b::{kind}[]" for kind in _types(table))
         values = [
             [each if each is None else float(each) for each in column]
             if isinstance(declared.type, Double)
@@ -101,10 +104,6 @@ class Postgres(Database):
         ]
         statement = f'INSERT INTO "{table.name}" SELECT * FROM unnest({arrays}) {ending}'
         connection.exec_driver_sql(statement, tuple(values))
-
-    def _types(self, table: Table) -> list[str]:
-        declared = (column.type.compile(self.engine.dialect) for column in table.columns)
-        return [each.partition(" COLLATE")[0].lower() for each in declared]
 
     def _translate(self, error: Any) -> Exception | None:
         said = " ".join(str(error).partition("DETAIL")[0].partition("CONTEXT")[0].split())
@@ -120,3 +119,10 @@ class Postgres(Database):
             self.engine.dispose()  # the other connections are as dead, or lead to the same standby
             return Unavailable(f"PostgreSQL is unavailable: {said}")
         return None
+
+
+@cache
+def _types(table: Table) -> list[str]:
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    declared = (column.type.compile(dialect) for column in table.columns)
+    return [each.partition(" COLLATE")[0].lower() for each in declared]

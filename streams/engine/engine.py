@@ -101,7 +101,7 @@ class Engine:
         outcomes = np.full(len(batch.events), ERASED)
         outcomes[places] = stepped.added.outcome
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
-        if size := sum(map(len, states.entries)):
+        if size := sum(map(len, stepped.states.entries)):
             self.room = min(_MOST_PEOPLE, _MOST_BYTES * len(states) // size + 1)
         writes = loaded.writes(stepped.states, situation.basis)
         return Draft(batch, applied, to_commit, stepped.states, writes)

@@ -73,7 +73,7 @@ def apply_around(batch: Batch, attempt: Attempt, db: Database, limit: int, now: 
 
     if everyone := batch.everyone:
         search(list(range(len(batch.events))), everyone)
-    attempt(replace(batch, events=(), ids=(), fed=False), None)  # its offsets and rejections
+    attempt(replace(batch, events=(), ids=(), fed=False), "nobody")  # its offsets and rejections
     return applied
 
 

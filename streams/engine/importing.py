@@ -1,7 +1,7 @@
 """From files and exports into the log, and a preview of what that would do."""
 
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +24,7 @@ from streams.events.times import day_at, known_zone
 from streams.files.options import ReadOptions
 from streams.files.reading import MAX_LISTED, Reading
 from streams.monitor.history.add import OUTCOMES, REFUSALS, News, Outcome, add
-from streams.monitor.history.log import History, rebuild
+from streams.monitor.history.log import History, Row, rebuild
 from streams.monitor.rules import Rules
 from streams.state.people import People
 
@@ -64,6 +64,7 @@ def apply(
 ) -> Counter[Outcome]:
     """One import. When it returns, its people's alerts are decided."""
     id, outcomes, waiting = secrets.token_hex(4), Counter[Outcome](), list[str]()
+    barred = defaultdict[str, list[Event]](list)  # the events of the erased
     log.begin_import(engine.db, id, engine.clock(), by, sorted({f.file for f in reading.found}))
 
     def batches() -> Iterator[Batch]:
@@ -75,9 +76,15 @@ def apply(
         outcomes.update(applied.outcomes)
         note_troubles(reading, zip(batch.events, applied.outcomes, strict=True))
         waiting += applied.waiting
-    _keep_rejections(
-        reading, engine, id, only_the_erased=0 < outcomes[Outcome.ERASED] == reading.count
-    )
+        if Outcome.ERASED in applied.outcomes:
+            for event, outcome in zip(batch.events, applied.outcomes, strict=True):
+                if outcome is Outcome.ERASED:
+                    barred[event.participant_id].append(event)
+    refusals.reject(engine.db, reading.rejections, engine.clock(), id)
+    refusals.trim(engine.db)
+    erased, named = erasure.keys(engine.db), {each.participant_id for each in reading.rejections}
+    for whose in {*barred, *(each for each in named if each and erasure.key_of(each) in erased)}:
+        erasure.clear(engine.db, whose, [Row(0, barred[whose], import_id=id)])
 
     # Now that all of it is in, one absence can be told from a feed that has stopped.
     survey.refresh(engine.people, engine.clock())
@@ -161,14 +168,6 @@ def note_troubles(reading: Reading, outcomes: Iterable[tuple[Event, Outcome]]) -
         elif outcome in refused:
             place = f"participant {event.participant_id} at {event.time}"
             reading.reject(Rejection(place, 0, REFUSALS[outcome], event.participant_id))
-
-
-def _keep_rejections(reading: Reading, engine: Engine, id: str, only_the_erased: bool) -> None:
-    if only_the_erased:  # the file's name may be theirs
-        log.begin_import(engine.db, id, engine.clock(), "", [])
-    elif reading.rejections:
-        refusals.reject(engine.db, reading.rejections, engine.clock(), id)
-        refusals.trim(engine.db)
 
 
 def _value(event: Event, other: Event) -> str:

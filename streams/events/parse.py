@@ -68,7 +68,9 @@ class Parser:
         if not event.participant_id.isprintable():
             raise BadEvent("participant_id holds a control character")
         try:
-            self._check_time(event)
+            day = stamp(event.time).ms // DAY_MS
+            if type(event) is not WeighIn or event.timezone or not _FIRST_DAY <= day <= self.today:
+                self._check_time(event)
         except ValueError as error:
             raise BadEvent(str(error)) from None
         if isinstance(event, Enrolled):
@@ -82,8 +84,6 @@ class Parser:
         zone = known_zone(event.timezone) if event.timezone else self.zone
         when = stamp(event.time)
         day = when.ms // DAY_MS
-        if _FIRST_DAY <= day <= self.today and type(event) is WeighIn:
-            return
         if day < _FIRST_DAY:
             raise ValueError(f"time {event.time} is before 2000")
         if isinstance(event, Appointment) and event.status in ("scheduled", "cancelled"):

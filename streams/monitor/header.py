@@ -25,10 +25,6 @@ _DAY, _COUNT, _NUMBER, _FLAG = "<i4", "<i4", "<f8", "?"
 
 HEADER: Final = np.dtype(
     [
-        # The stamp: a checksum, the last row of the log, and what else the state was made from.
-        *_fields("<u4", "crc seq"),
-        ("basis", "<u8"),
-        ("details_size", "<u4"),
         # Kept up as events are added.
         ("zone", "S40"),
         ("last_source", "<u4"),
@@ -72,6 +68,10 @@ HEADER: Final = np.dtype(
         *_fields("<f4", "scores", len(MODELS)),
         ("rank", _NUMBER),  # NaN off the worklist
         ("listing", "<i4"),  # differs whenever the person's rows in the lists should
+        ("details_size", "<u4"),
+        # The stamp: what the state was made from, the last row of the log, and a checksum.
+        ("basis", "<u8"),
+        *_fields("<u4", "seq crc"),
     ]
 )
 STAMP_BYTES: Final = 16

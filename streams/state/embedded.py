@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, LargeBinary, delete, func, select
 
 from streams.database.connection import Database
@@ -21,17 +22,17 @@ class Embedded(Store):
         parts = select(states.c.key, states.c.header, state_bodies.c.body, states.c.tail)
         query = parts.outerjoin(state_bodies, state_bodies.c.key == states.c.key)
         found = {
-            key: b"".join((header, body or b"", tail))
+            key: b"".join((body or b"", tail, header))
             for key, header, body, tail in self._db.rows(query.where(self._among(keys)))
         }
         return [found.get(key, b"") for key in keys], 0  # it goes back in time with the database
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
-        stamp = func.substr(states.c.header, 1, STAMP_BYTES, type_=LargeBinary)
+        stamp = func.substr(states.c.header, -STAMP_BYTES, type_=LargeBinary)
         query = select(states.c.key, stamp).where(self._among([each.key for each in writes]))
         with self._db.writing():
             stamps, heads, bodies = dict(self._db.rows(query)), [], []
-            for key, expected, header, details, entries, kept in writes:
+            for key, expected, header, details, entries, kept in map(astuple, writes):
                 if stamps.get(key, b"") == expected:
                     cut = _cut(key, len(entries))
                     heads.append((key, header, entries[cut:]))

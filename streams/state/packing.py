@@ -1,10 +1,13 @@
-"""States as the bytes that are stored: a header, then details, then entries."""
+"""States as the bytes that are stored: details, then entries, then the header.
+
+So the usual change, one more entry and a new header, is one write at the end.
+"""
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from zlib_ng.zlib_ng import crc32
 
 from streams.events.profile import FIELDS
@@ -19,10 +22,11 @@ ERASED = b"erased"  # takes the place of a state, so that a slow writer cannot p
 # Raise it when a field keeps its name and type but is worked out differently.
 _MEANING = 1
 _CRC_BYTES = 4
+_INTACT = 0x2144DF1C  # the checksum of any bytes that end in their own checksum
 
 
-class Write(NamedTuple):
-    """It happens only if the stored state still begins with the stamp that was read."""
+class Write(Struct, gc=False):
+    """It happens only if the stored state still ends with the stamp that was read."""
 
     key: str
     stamp: bytes
@@ -41,31 +45,25 @@ def basis(generation: int, rules: Rules) -> int:
 
 def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[States, Bools]:
     """The states, and which are sound. The others have to be rebuilt before they are used."""
-    heads = [value[:SIZE].ljust(SIZE) for value in values]
+    heads = [value[-SIZE:].ljust(SIZE) for value in values]
     headers = np.frombuffer(bytearray().join(heads), HEADER)
-    ends = (headers["details_size"] + np.int64(SIZE)).tolist()
-    details = [value[SIZE:end] for value, end in zip(values, ends, strict=True)]
-    entries = [value[end:] for value, end in zip(values, ends, strict=True)]
-    sound = (headers["basis"] == made_from) & (
-        headers["crc"] == _checksums(heads, details, entries)
-    )
-    return States(ids, headers, details, entries), sound
+    ends = headers["details_size"].tolist()
+    details = [value[:end] for value, end in zip(values, ends, strict=True)]
+    entries = [value[end:-SIZE] for value, end in zip(values, ends, strict=True)]
+    intact = np.fromiter(map(crc32, values), np.uint32, len(values)) == _INTACT
+    return States(ids, headers, details, entries), intact & (headers["basis"] == made_from)
 
 
 def seal(states: States, made_from: int) -> list[bytes]:
     """Stamps the headers, and returns them packed."""
     headers = states.headers
     headers["basis"], headers["details_size"] = made_from, list(map(len, states.details))
-    rows = headers.view((np.void, SIZE))
-    headers["crc"] = _checksums(rows.tolist(), states.details, states.entries)
-    packed: list[bytes] = rows.tolist()
+    rows = headers.view([("checked", np.void, SIZE - _CRC_BYTES), ("crc", np.void, _CRC_BYTES)])
+    of_bodies = map(crc32, states.entries, map(crc32, states.details))
+    headers["crc"] = list(map(crc32, rows["checked"].tolist(), of_bodies))
+    packed: list[bytes] = headers.view((np.void, SIZE)).tolist()
     return packed
 
 
 def stamps(values: Sequence[bytes]) -> list[bytes]:
-    return [value[:STAMP_BYTES] for value in values]
-
-
-def _checksums(heads: list[bytes], details: list[bytes], entries: list[bytes]) -> list[int]:
-    of_heads = map(crc32, [head[_CRC_BYTES:] for head in heads])
-    return list(map(crc32, entries, map(crc32, details, of_heads)))
+    return [value[-STAMP_BYTES:] for value in values]

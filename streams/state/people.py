@@ -51,7 +51,7 @@ class Loaded:
         self.states.put(who, states)
         self.rebuilt[who] = False
         for person, write in zip(who.tolist(), written, strict=True):
-            self.stamps[person] = write.header[:STAMP_BYTES]
+            self.stamps[person] = write.header[-STAMP_BYTES:]
 
     def writes(self, after: States, basis: int) -> list[Write]:
         """What makes the store hold `after`. Mostly that is a new header and one more entry."""

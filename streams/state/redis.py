@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from struct import Struct
 from typing import Any
 
+import hiredis
 import redis
+from msgspec.structs import astuple
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, NoPermissionError
 from redis.retry import Retry
@@ -16,24 +19,31 @@ from streams.state.store import Store
 
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the latest commit's, then the states'. ARGV is that commit, then three values a state:
-# the stamp that was read, a header and what to append; or for a whole state, no header and it all.
+# KEYS are the latest commit's, then the states'. ARGV is that commit, then all the writes in one,
+# since the client's cost is by the argument. Each is a head, the stamp that was read, and its bytes.
+_HEAD = Struct("<BiI")  # the stamp's size, the offset or -1 for a whole state, and the bytes' size
 _SAVE = f"""
 if tonumber(ARGV[1]) >= tonumber(redis.call('GET', KEYS[1]) or 0) then
   redis.call('SET', KEYS[1], ARGV[1])
 end
+local call, all, at = redis.call, ARGV[2], 1
 for i = 2, #KEYS do
-  local key, stamp, header, rest = KEYS[i], ARGV[3 * i - 4], ARGV[3 * i - 3], ARGV[3 * i - 2]
-  if redis.call('GETRANGE', key, '0', '{STAMP_BYTES - 1}') == stamp then
-    if header == '' then
-      redis.call('SET', key, rest)
-    else
-      redis.call('SETRANGE', key, '0', header)
-      if rest ~= '' then redis.call('APPEND', key, rest) end
-    end
+  local stamp_size, offset, size, begin = struct.unpack('{_HEAD.format}', all, at)
+  local stamp, middle = all:sub(begin, begin + stamp_size - 1), begin + stamp_size
+  at = middle + size
+  if call('GETRANGE', KEYS[i], '-{STAMP_BYTES}', '-1') == stamp then
+    local bytes = all:sub(middle, at - 1)
+    if offset < 0 then call('SET', KEYS[i], bytes) else call('SETRANGE', KEYS[i], offset, bytes) end
   end
 end
 """
+
+
+class _Packer:
+    """The client's own would first convert each of a batch's keys in Python."""
+
+    def pack(self, command: str | bytes, *arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]
 
 
 class Redis(Store):
@@ -47,6 +57,7 @@ class Redis(Store):
                 socket_timeout=10,
                 socket_connect_timeout=2,
                 socket_read_size=_READ_BYTES,
+                command_packer=_Packer(),
                 retry=Retry(NoBackoff(), 1),  # for a connection that died while it was idle
                 **tls,
             )
@@ -74,16 +85,15 @@ class Redis(Store):
         return [value or b"" for value in values], int(commit or 0)
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
-        values: list[bytes | int] = [commit]
-        for _, stamp, header, details, entries, kept in writes:
-            whole = kept < 0
-            values += (
-                (stamp, b"", header + details + entries)
-                if whole
-                else (stamp, header, entries[kept:])
+        parts: list[bytes] = []
+        for _, stamp, header, details, entries, kept in map(astuple, writes):
+            offset, new = (
+                (-1, details + entries) if kept < 0 else (len(details) + kept, entries[kept:])
             )
+            parts += _HEAD.pack(len(stamp), offset, len(new) + len(header)), stamp, new, header
+        keys = self._names([each.key for each in writes], generation)
         with self.client():
-            self._save(self._names([each[0] for each in writes], generation), values)
+            self._save(keys, [commit, b"".join(parts)])
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:

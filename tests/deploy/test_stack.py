@@ -25,7 +25,11 @@ from tests.faults.site import get
 from tests.support import ROOT, eventually
 
 DEPLOY = ROOT / "deploy"
-PASSWORDS = {"REDIS_PASSWORD": "0123abcd", "POSTGRES_PASSWORD": "89ab", "GRAFANA_PASSWORD": "4567cdef"}
+PASSWORDS = {
+    "REDIS_PASSWORD": "0123abcd",
+    "POSTGRES_PASSWORD": "89ab",
+    "GRAFANA_PASSWORD": "4567cdef",
+}
 
 
 def compose(*arguments, env):
@@ -83,7 +87,9 @@ class Stack(ExitStack):
         (folder / "data/weighpoint.toml").write_text((DEPLOY / "weighpoint.toml").read_text())
 
     def local(self, text):
-        text = re.sub(r"\b(kafka|redis|postgres|page|localhost)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(text))
+        text = re.sub(
+            r"\b(kafka|redis|postgres|page|localhost)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(text)
+        )
         text = re.sub(r"\b\d{4,5}\b", lambda n: self.ports.get(int(n[0]), n[0]), text)
         folders = r"(?<![\w/:])/(?=data|tmp/|var/lib|etc/prometheus|prometheus)"
         return re.sub(folders, f"{self.folder}/", text)

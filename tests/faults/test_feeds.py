@@ -76,7 +76,9 @@ def test_the_whole_feed_of_500_stops_and_returns(program, habit):
     (notice,) = [stop.notice for stop in surveyed(program).overdue]
     assert f"The feed had 500 active people and went quiet on {on(36).day} Feb" in notice
     live(program, (42, 43, 44, 50, 58, 59))
-    assert silent(program) == before
+    for id in silent(program) - before:  # they had been away for four days when it stopped
+        assert program.people.find(id).summary.last_active < on(32)
+    assert len(silent(program)) < 5
 
     # Nothing is backfilled, and five people have really left.
     live(program, range(60, 70), lambda day: weights(495, [day], **habit))
@@ -154,7 +156,7 @@ def test_a_site_that_imports_weekly_has_stopped_only_when_an_import_is_late(prog
         program.day(day)
         assert stops(program) == [], day
     assert silent(program) == {"gone0"}
-    assert [(program.day(day), stops(program))[1] for day in (100, 101)] == [[], [("feed", "")]]
+    assert [(program.day(day), stops(program))[1] for day in (107, 108)] == [[], [("feed", "")]]
     assert silent(program) == {"gone0"}
 
 

@@ -17,7 +17,7 @@ def die(site, fault):
 
 
 def test_a_kill_at_any_step_of_a_batch_loses_nothing(site):
-    site.send(intake("first"))
+    site.send(intake("first"), partition=0)  # so the first batch ends within a history
     die(site, "kill before the write")
     assert (state(site), site.stored(), site.committed()) == ({}, 0, 0)
 
