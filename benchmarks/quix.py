@@ -84,7 +84,8 @@ def main(servers: str, namespace: str, folder: str) -> None:
     def handle(value: bytes, state) -> None:
         if value.startswith(PAST):
             past = np.frombuffer(value, offset=len(PAST)).reshape(-1, 2) - [_FIRST_DAY, 0]
-            return state.set_bytes("readings", past.astype(np.float32).tobytes())
+            state.set_bytes("readings", past.astype(np.float32).tobytes())
+            return
         try:
             event = orjson.loads(value)
         except ValueError:

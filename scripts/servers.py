@@ -1,4 +1,4 @@
-"""Real Apache Kafka, Redis and PostgreSQL servers on loopback, each living in a folder of its own."""
+"""Real Apache Kafka, Redis and PostgreSQL servers on loopback, each in a folder of its own."""
 
 import contextlib
 import os
@@ -125,7 +125,7 @@ class Postgres(Server):
         ]
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> None:
-        """SIGTERM would wait for every client. SIGQUIT is its crash, and leaves no process behind."""
+        """SIGTERM would wait for every client. SIGQUIT is its crash, and leaves no process."""
         super().stop(signal.SIGQUIT if how == signal.SIGKILL else how)
 
     def remove(self) -> None:

@@ -181,7 +181,8 @@ def soak(events: int, kills: int, seed: int, folder: Path, stack: ExitStack) -> 
         )
     print(
         f"{sent:,} simulated events of {len(expected):,} participants in {messages:,} messages; "
-        f"{kills} kills {dict(killed)}, {mid_stream} of them with messages unread; {minutes:.1f} minutes\n"
+        f"{kills} kills {dict(killed)}, {mid_stream} of them with messages unread; "
+        f"{minutes:.1f} minutes\n"
         f"participants who differ from the undisturbed run: {histories_off} in history, "
         f"{fits_off} in fit, {alerts_off} in open alerts\n"
         f"open alerts: {len(alerts):,}; never delivered: {len(alerts - told.keys())}; "

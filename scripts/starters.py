@@ -7,7 +7,8 @@ from datetime import date
 from streams.events.times import to_day
 from streams.models.card import NAMES, Name
 from streams.models.folder import STARTERS
-from streams.monitor.rules import Program, rules_for
+from streams.monitor.rules import rules_for
+from streams.monitor.settings import Program
 from trainers import intake, training
 from trainers.datasets import combined
 from trainers.datasets.history import Observed

@@ -20,7 +20,7 @@ from streams.state.store import Store
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
 # KEYS are the latest commit's, then the states'. ARGV is that commit, then all the writes in one,
-# since the client's cost is by the argument. Each is a head, the stamp that was read, and its bytes.
+# since the client's cost is by the argument. Each is a head, the stamp that was read, and bytes.
 _HEAD = Struct("<BiI")  # the stamp's size, the offset or -1 for a whole state, and the bytes' size
 _SAVE = f"""
 if tonumber(ARGV[1]) >= tonumber(redis.call('GET', KEYS[1]) or 0) then
