@@ -3,8 +3,9 @@
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 MINUTE_MS = 60_000
 DAY_MS = 86_400_000
@@ -20,16 +21,16 @@ class Clock(IntEnum):
     INSTANT = 2
 
 
-_INSTANT = Clock.INSTANT  # looking a member up costs more than the rest of `offset`
+_DATE, _WALL, _INSTANT = Clock  # looking a member up costs more than the rest of `offset`
 
 
-class Stamp(NamedTuple):
+class Stamp(Struct, frozen=True, order=True, array_like=True, gc=False):
     ms: int
     clock: Clock
 
     def offset(self, zone: str) -> int:
         """Minutes to add to reach the wall clock in `zone`."""
-        if self.clock != _INSTANT or zone == "UTC":
+        if zone == "UTC" or self.clock != _INSTANT:
             return 0
         usual = _offset_all_day(self.ms // DAY_MS, zone)
         return _offset_at(self.ms // 1000, zone) if usual is None else usual
@@ -68,9 +69,13 @@ def stamp(text: str) -> Stamp:
     except ValueError:
         raise ValueError(f"time {text[:40]!r} is not an ISO date or date and time") from None
     if moment.tzinfo:
-        return Stamp((moment - _UTC_EPOCH) // _MS, _INSTANT)
-    clock = Clock.DATE if len(text) <= len("2026-01-05") else Clock.WALL
-    return Stamp((moment - _EPOCH) // _MS, clock)
+        return Stamp(_ms_in(moment - _UTC_EPOCH), _INSTANT)
+    clock = _DATE if len(text) <= len("2026-01-05") else _WALL
+    return Stamp(_ms_in(moment - _EPOCH), clock)
+
+
+def _ms_in(span: timedelta) -> int:
+    return span.days * DAY_MS + span.seconds * 1000 + span.microseconds // 1000  # `//` is slower
 
 
 def known_zone(name: str) -> str:

@@ -89,7 +89,10 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     new_bounds = owner[order].searchsorted(np.arange(len(states) + 1))
     rows = new.view((np.void, SIZE)).take(order)
     limits = (MAX_ENTRIES, MAX_NOTES) if limited else (1 << 62, 1 << 62)
-    old, bounds = joined(states.entries)
+    arrivals = np.diff(new_bounds).tolist()
+    old, bounds = joined(
+        [own if n else b"" for own, n in zip(states.entries, arrivals, strict=True)]
+    )
     old_words, words = (each.view("<u4").reshape(-1, SIZE // 4) for each in (old, rows))
     found = np.empty((4, len(new)), np.int64)
     found[:, order] = _compare(old, bounds, rows.view(ENTRY), new_bounds, old_words, words, *limits)
