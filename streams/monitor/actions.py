@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from streams.monitor.alerts import Alert
+
 ActionKind = Literal["acknowledge", "snooze", "close", "reopen", "contact"]
 Method = Literal["phone", "text", "email", "in_person"]
 Result = Literal["reached", "booked", "left_message", "no_answer", "wrong_details"]
@@ -23,6 +25,24 @@ class Action(Struct, omit_defaults=True, frozen=True, tag_field="type", tag="act
     method: Method | None = None
     outcome: Result | None = None
     note: str = ""
+    weighed_on: date | None = None  # the day of the latest weight that the coach could see
+
+    def answers(self, alert: Alert) -> bool:
+        return alert.id in self.alert_ids or any(id in self.alert_ids for id in alert.follows)
+
+
+def last_hiding(actions: Sequence[Action], alert: Alert) -> Action | None:
+    """The snooze or close that stands, though a snooze may have run out."""
+    for action in reversed(actions):
+        if action.kind in ("close", "snooze", "reopen") and action.answers(alert):
+            return None if action.kind == "reopen" else action
+    return None
+
+
+def shows_again_on(actions: Sequence[Action], alert: Alert) -> date:
+    if (action := last_hiding(actions, alert)) is None:
+        return date.min
+    return date.max if action.kind == "close" else action.until or date.min
 
 
 def hidden_until(actions: Sequence[Action], alert_id: str) -> date:
@@ -33,11 +53,11 @@ def hidden_until(actions: Sequence[Action], alert_id: str) -> date:
     return date.min
 
 
-def handling(actions: Sequence[Action], alert_id: str, today: date) -> Handling:
+def handling(actions: Sequence[Action], alert: Alert, today: date) -> Handling:
     """Any action acknowledges an alert. A hidden one stays open, so its cause raises no other."""
-    if today < (until := hidden_until(actions, alert_id)):
+    if today < (until := shows_again_on(actions, alert)):
         return "closed" if until == date.max else "snoozed"
-    return "acknowledged" if any(alert_id in each.alert_ids for each in actions) else "new"
+    return "acknowledged" if any(each.answers(alert) for each in actions) else "new"
 
 
 def last_contact(actions: Sequence[Action]) -> Action | None:

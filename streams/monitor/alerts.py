@@ -1,11 +1,12 @@
 """An alert as it is kept: facts, which its rule puts into words whenever it is shown."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Any, Final, Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
-# Each is also the name of its rule's file.
+# Each is also the name of its rule's file. The most pressing come first.
 AlertKind = Literal[
     "rapid_loss",
     "missed_appointments",
@@ -17,6 +18,17 @@ AlertKind = Literal[
 ]
 KINDS: Final[tuple[AlertKind, ...]] = get_args(AlertKind)
 SAFETY: Final[AlertKind] = "rapid_loss"
+SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss",)
+
+# For people, the alerts about one concern are one item. Any other kind is a concern by itself.
+_CONCERNS: Final[dict[AlertKind, str]] = {
+    "missed_appointments": "attendance",
+    "silent": "attendance",
+    "dropout_risk": "attendance",
+    "regain": "progress",
+    "pattern_change": "progress",
+    "slow_start": "progress",
+}
 
 Facts = dict[str, Any]  # plain JSON, with weights in kilograms and dates as ISO text
 
@@ -28,6 +40,11 @@ class Alert(Struct, frozen=True, omit_defaults=True, tag_field="type", tag="aler
     opened_on: date  # when the monitor noticed; later than the onset if the data came late
     facts: Facts
     resolved_on: date | None = None
+    follows: tuple[str, ...] = ()  # earlier alerts: a coach's answers to them count for this one
+
+    @property
+    def concern(self) -> str:
+        return concern_of(self.kind)
 
 
 class Transition(NamedTuple):
@@ -37,3 +54,15 @@ class Transition(NamedTuple):
     alert: Alert
     coach: str | None
     simulated: bool
+
+
+def concern_of(kind: AlertKind) -> str:
+    return _CONCERNS.get(kind, kind)
+
+
+def by_concern(alerts: Iterable[Alert]) -> dict[str, list[Alert]]:
+    """The most pressing concern comes first, and so does each one's strongest reason."""
+    concerns: dict[str, list[Alert]] = {}
+    for alert in sorted(alerts, key=lambda alert: KINDS.index(alert.kind)):
+        concerns.setdefault(alert.concern, []).append(alert)
+    return concerns

@@ -1,6 +1,6 @@
 """One participant as an object, for a page, a message or a table. The engine has no use for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from streams.events.profile import FIELDS
 from streams.events.times import to_date
-from streams.monitor.actions import Handling, handling
-from streams.monitor.alerts import Alert
+from streams.monitor.actions import Handling, handling, shows_again_on
+from streams.monitor.alerts import Alert, Facts
 from streams.monitor.attendance.activity import STATUSES, Status
 from streams.monitor.cohort import Cohort
+from streams.monitor.day import Day
 from streams.monitor.header import HEADER, MODELS
 from streams.monitor.history.log import History
 from streams.monitor.ragged import NONE
+from streams.monitor.rules import RULES, Rules
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
 from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, Pattern
@@ -110,7 +113,31 @@ class Participant:
         return [a for a in self.open_alerts if self.handling(a) in ("new", "acknowledged")]
 
     def handling(self, alert: Alert) -> Handling:
-        return handling(self.actions, alert.id, self.as_of)
+        return handling(self.actions, alert, self.as_of)
+
+    def snoozed_until(self, alert: Alert) -> date | None:
+        return shows_again_on(self.actions, alert) if self.handling(alert) == "snoozed" else None
+
+    def with_their_concerns(self, alert_ids: Collection[str]) -> tuple[str, ...]:
+        """What an answer to these alerts applies to: every open alert about the same concerns."""
+        concerns = {alert.concern for alert in self.open_alerts if alert.id in alert_ids}
+        return tuple(alert.id for alert in self.open_alerts if alert.concern in concerns)
+
+    @property
+    def last_weighed(self) -> date | None:
+        day = int(self._header["last_weighed"])
+        return None if day == NONE else to_date(day)
+
+    @property
+    def height_cm(self) -> float | None:
+        return _optional(self._header["profile"][list(FIELDS).index("height_cm")])
+
+    def facts_today(self, alert: Alert, rules: Rules) -> Facts:
+        """An open alert's facts by the history as it is now. Its own are what was said then."""
+        if alert.resolved_on:
+            return alert.facts
+        day = Day(states_of([self]), np.array([self.day]), rules, over=False)
+        return RULES[alert.kind].facts_today(day, 0, alert, rules)
 
     def zone_for(self, stand_in: str | None) -> str:
         """Whose calendar an event of theirs is on, given the zone that it names."""

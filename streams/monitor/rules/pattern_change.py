@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
+from streams.monitor.alerts import Alert, Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, Bools, Ints, Series, changes, stretches
@@ -74,6 +74,10 @@ class PatternChange(Rule[Settings]):
             "lost_percent": float(day["lost_percent"][person]),
             "first_weighed": iso(day["first_weighed"][person]),
         }
+
+    def facts_today(self, day: Day, person: int, alert: Alert, rules: Settings) -> Facts:
+        facts = super().facts_today(day, person, alert, rules)
+        return facts if facts.get("pattern") in _WORDS else alert.facts
 
     def words(self, facts: Facts, unit: Unit) -> str:
         lost = facts["lost_percent"]

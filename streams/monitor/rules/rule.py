@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from streams.events.schema import KG_PER, Unit
 from streams.events.times import to_date
-from streams.monitor.alerts import KINDS, AlertKind, Facts
+from streams.monitor.alerts import KINDS, Alert, AlertKind, Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
@@ -61,7 +61,12 @@ class Rule(ABC, Generic[S]):
 
     @abstractmethod
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: S) -> Facts:
-        """Asked only for a person whose alert opens."""
+        """Asked only for a person for whom it holds."""
+
+    def facts_today(self, day: Day, person: int, alert: Alert, rules: S) -> Facts:
+        """For an open alert. One that only waits to be resolved has no new facts."""
+        holds = AS_BEFORE <= self.judge(day, (), rules)[person] < NEVER
+        return self.facts(day, person, (), rules) if holds else alert.facts
 
     @abstractmethod
     def words(self, facts: Facts, unit: Unit) -> str: ...
