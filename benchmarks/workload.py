@@ -120,7 +120,7 @@ class Program:
             states.ids = [f"p{number}" for number in numbers]
             for place, number in enumerate(numbers.tolist()):
                 rows += self._adopt(states, place, number)
-            changes = commit.Commit(situation.installation, self.noon, True, rows)
+            changes = commit.Commit(situation.installation, self.noon, True, rows=rows)
             changes.relisted = participants(states)
             nothing = [b""] * len(states), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)

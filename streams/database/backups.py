@@ -15,7 +15,7 @@ from streams.database import erasure, export, installation, snapshot, tables
 from streams.database.connection import Database
 from streams.database.opening import open_database
 from streams.database.sqlite import Sqlite
-from streams.errors import Unavailable, Unreadable
+from streams.errors import Unavailable, WeighpointError
 
 _NAME = "%Y-%m-%dT%H%M%S.%fZ"
 _ABANDONED_SECONDS = 3600
@@ -86,10 +86,14 @@ class Backups:
                     deque(export.restore(copy, snapshot.parts(file), snapshot.name_of(file)), 0)
                     erasure.erase(copy, participant_id, now)
 
-            with suppress(Unreadable):  # it cannot be restored either, and is deleted
+            try:
                 _replace(file.with_name(snapshot.COPY), without_them)
                 if file.name == snapshot.COPY:
                     continue
+            except Unavailable:
+                raise
+            except WeighpointError:  # it cannot be restored either, and is deleted
+                pass
             file.unlink()
         return len(files)
 

@@ -22,7 +22,7 @@ _SEAL = (
         _now.topic_epoch == func.coalesce(bindparam("its_epoch"), _now.topic_epoch),
     )
     .values(
-        commits=_now.commits + 1,
+        commits=_now.commits + bindparam("counted"),
         arrivals=_now.arrivals + bindparam("arrived"),
         last_event=func.coalesce(bindparam("arrived_at"), _now.last_event),
     )
@@ -35,6 +35,9 @@ class Commit:
     seen: Installation  # when the batch was begun
     now: float
     has_events: bool = False
+    # A database that has gone back shows in a count below Redis's. It must not catch up unseen,
+    # so a commit counts only if Redis was asked.
+    counted: bool = True
     rows: list[log.LogRow] = field(default_factory=list)
     # Those who append nothing cannot collide, so their sequence numbers are compared instead.
     unchanged: dict[str, int] = field(default_factory=dict)
@@ -81,6 +84,7 @@ def write(db: Database, commit: Commit) -> int:
             its_revision=commit.seen.revision,
             its_commits=commit.seen.commits,
             its_epoch=commit.advance.epoch if commit.advance else None,
+            counted=int(commit.counted),
             arrived=int(commit.has_events),
             arrived_at=commit.now if commit.has_events else None,
         )

@@ -72,8 +72,9 @@ def _clear_input(db: Database, id: str, rows: Sequence[Row]) -> None:
         each.key
         for each in db.rows(select(rejections))
         if each.import_id in theirs
-        # Kafka's and the API's rejections say whose they are, and their places are no names.
-        or (each.participant_id is None and (tells(each.file) or by_id(each.reason)))
+        or (each.participant_id is None and tells(each.reason))
+        # Kafka's and the API's places are no names.
+        or ((each.import_id or each.participant_id is None) and tells(each.file))
     ]
     db.run(delete(rejections).where(db.among(rejections.c.key, doomed)))
     for item in refusals.set_aside(db):

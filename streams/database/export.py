@@ -63,13 +63,15 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
             if not table:
                 _append(db, [part for part in page if isinstance(part, Person)])
             elif table == "outbox":
-                unsent += records * (not again)
+                unsent += [] if again else records
             elif table == "settings":  # they would change the rules of people who are here already
                 _put(db, [r for r in records if is_new and r.values["name"] != "kafka"])
             else:
                 _put(db, records)
             if table == "erased":
-                gone = erasure.keys(db)
+                _erase_here_too(db, gone := erasure.keys(db))
+            elif table in ("users", "tokens"):  # a revocation stands, whichever side made it
+                _put(db, [each for each in records if each.values["ended"]], ["ended"])
             yield len(page) - len(records)
     with db.writing():
         for person in barred:
@@ -78,6 +80,13 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
         db.put(tables.imports, [(name, 0, "restore", "[]")], replacing=())
         schedule.judge_again(db, leavers_too=False)
         installation.revise(db)
+
+
+def _erase_here_too(db: Database, erased: frozenset[str]) -> None:
+    for page in log.pages_of_ids(db):
+        for id in page:
+            if erasure.key_of(id) in erased:
+                erasure.erase(db, id, 0)
 
 
 def _is_of(part: Part, erased: frozenset[str]) -> bool:
@@ -103,7 +112,7 @@ def _append(db: Database, people: Sequence[Person]) -> None:
         installation.change(db, unlisted=True)
 
 
-def _put(db: Database, records: Sequence[Record]) -> None:
+def _put(db: Database, records: Sequence[Record], replacing: Sequence[str] = ()) -> None:
     if records:
         table = tables.metadata.tables[records[0].table]
         binary = {column.name for column in table.columns if isinstance(column.type, LargeBinary)}
@@ -114,7 +123,7 @@ def _put(db: Database, records: Sequence[Record]) -> None:
             ]
             for each in records
         ]
-        db.put(table, rows, replacing=())
+        db.put(table, rows, replacing)
 
 
 def _records(db: Database, table: Table) -> Iterator[Record]:

@@ -66,6 +66,11 @@ def set_aside(db: Database, since: float = -1) -> list[SetAside]:
     return [SetAside(*row) for row in db.rows(query)]
 
 
+def any_about(db: Database, participant_id: str) -> bool:
+    both = tables.rejections, tables.set_aside
+    return any(db.rows(select(t.c.key).where(t.c.participant_id == participant_id)) for t in both)
+
+
 def count_set_aside(db: Database) -> int:
     return int(db.value(select(func.count()).select_from(tables.set_aside)))
 

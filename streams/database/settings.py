@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -62,8 +63,11 @@ class Stated:
         """Whether a setting that this process does not state goes back to its default."""
         if self.serving and name == "kafka":
             return True  # a `serve` without Kafka does the workers' part itself
-        unsendable = self.serving and name.startswith("notify.") and origin == ENVIRONMENT
-        return unsendable or origin == self.file
+        moved = self.serving and origin != ENVIRONMENT and self.file and not Path(origin).exists()
+        if name.startswith("notify.") and not self.serving:
+            return False  # a worker's copy of the file need not hold the destinations' secrets
+        unsendable = name.startswith("notify.") and origin == ENVIRONMENT
+        return bool(moved) or unsendable or origin == self.file
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,8 @@ def configuration(db: Database, own: Stated) -> Configuration:
             ((_, onnx, card),) = db.rows(select(tables.models).where(tables.models.c.id == id))
             trained[name] = Model(onnx, msgspec.json.decode(card, type=Card))
     routes = msgspec.convert(_under("notify.", values), dict[str, Route])
-    return Configuration(
-        rules_of(values), Models(trained), routes, values.get("kafka", own.expects_kafka)
-    )
+    kafka = own.values.get("kafka") or values.get("kafka", own.expects_kafka)
+    return Configuration(rules_of(values), Models(trained), routes, kafka)
 
 
 def store(db: Database, stated: Stated) -> list[str]:
@@ -115,7 +118,8 @@ def store(db: Database, stated: Stated) -> list[str]:
             schedule.judge_again(db, leavers_too=rules_differ)
         if changed:
             installation.revise(db)
-    return [_change(name, values.get(name)) for name in changed if name != "kafka"]
+    said = [name for name in changed if name != "kafka" or old.get(name)]
+    return [_change(name, values.get(name)) for name in said]
 
 
 def merged(db: Database, stated: Stated) -> dict[str, Any]:
@@ -135,6 +139,8 @@ def rules_of(values: Values) -> Rules:
 
 def _change(name: str, value: object) -> str:
     section, _, setting = name.partition(".")
+    if section == "kafka":
+        return "Alerts no longer go to Kafka, unless a worker is still running."
     if section == "models":
         return f"The {setting} model is now {'the one in the folder' if value else 'the starter'}."
     if section == "notify":

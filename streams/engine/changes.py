@@ -1,7 +1,6 @@
 """Turns a step's result into its commit: log rows, list rows, waits and messages."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -10,15 +9,14 @@ from streams.database.commit import Commit
 from streams.delivery.routes import Router
 from streams.engine.batch import Batch
 from streams.events.times import midnight
-from streams.monitor.actions import Action
 from streams.monitor.alerts import Transition
 from streams.monitor.header import UNKNOWN
 from streams.monitor.history.add import DUPLICATE, News
 from streams.monitor.history.log import Item, Listed
-from streams.monitor.participant import Participant, participants
+from streams.monitor.participant import Participant
 from streams.monitor.states import States
 from streams.monitor.step import Stepped, days_at
-from streams.state.people import Situation
+from streams.state.people import Loaded, Situation
 
 # A batch that is judged just before midnight may commit after the walk has passed its people.
 _NEAR_MIDNIGHT_SECONDS = 120
@@ -35,27 +33,30 @@ class Changes:
         self._items: defaultdict[int, list[Item]] = defaultdict(list)  # by place among the states
         self._commit = Commit(situation.installation, now, has_events=bool(batch.events))
 
-    def answer(self, states: States, person: int, actions: Sequence[Action]) -> None:
-        if actions:
-            states.record(person, actions)
-            self._items[person] += actions
+    def answered(self, states: States) -> States:
+        """With the coach's actions, if the batch has any."""
+        if self._batch.answer:
+            states = states.copy()
+            for person in np.flatnonzero(states.headers["seq"]).tolist():
+                if actions := self._batch.answer(Participant(states, person)):
+                    states.record(person, actions)
+                    self._items[person] += actions
+        return states
 
     def commit_for(
-        self, before: States, news: News, stepped: Stepped, failure: str | None
+        self, loaded: Loaded, news: News, stepped: Stepped, failure: str | None
     ) -> Commit:
         """It also moves the sequence numbers on, in the new headers."""
-        batch, commit, states = self._batch, self._commit, stepped.states
+        batch, commit, before = self._batch, self._commit, loaded.states
         self._log_events(news, stepped)
         self._log_alerts(before, stepped)
         self._list(before, stepped, failure)
         self._schedule(stepped)
-        self._number_rows(before, states)
+        self._number_rows(before, stepped.states)
         commit.messages += batch.messages
-        commit.rejections, commit.advance, commit.walked = (
-            batch.rejections,
-            batch.advance,
-            batch.walked,
-        )
+        commit.rejections = batch.rejections
+        commit.advance, commit.walked = batch.advance, batch.walked
+        commit.counted = loaded.store_answered
         return commit
 
     def _log_events(self, news: News, stepped: Stepped) -> None:
@@ -72,7 +73,9 @@ class Changes:
             for transition in stepped.transitions:
                 self._items[place[transition.participant_id]].append(transition.alert)
                 self._commit.messages += self._router.messages(transition)
-        for person in range(len(before) * self._batch.hands_over):
+        if not self._batch.hands_over:
+            return
+        for person in range(len(before)):
             now, old_coach = Participant(stepped.states, person), before.details_of(person).coach
             for alert in now.open_alerts:
                 news = Transition(now.id, alert, now.details.coach, now.simulated)
@@ -92,13 +95,12 @@ class Changes:
         )
         if failure:
             commit.failures = {each.id: failure for each in commit.relisted}
-            commit.relisted = participants(states.copy()) if commit.relisted else []
             states.headers["listing"] = UNKNOWN  # so the next step that succeeds lifts the flag
 
     def _schedule(self, stepped: Stepped) -> None:
         states, until = stepped.states, stepped.look_again
         if self._batch.surveyed:
-            self._commit.waited = states.ids, self._moment
+            self._commit.waited = self._batch.everyone, self._moment
         soon = days_at(self._now + _NEAR_MIDNIGHT_SECONDS, states) > stepped.day.today
         for person in np.flatnonzero(soon & stepped.day.ongoing).tolist():
             zone = states.headers["zone"][person].decode()

@@ -20,7 +20,6 @@ from streams.errors import Collision
 from streams.monitor.day import Day
 from streams.monitor.decide import Caution
 from streams.monitor.history.add import ERASED, OUTCOMES, News
-from streams.monitor.participant import Participant
 from streams.monitor.ragged import NONE, Ints
 from streams.monitor.rules.rule import Risk
 from streams.monitor.states import States
@@ -76,34 +75,26 @@ class Engine:
         the events and runs no rule or model.
         """
         now, situation = self.clock(), self.people.situation()
-        config, (moment, caution) = (
-            situation.config,
-            self._caution(batch, situation.installation, now),
-        )
+        config, moment = situation.config, self._moment(situation.installation, now)
         loaded = self.people.load(batch.everyone, situation, verify=verify)
         if after:
             _build_on(loaded, after)
         news, places = _news(batch, loaded.states, now)
 
-        changes, states = (
-            Changes(batch, situation, self.options.namespace, now, moment),
-            loaded.states,
-        )
-        if batch.answer:
-            states = states.copy()
-            for person in np.flatnonzero(states.headers["seq"]).tolist():
-                changes.answer(states, person, batch.answer(Participant(states, person)))
+        changes = Changes(batch, situation, self.options.namespace, now, moment)
+        states = changes.answered(loaded.states)
         score = no_models if failure else partial(_timed, config.models)
-        careful = None if failure or batch.lists_only else caution
-        stepped = step(states, news, moment, config.rules, score, careful)
-        to_commit = changes.commit_for(loaded.states, news, stepped, failure)
+        deciding = not (failure or batch.lists_only)
+        caution = self._caution(batch, situation.installation, now) if deciding else None
+        stepped = step(states, news, moment, config.rules, score, caution)
+        to_commit = changes.commit_for(loaded, news, stepped, failure)
 
         outcomes = np.full(len(batch.events), ERASED)
         outcomes[places] = stepped.added.outcome
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
         if size := sum(map(len, stepped.states.entries)):
             self.room = min(_MOST_PEOPLE, _MOST_BYTES * len(states) // size + 1)
-        writes = loaded.writes(stepped.states, situation.basis)
+        writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
         return Draft(batch, applied, to_commit, stepped.states, writes)
 
     def write(self, draft: Draft) -> None:
@@ -168,19 +159,25 @@ class Engine:
                 return draft.applied
         raise Collision
 
-    def _caution(self, batch: Batch, seen: Installation, now: float) -> tuple[float, Caution]:
-        """The moment as of which the batch is judged, and what its alerts have to wait for."""
-        moment, behind = self.watermark(seen, now)
+    def _moment(self, seen: Installation, now: float) -> float:
+        """As of when a batch is judged."""
+        watermark, behind = self.watermark(seen, now)
+        return now if behind else watermark
+
+    def _caution(self, batch: Batch, seen: Installation, now: float) -> Caution:
+        """What the batch's alerts have to wait for."""
+        _, behind = self.watermark(seen, now)
         # With no worker in sight, an import that knows of no Kafka judges its own people.
-        deserted = not self.options.has_kafka and (seen.worker_seen or 0) < now - BEHIND_SECONDS
-        if behind:
-            moment, behind = now, not (batch.import_id and deserted)
-        return moment, Caution(
+        no_workers = not self.options.has_kafka and (seen.worker_seen or 0) < now - BEHIND_SECONDS
+        waits_for_workers = behind and not (batch.import_id and no_workers)
+        # What came from Kafka is surveyed only once the watermark has passed it.
+        surveyed_by = now if batch.advance else self._moment(seen, now)
+        return Caution(
             settle_seconds=self.options.settle_seconds,
             backfill_seconds=self.options.backfill_seconds,
             stops=survey.stored(seen).stops,
-            unsurveyed_until=0 if batch.surveyed else now if batch.advance else moment,
-            behind_until=now * behind,
+            unsurveyed_until=0 if batch.surveyed else surveyed_by,
+            behind_until=now if waits_for_workers else 0,
         )
 
     def _counted(self, batch: Batch, applied: Applied, began: float) -> Applied:

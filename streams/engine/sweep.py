@@ -6,7 +6,7 @@ from itertools import chain
 
 from sqlalchemy import select
 
-from streams.database import installation, schedule, tables
+from streams.database import erasure, installation, schedule, tables
 from streams.database.schedule import Midnight
 from streams.engine import survey
 from streams.engine.batch import Applied, Batch
@@ -27,7 +27,7 @@ def sweep(engine: Engine) -> list[Applied]:
         if not ours or not keep_survey(engine):
             return []
         waited = schedule.due(db, moment, engine.room)
-        batches = chain([Batch(ids=waited, surveyed=True)] * bool(waited), _walk(engine, moment))
+        batches = chain([Batch(ids=waited, surveyed=True)] if waited else [], _walk(engine, moment))
         return [applied for _, applied in engine.apply_each(batches)]
 
 
@@ -73,6 +73,7 @@ def list_restored(engine: Engine) -> None:
     while page := db.column(unlisted.where(id > last).limit(512)):
         engine.apply(Batch(ids=page, lists_only=True))
         last = page[-1]
+    engine.people.store.erase(erasure.keys(db))  # it may have brought erasures too
     installation.change(db, unlisted=False)
 
 

@@ -1,6 +1,6 @@
 """Produces events to the events topic."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -19,11 +19,14 @@ class EventProducer:
 
     def send(self, events: Iterable[Event], *, whole: bool = False) -> None:
         """Returns once the broker has them all. `whole` says that no more of their past follows."""
-        headers = [WHOLE] * whole
+        messages = list(messages_for(events))
+        pieces, topic = Counter(key for key, _ in messages), self._cluster.events
         with self._cluster.reachable():
             receipts = [
-                self._producer.send(self._cluster.events, message, key, headers)
-                for key, message in messages_for(events)
+                self._producer.send(
+                    topic, value, key, [WHOLE] if whole and pieces[key] == 1 else []
+                )
+                for key, value in messages
             ]
             for receipt in receipts:
                 receipt.get()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from kafka import KafkaAdminClient
 
 from streams import metrics
-from streams.database import offsets
+from streams.database import offsets, settings
 from streams.engine.engine import Engine
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
@@ -63,5 +63,7 @@ class Watermark:
             read_to.append(met.time if met and offset >= met.offset else 0.0)
             if offset < end:
                 unread[partition] = range(offset, end)
+        if not settings.read(self._engine.db).get("kafka"):  # a `serve` was started without it
+            settings.store(self._engine.db, settings.Stated({"kafka": True}))
         offsets.move_watermark(self._engine.db, self._progress.epoch, min(read_to), now)
         return unread

@@ -45,6 +45,7 @@ class Loaded:
     keys: list[str]
     stamps: list[bytes]  # of what the store holds
     rebuilt: Bools
+    store_answered: bool = True
 
     def replace(self, who: Ints, states: States, written: Sequence[Write]) -> None:
         """As if these had been loaded after that write."""
@@ -106,7 +107,8 @@ class People:
         if not situation.erased.isdisjoint(keys):
             ids = [id for id, key in zip(ids, keys, strict=True) if key not in situation.erased]
             keys = list(map(erasure.key_of, ids))
-        values = self._fetch(keys, situation.installation)
+        fetched = self._fetch(keys, situation.installation)
+        values = [b""] * len(keys) if fetched is None else fetched
         states, sound = packing.unpack(ids, values, situation.basis)
         if verify:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
@@ -118,7 +120,7 @@ class People:
             rebuilt.headers["seq"] = seqs_now = list(map(len, logs.values()))
             states.put(some, rebuilt)
             metrics.REBUILT.inc(sum(map(bool, seqs_now)))
-        return Loaded(states, keys, packing.stamps(values), ~sound)
+        return Loaded(states, keys, packing.stamps(values), ~sound, fetched is not None)
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
         """A failure here loses nothing: those states are rebuilt when they are next needed."""
@@ -185,7 +187,8 @@ class People:
         judged.headers["listing"] = UNKNOWN
         states.put(who, judged)
 
-    def _fetch(self, keys: list[str], seen: Installation) -> list[bytes]:
+    def _fetch(self, keys: list[str], seen: Installation) -> list[bytes] | None:
+        """None while the store is away."""
         if time.monotonic() >= self._away_until:
             try:
                 values, commit = self.store.load(keys, seen.generation)
@@ -198,7 +201,7 @@ class People:
                 metrics.DATABASE_REWOUND.inc()
                 installation.renew(self.db, seen.generation)
                 raise Collision
-        return [b""] * len(keys)
+        return None
 
     def _rest(self, fault: Unavailable) -> None:
         if time.monotonic() > self._away_until + 60 * _REST_SECONDS:

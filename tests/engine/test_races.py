@@ -63,14 +63,20 @@ def test_a_slow_writer_puts_no_older_state_over_a_newer(program):
     assert program.people.find("p1").summary.weigh_ins == 6
 
 
-def test_a_database_that_was_restored_disowns_the_states_that_are_ahead_of_it(program):
+def copy_of(db):
+    """Returns what restores it."""
     names = [table.name for table in tables.metadata.tables.values()]
     for name in names:
-        program.db.run(text(f'CREATE TABLE "copy_{name}" AS TABLE "{name}"'))
+        db.run(text(f'CREATE TABLE "copy_{name}" AS TABLE "{name}"'))
+    back = [f'TRUNCATE "{name}"; INSERT INTO "{name}" TABLE "copy_{name}"' for name in names]
+    return lambda: db.run(text(";".join(back)))
+
+
+def test_a_database_that_was_restored_disowns_the_states_that_are_ahead_of_it(program):
+    go_back = copy_of(program.db)
     program.apply(weigh(4, 99.6))
     in_hand = program.engine.draft(Batch([weigh(5, 99.5)]))
-    for name in names:
-        program.db.run(text(f'TRUNCATE "{name}"; INSERT INTO "{name}" TABLE "copy_{name}"'))
+    go_back()
 
     with pytest.raises(Collision):
         program.engine.write(in_hand)
@@ -147,3 +153,16 @@ def test_the_log_says_when_by_whom_and_in_which_import(program):
         "one",
         [weigh(3, 99.7)],
     )
+
+
+def test_a_restore_is_noticed_though_redis_was_away_for_the_commits_after_it(program, monkeypatch):
+    go_back = copy_of(program.db)
+    program.apply(weigh(4, 99.6))
+    go_back()
+    with monkeypatch.context() as away:
+        away.setattr(program.people, "_away_until", float("inf"))
+        for day in range(4):
+            program.apply(weigh(day, 80, who="other"))
+    program.apply(weigh(5, 99.5))
+    theirs = select(tables.log.c.seq).where(tables.log.c.participant_id == "p1")
+    assert sorted(program.db.column(theirs)) == [1, 2]

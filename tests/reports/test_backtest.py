@@ -75,9 +75,9 @@ def test_a_day_knows_nothing_of_later_ones(events):
 
 def test_a_setting_tried_afterwards_gives_what_the_monitor_would(events):
     def scorer(threshold):
-        def score(cohort):
-            risk = np.abs(np.sin(cohort.today / 9 + cohort.activity.since))
-            return [Risk("engagement", risk, threshold, np.ones(cohort.size, bool), str)]
+        def score(day):
+            risk = np.abs(np.sin(day.today / 9 + day["since"]))
+            return [Risk("engagement", risk, threshold, np.ones(day.size, bool), lambda _: {})]
 
         return score
 

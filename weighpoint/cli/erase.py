@@ -21,14 +21,14 @@ def erase(
         db, store, key = engine.db, engine.people.store, erasure.key_of(id)
         # A mistyped id would be barred for good, and the right person left in place.
         known = log.differing(db, {id: 0}) or key in erasure.keys(db)
-        if not (known or any(each.participant_id == id for each in refusals.set_aside(db))):
+        if not (known or refusals.any_about(db, id)):
             raise WeighpointError(f"There is no participant {id}.")
         if not yes:
             raise WeighpointError(f"This removes {id} and all their data for good. Add --yes.")
         erasure.erase(db, id, engine.clock())
         backups = backups_for(settings)
-        cleared = backups.erase(id, engine.clock())
         try:
+            cleared = backups.erase(id, engine.clock())
             store.erase([key])
             compacted = store.compact() & db.compact()
         except Unavailable as fault:
