@@ -159,7 +159,7 @@ class People:
         states.put(same, stored.take(same))
         self._judge(states, np.flatnonzero(stored.headers["seq"] != sizes), situation)
         found = participants(states, histories)
-        return [each for each, size in zip(found, sizes.tolist(), strict=True) if size]
+        return [each for each, entries in zip(found, states.entries, strict=True) if entries]
 
     def everyone(self) -> Iterator[Participant]:
         for page in log.pages_of_ids(self.db):
@@ -168,7 +168,7 @@ class People:
     def _states(self, ids: list[str]) -> States:
         situation = self.situation()
         loaded = self.load(ids, situation, verify=True)
-        states, exists = loaded.states, loaded.states.headers["seq"] > 0
+        states, exists = loaded.states, np.array(list(map(bool, loaded.states.entries)), bool)
         if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
             self._judge(states, fresh, situation)
             writes, seen = loaded.writes(states, situation.basis), situation.installation

@@ -1,6 +1,6 @@
 from prometheus_client import REGISTRY
 
-from streams import health, probes
+from streams.runtime import health, probes
 from tests.faults.site import get
 from tests.support import ROOT
 

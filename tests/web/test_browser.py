@@ -93,6 +93,10 @@ def enrolled(who, days=20, coach="c1", **fields):
     return record("enrolled", days_ago(days), who, coach=coach, **fields)
 
 
+def came(who, days=20):
+    return record("appointment", days_ago(days), who, status="attended")
+
+
 def weighed(who, days, kg):
     return record("weigh_in", days_ago(days), who, weight=kg, unit="kg")
 
@@ -106,6 +110,7 @@ def test_a_coachs_morning(office):
     expect(page.get_by_text("Nobody is assigned to you yet")).to_be_visible()
 
     office.send(enrolled("quiet"), enrolled("anothers", coach="c2"))
+    office.send(*map(came, ("quiet", "anothers")))
     expect(row(page, "quiet")).to_contain_text("Gone quiet")
 
     # A more urgent alert arrives in mid-sentence. 91 is a slip for 97.
@@ -152,6 +157,7 @@ def test_a_coachs_morning(office):
 def test_on_a_phone_by_keyboard_and_without_scripts(office):
     long_name = {"name": "W" * 60}
     office.send(*(enrolled(id, group="g", profile=long_name) for id in "abc"), weighed("a", 19, 90))
+    office.send(*map(came, "bc"))
     page = office.join(office.grant("Make an invitation link", "c1"), "first", viewport=PHONE)
     expect(page.locator(".row")).to_have_count(3)
 

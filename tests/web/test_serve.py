@@ -26,7 +26,8 @@ def client(cli, url, *role):
 
 
 def test_one_process_ingests_sweeps_and_survives_a_kill(cli):
-    server = cli.start("serve", "--port", 0, settle_seconds=0.1, backfill_minutes=0)
+    cli.env = {"settle_seconds": 0.1, "backfill_minutes": 0}
+    server = cli.start("serve", "--port", 0)
     url = address_of(server)
     manager, id = client(cli, url, "manager"), "a/%2F?b"
     assert url.startswith("http://127.0.0.1:")
