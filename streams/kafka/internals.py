@@ -1,5 +1,6 @@
 """Every private name of Faust that Weighpoint uses. tests/kafka/test_internals.py pins them."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -11,15 +12,26 @@ from faust.types import TP
 
 log = logging.getLogger(__name__)
 
+_FEW_MESSAGES, _PAUSE_SECONDS = 200, 0.01
+
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    logger = driver.logger
+    logger, _trickling = driver.logger, False
 
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         # Faust has no setting for it, and would apply the events of aborted transactions.
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
         return consumer
+
+    async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        # A fetch costs a millisecond however small. One for every message of a trickle would
+        # leave the engine no turn at the interpreter.
+        if self._trickling:
+            await asyncio.sleep(_PAUSE_SECONDS)
+        records = await super().getmany(active_partitions, timeout)
+        self._trickling = sum(map(len, records.values())) < _FEW_MESSAGES
+        return records
 
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:
         # Faust crashes when a commit fails. Here it is harmless: the database has the offsets.

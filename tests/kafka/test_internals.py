@@ -22,7 +22,7 @@ def test_each_override_still_overrides_a_method_with_the_same_parameters():
         for name, method in vars(ours).items()
         if inspect.isfunction(method)
     ]
-    assert len(overrides) == 5
+    assert len(overrides) == 6
     for ours, theirs in overrides:
         assert list(inspect.signature(ours).parameters) == list(
             inspect.signature(theirs).parameters
