@@ -46,11 +46,11 @@ def test_an_import_from_another_folder_goes_by_the_stored_settings(cli, place, t
     for text in (
         "program is back at its default",
         "regain_kg is now 3",
-        "c1 is removed",
         "now the starter",
         "2 silent",
     ):
         assert text in said
+    assert "is removed" not in said  # only `serve`, which sends, takes a destination away
 
 
 def test_a_change_of_preset_reaches_running_processes_and_those_who_had_completed(place):
