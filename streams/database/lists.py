@@ -6,22 +6,36 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
-from sqlalchemy import Double, Select, Table, cast, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Select,
+    Table,
+    and_,
+    cast,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from streams.database.connection import Database
 from streams.database.tables import failures, open_alerts, participants, worklist
 from streams.events.times import to_day
-from streams.monitor.alerts import KINDS, SAFETY, AlertKind
+from streams.monitor.alerts import KINDS, SAFETY_KINDS, AlertKind
 from streams.monitor.participant import Participant
 
 UNASSIGNED = ""  # as a coach
 
-Filter = AlertKind | Literal["to_confirm", "snoozed", "unacknowledged"]
+Filter = AlertKind | Literal["to_confirm", "snoozed", "unanswered", "unacknowledged"]
 List = Filter | Literal["worklist", "roster"]
 
 Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
 
 _PENDING = ("new", "acknowledged")
+# Letters that Unicode does not split into a base and an accent, and apostrophes.
+_PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
+_PLAIN_PAIRS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 
 
 def rewrite(db: Database, people: Sequence[Participant]) -> None:
@@ -65,18 +79,20 @@ def search(
     db: Database, name: List, coach: str | None, text: str, limit: int, offset: int = 0
 ) -> list[str]:
     """By any part of an id, name or group. It reaches off the list, unless that is a filter."""
-    id, matches = participants.c.id, participants.c.id == text
-    if wanted := [participants.c.words.contains(word, autoescape=True) for word in words(text)]:
-        every = wanted[0]
-        for each in wanted[1:]:
-            every &= each
-        matches |= every
-    query = _of(coach, participants, select(id).where(matches))
+    id = participants.c.id
+    query = _of(coach, participants, select(id).where(matching(text)))
     if name not in ("worklist", "roster"):
         query = query.where(id.in_(_members(name, coach).order_by(None)))
     rank = select(worklist.c.rank).where(worklist.c.participant_id == id).scalar_subquery()
     ordered = query.order_by(id != text, func.coalesce(rank, -1).desc(), id)
     return db.column(ordered.limit(limit).offset(offset))
+
+
+def matching(text: str) -> ColumnElement[bool]:
+    """The participants whom a search for this text finds."""
+    by_id = participants.c.id == text
+    wanted = [participants.c.words.contains(word, autoescape=True) for word in words(text)]
+    return by_id | and_(*wanted) if wanted else by_id
 
 
 def with_alerts(
@@ -96,8 +112,7 @@ def counts(db: Database, coach: str | None) -> Counter[List]:
     found = Counter[List]()
     for its_kind, its_handling, number in db.rows(alerts):
         found[its_kind] += number * (its_handling in _PENDING)
-        found["unacknowledged"] += number * ((its_kind, its_handling) == (SAFETY, "new"))
-    for name in ("worklist", "to_confirm", "snoozed"):
+    for name in ("worklist", "to_confirm", "snoozed", "unanswered", "unacknowledged"):
         members = _members(name, coach).order_by(None).subquery()
         found[name] = db.value(select(func.count()).select_from(members))
     return found
@@ -122,7 +137,9 @@ def by_coach(db: Database, name: List) -> Counter[str]:
     if name == "roster":
         members = members.where(~participants.c.has_left)
     coach = members.get_final_froms()[0].c.coach
-    return Counter(dict(db.rows(members.with_only_columns(coach, func.count()).group_by(coach))))
+    (id,) = members.selected_columns
+    counted = members.with_only_columns(coach, func.count(id.distinct()))
+    return Counter(dict(db.rows(counted.group_by(None).group_by(coach))))
 
 
 def size(db: Database) -> int:
@@ -165,7 +182,7 @@ def words(text: str) -> list[str]:
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text)
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"\w+", text.casefold())
+    return re.findall(r"\w+", text.casefold().translate(_PLAIN).translate(_PLAIN_PAIRS))
 
 
 def _members(name: List, coach: str | None) -> Select[Any]:
@@ -182,7 +199,11 @@ def _members(name: List, coach: str | None) -> Select[Any]:
         snoozed = alerts.where(kind.in_(KINDS), handling == "snoozed")
         return snoozed.group_by(id).order_by(func.max(day).desc(), id)
     if name == "unacknowledged":
-        return alerts.where(kind == SAFETY, handling == "new").order_by(day.desc(), id)
+        new = alerts.where(kind.in_(SAFETY_KINDS), handling == "new")
+        return new.group_by(id).order_by(func.max(day).desc(), id)
+    if name == "unanswered":
+        new = alerts.where(kind.in_(KINDS), handling == "new")
+        return new.group_by(id).order_by(func.min(day), id)
     return alerts.where(kind == name, handling.in_(_PENDING)).order_by(day.desc(), id)
 
 

@@ -16,6 +16,7 @@ KINDS: dict[Filter, str] = {
     **{kind: rule.label for kind, rule in RULES.items()},
     "to_confirm": "Reading to confirm",
     "snoozed": "Snoozed",
+    "unanswered": "Unanswered",
     "unacknowledged": "Unacknowledged safety",
 }
 DIGEST_LINES = 20

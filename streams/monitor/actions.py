@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from streams.monitor.alerts import Alert
 
-ActionKind = Literal["acknowledge", "snooze", "close", "reopen", "contact"]
+ActionKind = Literal["acknowledge", "snooze", "close", "reopen", "contact", "withdraw"]
 Method = Literal["phone", "text", "email", "in_person"]
 Result = Literal["reached", "booked", "left_message", "no_answer", "wrong_details"]
 Handling = Literal["new", "acknowledged", "snoozed", "closed"]
@@ -26,6 +26,7 @@ class Action(Struct, omit_defaults=True, frozen=True, tag_field="type", tag="act
     outcome: Result | None = None
     note: str = ""
     weighed_on: date | None = None  # the day of the latest weight that the coach could see
+    replaces: str | None = None  # the id of the contact that this edits or withdraws
 
     def answers(self, alert: Alert) -> bool:
         return alert.id in self.alert_ids or any(id in self.alert_ids for id in alert.follows)
@@ -60,5 +61,11 @@ def handling(actions: Sequence[Action], alert: Alert, today: date) -> Handling:
     return "acknowledged" if any(each.answers(alert) for each in actions) else "new"
 
 
+def in_force(actions: Sequence[Action]) -> list[Action]:
+    """An edited contact keeps its place, and a withdrawn one is left out."""
+    latest = {action.replaces or action.id: action for action in actions}
+    return [action for action in latest.values() if action.kind != "withdraw"]
+
+
 def last_contact(actions: Sequence[Action]) -> Action | None:
-    return next((action for action in reversed(actions) if action.kind == "contact"), None)
+    return next((each for each in reversed(in_force(actions)) if each.kind == "contact"), None)

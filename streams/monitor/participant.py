@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from streams.events.profile import FIELDS
 from streams.events.times import to_date
-from streams.monitor.actions import Handling, handling, shows_again_on
+from streams.monitor.actions import Handling, handling, in_force, shows_again_on
 from streams.monitor.alerts import Alert, Facts
 from streams.monitor.attendance.activity import STATUSES, Status
 from streams.monitor.cohort import Cohort
@@ -54,7 +54,7 @@ class Participant:
         self._states, self._person = states, person
         self.id, self._header = states.ids[person], states.headers[person]
         self.details = details = states.details_of(person)
-        self.alerts, self.actions = details.alerts, details.actions
+        self.alerts, self.actions = details.alerts, in_force(details.actions)
         self.zone: str = self._header["zone"].decode()
         self.simulated = bool(self._header["simulated"])
         self.day = int(self._header["as_of"])  # of their latest judgement
