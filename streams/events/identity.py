@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from streams.events.schema import Appointment, Event, WeighIn
+from streams.events.schema import Activity, Appointment, Event, Measurement, WeighIn
 from streams.events.times import stamp
 
 _DERIVED = re.compile("[0-9a-f]{16}")
@@ -23,6 +23,10 @@ def content_key(event: Event) -> bytes:
     elif isinstance(event, Appointment):
         minutes = event.activity_minutes
         what = (event.status, None if minutes is None else float(minutes))
+    elif isinstance(event, Activity):
+        what = ("activity", event.kind)
+    elif isinstance(event, Measurement):
+        what = ("measurement", event.kind, float(event.value))
     else:
         what = msgspec.structs.replace(event, time="", event_id=None, revision=0, sheet=None)
     content = _encode((stamp(event.time), event.source, event.timezone, what))

@@ -1,18 +1,33 @@
 """Turns JSON or a record into a checked event, or raises BadEvent with the reason."""
 
+import math
+import re
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
-from streams.events.schema import Appointment, Enrolled, Event, Paused, Profile, WeighIn
+from streams.events.schema import (
+    KG_PER,
+    Appointment,
+    Enrolled,
+    Event,
+    Paused,
+    Profile,
+    Signal,
+    Unit,
+    WeighIn,
+)
 from streams.events.times import DAY_MS, known_zone, stamp, to_date, to_day
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 
 MAX_EVENT_BYTES = 256_000
 _FIRST_DAY = to_day(date(2000, 1, 1))
 _BOOKING_DAYS = 3 * 365
+_SUPPLY = dict.fromkeys(("dispensed", "filled", "refilled"), "dispensed")
+_SUPPLY |= dict.fromkeys(("stopped", "discontinued"), "stopped")
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
@@ -76,9 +91,16 @@ class Parser:
         if isinstance(event, Enrolled):
             _check_numbers(event.profile)
         elif isinstance(event, WeighIn) and not self.min_kg <= event.kg <= self.max_kg:
-            limits = f"{self.min_kg:g}-{self.max_kg:g} kg"
+            limits = self._limits(event.unit)
             raise BadEvent(f"weight {event.weight:g} {event.unit} is outside {limits}")
+        elif type(event) is not WeighIn and isinstance(event, Signal):
+            return _with_plain_kind(event)
         return event
+
+    def _limits(self, unit: Unit) -> str:
+        if unit != "lb":
+            return f"{self.min_kg:g}-{self.max_kg:g} kg"
+        return f"{math.ceil(self.min_kg / KG_PER[unit])}-{int(self.max_kg / KG_PER[unit])} lb"
 
     def _check_time(self, event: Event) -> None:
         zone = known_zone(event.timezone) if event.timezone else self.zone
@@ -96,6 +118,19 @@ class Parser:
             raise ValueError(f"until {event.until} is before the pause begins")
         if isinstance(event, Enrolled):
             _check_term(event, self.today)
+
+
+@lru_cache(maxsize=1024)
+def plain_kind(kind: str) -> str:
+    """`Meal logged` and `meal-logged` are both `meal_logged`."""
+    return re.sub(r"[\s_-]+", "_", kind.strip().lower())[:60]
+
+
+def _with_plain_kind(signal: Signal) -> Signal:
+    kind = plain_kind(signal.kind)
+    if not (kind.strip("_") and kind.isprintable()):
+        raise BadEvent("kind is blank, or holds a control character")
+    return signal if kind == signal.kind else msgspec.structs.replace(signal, kind=kind)
 
 
 def _check_numbers(profile: Profile) -> None:
@@ -117,7 +152,8 @@ def _tidy(record: dict[str, Any]) -> dict[str, Any]:
     for name in ("participant_id", "event_id", "target_id", "coach", "group"):
         if type(tidy.get(name)) in (int, str):
             tidy[name] = str(tidy[name]).strip()
-    for name, words in (("unit", UNITS), ("status", ATTENDANCE)):
+    statuses = _SUPPLY if tidy.get("type") == "medication" else ATTENDANCE
+    for name, words in (("unit", UNITS), ("status", statuses)):
         if isinstance(word := tidy.get(name), str):
             tidy[name] = words.get(squeeze(word), word)
     return tidy

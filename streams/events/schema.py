@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
 Text = Annotated[str, Meta(max_length=2000)]
+Kind = Annotated[str, Meta(min_length=1, max_length=60, description="Named by the program.")]
 Unit = Literal["kg", "lb", "st", "g"]
 Attendance = Literal["scheduled", "attended", "missed", "cancelled"]
 Profile = dict[str, bool | int | float | Text | None]
@@ -59,6 +60,28 @@ class Appointment(BaseEvent, kw_only=True, frozen=True, tag="appointment"):
     activity_minutes: Annotated[float, Meta(ge=0, le=10_080)] | None = None
 
 
+class Activity(BaseEvent, kw_only=True, frozen=True, tag="activity"):
+    """Something that the participant did, such as logging a meal. It ends a silence."""
+
+    kind: Kind
+
+
+class Measurement(BaseEvent, kw_only=True, frozen=True, tag="measurement"):
+    """A number about the participant. It ends no silence, since a device may send it unasked."""
+
+    kind: Kind
+    value: Annotated[float, Meta(ge=-1e12, le=1e12)]
+
+
+class Medication(BaseEvent, kw_only=True, frozen=True, tag="medication"):
+    """A supply of a drug, or the end of treatment. The first supply starts treatment."""
+
+    status: Literal["dispensed", "stopped"]
+    drug: Id | None = None
+    dose_mg: Annotated[float, Meta(gt=0, le=100_000)] | None = None
+    days_supply: Annotated[int, Meta(ge=1, le=366)] | None = None
+
+
 class Retracted(BaseEvent, kw_only=True, frozen=True, tag="retracted"):
     """Voids every revision of the event with the id `target_id`."""
 
@@ -88,8 +111,9 @@ class Exited(BaseEvent, kw_only=True, frozen=True, tag="exited"):
 
 
 # Notes are few, and say more than fits into an entry of fixed width.
-Note = Enrolled | Paused | Resumed | Exited
-Event = WeighIn | Appointment | Retracted | Confirmed | Note
+Note = Enrolled | Paused | Resumed | Exited | Medication
+Signal = Activity | Measurement
+Event = WeighIn | Appointment | Signal | Retracted | Confirmed | Note
 
 
 class Rejection(Struct, frozen=True):

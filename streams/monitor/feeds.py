@@ -13,7 +13,7 @@ from streams.events.times import DAY_MS, MINUTE_MS
 from streams.monitor.attendance.activity import among
 from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.compiled import compiled
-from streams.monitor.history.entries import ATTENDED, SCHEDULED, Table, code, joined
+from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code, joined
 from streams.monitor.history.verdicts import verdicts
 from streams.monitor.ragged import Bools, Floats, Ints, changes
 from streams.monitor.rules.rule import iso, on
@@ -130,7 +130,8 @@ def _mark(
         for at in range(bounds[person], bounds[person + 1]):
             entry = table[at]
             day = min((entry["ms"] + entry["offset"] * MINUTE_MS) // DAY_MS, last_day) - first_day
-            if day < 0 or void[at] or not (entry["kind"] < SCHEDULED or entry["kind"] == ATTENDED):
+            kind = entry["kind"]
+            if day < 0 or void[at] or not (kind < SCHEDULED or kind in (ATTENDED, ACTIVITY)):
                 continue
             seen[person, day >> 3] |= 128 >> (day & 7)
             if entry["source"]:

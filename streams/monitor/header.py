@@ -34,6 +34,7 @@ HEADER: Final = np.dtype(
         # or an entry dated before `episode_rests_on`.
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),
         *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
+        *_fields(_DAY, "treated_from supply_ends"),
         ("group", "<u4"),
         ("age", _NUMBER),
         *_fields("<f4", "profile", len(FIELDS)),

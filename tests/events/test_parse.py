@@ -36,7 +36,7 @@ def test_units(weight, unit, kg):
     [
         ({"weight": 3.1}, "outside 30-400 kg"),
         ({"weight": 0}, "outside 30-400 kg"),
-        ({"weight": 900, "unit": "lb"}, "outside 30-400 kg"),
+        ({"weight": 900, "unit": "lb"}, "outside 67-881 lb"),
         ({"weight": "heavy"}, "weight"),
         ({"unit": None}, "unit"),
         ({"time": 0}, "time"),

@@ -24,7 +24,7 @@ class Columns(Protocol):
 class Activity:
     today: Ints
     rules: Settings
-    days: Series  # with an accepted weigh-in or an attended appointment
+    days: Series  # with an accepted weigh-in, an attended appointment or an `activity` event
     attended: Series
     missed: Series  # up to today, and since the last pause
     start: Ints
@@ -90,7 +90,7 @@ def follow(
         & (missed.day <= today[missed.owner])
         & ~calendar.is_closed(missed.day)
     )
-    days = weighed.union(attended)
+    days = weighed.union(attended).union(visits.logged)
     since = np.maximum(np.maximum(days.last_day, start), episodes["resumed_on"])
     gap = expected_gap(days, days.end, start, since, rules)
     horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)

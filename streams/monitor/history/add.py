@@ -32,6 +32,8 @@ from streams.monitor.states import States
 
 MAX_ENTRIES = 50_000
 MAX_NOTES = 5_000
+MAX_SIGNALS = 500_000
+MAX_KINDS = 50  # of signals. It stops a sender who puts an id or a meal's name into `kind`.
 
 
 class Outcome(StrEnum):
@@ -48,7 +50,8 @@ OUTCOMES = np.array(list(Outcome), object)
 ADDED, DUPLICATE, CORRECTED, CONFLICT, OVERFLOW, ERASED, FAILED = range(len(Outcome))
 REFUSALS = {
     Outcome.OVERFLOW: f"the participant is at the limit of {MAX_ENTRIES:,} weigh-ins and "
-    f"appointments, or of {MAX_NOTES:,} other events",
+    f"appointments, of {MAX_SIGNALS:,} activities and measurements or {MAX_KINDS} kinds of them, "
+    f"or of {MAX_NOTES:,} other events",
     Outcome.ERASED: "the participant was erased",
     Outcome.FAILED: "Weighpoint fails on this event; `weighpoint doctor` has the cause",
 }
@@ -88,7 +91,7 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     order = owner.argsort(kind="stable")
     new_bounds = owner[order].searchsorted(np.arange(len(states) + 1))
     rows = new.view((np.void, SIZE)).take(order)
-    limits = (MAX_ENTRIES, MAX_NOTES) if limited else (1 << 62, 1 << 62)
+    limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
     arrivals = np.diff(new_bounds).tolist()
     old, bounds = joined(
         [own if n else b"" for own, n in zip(states.entries, arrivals, strict=True)]
@@ -181,7 +184,9 @@ def _compare(
     old_words: NDArray[np.uint32],
     new_words: NDArray[np.uint32],
     max_entries: int,
+    max_signals: int,
     max_notes: int,
+    max_kinds: int,
 ) -> Ints:
     """Holds each new entry against those before it. The answer has four rows:
 
@@ -193,6 +198,7 @@ def _compare(
     # Two hash tables, by key and by time, whose buckets are chains of places.
     latest, earlier = np.empty((2, 2 * len(new)), np.int64), np.empty((2, longest), np.int64)
     origin, flags = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    names = np.empty(longest, np.int64)  # the codes of one person's signals, each once
     for person in range(len(bounds) - 1):
         first, size = bounds[person], bounds[person + 1] - bounds[person]
         arrivals = new_bounds[person + 1] - new_bounds[person]
@@ -202,9 +208,12 @@ def _compare(
         while buckets < arrivals:
             buckets *= 2
         latest[:, :buckets], notes, old_size = -1, 0, size
+        signals = kinds = 0
         for at in range(size):
             entry = old[first + at]
             flags[at], notes = entry["flags"], notes + (entry["kind"] >= NOTE)
+            if entry["signal"]:
+                signals, kinds = signals + 1, _with(names, kinds, entry["signal"])
             _chain(latest[0], earlier[0], _bucket(entry["key"], buckets), at)
             if entry["flags"] & SHEET:
                 _chain(latest[1], earlier[1], _bucket(entry["ms"], buckets), at)
@@ -232,28 +241,45 @@ def _compare(
             if outcome == ADDED and 0 <= highest < entry["revision"]:
                 outcome = CORRECTED
 
-            is_note = entry["kind"] >= NOTE
+            is_note, is_signal = entry["kind"] >= NOTE, entry["signal"] > 0
+            more_kinds = _with(names, kinds, entry["signal"]) if is_signal else kinds
+            if is_signal:
+                full = signals >= max_signals or more_kinds > max(max_kinds, kinds)
+            else:
+                full = notes >= max_notes if is_note else size - notes - signals >= max_entries
             if outcome == DUPLICATE:
                 found[3, i] = entry["flags"] & ~flags[other]
                 flags[other] |= entry["flags"]
                 if found[3, i] & SHEET:
                     _chain(latest[1], earlier[1], by_time, other)
-            elif notes >= max_notes if is_note else size - notes >= max_entries:
+            elif full:
                 outcome = OVERFLOW
             else:
                 if entry["flags"] & SHEET:
                     at = latest[1, by_time]
                     while at >= 0 and not found[3, i]:
                         was = old[first + at] if at < old_size else new[origin[at]]
-                        if was["ms"] == entry["ms"] and was["kind"] // 4 == entry["kind"] // 4:
+                        alike = was["kind"] // 4 == entry["kind"] // 4
+                        if alike and was["ms"] == entry["ms"] and was["signal"] == entry["signal"]:
                             found[3, i] = SHEET
                         at = earlier[1, at]
                     _chain(latest[1], earlier[1], by_time, size)
                 _chain(latest[0], earlier[0], by_key, size)
                 found[1, i], origin[size], flags[size] = size, i, entry["flags"]
                 size, notes = size + 1, notes + is_note
+                signals, kinds = signals + is_signal, more_kinds
             found[0, i], found[2, i] = outcome, other
     return found
+
+
+@compiled
+def _with(names: Ints, count: int, name: int) -> int:
+    """Puts the name after the first `count` unless it is among them. Returns the new count."""
+    for at in range(count):
+        if names[at] == name:
+            return count
+    names[count] = name
+    return count + 1
 
 
 @compiled

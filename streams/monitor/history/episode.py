@@ -1,10 +1,10 @@
-"""A participant's current stay in the program, read from their enrolments, pauses and exits."""
+"""A participant's current stay in the program, read from their notes."""
 
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from streams.events.schema import Enrolled, Exited, Paused, Profile, Resumed
+from streams.events.schema import Enrolled, Exited, Medication, Paused, Profile, Resumed
 from streams.events.times import to_day
 from streams.monitor.history.timeline import Milestone
 from streams.monitor.ragged import NEVER, NONE
@@ -22,6 +22,9 @@ class Episode(Struct, gc=False):
     exit_reason: str | None = None
     paused_until: int = NONE  # the last day of the latest pause
     resumed_on: int = NONE  # the day from which absence counts again
+    treated_from: int = NEVER  # the day of the first supply of a drug
+    supply_ends: int = NEVER  # the first day with none left, unless that is unknown or they stopped
+    supplies: tuple[Medication, ...] = ()
     coach: str | None = None
     group: str | None = None
     profile: Profile = {}
@@ -46,10 +49,13 @@ class Episode(Struct, gc=False):
     def days(self, rules: Settings) -> tuple[int, ...]:
         """In the order of DAYS."""
         clocks = self.start, self.end(rules), self.exited_on, self.paused_until, self.resumed_on
-        return self.first_day, *clocks
+        return self.first_day, *clocks, self.treated_from, self.supply_ends
 
 
-DAYS = ("first_day", "start", "end", "exited_on", "paused_until", "resumed_on")
+DAYS = (
+    *("first_day", "start", "end", "exited_on", "paused_until", "resumed_on"),
+    *("treated_from", "supply_ends"),
+)
 
 
 def current_episode(
@@ -88,7 +94,28 @@ def current_episode(
             episode.paused_until, episode.resumed_on = day - 1, min(day, episode.resumed_on)
         elif isinstance(note, Exited) and episode.exited_on == NEVER:
             episode.exited_on, episode.exit_reason = day, note.reason
+        elif isinstance(note, Medication):
+            _treat(episode, day, note)
     return episode
+
+
+def _treat(episode: Episode, day: int, note: Medication) -> None:
+    drugs = [_drug(each) for each in episode.supplies]
+    if note.status == "stopped":
+        # After a switch, the old drug's stop does not end treatment with the new one.
+        if not (note.drug and _drug(note) in drugs and _drug(note) != drugs[-1]):
+            episode.supply_ends = NEVER
+        return
+    # Someone who refills early uses up the old supply first, unless the drug or dose has changed.
+    same = drugs[-1:] == [_drug(note)] and episode.supplies[-1].dose_mg == note.dose_mg
+    begins = max(day, episode.supply_ends) if same and episode.supply_ends < NEVER else day
+    episode.supply_ends = min(begins + (note.days_supply or NEVER), NEVER)
+    episode.treated_from = min(episode.treated_from, day)
+    episode.supplies += (note,)
+
+
+def _drug(note: Medication) -> str:
+    return (note.drug or "").strip().casefold()
 
 
 def _update(episode: Episode, details: Enrolled) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from streams.events.times import DAY_MS, MINUTE_MS, Clock
 from streams.monitor.compiled import compiled
 from streams.monitor.history.entries import (
+    ACTIVITY,
     ATTENDED,
     KG_FACTOR,
     NOTE,
@@ -45,6 +46,7 @@ class Readings:
 class Visits:
     days: Series
     status: Ints
+    logged: Series  # the days with an `activity` event
 
     def having(self, status: int) -> Series:
         return self.days.where(self.status == status)
@@ -61,7 +63,7 @@ class Records:
     ) -> tuple[Readings, Visits]:
         """What is in force from each person's `first_day` on."""
         table, people = self.table, len(first_day)
-        bounds, at, visits, in_order = _sift(
+        bounds, at, visits, logged, in_order = _sift(
             table, self.bounds, self.day, self.void, first_day, before
         )
         for person in np.flatnonzero(~in_order).tolist():
@@ -77,19 +79,28 @@ class Records:
         kind = table["kind"][visits].astype(np.int64)
         order = np.lexsort((-kind, day, owner))
         order = order[changes(owner[order]) | changes(day[order])]
-        return readings, Visits(Series.owned(people, owner[order], day[order]), kind[order])
+        visit_days = Series.owned(people, owner[order], day[order])
+        return readings, Visits(visit_days, kind[order], self._days_of(logged))
+
+    def _days_of(self, places: Ints) -> Series:
+        owner, day = self.bounds[1:].searchsorted(places, "right"), self.day[places]
+        if len(places):
+            order = np.lexsort((day, owner))
+            order = order[changes(owner[order]) | changes(day[order])]
+            owner, day = owner[order], day[order]
+        return Series.owned(len(self.first_day), owner, day)
 
     @property
     def shows_presence(self) -> Bools:
-        """For each entry: whether it is a weigh-in or an attendance, before any screening."""
+        """For each entry: whether it is a weigh-in, an attendance or an activity, unscreened."""
         kind = self.table["kind"]
-        present: Bools = ~self.void & ((kind < SCHEDULED) | (kind == ATTENDED))
+        present: Bools = ~self.void & ((kind < SCHEDULED) | (kind == ATTENDED) | (kind == ACTIVITY))
         return present
 
 
 @compiled
 def _days(table: Table, bounds: Ints, void: Bools) -> tuple[Ints, Ints]:
-    """Each entry's day, and that of each person's first weigh-in or appointment."""
+    """Each entry's day, and that of each person's first weigh-in, appointment or signal."""
     day, first = np.empty(len(table), np.int64), np.empty(len(bounds) - 1, np.int64)
     for person in range(len(first)):
         earliest = NEVER
@@ -104,19 +115,26 @@ def _days(table: Table, bounds: Ints, void: Bools) -> tuple[Ints, Ints]:
 @compiled
 def _sift(
     table: Table, bounds: Ints, day: Ints, void: Bools, first_day: Ints, before: int
-) -> tuple[Ints, Ints, Ints, Bools]:
-    """The readings' bounds and places, the appointments' places, and whose readings are in order.
+) -> tuple[Ints, Ints, Ints, Ints, Bools]:
+    """The readings' bounds and places, the places of appointments and of activities, and whose
+    readings are in order.
 
     Readings come nearly in order, so each is moved back to where it belongs.
     """
     kept_bounds, readings = np.zeros(len(bounds), np.int64), np.empty(len(day), np.int64)
     visits, in_order = np.empty(len(day), np.int64), np.ones(len(first_day), np.bool_)
-    weighed = booked = 0
+    activities = np.empty(len(day), np.int64)
+    weighed = booked = logged = 0
     for person in range(len(first_day)):
-        latest_day = -1
+        latest_day = logged_day = -1
         for at in range(bounds[person], bounds[person + 1]):
             kind = table[at]["kind"]
             if void[at] or kind >= NOTE or not first_day[person] <= day[at] < before:
+                continue
+            if kind >= ACTIVITY:
+                if kind == ACTIVITY and day[at] != logged_day:
+                    activities[logged], logged_day = at, day[at]
+                    logged += 1
                 continue
             if kind >= SCHEDULED:
                 visits[booked] = at
@@ -134,7 +152,7 @@ def _sift(
             readings[to], latest_day = at, max(latest_day, day[at])
             weighed += 1
         kept_bounds[person + 1] = weighed
-    return kept_bounds, readings[:weighed], visits[:booked], in_order
+    return kept_bounds, readings[:weighed], visits[:booked], activities[:logged], in_order
 
 
 @compiled

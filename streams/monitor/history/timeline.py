@@ -1,17 +1,17 @@
-"""A participant's enrolments, pauses and exits in order of time, and the zone that they give."""
+"""A participant's notes in order of time, and the zone that they give."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.events.schema import Enrolled, Exited, Note, Paused, Resumed
+from streams.events.schema import Enrolled, Exited, Medication, Note, Paused, Resumed
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, Stamp
 from streams.monitor.history.entries import ENTRY, NOTE
 from streams.monitor.history.verdicts import verdicts
 from streams.monitor.states import States
 
 # Without a time of day, things begin in the morning and end at night.
-_SAME_DAY_ORDER = {Enrolled: 0, Paused: 1, Resumed: DAY_MS - 2, Exited: DAY_MS - 1}
+_SAME_DAY_ORDER = {Enrolled: 0, Paused: 1, Medication: 2, Resumed: DAY_MS - 2, Exited: DAY_MS - 1}
 
 
 class Milestone(NamedTuple):
@@ -30,7 +30,8 @@ def timeline(states: States, person: int, offset: str = "offset") -> list[Milest
         states.details_of(person).notes, void[is_note].tolist(), columns, strict=True
     ):
         if not gone:
-            rank = _SAME_DAY_ORDER[type(note)]
+            stops = isinstance(note, Medication) and note.status == "stopped"
+            rank = _SAME_DAY_ORDER[type(note)] + stops
             local = ms + minutes * MINUTE_MS + rank * (clock == Clock.DATE)
             # The id and the content only break ties, the same way however the events came.
             timed.append(((local, rank, note.event_id, np.float64(content).tobytes()), note))
