@@ -4,6 +4,7 @@ import csv
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -14,9 +15,10 @@ from streams.monitor.rules import reason
 PARTICIPANTS = (
     "participant_id status weigh_ins held first_kg last_kg last_active degree adj_r2_linear "
     "adj_r2_quadratic adj_r2_cubic pattern dropout_risk open_alerts "
-    "provisional trend_kg to_confirm coach group as_of data"
+    "provisional trend_kg to_confirm coach group as_of data lost_percent"
 )
 ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset"
+CONTACTS = "participant_id time coach method outcome note"
 REJECTED = "file row reason"
 SCORES = "participant_id date model probability pattern"
 
@@ -70,6 +72,7 @@ def write_tables(
                 s.provisional if s.pattern else None,
                 *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
                 "simulated" if each.simulated else "real",
+                s.first_kg and s.last_kg and round(100 * (1 - s.last_kg / s.first_kg), 3),
             )
             for a in each.alerts:
                 why = reason(a.kind, a.facts)
@@ -77,6 +80,13 @@ def write_tables(
     with table(folder / "rejected.csv", REJECTED) as add_rejection:
         for rejection in sorted(rejections, key=lambda each: (each.file, each.row)):
             add_rejection(rejection.file, rejection.row, rejection.reason)
+
+
+def add_contacts(add_row: AddRow, participant: Participant) -> None:
+    for each in participant.actions:
+        if each.kind == "contact":
+            time = datetime.fromtimestamp(each.at, UTC).isoformat(timespec="seconds")
+            add_row(participant.id, time, each.by, each.method, each.outcome, each.note)
 
 
 def cell(value: object) -> object:
