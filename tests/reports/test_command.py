@@ -5,7 +5,9 @@ import zlib
 import pytest
 from typer.testing import CliRunner
 
-from tests.support import days_ago, record
+from streams.errors import WeighpointError
+from tests.support import days_ago, on, record, visit, weigh
+from tests.web.support import Clinic
 from weighpoint.cli import app
 
 REPORTS = ("program", "trajectories", "backtest")
@@ -45,8 +47,53 @@ def test_files_the_store_and_an_export_agree(cli, run, place, monkeypatch):
         assert cli.rows(f"{out}/program-retention.csv") == cli.rows("files/program-retention.csv")
         assert ("contacted_percent" in cli.rows(f"{out}/program-alerts.csv")[0]) == (out != "files")
 
-    run("report", "program", cli.write("few.jsonl", records[:3]), "--out", "files")
-    assert [path.name for path in (cli.folder / "files").iterdir()] == ["program.html"]
+    run("report", "program", "--coach", "c1", "--from", on(days_ago(100)), "--out", "store")
+    assert [row["enrolled"] for row in cli.rows("store/program-weight-loss.csv")] == ["6"]
+    assert {path.stat().st_mode & 0o777 for path in (cli.folder / "store").iterdir()} == {0o600}
+
+
+def test_a_copy_to_share_leaves_nothing_of_the_full_report_in_its_folder(cli, run):
+    rows = [f"id-{n},{on(7 * w)},{90 - w / 2},kg,zed-{n % 2}" for n in range(9) for w in range(13)]
+    cli.write("w.csv", ["participant_id,date,weight,unit,coach", *rows])
+    for kind, secret in (("program", "zed-1"), ("trajectories", "id-1")):
+
+        def gives_it_away(kind=kind, secret=secret):
+            return any(secret in path.read_text() for path in (cli.folder / kind).iterdir())
+
+        run("report", kind, "w.csv", "--out", kind)
+        assert gives_it_away()
+        assert not run("report", kind, "w.csv", "--share", "--out", kind).stderr.count("also holds")
+        assert not gives_it_away()
+    beside = run("report", "program", "w.csv", "--share", "--out", "trajectories")
+    assert "not part of this copy" in beside.stderr
+
+
+@pytest.mark.parametrize("flags", [["backtest", "--share"], ["trajectories", "--coach", "ann"]])
+def test_a_flag_that_a_report_would_ignore_is_refused(run, flags):
+    with pytest.raises(WeighpointError, match="report"):
+        run("report", *flags, "--out", "out")
+
+
+def test_the_export_has_contacts_and_the_loss_on_the_scale(cli, run, on_sqlite, monkeypatch):
+    clinic = Clinic(on_sqlite)
+    clinic.add(weigh(0, 80), weigh(30, 78), visit(0, who="unweighed"))
+    manager = clinic.client("manager")
+    call = {"action": "contact", "method": "phone", "outcome": "reached", "note": "=1,\n2"}
+    for action in (call, {"action": "pause"}):
+        manager.post("/api/participants/p1/actions", json=action).raise_for_status()
+    for name, value in on_sqlite.env.items():
+        monkeypatch.setenv(f"WEIGHPOINT_{name.upper()}", value)
+    run("export", "--out", "out")
+    (contact,) = cli.rows("out/contacts.csv")
+    assert contact == {
+        "participant_id": "p1",
+        "time": f"{on(40)}T12:00:00+00:00",
+        "coach": clinic.person().actions[0].by,
+        "method": "phone",
+        "outcome": "reached",
+        "note": "'=1,\n2",
+    }
+    assert [row["lost_percent"] for row in cli.rows("out/participants.csv")] == ["2.5", ""]
 
 
 def test_an_empty_store_gets_sentences(cli, run, place, monkeypatch):
@@ -76,7 +123,9 @@ for name in ("none", "one", "booked"):
         app(["report", kind, f"{{name}}.csv", "--out", name], standalone_mode=False)
 """
     subprocess.run([sys.executable, "-c", script], cwd=cli.folder, check=True)
-    for kind, sentence in zip(REPORTS, ("too few", "has no weights", "too few"), strict=True):
+    for kind, sentence in zip(
+        REPORTS, ("has no weights", "has no weights", "too few"), strict=True
+    ):
         assert sentence in (cli.folder / "one" / f"{kind}.html").read_text()
         assert "no participants" in (cli.folder / "none" / f"{kind}.html").read_text()
         assert "only bookings" in (cli.folder / "booked" / f"{kind}.html").read_text()

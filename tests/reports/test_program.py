@@ -1,17 +1,14 @@
 from dataclasses import replace
 
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from streams.errors import WeighpointError
 from streams.monitor.actions import Action
 from streams.monitor.participant import Alert
 from tests.reports.support import Written, source_of
 from tests.support import event, on, visit, weigh
 from trainers.options import Options
-from trainers.reports.cells import Measure, breakdown, pooled
-from trainers.reports.document import HIDDEN
+from trainers.reports.choice import Choice
 from trainers.reports.program import program_report
 
 
@@ -29,8 +26,12 @@ def members(*kinds):
     ]
 
 
-def report_of(source):
-    return Written(program_report(source, Options()))
+def report_of(source, **choice):
+    return Written(program_report(source, Options(), Choice(**choice)))
+
+
+def headlines(report):
+    return {x["figure"]: (int(x["people"]), int(x["of"])) for x in report.rows("headlines")}
 
 
 def test_the_figures_of_a_program_worked_by_hand():
@@ -48,7 +49,8 @@ def test_the_figures_of_a_program_worked_by_hand():
     seen = [float(row["seen_percent"]) for row in report.rows("weeks")]
     assert (seen[2], seen[3], seen[5], len(seen)) == pytest.approx((100, 250 / 3, 200 / 3, 40))
     loss = list(report.line("weight-loss").values())[2:-1]
-    assert loss == pytest.approx([30, 95 / 30, 50, 15, 4, 200 / 3])
+    assert loss == pytest.approx([30, 95 / 30, 50, 0, 0, 15, 4, 200 / 3])
+    assert list(headlines(report).values())[:4] == [(20, 25), (15, 25), (15, 25), (15, 30)]
     assert "Files carry no contacts" in report.html
 
 
@@ -69,45 +71,62 @@ def test_contacts_and_returns_are_counted_from_the_first_attempt():
     assert "no causal comparison" in report.html
 
 
-def test_a_coach_of_three_is_not_given_away_by_the_total():
-    events = members((3, 40, 9, "small"), (7, 40, 1, "middle"), (20, 40, 3, "=<b>$x^$"))
+def test_a_manager_sees_the_figures_of_a_coach_of_three():
+    events = members((2, 40, 10, "small"), (1, 40, 15, "small"), (7, 40, 1, "=<b>$x^$"))
     report = report_of(source_of(events))
     lines = {row["name"]: row["enrolled"] for row in report.rows("weight-loss")}
-    assert lines == {"Everyone": "30", "'=<b>$x^$": "20", "middle + small": "10"}
-    assert report.line("weight-loss")["at_goal_percent"] is None  # it would be those three
+    assert lines == {"Everyone": "10", "'=<b>$x^$": "7", "small": "3"}
+    small = report.line("weight-loss", "small")
+    shares = [small[f"{name}_percent"] for name in ("at_goal", "lost_10", "lost_15")]
+    assert shares == pytest.approx([100, 100, 100 / 3])
     assert "<b>" not in report.html
+    assert "do not pass it on" in report.html
 
 
-def test_two_leavers_are_not_given_away_by_those_who_stayed():
-    report = report_of(source_of(members((2, 4, 1, "a"), (9, 40, 6, "a"), (9, 40, 6, "b"))))
-    assert report.line("weight-loss")["mean_loss_percent"] == pytest.approx(5.5)
-    stayers = [row["stayers_mean_loss_percent"] for row in report.rows("weight-loss")]
-    assert stayers == ["", "", "6.0"]
+def test_a_goal_of_ones_own_is_among_the_headlines():
+    found = headlines(report_of(source_of(members((1, 40, 7), (2, 40, 6)), goal_percent=7)))
+    assert (found["Lost 5% or more"], found["Lost 7% or more"]) == ((3, 3), (1, 3))
 
 
-def test_a_coach_less_their_group_does_not_give_two_people_away():
-    rows = [("g1", "a")] * 8 + [("g2", "a")] * 2 + [("g2", "b")] * 7 + [("g3", "c")] * 30
-    people = pd.DataFrame(rows, columns=["group", "coach"]).reset_index(names="person")
-    table = breakdown(people, ["group", "coach"], {"n": Measure(len)}).set_index("name")["n"]
-    # Either of g1 and a would follow from the lines beside it, were it the only one hidden.
-    assert HIDDEN in (table["g1"], table["a"])
-    assert HIDDEN in (table["g2"], table["b"])
-    assert (table[["g1", "g2", "g3"]] == HIDDEN).sum() > 1 or (table[[*"abc"]] == HIDDEN).sum() > 1
-    assert table["Everyone"] == 47
+def test_the_headlines_count_nobody_who_could_not_have_stayed_that_long():
+    short = [event("enrolled", 0, who="short", ends_on=on(98)), visit(0, who="short")]
+    recent = [visit(day, who="recent") for day in (200, 207)]
+    found = headlines(report_of(source_of([*members((2, 40, 1)), *short, *recent])))
+    assert (found["Still in at month 4"], found["Still in at month 7"]) == ((2, 3), (2, 2))
 
 
-@given(st.lists(st.tuples(st.integers(0, 8), st.integers(0, 8)), min_size=1, max_size=5))
-def test_no_count_under_five_can_be_read_or_subtracted(groups):
-    rows = [(f"g{g}", yes) for g, n in enumerate(groups) for yes in [True] * n[0] + [False] * n[1]]
-    people = pd.DataFrame([*rows, *[("big", False)] * 5], columns=["g", "yes"])
-    people = people.assign(person=people.index, g=pooled(people["g"]))
-    assert people["g"].value_counts().min() >= 5
-    table = breakdown(people, ["g"], {"n": Measure(lambda x: x["yes"].sum(), ["yes"])})
-    total, *parts = table["n"]
-    shown = [each for each in parts if each != HIDDEN]
-    if total != HIDDEN:
-        shown += [total, total - sum(shown)]
-    assert not set(shown) & {1, 2, 3, 4}
+def two_groups():
+    """Monday's two have left. One of Friday's three started in April."""
+    events = members((2, 4, 1, "ann"), (2, 40, 6, "bob"))
+    events += [visit(day, who="late") for day in range(91, 281, 7)]
+    groups = {"0-0": "Monday", "0-1": "Monday", "1-0": "Friday", "1-1": "Friday", "late": "Friday"}
+    details = [event("enrolled", 91, who=k, group=v, details_only=True) for k, v in groups.items()]
+    return source_of(events + details)
+
+
+@pytest.mark.parametrize(
+    ("choice", "people", "still_in"),
+    [
+        ({"group": "Monday"}, 2, 0),  # judged at the end of everyone's data, not of their own
+        ({"group": "Friday"}, 3, 100),
+        ({"group": "Friday", "coach": "bob"}, 2, 100),
+        ({"first": on(91), "last": on(91)}, 1, 100),
+        ({"last": on(90)}, 4, 50),
+    ],
+)
+def test_a_report_is_about_those_chosen(choice, people, still_in):
+    report = report_of(two_groups(), **choice)
+    line = report.line("retention")
+    assert (line["people"], line["month_4_percent"]) == (people, still_in)
+    assert float(report.rows("weeks")[10]["seen_percent"]) == still_in
+
+
+def test_a_choice_that_finds_nobody_says_why():
+    with pytest.raises(WeighpointError, match=r"group monday\. The nearest: Monday"):
+        report_of(two_groups(), group="monday")
+    with pytest.raises(WeighpointError, match="before it begins"):
+        Choice(first=on(2), last=on(1))
+    assert "Nobody has started" in report_of(two_groups(), group="Monday", coach="bob").html
 
 
 def test_one_long_stay_that_ends_does_not_make_retention_zero():
@@ -126,18 +145,6 @@ def test_one_long_stay_that_ends_does_not_make_retention_zero():
 def test_retention_is_zero_where_everyone_left():
     report = report_of(source_of(members((5, 4, 1, "a"), (5, 40, 1, "b"))))
     assert report.line("retention", "a")["month_10_percent"] == 0
-
-
-def test_retention_does_not_show_one_person_leaving():
-    leavers = [(1, week, 1, "a") for week in (2, 4, 6, 8, 10, 20)]
-    report = report_of(source_of(members(*leavers, (14, 40, 1, "a"), (1, 30, 1), (9, 40, 1))))
-    curves = report.rows("retention-curves")
-    steps = {
-        name: {x["retained_percent"] for x in curves if x["name"] == name} for name in ("a", "c1")
-    }
-    assert steps == {"a": {"100.0", "75.0"}, "c1": {"100.0"}}
-    months = report.line("retention", "c1")
-    assert (months["month_7_percent"], months["month_10_percent"]) == (100, None)
 
 
 @pytest.mark.filterwarnings("error:Glyph")

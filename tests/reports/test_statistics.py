@@ -88,11 +88,11 @@ def test_sensitivity_counts_those_whom_a_threshold_moves():
 
 
 def test_retention_matches_the_six_mercaptopurine_trial():
-    """The textbook example of Kaplan-Meier, whose curve ends here when under five are left."""
+    """The textbook example of Kaplan-Meier, whose curve ends with the last person followed."""
     left = [6, 6, 6, 7, 10, 13, 16, 22, 23]
     censored = [6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34, 35]
     people = pd.DataFrame({"days": left + censored, "left": [True] * 9 + [False] * 12})
-    curve = retention_curve(people, np.array([5, 6, 12, 23, 30]))
+    curve = retention_curve(people, np.array([5, 6, 12, 23, 36]))
     assert list(curve["retained_percent"]) == pytest.approx([100, 85.7, 75.3, 44.8], abs=0.05)
     assert curve["low_percent"][1] == pytest.approx(85.71 - 1.96 * 7.64, abs=0.05)
 

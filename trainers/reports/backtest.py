@@ -12,8 +12,7 @@ from streams.models.scorer import Models
 from streams.monitor.alerts import KINDS
 from streams.monitor.ragged import Bools
 from trainers.options import Options
-from trainers.reports.cells import FEWEST
-from trainers.reports.document import Document, TooFew, words
+from trainers.reports.document import FEWEST, Document, TooFew, words
 from trainers.reports.page import COLOURS, figure
 from trainers.reports.rehearsal import PLAIN_DAYS, Progress, Rehearsal, Result
 from trainers.reports.roll import BY_CHANCE, on_roll

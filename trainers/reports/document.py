@@ -1,8 +1,7 @@
 """A report as it is put together: a page, and each of its tables as plain numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from streams.events.times import to_date
-from trainers.reports.page import Image, Section, embed, figure, render
+from trainers.reports.page import Block, Section, Tile, day, embed, figure, render
 from trainers.reports.source import Source
 
-HIDDEN: Final = "hidden"
+FEWEST = 5  # a figure about fewer people says little, or says too much about one of them
 _WORDS = {"percent": "%", "r2": "R²", "rmse": "RMSE", "sd": "SD", "df": "df", "p": "p"}
 
 
@@ -23,21 +22,33 @@ class TooFew(Exception):
 
 
 class Document:
-    def __init__(self, name: str, title: str, source: Source, tables: Sequence[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        source: Source,
+        tables: Sequence[str],
+        whom: str = "",
+        *,
+        shared: bool = False,
+    ) -> None:
+        self.shared = shared
         self.name, self.title, self.simulated = name, title, source.simulated
         self.lead = "There are no participants in this data."
         if source.participants and not source.last_day:
             self.lead = "Nobody in this data has started: it holds only bookings or details."
         elif source.participants:
             self.lead = (
-                f"The data runs to {to_date(source.last_day)}, and is judged by the rules for "
+                f"The data runs to {day(to_date(source.last_day))}, and is judged by the rules for "
                 f"the {source.rules.program} kind of program."
             )
+        if whom:
+            self.lead = f"{whom}. {self.lead}"
         # One that stays None was not possible with this data.
         self.tables: dict[str, pd.DataFrame | None] = dict.fromkeys(tables)
         self.findings: list[str] = []  # what the terminal repeats
         self._sections: list[Section] = []
-        self._blocks: list[str | pd.DataFrame | Image] = []
+        self._blocks: list[Block] = []
 
     @contextmanager
     def section(self, title: str) -> Iterator[None]:
@@ -57,16 +68,19 @@ class Document:
     def keep(self, name: str, table: pd.DataFrame) -> None:
         """For the CSV files alone."""
         assert name in self.tables
-        numbers = table.astype(object)
         kind = "simulated" if self.simulated else "real"
-        self.tables[name] = numbers.where(table.notna() & (numbers != HIDDEN), None).assign(
-            data=kind
-        )
+        self.tables[name] = table.astype(object).where(table.notna(), None).assign(data=kind)
 
-    def show(self, table: pd.DataFrame) -> None:
-        """For the page alone."""
-        text = {_heading(name): [_text(name, value) for value in table[name]] for name in table}
-        self._blocks.append(pd.DataFrame(text))
+    def show(self, table: pd.DataFrame, headings: Mapping[str, str] = {}) -> None:
+        """For the page alone. A column without a heading is called by its name."""
+        text = {
+            headings.get(name) or _heading(name): [_text(name, value) for value in table[name]]
+            for name in table.columns
+        }
+        self._blocks.append(pd.DataFrame(text, dtype=object))
+
+    def tiles(self, *tiles: Tile) -> None:
+        self._blocks.append(list(tiles))
 
     def table(self, name: str, table: pd.DataFrame) -> None:
         self.keep(name, table)
@@ -76,7 +90,14 @@ class Document:
         self._blocks.append(embed(drawing, caption, simulated=self.simulated))
 
     def html(self) -> str:
-        return render(self.title, self.lead, self._sections, simulated=self.simulated)
+        notice = (
+            "A copy to share: counts are rounded, and small ones hidden."
+            if self.shared
+            else "For the program's own use: it may identify people, so do not pass it on."
+        )
+        return render(
+            self.title, self.lead, self._sections, simulated=self.simulated, notice=notice
+        )
 
 
 def panels(count: int, columns: int, x: str, y: str) -> tuple[Figure, list[Axes]]:

@@ -13,7 +13,6 @@ from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, Ints
 from trainers.datasets.stays import Stay
 from trainers.options import Options
-from trainers.reports.cells import pooled
 from trainers.reports.source import Source
 
 BACK_DAYS = 15
@@ -33,7 +32,7 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
     """Those who have started. `person` is their place in the source."""
     cohort, today = source.cohort, source.last_day
     activity, weights = cohort.activity, cohort.weights
-    endings = []
+    endings, known_to = [], today - source.rules.entry_lag_days
     for i, episode in enumerate(cohort.episodes):
         status, stay = STATUSES[activity.status[i]], Stay("")
         # Of someone on a pause, nothing is known after they were last seen.
@@ -41,7 +40,7 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
         stay.see(
             since, status, episode.start, activity.due[i], activity.end[i], episode.exit_reason
         )
-        endings.append(stay.ending(today - source.rules.entry_lag_days, options))
+        endings.append(stay.ending(known_to, options))
     ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
     lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
     missed = cohort.visits.having(MISSED)
@@ -51,6 +50,8 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
             "cohort": [_quarter(to_date(min(day, today))) for day in activity.start.tolist()],
             "group": [episode.group or "No group" for episode in cohort.episodes],
             "coach": [episode.coach or "No coach" for episode in cohort.episodes],
+            "start": activity.start,
+            "possible_days": np.minimum(activity.end, known_to) - activity.start,
             "days": np.maximum(ended_on - activity.start, 0),
             "left": left == 1,
             "stayed": (left == 0) & ((completed == 1) | ~activity.has_status("exited")),
@@ -58,11 +59,9 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
             "missed": missed.where(missed.day <= today).count,
             "weighed": weights.days.count,
             "lost": lost,
-            # 95 kg from 100 must count, whatever the last bit of the division says.
-            "at_goal": lost.round(9) >= source.rules.goal_percent,
         }
-    )[activity.start <= today]
-    return table.assign(**{split: pooled(table[split]) for split in SPLITS})
+    )
+    return table.iloc[np.flatnonzero(activity.start <= today)]
 
 
 def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,8 @@ import io
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import date
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,9 +23,24 @@ class Image:
     caption: str
 
 
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    label: str
+    value: str
+    detail: str
+
+
+Block = str | pd.DataFrame | Image | list[Tile]  # a table's index is not shown
+
+
 class Section(NamedTuple):
     title: str
-    blocks: Sequence[str | pd.DataFrame | Image]  # a table's index is not shown
+    blocks: Sequence[Block]
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
 
 
 def figure(
@@ -53,14 +69,25 @@ def embed(drawing: Figure, caption: str, *, simulated: bool) -> Image:
     return Image(b64encode(png.getvalue()).decode(), caption)
 
 
-def render(title: str, lead: str, sections: Sequence[Section], *, simulated: bool) -> str:
+def render(
+    title: str, lead: str, sections: Sequence[Section], *, simulated: bool, notice: str = ""
+) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     templates.filters["cell"] = _cell
     templates.tests["image"] = lambda block: isinstance(block, Image)
+    templates.tests["tiles"] = lambda block: isinstance(block, list)
+    templates.filters["holds_words"] = _holds_words
     page = templates.get_template("page.html")
-    return page.render(title=title, lead=lead, sections=sections, simulated=simulated)
+    return page.render(
+        title=title, lead=lead, sections=sections, simulated=simulated, notice=notice
+    )
+
+
+def _holds_words(column: "pd.Series[Any]") -> bool:
+    """Words are set to the left and may break anywhere. Numbers are set to the right, whole."""
+    return any(isinstance(value, str) and any(map(str.isalpha, value)) for value in column)
 
 
 def _cell(value: object) -> str:

@@ -64,12 +64,12 @@ def _last_day(history: History) -> int:
     # may be years after the rest.
     news = ~history.void & ~np.isin(history.table["kind"], (SCHEDULED, CANCELLED, RETRACTION))
     news[_details(history)] = False
-    return int(_days(history)[news].max(initial=0))
+    return int(days_of(history)[news].max(initial=0))
 
 
 def _with_details(history: History, last_day: int) -> list[Event]:
     """An age or a coach that was read after the data ends still describes them."""
-    events, days = history.stated.copy(), _days(history)
+    events, days = history.stated.copy(), days_of(history)
     if (history.table["kind"] < NOTE).any():
         for at in _details(history):
             if days[at] > last_day:
@@ -83,6 +83,6 @@ def _details(history: History) -> list[int]:
     return [at for at in notes if isinstance(e := history.stated[at], Enrolled) and e.details_only]
 
 
-def _days(history: History) -> Ints:
+def days_of(history: History) -> Ints:
     days: Ints = (history.table["ms"] + history.table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
     return days

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from statsmodels.duration.survfunc import SurvfuncRight
 
 from trainers.reports.page import label
 
@@ -15,11 +16,14 @@ def kaplan_meier(days: np.ndarray, left: np.ndarray) -> pd.DataFrame:
 
     A row for each day on which someone's follow-up ended, with Greenwood's 95% interval.
     """
-    day, which = np.unique(np.append(days, 0), return_inverse=True)
-    ended, leaving = (np.bincount(which[:-1], each, len(day)) for each in (None, left))
-    at_risk = len(days) - np.cumsum(ended) + ended
-    retained = np.cumprod(1 - leaving / np.maximum(at_risk, 1))
-    error = retained * np.sqrt(np.cumsum(leaving / np.maximum(at_risk * (at_risk - leaving), 1)))
+    day = np.unique(np.append(days, 0))
+    at_risk = len(days) - np.searchsorted(np.sort(days), day)
+    retained, error = np.ones(len(day)), np.zeros(len(day))
+    if left.any():
+        fitted = SurvfuncRight(days, left)
+        falls = np.searchsorted(fitted.surv_times, day, side="right")
+        retained = np.append(1, fitted.surv_prob)[falls]
+        error = np.append(0, np.nan_to_num(fitted.surv_prob_se))[falls]  # NaN once all have left
     low, high = (np.clip(retained + z * error, 0, 1) for z in (-1.96, 1.96))
     return pd.DataFrame(
         {"day": day, "at_risk": at_risk, "retained": retained, "low": low, "high": high}

@@ -8,8 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from streams.monitor.ragged import Floats
 from trainers.reports import growth, inference
-from trainers.reports.cells import FEWEST
-from trainers.reports.document import Document, TooFew, panels, words
+from trainers.reports.document import FEWEST, Document, TooFew, panels, words
 from trainers.reports.page import COLOURS, figure
 from trainers.reports.sample import GROUP_OF, Sample, describe, select
 from trainers.reports.source import Source
@@ -24,7 +23,7 @@ REFERENCE = "steady_decrease"
 PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
 _ORDER = list(GROUP_OF)
 _COLOUR = dict(zip(PUBLISHED, COLOURS, strict=False))
-_TABLES = (
+TABLES = (
     *("selection", "summary", "people", "groups", "patterns", "loess", "growth-chart"),
     *("odds-ratios", "cross-validation", "sensitivity", "anova", "tukey"),
 )
@@ -48,7 +47,7 @@ _MOST_DOTS = 6000
 
 
 def trajectory_report(source: Source) -> Document:
-    doc = Document("trajectories", "Weight trajectories", source, _TABLES)
+    doc = Document("trajectories", "Weight trajectories", source, TABLES)
     doc.lead += " The analysis follows Zhou et al. 2024, on each person's latest stay."
     sample, flow = select(source)
     with doc.section("Selection"):

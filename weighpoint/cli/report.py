@@ -1,11 +1,12 @@
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from streams.errors import WeighpointError
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import counted, progress, say
+from weighpoint.cli.terminal import counted, progress, say, warn
 
 if TYPE_CHECKING:
     from streams.files.options import ReadOptions
@@ -16,12 +17,30 @@ if TYPE_CHECKING:
 Kind = Literal["program", "trajectories", "backtest"]
 _FILES = "A history, or the folder of an export. Without any, the store."
 _BACKTEST = "For the backtest"
+_WHOM = "Whom the program report is about"
+_SHARE = "Write a copy that may leave the program: rounded, with small cells hidden and no names."
+
+
+def _day(flag: str, help: str) -> Any:
+    return Option(
+        flag, formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help, rich_help_panel=_WHOM
+    )
 
 
 def report(
     kind: Annotated[Kind, Argument(metavar="REPORT", help="program, trajectories or backtest.")],
     out: flags.OutFolder,
     files: Annotated[list[Path] | None, Argument(metavar="[FILE]...", help=_FILES)] = None,
+    share: Annotated[bool, Option("--share", help=_SHARE)] = False,
+    group: Annotated[
+        str | None,
+        Option("--group", "--class", metavar="NAME", help="One group.", rich_help_panel=_WHOM),
+    ] = None,
+    coach: Annotated[
+        str | None, Option(metavar="NAME", help="One coach's people.", rich_help_panel=_WHOM)
+    ] = None,
+    first: Annotated[datetime | None, _day("--from", "Who started on or after this day.")] = None,
+    last: Annotated[datetime | None, _day("--to", "Who started on or before this day.")] = None,
     models: Annotated[Path | None, Option(metavar="DIR", help="A folder of models.")] = None,
     contacts_per_week: Annotated[
         int | None, Option(min=1, help="How many there is time for.", rich_help_panel=_BACKTEST)
@@ -38,11 +57,17 @@ def report(
 ) -> None:
     """Write a report as one HTML page, with its numbers as CSV. Stores and sends nothing."""
     from streams.files.options import ReadOptions
+    from trainers.reports.choice import EVERYONE, Choice
     from weighpoint.report_files import report_files
     from weighpoint.settings import load_settings
     from weighpoint.tables import replacing
     from weighpoint.wiring import models_in
 
+    choice = Choice(group, coach, first.date() if first else None, last.date() if last else None)
+    if choice != EVERYONE and kind != "program":
+        raise WeighpointError("--group, --coach, --from and --to are for the program report.")
+    if share and kind not in ("program", "trajectories"):
+        raise WeighpointError(f"The {kind} report has no copy to share.")
     settings = load_settings(program=program, models=models)
     stated = {"contacts_per_week": contacts_per_week, "caseload": caseload}
     options = settings.train.model_copy(update={k: v for k, v in stated.items() if v})
@@ -56,7 +81,14 @@ def report(
 
     with progress() as bar:
         task = bar.add_task("Working", total=None)
-        if kind == "trajectories":
+        if share:
+            from trainers.reports.sharing import shared_program_report, shared_trajectory_report
+
+            if kind == "program":
+                document = shared_program_report(source, options, choice)
+            else:
+                document = shared_trajectory_report(source)
+        elif kind == "trajectories":
             from trainers.reports.trajectories import trajectory_report
 
             document = trajectory_report(source)
@@ -65,7 +97,7 @@ def report(
 
             if not source.lived:
                 _replay_alerts(source, scorer)
-            document = program_report(source, options)
+            document = program_report(source, options, choice)
         else:
             from trainers.reports.backtest import backtest_report
 
@@ -84,6 +116,10 @@ def report(
         say(line)
     tables = counted(sum(map(bool, written.values())) - 1, "CSV file")
     say(f"Wrote {kind}.html and {tables} to {out}{' (simulated data)' * source.simulated}")
+    if not share:
+        say("It may identify people, so only you can read the files.")
+    elif others := sorted({path.name for path in out.iterdir()} - written.keys()):
+        warn(f"{out} also holds files that are not part of this copy, such as {others[0]}.")
 
 
 def _from_store(settings: "Settings", program: str | None) -> tuple["Source", "Models"]:
