@@ -113,7 +113,8 @@ def test_it_opens_whole_and_pages_nobody_again(name, kind, upgraded, on_servers,
         assert len(program.db.rows(select(tables.told))) == 1
         assert offsets.read(program.db) == ({} if kind == "snapshot" else {2: 41})
         write_tables(tmp_path, program.people.everyone(), [])
-        assert rows(tmp_path / "participants.csv") == rows(FORMATS / name / "participants.csv")
+        then, now = (rows(folder / "participants.csv") for folder in (FORMATS / name, tmp_path))
+        assert [{column: row[column] for column in then[0]} for row in now] == then
 
     events = [event for each in program.people.everyone() for event in each.history.portable()]
     program.read_to(program.now)

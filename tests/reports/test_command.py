@@ -10,7 +10,7 @@ from tests.support import days_ago, on, record, visit, weigh
 from tests.web.support import Clinic
 from weighpoint.cli import app
 
-REPORTS = ("program", "trajectories", "backtest")
+REPORTS = ("program", "cdc", "trajectories", "backtest")
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ for name in ("none", "one", "booked"):
 """
     subprocess.run([sys.executable, "-c", script], cwd=cli.folder, check=True)
     for kind, sentence in zip(
-        REPORTS, ("has no weights", "has no weights", "too few"), strict=True
+        REPORTS, ("has no weights", "Completers", "has no weights", "too few"), strict=True
     ):
         assert sentence in (cli.folder / "one" / f"{kind}.html").read_text()
         assert "no participants" in (cli.folder / "none" / f"{kind}.html").read_text()

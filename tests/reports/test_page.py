@@ -3,7 +3,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.support import event, weigh
+from tests.support import event, visit, weigh
 from tests.web.support import Clinic
 
 
@@ -76,3 +76,24 @@ def test_a_manager_reaches_the_report_and_its_numbers(clinic):
     files = ZipFile(io.BytesIO(manager.get("/program/report.zip").content))
     assert files.read("program.html").decode() == page.text
     assert b"Everyone,12," in files.read("program-retention.csv")
+
+
+def test_a_manager_chooses_a_report_and_whom_it_is_about(on_sqlite):
+    clinic = Clinic(on_sqlite, day=28, program="group")
+    clinic.add(*losers(12), event("enrolled", 0, who="gone", group="A&B"), visit(0, who="gone"))
+    clinic.add(event("exited", 1, who="gone"))
+    manager = clinic.user("manager")
+    form = manager.get("/program/reports").text
+    assert 'value="A&amp;B"' in form
+    assert 'value="cdc"' in form
+
+    def get(path="/program/report", **chosen):
+        return manager.get(path, params=dict.fromkeys(("group", "coach", "first"), "") | chosen)
+
+    files = ZipFile(io.BytesIO(get("/program/report.zip", coach="c1").content))
+    assert b"Everyone,2," in files.read("program-retention.csv")
+    assert "c2" not in get(kind="share", coach="c2").text.partition("</style>")[2]
+    assert ">gone<" in get(kind="cdc", group="A&B").text
+    assert "CDC report" in clinic.site.audit.latest(1)[0].did
+    assert get(group="nobody's").status_code == 400
+    assert get(first="soon").status_code in (400, 422)

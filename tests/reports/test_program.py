@@ -139,7 +139,8 @@ def test_one_long_stay_that_ends_does_not_make_retention_zero():
     events = finishers + members((1, 20, 1)) + [visit(300, who="newcomer")]
     report = report_of(source_of(events))
     assert [report.line("retention")[f"month_{n}_percent"] for n in (4, 7, 10)] == [100, None, None]
-    assert {row["retained_percent"] for row in report.rows("retention-curves")} == {"100.0"}
+    curve = [row for row in report.rows("retention-curves") if row["name"] == "Everyone"]
+    assert {row["retained_percent"] for row in curve} == {"100.0"}
 
 
 def test_retention_is_zero_where_everyone_left():
@@ -160,7 +161,7 @@ def test_details_and_retractions_entered_later_do_not_make_everyone_a_leaver():
     ]
     events += [event("retracted", 400, who="p0", target_id="a-typo")]
     report = report_of(source_of(events))
-    assert f"runs to {on(98)}" in report.html
+    assert "runs to 14 Apr 2025" in report.html
     assert report.line("retention", "c1")["month_4_percent"] == 100
 
 

@@ -53,6 +53,7 @@ EXPECTED = {
     "POST /attendance": (SHEET, {"id": "p1", "status-0": "missed"}, pages(303, 404, 303)),
     "GET /program": (None, None, pages(403, 403, 200)),
     "GET /program/report": (None, None, pages(403, 403, 200)),
+    "GET /program/reports": (None, None, pages(403, 403, 200)),
     "GET /program/report.zip": (None, None, pages(403, 403, 200)),
     "GET /enrol": (None, None, pages(403, 403, 200)),
     "POST /enrol": (None, {"participant_id": "p2"}, pages(403, 403, 303)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -215,7 +216,7 @@ def _draw(
             style = ".--" if name == PLAIN else ".-"
             named = str(name) if panel is grid[0] else None
             panel.plot(curve[_LOAD], curve[column], style, markersize=4, label=named)
-        for (kind, result), mark in zip(fixed.items(), "x^sDv", strict=True):
+        for (kind, result), mark in zip(fixed.items(), cycle("x^sDv+o*<")):
             if result["alerts"]:
                 named = words(kind) if panel is grid[0] else None
                 panel.plot(result[_LOAD], result[column], f"k{mark}", mfc="none", label=named)

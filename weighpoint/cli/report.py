@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from trainers.reports.source import Source
     from weighpoint.settings import Settings
 
-Kind = Literal["program", "trajectories", "backtest"]
+Kind = Literal["program", "cdc", "trajectories", "backtest"]
 _FILES = "A history, or the folder of an export. Without any, the store."
 _BACKTEST = "For the backtest"
-_WHOM = "Whom the program report is about"
+_WHOM = "Whom the program or cdc report is about"
 _SHARE = "Write a copy that may leave the program: rounded, with small cells hidden and no names."
 
 
@@ -28,7 +28,9 @@ def _day(flag: str, help: str) -> Any:
 
 
 def report(
-    kind: Annotated[Kind, Argument(metavar="REPORT", help="program, trajectories or backtest.")],
+    kind: Annotated[
+        Kind, Argument(metavar="REPORT", help="program, cdc, trajectories or backtest.")
+    ],
     out: flags.OutFolder,
     files: Annotated[list[Path] | None, Argument(metavar="[FILE]...", help=_FILES)] = None,
     share: Annotated[bool, Option("--share", help=_SHARE)] = False,
@@ -64,8 +66,10 @@ def report(
     from weighpoint.wiring import models_in
 
     choice = Choice(group, coach, first.date() if first else None, last.date() if last else None)
-    if choice != EVERYONE and kind != "program":
-        raise WeighpointError("--group, --coach, --from and --to are for the program report.")
+    if choice != EVERYONE and kind not in ("program", "cdc"):
+        raise WeighpointError(
+            "--group, --coach, --from and --to are for the program and cdc reports."
+        )
     if share and kind not in ("program", "trajectories"):
         raise WeighpointError(f"The {kind} report has no copy to share.")
     settings = load_settings(program=program, models=models)
@@ -88,6 +92,10 @@ def report(
                 document = shared_program_report(source, options, choice)
             else:
                 document = shared_trajectory_report(source)
+        elif kind == "cdc":
+            from trainers.reports.cdc import cdc_report
+
+            document = cdc_report(source, settings.cdc, choice)
         elif kind == "trajectories":
             from trainers.reports.trajectories import trajectory_report
 

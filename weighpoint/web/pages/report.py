@@ -1,13 +1,20 @@
-"""The program report, for managers: the page that the command writes, and its files."""
+"""Reports for managers: the page that the command writes, and its files."""
 
 import io
 import threading
+from datetime import date
+from typing import Annotated, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
+from sqlalchemy import select
 
+from streams.database import lists
+from streams.database.tables import participants
 from weighpoint.web.guard import Manager
+from weighpoint.web.render import page
 from weighpoint.web.site import Site, TheSite
 
 # The report holds its own style and figures, and needs nothing else.
@@ -16,28 +23,64 @@ _one_at_a_time = threading.Lock()  # it loads everyone, and Matplotlib is not sa
 router = APIRouter()
 
 
+class _Wanted(BaseModel):
+    kind: Literal["program", "share", "cdc"] = "program"
+    group: str | None = None
+    coach: str | None = None
+    first: date | None = None
+    last: date | None = None
+
+
+def _wanted(request: Request) -> _Wanted:
+    """A browser sends an empty field for one that was left alone."""
+    return _Wanted.model_validate({k: v for k, v in request.query_params.items() if v})
+
+
+Wanted = Annotated[_Wanted, Depends(_wanted)]
+
+
+@router.get("/program/reports")
+def choose(request: Request, site: TheSite, _: Manager) -> Response:
+    group = participants.c.group  # a report is often about a group that has finished
+    groups = site.db.column(select(group).where(group.is_not(None)).distinct().order_by(group))
+    coaches = list(filter(None, lists.coaches(site.db)))
+    in_classes = site.config.rules.program == "group"
+    return page(request, "report_choice", groups=groups, coaches=coaches, in_classes=in_classes)
+
+
 @router.get("/program/report")
-def report(site: TheSite, _: Manager) -> Response:
-    return HTMLResponse(_files(site)["program.html"], headers={"Content-Security-Policy": _POLICY})
+def report(site: TheSite, who: Manager, wanted: Wanted) -> Response:
+    (html,) = (text for name, text in _files(site, who, wanted).items() if name.endswith(".html"))
+    return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY})
 
 
 @router.get("/program/report.zip")
-def report_with_numbers(site: TheSite, _: Manager) -> Response:
+def report_with_numbers(site: TheSite, who: Manager, wanted: Wanted) -> Response:
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
-        for name, text in _files(site).items():
+        for name, text in _files(site, who, wanted).items():
             archive.writestr(name, text)
-    download = {"Content-Disposition": f'attachment; filename="program-{site.today()}.zip"'}
+    title = "program-to-share" if wanted.kind == "share" else wanted.kind
+    download = {"Content-Disposition": f'attachment; filename="{title}-{site.today()}.zip"'}
     return Response(packed.getvalue(), headers=download, media_type="application/zip")
 
 
-def _files(site: Site) -> dict[str, str]:
+def _files(site: Site, who: Manager, wanted: _Wanted) -> dict[str, str]:
     # Imported here, so that a server loads pandas and Matplotlib only if someone asks.
+    from trainers.reports.cdc import cdc_report
+    from trainers.reports.choice import Choice
     from trainers.reports.program import program_report
+    from trainers.reports.sharing import shared_program_report
     from trainers.reports.source import Source
     from weighpoint.report_files import report_files
 
+    choice = Choice(wanted.group, wanted.coach, wanted.first, wanted.last)
     with _one_at_a_time:
         source = Source(list(site.people.everyone()), site.config.rules, lived=True)
-        files = report_files(program_report(source, site.settings.train))
-    return {name: text for name, text in files.items() if text}
+        if wanted.kind == "cdc":
+            site.audit.note(who, "read the CDC report, which lists people")
+            document = cdc_report(source, site.settings.cdc, choice)
+        else:
+            write = shared_program_report if wanted.kind == "share" else program_report
+            document = write(source, site.settings.train, choice)
+        return {name: text for name, text in report_files(document).items() if text}

@@ -1,0 +1,228 @@
+"""Each person's way to the CDC's outcomes: what they have done, and what is still short."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from streams.events.profile import OWN, read_profile
+from streams.events.schema import Appointment, Enrolled, Event
+from streams.events.times import to_date, to_day
+from streams.monitor.history.episode import Episode
+from trainers.reports.page import day as in_words
+from trainers.reports.source import Source, days_of
+from trainers.reports.standards import Standards
+
+NEAR_SESSIONS, NEAR_POINTS, NEAR_DAYS = 2, 1, 31
+_MOST_A_DAY = 2  # a session and a make-up
+_BLOOD_TEST_COLUMNS = ("blood_test", "gluctest", "gestational_diabetes", "gdm")
+
+
+class Session(NamedTuple):
+    day: int
+    minutes: float | None
+
+
+@dataclass(frozen=True)
+class Member:
+    """Someone who has attended a session in their latest stay."""
+
+    id: str
+    episode: Episode
+    sessions: list[Session]
+    weights: list[tuple[int, float]]
+    moved: bool  # from another group
+
+    @property
+    def blood_test(self) -> bool | None:
+        """Whether they were eligible by a blood test or by gestational diabetes, if it is known."""
+        profile = read_profile(self.episode.profile)
+        answers = [profile[OWN + name] for name in _BLOOD_TEST_COLUMNS if OWN + name in profile]
+        return 1 in answers if answers else None
+
+
+@dataclass(frozen=True)
+class Progress:
+    member: Member
+    start: int  # their class's first session
+    today: int
+    standards: Standards
+
+    @property
+    def last_day(self) -> int:
+        return self.start + self.standards.year_days - 1
+
+    @property
+    def finished(self) -> bool:
+        return self.today >= self.last_day
+
+    @property
+    def core_ends(self) -> int:
+        return months_after(self.start, self.standards.core_months) - 1
+
+    @property
+    def completes_from(self) -> int:
+        return months_after(self.start, self.standards.completer_months)
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        return [each for each in self.member.sessions if self.start <= each.day <= self.last_day]
+
+    @property
+    def core_sessions(self) -> int:
+        return sum(each.day <= self.core_ends for each in self.sessions)
+
+    @cached_property
+    def months(self) -> int:
+        """Full months from the class's first session to their own last."""
+        months = 0
+        while months_after(self.start, months + 1) <= self.sessions[-1].day:
+            months += 1
+        return months
+
+    @cached_property
+    def lost_percent(self) -> float:
+        kg = [kg for day, kg in self.member.weights if self.start <= day <= self.last_day]
+        return round(100 * (1 - kg[-1] / kg[0]), 9) if kg else math.nan
+
+    @cached_property
+    def minutes(self) -> list[float]:
+        return [each.minutes for each in self.sessions if each.minutes is not None]
+
+    @property
+    def mean_minutes(self) -> float:
+        return sum(self.minutes) / len(self.minutes) if self.minutes else math.nan
+
+    @property
+    def completer(self) -> bool:
+        return not self._core_short and self.months >= self.standards.completer_months
+
+    @property
+    def reduced_risk(self) -> bool:
+        return self._loss_short == 0
+
+    @property
+    def can_complete(self) -> bool:
+        exited = self.member.episode.exited_on <= self.today
+        too_late = self._core_short and self.today > self.core_ends
+        return not (self.finished or exited or too_late)
+
+    @property
+    def nearly_there(self) -> bool:
+        if not self.can_complete or (self.completer and self.reduced_risk):
+            return False
+        if self._core_short:  # their last chance to become a completer is in sight
+            return self._core_short <= NEAR_SESSIONS and self.today >= self.core_ends - NEAR_DAYS
+        near = self._loss_short <= NEAR_POINTS or 0 < self._many_short <= NEAR_SESSIONS
+        return near and self.today >= self.completes_from - NEAR_DAYS
+
+    @property
+    def short(self) -> str:
+        return "; ".join(self._lacks())
+
+    def _lacks(self) -> Iterator[str]:
+        if self._core_short:
+            yield f"{_more(self._core_short)} by {in_words(to_date(self.core_ends))}"
+        if self.months < self.standards.completer_months:
+            yield f"a session from {in_words(to_date(self.completes_from))} on"
+        if math.isnan(self.lost_percent):
+            yield "a weight"
+        elif not self.reduced_risk:
+            points = math.ceil(round(10 * self._loss_short, 6)) / 10  # 0.01 must not read as 0.0
+            other_way = f", or {_more(self._many_short)}" if self._many_short else ""
+            yield f"{points:.1f}% more lost{other_way}"
+
+    @property
+    def _core_short(self) -> int:
+        return max(self.standards.completer_sessions - self.core_sessions, 0)
+
+    @property
+    def _many_short(self) -> int:
+        """The further sessions that would make the loss that they have enough, if any would."""
+        if self.lost_percent >= self.standards.lesser_loss_percent:
+            return max(self.standards.many_sessions - len(self.sessions), 0)
+        return 0
+
+    @property
+    def _loss_short(self) -> float:
+        asked = self.standards
+        active = (
+            len(self.minutes) >= asked.active_sessions and self.mean_minutes >= asked.active_minutes
+        )
+        less_will_do = active or len(self.sessions) >= asked.many_sessions
+        needed = asked.lesser_loss_percent if less_will_do else asked.loss_percent
+        return 0 if self.lost_percent >= needed else needed - self.lost_percent
+
+
+def progress_of(source: Source, standards: Standards) -> list[Progress]:
+    """For everyone with a session in their class's year. Without a group, each is their own."""
+    groups = defaultdict[tuple[str, str], list[Member]](list)
+    for member in _members(source):
+        group = member.episode.group
+        groups[(group, "") if group else ("", member.id)].append(member)
+    found = []
+    for _, members in sorted(groups.items()):
+        starts = _class_starts(members, standards)
+        for member in members:
+            joined = member.sessions[-1 if member.moved else 0].day
+            start = starts[max(bisect_right(starts, joined) - 1, 0)]
+            found.append(Progress(member, start, source.last_day, standards))
+    return [each for each in found if each.sessions]
+
+
+@cache
+def months_after(day: int, months: int) -> int:
+    return to_day((pd.Timestamp(to_date(day)) + pd.DateOffset(months=months)).date())
+
+
+def _class_starts(members: list[Member], standards: Standards) -> list[int]:
+    """The first session of each class that has had this group's name, such as each year's Monday.
+
+    Someone who moved in brings earlier sessions along. If most did, the group was only renamed.
+    """
+    own = [each for each in members if not each.moved]
+    starts: list[int] = []
+    for day in sorted(
+        each.sessions[0].day for each in (own if 2 * len(own) > len(members) else members)
+    ):
+        if not starts or day >= months_after(starts[-1], standards.completer_months):
+            starts.append(day)
+    return starts
+
+
+def _members(source: Source) -> Iterator[Member]:
+    weights = source.cohort.weights
+    for i, participant in enumerate(source.participants):
+        episode, history = source.cohort.episode(i), participant.history
+        days = days_of(history)
+        in_force = np.flatnonzero(~history.void & (days >= episode.first_day))
+        events = [(int(days[at]), history.stated[at]) for at in in_force]
+        if sessions := _sessions(events):
+            own = slice(weights.days.start[i], weights.days.end[i])
+            weighed = zip(weights.days.day[own].tolist(), weights.kg[own].tolist(), strict=True)
+            groups = {each.group for _, each in events if isinstance(each, Enrolled) and each.group}
+            yield Member(participant.id, episode, sessions, list(weighed), len(groups) > 1)
+
+
+def _sessions(events: list[tuple[int, Event]]) -> list[Session]:
+    """Two sources on one day tell of the same session, so the one that tells most is taken."""
+    told = defaultdict[int, dict[str | None, list[float | None]]](dict)
+    for day, event in events:
+        if isinstance(event, Appointment) and event.status == "attended":
+            told[day].setdefault(event.source, []).append(event.activity_minutes)
+    sessions = []
+    for day, sources in sorted(told.items()):
+        fullest = max(sources.values(), key=lambda each: (len(each), sum(filter(None, each))))
+        most_first = sorted(fullest, key=lambda minutes: -1 if minutes is None else minutes)[::-1]
+        sessions += [Session(day, minutes) for minutes in most_first[:_MOST_A_DAY]]
+    return sessions
+
+
+def _more(sessions: int) -> str:
+    return f"{sessions} more session{'s' * (sessions != 1)}"
