@@ -122,6 +122,11 @@ def test_nobody_is_named(choice):
     assert not re.search(r"zed|id-\d", text)
 
 
+def test_no_weights_is_not_told_as_no_loss():
+    source = source_of(visit(day, who=f"p{n}") for n in range(9) for day in (0, 7))
+    assert "Lost 5%" not in shared_program_report(source, Options()).html()
+
+
 def test_four_people_get_no_figure():
     assert [name for name, text in shared(ONE_LEAVER[:4]).files.items() if text] == ["program.html"]
 
@@ -137,4 +142,4 @@ def test_shared_trajectories_do_not_tell_whether_a_small_group_has_anyone():
         return Written(shared_trajectory_report(source_of(events)))
 
     assert report(0).files == report(1).files == report(4).files != report(5).files
-    assert [row["people"] for row in report(4).rows("groups")] == ["10", "", "", ""]
+    assert [row["people"] + row["percent"] for row in report(4).rows("groups")] == ["10", *[""] * 3]

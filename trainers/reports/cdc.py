@@ -1,5 +1,8 @@
 """A diabetes-prevention program against the CDC's requirements: the site, classes and people."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from streams.events.times import to_date
@@ -53,7 +56,8 @@ def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) 
         _nearly_there(doc, people)
     with doc.section("Everyone"):
         doc.keep("people", _for_csv(people))
-        doc.show(people[list(_PERSON)[:-1]].assign(result=people.apply(_result, axis=1)), _PERSON)
+        shown = _for_page(people).drop(columns="short")
+        doc.show(shown.assign(result=people.apply(_result, axis=1)), _PERSON)
     return doc
 
 
@@ -85,6 +89,11 @@ def _people_table(everyone: list[Progress]) -> pd.DataFrame:
     )
     table["class_months"] = table.groupby(["group", "start"])["months"].transform("max")
     return table.sort_values(["start", "group", "who"], kind="stable")
+
+
+def _for_page(people: pd.DataFrame) -> pd.DataFrame:
+    lost = np.floor((10 * people["lost_percent"]).round(6)) / 10  # 4.96% must not read as 5.0%
+    return people[list(_PERSON)].assign(lost_percent=lost)
 
 
 def _for_csv(people: pd.DataFrame) -> pd.DataFrame:
@@ -133,9 +142,8 @@ def _site(doc: Document, people: pd.DataFrame, asked: Standards) -> None:
         "Everyone who attended a session is taken to be eligible. Someone is retained at a month "
         "if they came to a session in it or later, so a running class's figures can still rise."
     )
-    tables = []
-    for finished, some in people.groupby("finished"):
-        tables.insert(0, _requirements(some, asked, bool(finished)))
+    kinds = {finished: people[people["finished"] == finished] for finished in (True, False)}
+    tables = [_requirements(some, asked, finished) for finished, some in kinds.items() if len(some)]
     for table in tables:
         classes = f"{table['classes'].iloc[0].capitalize()} classes"
         shown = table[["requirement", "people", "of", "percent", "needed", "met"]]
@@ -157,7 +165,8 @@ def _requirements(people: pd.DataFrame, asked: Standards, finished: bool) -> pd.
         met = verdict(share.people >= least > 0)
         if share.people < least <= share.people + unknown:
             met = "Not known"
-        return *share, share.percent, f"{needed:g}%", met
+        percent = share.percent if unknown < share.of else None
+        return *share, percent, f"{needed:g}%", met
 
     completers, reduced = _outcomes(people)
     answers = people["blood_test"][people["completer"]]
@@ -213,22 +222,22 @@ def _classes(doc: Document, people: pd.DataFrame) -> None:
 
 def _nearly_there(doc: Document, people: pd.DataFrame) -> None:
     doc.say(
-        f"Those within {NEAR_SESSIONS} sessions of a completer's, in the last {NEAR_DAYS} days "
-        f"in which they count. And from {NEAR_DAYS} days before a class can have completers, "
-        f"those who lack only a late session, {NEAR_POINTS}% of their weight or "
-        f"{NEAR_SESSIONS} sessions."
+        f"People who can still become completers, and need little. In the last {NEAR_DAYS} days "
+        f"of the core phase, those who lack up to {NEAR_SESSIONS} of its sessions. From "
+        f"{NEAR_DAYS} days before a class can have completers, those who lack only a late "
+        f"session, up to {NEAR_POINTS}% of their weight, or up to {NEAR_SESSIONS} sessions."
     )
     near = people[people["nearly_there"]]
     doc.keep("nearly-there", _for_csv(near))
     if near.empty:
         doc.say("There is nobody at present.")
     else:
-        doc.show(near[list(_PERSON)], _PERSON)
+        doc.show(_for_page(near), _PERSON)
 
 
-def _result(person: "pd.Series[object]") -> str:
+def _result(person: "pd.Series[Any]") -> str:
     if not person["short"]:
         return "Completer, with reduced risk"
-    needs = "needs" if person["can_complete"] else "lacked"
+    needs = "needs" if person["can_complete"] else "needed"
     said = f"{needs} {person['short']}"
     return f"Completer; {said}" if person["completer"] else said[0].upper() + said[1:]

@@ -37,7 +37,7 @@ class Choice:
 
     def words(self, *, named: bool = True) -> str:
         """A group is often called after its coach, so without names it has none either."""
-        parts = ["Everyone"]
+        parts = ["everyone"]
         if self.group is not None:
             parts.append(f"in the group {self.group}" if named else "in one group")
         if self.coach is not None:

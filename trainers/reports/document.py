@@ -43,7 +43,7 @@ class Document:
                 f"the {source.rules.program} kind of program."
             )
         if whom:
-            self.lead = f"{whom}. {self.lead}"
+            self.lead = f"This report is about {whom}. {self.lead}"
         # One that stays None was not possible with this data.
         self.tables: dict[str, pd.DataFrame | None] = dict.fromkeys(tables)
         self.findings: list[str] = []  # what the terminal repeats
@@ -143,6 +143,6 @@ def _text(column: object, value: object) -> object:
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if parts[-1] in ("setting", "threshold"):
         return f"{value:.3g}"
-    if "percent" in parts or "days" in parts:
+    if {"percent", "days", "visits", "minutes"} & set(parts):
         return f"{value:z,.1f}"
     return f"{value:z,.2f}" if abs(value) >= 0.1 or not value else f"{value:.2g}"

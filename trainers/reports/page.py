@@ -1,6 +1,7 @@
 """A report is a list of sections, each of paragraphs, tables and figures, in one HTML file."""
 
 import io
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+_NUMBER = re.compile(r"[-+<\d.,e%±() ]{0,16}")  # a longer run of digits is an id
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def render(
 
 def _holds_words(column: "pd.Series[Any]") -> bool:
     """Words are set to the left and may break anywhere. Numbers are set to the right, whole."""
-    return any(isinstance(value, str) and any(map(str.isalpha, value)) for value in column)
+    return any(isinstance(each, str) and not _NUMBER.fullmatch(each) for each in column)
 
 
 def _cell(value: object) -> str:

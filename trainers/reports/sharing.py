@@ -43,14 +43,18 @@ def shared_program_report(source: Source, options: Options, choice: Choice = EVE
         if not (started := rounded(len(people))):
             raise TooFew(f"Fewer than {FEWEST} people have started, which is too few to show.")
         stayed = list(map(_rounded, retention(people)))
-        lighter = list(map(_rounded, losses(people, goal)))
-        mean = _mean_loss(people)
+        weighed = rounded(int((people["weighed"] > 1).sum()))
+        lighter = list(map(_rounded, losses(people, goal))) if weighed else []
+        mean = round(2 * people["lost"].mean()) / 2 if weighed >= FEWEST_FOR_A_MEAN else math.nan
         doc.tiles(Tile("Started", f"{started:,}", "people, rounded"), *map(_tile, stayed))
         if math.isnan(mean):
             average = "Hidden", f"needs about {FEWEST_FOR_A_MEAN} weighed twice"
         else:
             average = f"{mean:z.1f}%", "to the nearest half"
-        doc.tiles(Tile("Average loss", *average), *map(_tile, lighter))
+        if weighed:
+            doc.tiles(Tile("Average loss", *average), *map(_tile, lighter))
+        else:
+            doc.say(f"Fewer than {FEWEST} people were weighed twice, so no loss is shown.")
         doc.say(f"{DEFINITIONS} Each person counts once, by their latest stay.")
         doc.say(_RULE)
 
@@ -84,16 +88,17 @@ def shared_trajectory_report(source: Source) -> Document:
             "People who were weighed regularly for at least 11 weeks, in the four groups of Zhou "
             "et al. 2024, beside that paper's 667 people. The groups are told apart by "
             "Weighpoint's own criteria, so the shares are only roughly comparable. They are "
-            "shares of the people on show, and an empty cell is hidden."
+            "shares of the people on show, and are left out where those are all in one group."
         )
         rows = [
-            (name, count or None, round(100 * count / shown) if count else None, paper)
+            (name, count or None, _percent(Share(name, count, shown)), paper)
             for (name, paper), count in zip(PUBLISHED.items(), counts, strict=True)
         ]
         columns = ["group", "people", "percent", "paper_percent"]
         table = pd.DataFrame(rows, columns=columns, dtype=object)
         doc.keep("groups", table)
-        doc.show(table.assign(group=table["group"].map(words)))
+        people = [count or f"under {FEWEST}" for count in counts]
+        doc.show(table.assign(group=table["group"].map(words), people=people))
         doc.say(_RULE)
     return doc
 
@@ -119,9 +124,3 @@ def _tile(share: Share) -> Tile:
     if share.people:
         return Tile(share.figure, "Most", f"all but a few of about {share.of:,}")
     return Tile(share.figure, "Hidden", f"fewer than {FEWEST} of about {share.of:,}")
-
-
-def _mean_loss(people: pd.DataFrame) -> float:
-    if rounded(int((people["weighed"] > 1).sum())) < FEWEST_FOR_A_MEAN:
-        return math.nan
-    return round(2 * float(people["lost"].mean())) / 2
