@@ -51,9 +51,6 @@ def pages_of_ids(db: Database, size: int = _PAGE, *, ongoing: bool = False) -> I
         last = page[-1]
 
 
-def begin_import(db: Database, id: str, at: float, by: str, files: list[str]) -> None:
-    db.put(imports, [(id, at, by, as_json(files))])
-
-
 def import_times(db: Database, since: float) -> list[float]:
-    return db.column(select(imports.c.at).where(imports.c.at >= since).order_by(imports.c.at))
+    of_files = select(imports.c.at).where(imports.c.at >= since, imports.c.files != "[]")
+    return db.column(of_files.order_by(imports.c.at))

@@ -62,6 +62,8 @@ log = _table(
     items=Text,  # a JSON array of events, coaches' actions, and alerts opening and resolving
 )
 imports = _table("imports", {"id": Text}, at=Double, by=Text, files=Text)
+# What a manager chose for each column of a table, by a hash of its header.
+mappings = _table("mappings", {"header": Text}, uses=Text)
 erased = _table("erased", {"hash": Text}, at=Double)
 rejections = _table(
     "rejections",

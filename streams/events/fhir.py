@@ -1,19 +1,23 @@
 """FHIR R4 resources: body weights, appointments and patients."""
 
 import re
+from calendar import monthrange
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
 from streams.events.parse import BadEvent, Parser
-from streams.events.schema import CLINIC, Enrolled, Event, Unit
+from streams.events.pending import Departure, Patient, Undated
+from streams.events.schema import CLINIC, Enrolled, Event, Exited, Unit
 from streams.events.times import stamp, to_date
+from streams.events.words import UNITS, squeeze
 
-_BODY_WEIGHT = {"29463-7", "3141-9"}  # LOINC: body weight, and body weight measured
+_STATED_WEIGHT = "3142-7"
+_BODY_WEIGHT = {"29463-7", "3141-9", _STATED_WEIGHT, "27113001"}  # LOINC, and last SNOMED
 _UCUM: dict[str, Unit] = {"kg": "kg", "g": "g", "[lb_av]": "lb", "[stone_av]": "st"}
 _ATTENDANCE = {
     "booked": "scheduled",
@@ -64,6 +68,7 @@ class _Reference(_Element):
 class _Quantity(_Element):
     value: float | None = None
     code: str | None = None
+    unit: str = ""
     comparator: str | None = None
 
 
@@ -77,8 +82,8 @@ class _Resource(_Element):
     status: str | None = None
 
     def revision(self, otherwise: int) -> int:
-        if re.fullmatch("[0-9]{1,18}", version := str(self.meta.version_id)):
-            return int(version)
+        if version := re.fullmatch("([0-9]{1,18})([-.][0-9]+)?", str(self.meta.version_id)):
+            return int(version[1])
         return stamp(self.meta.last_updated).ms if self.meta.last_updated else otherwise
 
 
@@ -89,6 +94,7 @@ class _Coded(_Element):
 class _Observation(_Resource):
     subject: _Reference | None = None
     encounter: _Reference | None = None
+    performer: list[_Reference] = []
     effective_date_time: str | None = None
     effective_instant: str | None = None
     effective_period: _Period = msgspec.field(default_factory=_Period)
@@ -106,31 +112,22 @@ class _Appointment(_Resource):
     participant: list[_Attendee] = []
 
 
+class _Link(_Element):
+    type: str = ""
+    other: _Reference | None = None
+
+
 class _Patient(_Resource):
     gender: str | None = None
     birth_date: str = ""
     deceased_date_time: str | None = None
-
-
-class Patient(NamedTuple):
-    """FHIR does not say when a patient enrolled, so their details wait for a date."""
-
-    details: Enrolled
-    born: date | None
-
-    def dated(self, first_seen: str | None) -> Enrolled:
-        """As of their first event, so that a replay knows the profile from the start."""
-        time = first_seen or self.details.time
-        profile = dict(self.details.profile)
-        if born := self.born:
-            day = to_date(stamp(time).day("UTC"))
-            profile["age"] = day.year - born.year - ((day.month, day.day) < (born.month, born.day))
-        return msgspec.structs.replace(self.details, time=time, profile=profile)
+    deceased_boolean: bool = False
+    link: list[_Link] = []
 
 
 def read_resource(
     resource: dict[str, Any], aliases: Aliases, parser: Parser
-) -> list[Event | Patient]:
+) -> list[Event | Undated]:
     """Empty for a resource that says nothing of weight or attendance. Raises BadEvent."""
     kind = resource["resourceType"]
     try:
@@ -171,10 +168,14 @@ def _observation(
         raise BadEvent("valueQuantity.value is missing")
     if quantity.comparator:
         raise BadEvent(f"the weight is only known to be {quantity.comparator} {quantity.value:g}")
-    if quantity.code not in _UCUM:
-        raise BadEvent(f"valueQuantity.code is {quantity.code!r}, not kg, g or [lb_av]")
+    word = quantity.code or quantity.unit
+    if not (unit := _UCUM.get(word) or UNITS.get(squeeze(word))):
+        raise BadEvent(f"valueQuantity.code is {word or None!r}, not kg, g or [lb_av]")
     if not time:
         raise BadEvent("effectiveDateTime is missing")
+    own_word = any(_patient_id(each, aliases) == who for each in seen.performer) or any(
+        coding.code == _STATED_WEIGHT for coding in concept.coding
+    )
     stage = {"preliminary": 0, "amended": 2, "corrected": 3}.get(seen.status or "", 1)
     return [
         {
@@ -182,10 +183,10 @@ def _observation(
             "participant_id": who,
             "time": time,
             "weight": quantity.value,
-            "unit": _UCUM[quantity.code],
+            "unit": unit,
             "event_id": name,
             "revision": seen.revision(stage) if name else 0,
-            "source": CLINIC if seen.encounter else None,
+            "source": CLINIC if seen.encounter and not own_word else None,
         }
     ]
 
@@ -193,7 +194,9 @@ def _observation(
 def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[dict[str, Any]]:
     patients = {_patient_id(each.actor, aliases): each.status for each in visit.participant}
     replies = {who: reply for who, reply in patients.items() if who}
-    if visit.status in _NOT_BOOKED:
+    # A later version may have lost its booking. A first one has had none.
+    unbooked = visit.status in _NOT_BOOKED
+    if unbooked and not (visit.id and replies and visit.revision(0) > 1):
         return []
     if not replies:
         raise BadEvent("no participant's actor is a Patient")
@@ -203,6 +206,9 @@ def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[
         past = visit.start and stamp(visit.start).day("UTC") <= parser.today
         time = visit.start if past else visit.meta.last_updated
         return [_retraction(who, name, time, parser) for who in replies if name]
+    if unbooked:  # a retraction would void the next booking too
+        visit.status = "cancelled"
+        visit.start = visit.start or visit.meta.last_updated or to_date(parser.today).isoformat()
     if visit.status not in _ATTENDANCE:
         raise BadEvent(f"status {visit.status!r} is unknown")
     if not visit.start:
@@ -221,7 +227,7 @@ def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[
     ]
 
 
-def _patient(patient: _Patient, parser: Parser) -> list[Event | Patient]:
+def _patient(patient: _Patient, parser: Parser) -> list[Event | Undated]:
     if not patient.id:
         raise BadEvent("id is missing")
     who = {"participant_id": patient.id}
@@ -236,9 +242,25 @@ def _patient(patient: _Patient, parser: Parser) -> list[Event | Patient]:
     born = (
         date.fromisoformat(known + {4: "-07-01", 7: "-15"}.get(len(known), "")) if known else None
     )
-    if died := patient.deceased_date_time:
-        return [parser.record(who | {"type": "exited", "time": died, "reason": "died"})]
-    return [Patient(details, born)]
+    died, exit = patient.deceased_date_time or "", who | {"type": "exited", "reason": "died"}
+    if len(died) > len("2026-09"):
+        return [parser.record(exit | {"time": died})]
+    heirs = [link.other for link in patient.link if link.type == "replaced-by"]
+    if not (died or patient.deceased_boolean or heirs):
+        return [Patient(details, born)]
+    if not (died or patient.deceased_boolean):
+        exit["reason"] = f"merged into {_patient_id(heirs[0], {}) or 'another record'}"
+    first, last = _span(died) if died else ("2000-01-01", time)
+    left = parser.record(exit | {"time": min(last, time, key=stamp)})
+    assert isinstance(left, Exited)
+    return [Departure(left, first)]
+
+
+def _span(partial: str) -> tuple[str, str]:
+    """The first and last day of a year, or of a month."""
+    first = date.fromisoformat(f"{partial}-01-01"[:10])
+    month = first.month if "-" in partial else 12
+    return str(first), str(date(first.year, month, monthrange(first.year, month)[1]))
 
 
 def _retraction(who: str, target: str, time: str | None, parser: Parser) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """JSON in any shape that senders use: events, arrays, lines, FHIR and CloudEvents."""
 
 import base64
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +12,13 @@ import msgspec
 
 from streams.events import fhir
 from streams.events.parse import BadEvent, Parser
+from streams.events.pending import RESOURCES, Deletion, Departure, Owners, Patient, Undated
 from streams.events.schema import Event, Rejection
-from streams.events.times import stamp
 
 MAX_MESSAGE_BYTES = 64_000_000
 MAX_ENVELOPES = 8  # arrays, bundles and CloudEvents inside each other
 _EXCERPT_BYTES = 10_000
+_NAMED = re.compile(rb'"participant_id"\s*:\s*("(?:[^"\\]|\\.)*"|\d+)|"Patient/([^"/]+)')
 _whole = msgspec.json.Decoder(msgspec.Raw)
 
 
@@ -25,7 +29,7 @@ class Bad:
 
 
 # None stands for something well-formed that is none of our business, such as a blood pressure.
-Item = Event | fhir.Patient | Bad | None
+Item = Event | Undated | Deletion | Bad | None
 
 
 @dataclass(slots=True)
@@ -43,25 +47,57 @@ def read_message(body: bytes, parser: Parser, place: str = "message") -> Parsed:
     """A Kafka message or an HTTP body. Never raises: what is not an event is a rejection."""
     if event := parser.native(body):
         return Parsed([event], [1], [], [])
-    parsed, patients = Parsed(), []
+    parsed, undated, deletions = Parsed(), [], []
     for row, item in items(body.removeprefix(b"\xef\xbb\xbf"), parser):
         if item is None:
             parsed.skipped += 1
         elif isinstance(item, Bad):
             parsed.rejections.append(Rejection(place, row, item.reason))
             parsed.texts.append(item.text)
-        elif isinstance(item, fhir.Patient):
-            patients.append((row, item))
+        elif isinstance(item, Patient | Departure):
+            undated.append((row, item))
+        elif isinstance(item, Deletion):
+            deletions.append((row, item.target_id))
         else:
             parsed.events.append(item)
             parsed.rows.append(row)
-    if patients:
-        latest_first = sorted(parsed.events, key=lambda each: stamp(each.time), reverse=True)
-        first_seen = {each.participant_id: each.time for each in latest_first}
-        for row, patient in patients:
-            parsed.events.append(patient.dated(first_seen.get(patient.details.participant_id)))
+    if b'"resourceType"' in body:
+        _retract(parsed, deletions, parser, place)
+    if undated:
+        theirs = defaultdict(list)
+        for event in parsed.events:
+            theirs[event.participant_id].append(event)
+        for row, each in undated:
+            parsed.events.append(each.dated(theirs[each.event.participant_id]))
             parsed.rows.append(row)
     return parsed
+
+
+def _retract(parsed: Parsed, deletions: list[tuple[int, str]], parser: Parser, place: str) -> None:
+    owners, rows = (
+        Owners(),
+        dict(zip((e.event_id for e in parsed.events), parsed.rows, strict=True)),
+    )
+    for event in parsed.events:
+        owners.add(event)
+    for row, name in deletions:
+        owners.deleted.add(name)
+        if not owners.knows(name):
+            reason = f"DELETE {name} names no patient; send the resource as entered-in-error"
+            parsed.rejections.append(Rejection(place, row, reason))
+            parsed.texts.append(name.encode())
+    for retraction in owners.retractions(parser.today):
+        parsed.events.append(retraction)
+        parsed.rows.append(rows[retraction.target_id])
+
+
+def named_in(text: bytes) -> list[str]:
+    """The participants whom a message names, though it may be no event, nor even whole JSON."""
+    ids = []
+    for given, patient in _NAMED.findall(text):
+        with suppress(msgspec.DecodeError, UnicodeError):
+            ids.append(str(msgspec.json.decode(given) if given else patient.decode()).strip())
+    return ids
 
 
 def items(body: bytes, parser: Parser) -> Iterable[tuple[int, Item]]:
@@ -118,7 +154,9 @@ def _unwrap(
             raise BadEvent(f"more than {MAX_ENVELOPES} arrays and envelopes are nested")
         if isinstance(value, dict) and value.get("resourceType") == "Bundle":
             value, aliases = _open_bundle(value)
-        if isinstance(value, list):
+        if isinstance(value, Deletion):
+            yield 1, value
+        elif isinstance(value, list):
             for row, member in enumerate(value, start=1):
                 for _, item in _unwrap(member, aliases, parser, depth - 1):
                     yield row, item
@@ -146,8 +184,16 @@ def _open_bundle(bundle: dict[str, Any]) -> tuple[list[Any], fhir.Aliases]:
             if resource.get("resourceType") == "Patient":
                 # In a transaction, a new resource has no id yet.
                 aliases[url] = str(resource.setdefault("id", url.removeprefix("urn:uuid:")))
-        resources.append(resource)
+        resources.append(_deletion(entry) or resource)
     return resources, aliases
+
+
+def _deletion(entry: dict[str, Any]) -> Deletion | None:
+    request = entry.get("request")
+    if not (isinstance(request, dict) and request.get("method") == "DELETE"):
+        return None
+    name = "/".join(str(request.get("url"))[:500].partition("/_history")[0].split("/")[-2:])
+    return Deletion(name[:200]) if name.startswith(RESOURCES) else None
 
 
 def _open_cloud_event(envelope: dict[str, Any]) -> Any:

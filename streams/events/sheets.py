@@ -5,16 +5,17 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from streams.events.identity import event_id
-from streams.events.schema import Enrolled, Event, WeighIn
+from streams.events.schema import CLINIC, Appointment, Enrolled, Event, Retracted, WeighIn
 from streams.events.times import Stamp, stamp
 
 _CROWD = 50
 NOT_WEIGHED = "not-weighed"  # in `sheet`: the visit's row has an empty cell for the weight
+Slot = tuple[type, Stamp, str | None, str | None]
 
 
-def slot(event: Event) -> tuple[type, Stamp, str | None]:
+def slot(event: Event) -> Slot:
     """What two rows of one participant share when one can correct the other."""
-    return type(event), stamp(event.time), event.source
+    return type(event), stamp(event.time), event.source, getattr(event, "kind", None)
 
 
 def as_sheet(events: list[Event]) -> list[Event]:
@@ -22,11 +23,14 @@ def as_sheet(events: list[Event]) -> list[Event]:
     marked = [event if event.sheet is not None else replace(event, sheet=()) for event in events]
     slots: defaultdict[object, list[int]] = defaultdict(list)
     for index, event in enumerate(events):
-        slots[event.participant_id, slot(event)].append(index)
+        if isinstance(event, Retracted):
+            marked[index] = event  # it stands for no cell
+        else:
+            slots[event.participant_id, slot(event)].append(index)
     for indices in slots.values():
         for index in indices:
             row = marked[index]
-            if row.sheet and (row.participant_id, _weight_slot(row)) in slots:
+            if row.sheet and (row.participant_id, weight_slot(row)) in slots:
                 marked[index] = replace(row, sheet=())  # the weight has a row of its own
         if len(indices) > 1:
             own = {index: event_id(events[index]) for index in indices}
@@ -44,5 +48,20 @@ def details(event: Enrolled) -> dict[str, object]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _weight_slot(visit: Event) -> tuple[type, Stamp, str | None]:
-    return WeighIn, stamp(visit.time), visit.source
+def weight_slot(visit: Event) -> Slot:
+    return WeighIn, stamp(visit.time), visit.source, None
+
+
+def takes_back_the_weight(row: Event) -> bool:
+    """A weight was typed in the wrong person's row, and that person is now marked absent."""
+    if not isinstance(row, Appointment) or row.status not in ("missed", "cancelled"):
+        return False
+    return NOT_WEIGHED in (row.sheet or ()) or (row.status == "missed" and row.source == CLINIC)
+
+
+def contradicts(row: Event, old: Event | None) -> bool:
+    """A roster and a table of lab results both enrol a person, and neither corrects the other."""
+    if isinstance(row, Enrolled) and isinstance(old, Enrolled):
+        new = details(row)
+        return any(new.get(name, value) != value for name, value in details(old).items())
+    return type(row) is type(old)

@@ -16,6 +16,8 @@ MAX_DEPTH = 100
 MAX_TAG_BYTES = 10_000_000
 _BODY_MASS = "HKQuantityTypeIdentifierBodyMass"
 _CHUNK = 1 << 20
+# XML forbids them, but iOS copies them from other apps' notes.
+_CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 
 def read(
@@ -32,7 +34,7 @@ def read(
             time = read_time(record.get("startDate", ""), None)
             yield parser.weigh_in(who, time, weight, unit, options.timezone)
         except BadEvent as error:
-            yield Rejection(name, line, str(error))
+            yield Rejection(name, line, str(error), who)
 
 
 def _body_masses(opener: Opener, found: Found) -> Iterator[tuple[int, dict[str, str]]]:
@@ -66,6 +68,7 @@ def _body_masses(opener: Opener, found: Found) -> Iterator[tuple[int, dict[str, 
         chunk = b"\n" * prolog.count(b"\n") + root + rest
         try:
             while chunk:
+                chunk = chunk.translate(None, _CONTROLS)
                 xml.Parse(chunk, False)
                 fed += len(chunk)
                 if fed - xml.CurrentByteIndex > MAX_TAG_BYTES:

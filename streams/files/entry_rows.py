@@ -7,9 +7,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from streams.events.identity import event_id
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, Event, Unit
+from streams.events.schema import CLINIC, BaseEvent, Event, Retracted, Unit
 from streams.events.sheets import NOT_WEIGHED
+from streams.events.times import to_date
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import (
     POUNDS_A_STONE,
@@ -19,22 +21,23 @@ from streams.files.cells import (
     read_number,
     read_weight,
 )
-from streams.files.dates import OrderSurvey, date_within, read_time
-from streams.files.header import ATTENDANCE_ROLES, read_header
+from streams.files.dates import OrderSurvey, date_within
+from streams.files.header import ATTENDANCE_ROLES, read_header, weight_column
 from streams.files.layouts import PART_NAMES, PLAIN
 from streams.files.options import Unclear
 from streams.files.rows import TERM, Item, Table, second_table
+from streams.files.strangers import Strangers
 from streams.files.units import UnitSurvey
 
 _QUALIFIER = re.compile(r" - | ?[(:]")  # as in "Cancelled - patient" and "No show (charged)"
 _ROWS_COMPARED = 100_000
-_DETAILS = (*TERM, "coach", "group")
+_DETAILS = (*TERM, "left_on", "coach", "group")
+_MOST_MINUTES = 7 * 24 * 60
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
     """The first pass, for all that must be decided for a whole column."""
     header = table.header
-    dated = [header.at[role] for role in ("date", *TERM) if role in header.at]
     columns = [(column.at, column.unit or table.unit) for column in header.weights]
     in_doubt = [(at, unit) for at, unit in columns if unit in (None, "st")]
     units = UnitSurvey()
@@ -48,11 +51,12 @@ def survey(table: Table, dates: OrderSurvey) -> None:
         if status_in_doubt and (cell := table.cell(cells, "status")):
             status = cell
             status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
-        dates.add([cells[at] for at in dated])
+        table.survey_dates(cells, dates)
         for at, unit in in_doubt:
-            units.add(cells[at], unit, bool(table.cell(cells, "unit")))
-        if unowned and date_within(day := table.cell(cells, "date")):
-            table.unowned_dates.add(day)
+            if header.metric is None or _is_weight_without_unit(cells[header.metric]):
+                units.add(cells[at], unit, bool(table.cell(cells, "unit")))
+        if unowned and columns and date_within(day := table.cell(cells, "date")):
+            table.unowned[day] = cells[columns[0][0]]
         if named:
             with suppress(BadEvent):
                 names[table.who(cells)] += 1
@@ -63,6 +67,11 @@ def survey(table: Table, dates: OrderSurvey) -> None:
     if names and (who := table.options.participant):
         _settle_owner(table, names, who)
     _refuse_row_numbers(table)
+
+
+def _is_weight_without_unit(metric: str) -> bool:
+    column = weight_column(0, metric)
+    return column is not None and column.unit is None
 
 
 def _refuse_row_numbers(table: Table) -> None:
@@ -103,7 +112,11 @@ def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
 
 def read(table: Table) -> Iterator[Item]:
     found, at = table.found, table.header.at
-    has_details = any(role in at for role in _DETAILS)
+    described = [*(at[role] for role in _DETAILS if role in at), *table.header.contacts]
+    unowned = "participant_id" not in at and table.header.layout is PLAIN
+    strangers = Strangers(table.header) if unowned else None
+    deleted: dict[tuple[str, str], Event] = {}
+    live = set[tuple[str, str]]()
     first_with: dict[tuple[str, ...], tuple[str, int, list[str]]] = {}
     for number, cells in table.rows():
         found.rows += 1
@@ -115,6 +128,7 @@ def read(table: Table) -> Iterator[Item]:
                 continue
             time = time_in(table, cells)
             fields = _common(table, cells)
+            is_deleted = "deleted" in at and table.is_marked(cells, "deleted")
         except BadEvent as error:
             table.check_title(number, cells)
             other = read_header(number, cells, table.options)
@@ -123,34 +137,54 @@ def read(table: Table) -> Iterator[Item]:
             elif other.kind == "entries" or {"participant_id", "enrolled_on"} <= other.at.keys():
                 raise second_table(number) from None
             else:
-                yield table.rejection(number, error)
+                yield table.rejection(number, cells, error)
             continue
-        yield from _entries(table, number, cells, who, time, fields)
-        if has_details and any(details := [table.cell(cells, role) for role in _DETAILS]):
+        items = _entries(table, number, cells, who, time, fields)
+        if "deleted" in at:
+            named = {(who, event_id(each)): each for each in items if isinstance(each, BaseEvent)}
+            if is_deleted:
+                found.skipped += bool(items)
+                deleted |= named
+                continue
+            live.update(named)
+        yield from items
+        if strangers and items and isinstance(items[0], BaseEvent):
+            strangers.add(cells, items[0])
+        if described and any(details := [cells[at] for at in described if not is_blank(cells[at])]):
             key, row = (who, *details), (time, number, cells)
             first_with[key] = min(first_with.get(key, row), row)
+    if strangers:
+        strangers.check()
+    # An earlier copy of the file may have had a row before it was deleted.
+    for who, id in sorted(deleted.keys() - live):
+        day = min(deleted[who, id].time[:10], to_date(table.parser.today).isoformat())
+        yield Retracted(participant_id=who, time=day, target_id=id)
     for time, number, cells in first_with.values():
         try:
             yield table.enrolment(cells, time)
+            yield from table.departure(cells)
         except BadEvent as error:
-            yield table.rejection(number, error)
+            yield table.rejection(number, cells, error)
 
 
 def time_in(table: Table, cells: list[str]) -> str:
     header = table.header
-    if not (cell := cells[header.at["date"]]):
+    if not cells[header.at["date"]]:
         raise BadEvent("the date is empty")
-    time = read_time(cell, table.order, table.cell(cells, "time"))
+    time = table.time(cells, "date", table.cell(cells, "time"))
     in_utc = header.in_utc and "T" in time and not any(sign in time[10:] for sign in "Z+-")
     return f"{time}Z" if in_utc else time
 
 
 def weight_in(table: Table, cells: list[str]) -> tuple[float, Unit] | None:
-    stated = None
+    stated, columns = None, table.header.weights
+    if table.header.metric is not None:
+        column = weight_column(columns[0].at, cells[table.header.metric])
+        columns = [column] if column else []
     if word := table.cell(cells, "unit"):
         stated = UNITS.get(word) or UNITS.get(squeeze(word))
     amounts = []
-    for at, unit, with_pounds in table.header.weights:
+    for at, unit, with_pounds in columns:
         if is_blank(cells[at]):
             continue
         if word and not (stated or unit):
@@ -167,9 +201,15 @@ def weight_in(table: Table, cells: list[str]) -> tuple[float, Unit] | None:
     return amounts[0] if amounts and amounts[0][0] != table.header.layout.missing else None
 
 
-def minutes_in(table: Table, cells: list[str]) -> float | None:
-    minutes = read_minutes(cell) if (cell := table.cell(cells, "activity_minutes")) else None
-    return None if minutes == table.header.layout.missing else minutes
+def minutes_in(table: Table, cells: list[str]) -> tuple[float | None, str | None]:
+    """The minutes, or what is wrong with them. That does not cost the row its visit."""
+    try:
+        minutes = read_minutes(cell) if (cell := table.cell(cells, "activity_minutes")) else None
+    except BadEvent as error:
+        return None, str(error)
+    if minutes is not None and not 0 <= minutes <= _MOST_MINUTES:
+        return None, f"activity minutes {minutes:g} are outside 0-{_MOST_MINUTES:,}"
+    return (None if minutes == table.header.layout.missing else minutes), None
 
 
 def _common(table: Table, cells: list[str]) -> dict[str, Any]:
@@ -195,18 +235,20 @@ def _entries(
     except BadEvent as error:
         faults.append(str(error))
     try:
-        if status := _status(table, cells):
+        if status := _status(table, cells, time):
             if table.header.weights and "event_id" in fields:
                 fields = fields | {"event_id": f"{fields['event_id']}/visit"}
-            fields = fields | {"status": status, "activity_minutes": minutes_in(table, cells)}
+            minutes, fault = minutes_in(table, cells)
+            fields = fields | {"status": status, "activity_minutes": minutes}
             if table.header.weights and not (events or faults) and status != "attended":
                 fields["sheet"] = (NOT_WEIGHED,)
             events.append(table.event("appointment", who, time, **fields))
+            faults += filter(None, [fault])
     except BadEvent as error:
         faults.append(str(error))
     if not events and not faults:
         # Scales write body fat or blood pressure on rows of their own.
-        is_export = table.header.layout is not PLAIN
+        is_export = table.header.layout is not PLAIN or table.header.metric is not None
         if is_export or (
             table.header.weights and any(cells[at][:1].isdigit() for at in table.header.others)
         ):
@@ -214,18 +256,20 @@ def _entries(
         else:
             faults.append("the row has no weight or status")
     if faults:
-        return [*events, table.rejection(number, BadEvent("; ".join(dict.fromkeys(faults))))]
+        return [*events, table.rejection(number, cells, "; ".join(dict.fromkeys(faults)))]
     return [*events]
 
 
-def _status(table: Table, cells: list[str]) -> str | None:
+def _status(table: Table, cells: list[str], time: str) -> str | None:
     header = table.header
     for role in ATTENDANCE_ROLES:
         if role not in header.at or not (cell := table.cell(cells, role)):
             continue
         answer = ANSWERS.get(cell.lower())
         if role == "cancelled":
-            if (answer or ATTENDANCE.get(squeeze(cell)) == role) and header.has_attendance:
+            if header.has_attendance and (
+                ATTENDANCE.get(squeeze(cell)) == role or table.is_marked(cells, role)
+            ):
                 return role
             continue
         if status := ATTENDANCE.get(cell) or ATTENDANCE.get(squeeze(cell)):
@@ -235,6 +279,8 @@ def _status(table: Table, cells: list[str]) -> str | None:
             return said.pop()
         # Yes or 1 answers "Attended" and "No show", but says nothing under "Status".
         asks = role != "status" or squeeze(header.cells[header.at[role]]) == "attendance"
+        if asks and answer is False and time[:10] > to_date(table.parser.today).isoformat():
+            return "scheduled"  # nobody has come or stayed away yet
         if asks and answer is not None:
             return "attended" if answer == (role != "missed") else "missed"
         raise BadEvent(f"status {cell[:40]!r} is not scheduled, attended, missed or cancelled")

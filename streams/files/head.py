@@ -20,7 +20,11 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> Header | None:
     headers = [read_header(number, cells, options) for number, cells in _short(head)]
     usable = [header for header in headers if header.kind]
     # A title such as "Member, 5 Jan 2026" looks like a register of one meeting.
-    header = min(usable, key=lambda h: h.kind == "register" and len(h.meetings) < 2, default=None)
+    header = min(
+        usable,
+        key=lambda h: (h.is_list, h.kind == "register" and len(h.meetings) < 2),
+        default=None,
+    )
     if header is None:
         first = head[0][1] if head else []
         if len(first) == 2 and date_within(first[0]) and _BARE_WEIGHT.fullmatch(first[1]):
@@ -51,11 +55,13 @@ def not_a_table(head: Sequence[Row]) -> Unreadable:
             "dates head its columns, but none is headed Member or Name. Say which is the "
             "participant_id under [columns] in weighpoint.toml.",
             "columns",
+            head[0][1],
         )
     return Unclear(
         f"its columns are {', '.join(widest)[:200]}. A table needs date with weight or status, or "
         "enrolled_on, or a column for each date. Name others under [columns] in weighpoint.toml.",
         "columns",
+        widest,
     )
 
 
@@ -111,5 +117,5 @@ def _take_names(header: Header, neighbours: list[list[str]], options: ReadOption
     for cells in neighbours:
         other = read_header(0, cells[: min(header.meetings)], options)
         if "participant_id" in other.at:
-            header.at, header.surname = other.at, other.surname
+            header.at, header.surname, header.contacts = other.at, other.surname, other.contacts
             header.cells = other.cells + header.cells[len(other.cells) :]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import digits
 from typing import Literal, NamedTuple
 
 from streams.errors import Unreadable
@@ -12,12 +13,15 @@ from streams.events.schema import KG_PER, Unit
 from streams.events.words import UNITS, squeeze
 from streams.files.dates import date_within
 from streams.files.layouts import (
+    CONTACTS,
     GIVEN_NAMES,
     LAYOUTS,
+    METRICS,
     PLAIN,
     ROLES,
     SURNAMES,
     VAGUE_IDS,
+    VALUES,
     WEIGHTS,
     Layout,
 )
@@ -26,7 +30,8 @@ from streams.files.titles import is_other_measure, names_other_measure, stated_u
 
 Kind = Literal["entries", "participants", "register"]
 ATTENDANCE_ROLES = ("cancelled", "status", "attended", "missed")  # the first to tell decides
-MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), "ignore")
+_CONTACTS = ("name", "phone", "email")
+MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), *_CONTACTS, "ignore")
 
 _TIERS = {
     role: {name: tier for tier, names in enumerate(tiers) for name in names.split()}
@@ -37,6 +42,12 @@ _WEIGHT = re.compile(
     rf"(?:{WEIGHTS.replace(' ', '|')})?(?:in)?"
     rf"(?:(?P<both>st(?:ones?)?(?:and|plus)?(?:lbs?|pounds))|(?P<unit>{_UNIT}))?"
 )
+# "Week 4", "weight_6_months" and "Baseline (kg)" head weights that are dated from the start.
+_PERIOD = r"(?:weeks?|wk|w|months?|mo|m|days?|d)"
+_SINCE_START = re.compile(
+    rf"(?:weight|wt)?(?:at)?(?P<when>baseline|{_PERIOD}\d{{1,3}}|\d{{1,3}}{_PERIOD})"
+    rf"(?:weight|wt)?(?P<unit>{_UNIT})?"
+)
 _BRACKETS = re.compile(r"[(\[][^(\[]*[)\]]")
 _SIGNS = str.maketrans({"#": "no", "%": "percent", "+": "plus"})  # "Weight %" is not "Weight"
 
@@ -45,6 +56,13 @@ class WeightColumn(NamedTuple):
     at: int
     unit: Unit | None
     with_pounds: bool = False
+
+
+class Since(NamedTuple):
+    """How long after a participant's start."""
+
+    days: int
+    months: int
 
 
 @dataclass
@@ -58,6 +76,9 @@ class Header:
     units: dict[int, Unit] = field(default_factory=dict)  # of meetings that state their own
     pounds: set[int] = field(default_factory=set)  # meetings in stones, with a column beside them
     labelled: bool = False  # the next row says which column under each date is the weight
+    since: dict[int, Since] = field(default_factory=dict)  # weights headed by a week or a month
+    contacts: dict[int, str] = field(default_factory=dict)  # names, phones and email addresses
+    metric: int | None = None  # says what each row measures
     others: dict[int, str] = field(default_factory=dict)
     rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
     surname: int | None = None  # completes a first name that stands for an id
@@ -70,7 +91,19 @@ class Header:
             return "entries"
         if self.meetings and "participant_id" in has:
             return "register"
-        return "participants" if has & {"enrolled_on", "starts_on"} else None
+        return "participants" if has & {"enrolled_on", "starts_on"} or self.is_list else None
+
+    @property
+    def is_list(self) -> bool:
+        """Of people, with no date. Any unknown column could be the date, so there may be none."""
+        has = self.at.keys()
+        return (
+            "participant_id" in has
+            and has <= {"participant_id", "coach", "group", "timezone"}
+            and bool(self.contacts or has & {"coach", "group"})
+            and not (self.weights or self.meetings)
+            and self.others.keys() <= {*self.contacts, self.surname}
+        )
 
     @property
     def has_attendance(self) -> bool:
@@ -79,8 +112,10 @@ class Header:
     @property
     def name_column(self) -> int | None:
         """The participant's name, where another column is taken as their id."""
-        ids = _TIERS["participant_id"]
-        return next((at for at, heading in self.others.items() if _key(heading) in ids), None)
+        ids = _TIERS["participant_id"].keys() - {"email", "emailaddress"}
+        return next(
+            (at for at, heading in self.others.items() if heading_key(heading) in ids), None
+        )
 
     @property
     def date_order(self) -> DateOrder | None:
@@ -93,12 +128,13 @@ class Header:
     @property
     def vague_ids(self) -> bool:
         at = self.at.get("participant_id")
-        return at is not None and _key(self.cells[at]) in VAGUE_IDS
+        return at is not None and heading_key(self.cells[at]) in VAGUE_IDS
 
     @cached_property
     def in_utc(self) -> bool:
         headings = (self.cells[self.at[role]] for role in ("date", "time") if role in self.at)
-        return any(re.search(r"\b(utc|gmt)\b(?![+-])", each.lower()) for each in headings)
+        stated = any(re.search(r"\b(utc|gmt)\b(?![+-])", each.lower()) for each in headings)
+        return stated or self.layout.in_utc
 
     def check(self, options: ReadOptions) -> None:
         if any("\0" in cell for cell in self.cells):
@@ -127,14 +163,14 @@ class Header:
 
 
 def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
-    keys = [_key(cell) for cell in cells]
+    keys = [heading_key(cell) for cell in cells]
     layout = next((each for each in LAYOUTS if _fits(each, cells, keys)), PLAIN)
     mapping = {**layout.columns, **_mapping(options.columns)}
     header = Header(number, cells, layout)
     mapped = {index: mapping[key] for index, key in enumerate(keys) if key in mapping}
     free = {index: key for index, key in enumerate(keys) if key and index not in mapped}
 
-    bare = {index: _key(_BRACKETS.sub("", cells[index])) for index in free}
+    bare = {index: heading_key(_BRACKETS.sub("", cells[index])) for index in free}
     for role, tiers in _TIERS.items():
         claims = [(-1, index) for index, given in mapped.items() if given == role]
         claims += [(tiers[bare[index]], index) for index in free if bare[index] in tiers]
@@ -144,6 +180,7 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
             if len(claims) > 1 and claims[0][0] == claims[1][0]:
                 header.rivals.append((role, claims[0][1], claims[1][1]))
     _find_weights(header, mapped, free)
+    _find_metric(header, free)
     if bare.get(header.at.get("participant_id", -1)) in GIVEN_NAMES:
         header.surname = next((index for index, key in free.items() if key in SURNAMES), None)
 
@@ -160,15 +197,43 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     if len(header.meetings) > 1 and (not cells[0] or keys[0] in ("date", "dates")):
         header.at.setdefault("participant_id", 0)
     header.others = {i: cells[i] for i in free if i not in header.meetings}
+    names = {at: CONTACTS.get(keys[at], "") for at in header.others if at != header.surname}
+    names = {at: role for at, role in mapped.items() if role in _CONTACTS} | names
+    first = {name: at for at, name in reversed(names.items()) if name}
+    header.contacts = {at: name for name, at in first.items()}
     if header.kind == "entries":
         for column in header.weights:
             header.others.pop(column.at, None)
+    elif header.kind == "participants":
+        _find_weeks(header, free)
     return header
+
+
+def _find_metric(header: Header, free: dict[int, str]) -> None:
+    metric, value = (
+        next((at for at, key in free.items() if key in names), None) for names in (METRICS, VALUES)
+    )
+    if "date" in header.at and not header.weights and metric is not None and value is not None:
+        header.metric, header.weights = metric, [WeightColumn(value, None)]
+        del free[metric]
+
+
+def _find_weeks(header: Header, free: Mapping[int, str]) -> None:
+    matches = {at: match for at, key in free.items() if (match := _SINCE_START.fullmatch(key))}
+    if len(matches) < 2:  # a lone baseline describes the person
+        return
+    for at, match in matches.items():
+        count, period = int(re.sub(r"\D", "", match["when"]) or 0), match["when"].strip(digits)[0]
+        days = count * {"w": 7, "d": 1}.get(period, 0)
+        header.since[at] = Since(days, count * (period == "m"))
+        if match["unit"]:
+            header.units[at] = UNITS[match["unit"]]
+        del header.others[at]
 
 
 def weight_column(at: int, heading: str) -> WeightColumn | None:
     """Of a heading such as `Weight`, `Weight (kg)` or `lb`."""
-    match = _WEIGHT.fullmatch(_key(heading))
+    match = _WEIGHT.fullmatch(heading_key(heading))
     if not (match and match[0]):
         return None
     return WeightColumn(
@@ -195,8 +260,8 @@ def _find_weights(header: Header, mapped: Mapping[int, str], free: Mapping[int, 
             header.rivals.append(("weight", first, column.at))
 
 
-def _key(heading: str) -> str:
-    return squeeze(heading[:200].translate(_SIGNS))
+def heading_key(heading: str) -> str:
+    return squeeze(re.sub("^#(?=date)", "", heading[:200]).translate(_SIGNS))
 
 
 def _fits(layout: Layout, cells: list[str], keys: list[str]) -> bool:
@@ -213,5 +278,5 @@ def _mapping(columns: Mapping[str, str]) -> dict[str, str]:
         heading, role = (left, right) if right in MAPPABLE else (right, left)
         if role not in MAPPABLE:
             raise Unreadable(f"[columns] has {left} = {right}. Use one of {', '.join(MAPPABLE)}.")
-        mapping[_key(heading)] = role
+        mapping[heading_key(heading)] = role
     return mapping

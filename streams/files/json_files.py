@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from streams.errors import Unreadable
 from streams.events import messages
-from streams.events.fhir import Patient
-from streams.events.messages import MAX_MESSAGE_BYTES
+from streams.events.messages import MAX_MESSAGE_BYTES, named_in
 from streams.events.parse import BadEvent, Parser
-from streams.events.schema import Event, Rejection
+from streams.events.pending import Deletion, Undated
+from streams.events.schema import BaseEvent, Event, Rejection
 from streams.files.dates import read_time
 from streams.files.grids import Opener, lines_of, text_of
 from streams.files.options import Found, ReadOptions, Unclear
@@ -26,9 +26,17 @@ class _FitbitLog(Struct):
     time: str = ""
 
 
+class _Link(Struct):
+    relation: str = ""
+
+
+class _Bundle(Struct):
+    link: list[_Link] = []
+
+
 def read(
     opener: Opener, name: str, encoding: str, options: ReadOptions, parser: Parser
-) -> Iterator[Found | Event | Patient | Rejection]:
+) -> Iterator[Found | Event | Undated | Deletion | Rejection]:
     # Bytes that are not text pass through, so that they cost only their own line.
     with text_of(opener, encoding, "surrogateescape") as text:
         lines = (
@@ -58,6 +66,10 @@ def read(
             else messages.lines(chain(first, lines), parser)
         )
         found = Found(name, "FHIR R4" if b'"resourceType"' in start else "JSON events")
+        if whole and _has_next_page(whole):
+            found.notes.append(
+                "it links to a next page. Pages are missing unless you load them all."
+            )
         yield found
         last = 0
         for row, item in items:
@@ -66,11 +78,19 @@ def read(
             if item is None:
                 found.skipped += 1
             elif isinstance(item, messages.Bad):
-                yield Rejection(name, row, item.reason)
-            elif options.timezone and not isinstance(item, Patient) and not item.timezone:
+                yield Rejection(name, row, item.reason, next(iter(named_in(item.text)), None))
+            elif options.timezone and isinstance(item, BaseEvent) and not item.timezone:
                 yield msgspec.structs.replace(item, timezone=options.timezone)
             else:
                 yield item
+
+
+def _has_next_page(document: bytes) -> bool:
+    try:
+        links = msgspec.json.decode(document, type=_Bundle).link
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        return False
+    return any(link.relation == "next" for link in links)
 
 
 def _cut_lines(name: str, first_lines: list[bytes]) -> bool:
@@ -111,4 +131,4 @@ def _fitbit(
             time = read_time(log.date, "mdy", log.time)
             yield parser.weigh_in(who, time, log.weight, options.unit, options.timezone)
         except (BadEvent, msgspec.MsgspecError, UnicodeError) as error:
-            yield Rejection(name, row, str(error).replace("$.", ""))
+            yield Rejection(name, row, str(error).replace("$.", ""), who)

@@ -17,6 +17,8 @@ _OCCASION = (
     "weighin weigh weight measurement reading visit appointment appt session meeting class "
     "encounter service observation"
 )
+_LEAVING = "left leaving exit exited withdrawal withdrawn discharge discharged dropout death"
+_PHONES = "phone telephone tel mobile cell cellphone mobilephone"
 _NAMES = "name fullname"
 _GIVEN_NAMES = "firstname forename givenname"
 _SURNAMES = "surname lastname familyname"
@@ -31,10 +33,11 @@ ROLES: dict[str, tuple[str, ...]] = {
         + " membershipno membershipnumber studyid pid patid",
         "mrn nhsnumber nhsno",
         _PERSON,
-        "id",
+        "id recordid " + _joined("employee", "id no number"),
         _joined(_PERSON, _NAMES) + " " + _NAMES,
         _GIVEN_NAMES,
         _SURNAMES,
+        "email emailaddress",
     ),
     "date": (
         _joined(_OCCASION, "date datetime") + " " + _joined("dateof timeof", _OCCASION),
@@ -42,6 +45,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "date datum fecha",
         "recordedat recordedon daterecorded recorddate entrydate logdate dateweighed",
         "time " + _joined(_OCCASION, "time"),
+        _joined(_OCCASION, "day"),
         "day when",
     ),
     "time": ("time timeofday uhrzeit zeit hora heure " + _joined(_OCCASION, "time"),),
@@ -49,7 +53,13 @@ ROLES: dict[str, tuple[str, ...]] = {
     "status": (_joined(_OCCASION + " attendance", "status"), "attendance", "status", "outcome"),
     "attended": ("attended present showed",),
     "missed": ("missed noshow absent dna",),
-    "cancelled": ("cancelled canceled",),
+    "cancelled": (
+        "cancelled canceled",
+        _joined("cancelled canceled cancellation", "on at date") + " datecancelled datecanceled",
+    ),
+    "deleted": (
+        "deleted isdeleted void voided isvoid enteredinerror deletedat deletedon datedeleted",
+    ),
     "activity_minutes": (
         "activityminutes activitymins activitymin activeminutes physicalactivityminutes "
         "paminutes exerciseminutes minutesofactivity",
@@ -62,6 +72,11 @@ ROLES: dict[str, tuple[str, ...]] = {
     ),
     "starts_on": ("startson", "startdate programstart programmestart programstartdate"),
     "ends_on": ("endson", "enddate programend programmeend programenddate"),
+    "left_on": (
+        "lefton",
+        _joined(_LEAVING, "date on") + " " + _joined("date dateof", _LEAVING),
+        "left exited withdrawn discharged",
+    ),
     "coach": ("coach coachid", "coachname lifestylecoach healthcoach leader groupleader"),
     "group": ("group groupid", "groupname cohort cohortid"),
     "timezone": ("timezone tz",),
@@ -73,12 +88,42 @@ GIVEN_NAMES = {"name", *_GIVEN_NAMES.split()}
 SURNAMES = {*_SURNAMES.split()}
 PART_NAMES = GIVEN_NAMES - {"name"} | SURNAMES
 # These may as well number the rows or name the scale's owner, which --participant settles.
-VAGUE_IDS = {"id", "fullname", *GIVEN_NAMES, *SURNAMES}
+VAGUE_IDS = {"id", "recordid", "fullname", "email", "emailaddress", *GIVEN_NAMES, *SURNAMES}
 # Each may be followed by a unit.
 WEIGHTS = (
     "weight bodyweight wt bodymass measuredweight currentweight weighttoday todaysweight weighin "
     "gewicht peso poids"
 )
+# How to reach someone, as the page names it. Any table may have these beside its entries.
+CONTACTS = {
+    heading: name
+    for name, headings in {
+        "name": _joined(_PERSON, _NAMES) + " " + _NAMES,
+        "first_name": _GIVEN_NAMES,
+        "last_name": _SURNAMES,
+        "phone": f"{_PHONES} {_joined(_PHONES + ' contact', 'no number')}",
+        "email": "email emailaddress",
+    }.items()
+    for heading in headings.split()
+}
+# Under Status, in a table of participants.
+LEFT = {
+    *[
+        "left",
+        "exited",
+        "withdrawn",
+        "withdrew",
+        "discharged",
+        "dropped",
+        "droppedout",
+        "dropout",
+        "quit",
+    ],
+    *["deceased", "died", "dead", "disenrolled", "unenrolled", "terminated"],
+}
+# A table with a row for each metric names it in one of these columns, and has its value in another.
+METRICS = {"metric", "measurement", "measure", "vital", "vitalsign", "parameter", "type"}
+VALUES = {"value", "amount", "result"}
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}
 
 
@@ -93,6 +138,8 @@ class Layout:
     missing: float | None = None  # stands for "not measured"
     personal: bool = False  # it never has a participant column, so a table with one is no such
     household: bool = False  # its participant column holds the names of a scale's users
+    in_utc: bool = False
+    dated_above: bool = False  # a date has a row to itself, and the rows under it only a time
 
 
 PLAIN = Layout("table")
@@ -125,6 +172,21 @@ LAYOUTS = (
     Layout("openScale export", "datetime weight caliper visceralfat", unit="kg", missing=0),
     Layout("openScale 3 export", spelled="DATE TIME WEIGHT BODY_FAT", missing=0),
     Layout("Fitbit export", spelled="Date Weight BMI Fat", missing=0, personal=True),
+    Layout("Garmin export", "time weight change bmi bodyfat", personal=True, dated_above=True),
+    Layout("Libra export", "date weight weighttrend", personal=True),
+    Layout(
+        "Google Fit export",
+        "date averageweight maxweight",
+        {"averageweightkg": "weight_kg", "averageweightlb": "weight_lb"},
+    ),
+    Layout(
+        "Samsung Health export",
+        "starttime updatetime weight datauuid",
+        {"starttime": "date"},
+        unit="kg",
+        in_utc=True,
+    ),
+    Layout("Cronometer export", "day group metric unit amount", {"group": "ignore"}, personal=True),
     Layout(
         "appointment book",
         "startdate starttime status",

@@ -1,13 +1,14 @@
 """What a file may not say about itself, and what it turned out to be."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from streams.errors import Unreadable
-from streams.events.schema import Unit
+from streams.events.schema import Event, Unit
 
 DateOrder = Literal["dmy", "mdy"]
+NOT_USED = "not used"
 Option = Literal["unit", "date_order", "encoding", "participant", "columns"]
 
 
@@ -19,6 +20,7 @@ class ReadOptions:
     encoding: str | None = None
     participant: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # a header, and what it holds
+    source: str | None = None  # of its weights and visits, which then correct no other source's
 
     def owner(self) -> str:
         """For an export, which never names its person."""
@@ -27,12 +29,29 @@ class ReadOptions:
         return self.participant
 
 
+class Earlier:
+    """What is stored already, for files that mean little alone. This one is an empty store."""
+
+    def events_of(self, participant_id: str) -> Sequence[Event]:
+        return ()
+
+    def members_of(self, group: str) -> Sequence[str]:
+        return ()
+
+    def named(self, event_ids: Collection[str]) -> Iterator[Event]:
+        """The events with these ids, whosever they are."""
+        return iter(())
+
+
 class Unclear(Unreadable):
     """The file can be read once this option is given."""
 
-    def __init__(self, message: str, option: Option) -> None:
+    def __init__(self, message: str, option: Option, headings: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.option = option
+        self.option, self.headings = option, headings  # of its table, for choosing their uses
+
+    def within(self, place: str, headings: Sequence[str] = ()) -> "Unclear":
+        return Unclear(f"{place}{self}", self.option, self.headings or headings)
 
 
 @dataclass
@@ -46,4 +65,5 @@ class Found:
     rows: int = 0
     skipped: int = 0  # rows about something else
     notes: list[str] = field(default_factory=list)
+    columns: list[tuple[str, str]] = field(default_factory=list)  # each heading, and its use
     is_table: bool = False  # a later version of it corrects this one

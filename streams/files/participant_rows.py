@@ -1,15 +1,27 @@
 """Tables with a row for each participant."""
 
+from calendar import monthrange
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date, timedelta
 
 from streams.events.parse import BadEvent
-from streams.events.words import ATTENDANCE, squeeze
+from streams.events.schema import Enrolled
+from streams.events.times import to_date
+from streams.events.words import ATTENDANCE, UNITS, squeeze
+from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey
+from streams.files.header import Since
+from streams.files.layouts import LEFT
 from streams.files.options import Unclear
 from streams.files.rows import TERM, Item, Table
+from streams.files.units import UnitSurvey
 
-_OWN = ("participant_id", *TERM, "coach", "group", "timezone", "source", "event_id")
+_LIST = "list"  # as a source
+_OWN = (
+    *("participant_id", *TERM, "left_on", "deleted"),
+    *("coach", "group", "timezone", "source", "event_id"),
+)
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
@@ -19,12 +31,18 @@ def survey(table: Table, dates: OrderSurvey) -> None:
     in_doubt = "enrolled_on" not in header.at and (header.weights or header.has_attendance)
     rows_of: Counter[str] = Counter()
     # Here a column such as Status describes the person, like any other.
-    for role in [role for role in header.at if role not in _OWN]:
+    for role in [role for role in header.at if role not in (*_OWN, "unit" * bool(header.since))]:
         at = header.at.pop(role)
         header.others[at] = header.cells[at]
-    dated = [*(header.at[role] for role in TERM if role in header.at), *table.birth_columns]
+    table.uses |= dict.fromkeys(header.others, "profile")
+    units, births = UnitSurvey(), table.birth_columns
     for _, cells in table.rows():
-        dates.add([cells[at] for at in dated])
+        table.survey_dates(cells, dates)
+        dates.add([cells[at] for at in births])
+        for at in header.since:
+            if cells[at][:1].isdigit():
+                unit = header.units.get(at, table.unit)
+                units.add(cells[at], unit, bool(table.cell(cells, "unit")))
         if in_doubt and (who := table.cell(cells, "participant_id")):
             rows_of[who] += 1
             missed = status is not None and ATTENDANCE.get(squeeze(cells[status])) == "missed"
@@ -34,17 +52,55 @@ def survey(table: Table, dates: OrderSurvey) -> None:
                     "date under [columns] in weighpoint.toml.",
                     "columns",
                 )
+    units.check()
 
 
 def read(table: Table) -> Iterator[Item]:
+    statuses = [at for at, name in table.header.others.items() if "status" in name.lower()]
     for number, cells in table.rows():
         table.found.rows += 1
         try:
             table.check(cells)
+            if table.is_marked(cells, "deleted"):
+                table.found.skipped += 1
+                continue
             given = {role: table.cell(cells, role) or None for role in ("source", "event_id")}
-            yield table.enrolment(cells, None, profile=table.profile(cells), **given)
+            seen = _first_listed(table, cells) if table.header.is_list else None
+            given |= {"source": _LIST} if seen else {}
+            yield (enrolment := table.enrolment(cells, seen, profile=table.profile(cells), **given))
+            assert isinstance(enrolment, Enrolled)
+            yield from _weights(table, number, cells, enrolment)
+            said = (cells[at] for at in statuses if squeeze(cells[at]) in LEFT)
+            yield from table.departure(cells, next(said, ""))
         except BadEvent as error:
             if table.is_summary(cells):
                 table.found.skipped += 1
             else:
-                yield table.rejection(number, error)
+                yield table.rejection(number, cells, error)
+
+
+def _first_listed(table: Table, cells: list[str]) -> str:
+    """A list has no dates. Each copy gets the day of the first, and so corrects it."""
+    earlier = table.cohorts.earlier.events_of(table.who(cells))
+    today = to_date(table.parser.today).isoformat()
+    return next((each.time for each in earlier if each.source == _LIST), today)
+
+
+def _weights(table: Table, number: int, cells: list[str], person: Enrolled) -> Iterator[Item]:
+    """Of a wide table, whose columns are so many weeks after each person's start."""
+    header, start = table.header, person.starts_on or date.fromisoformat(person.time[:10])
+    stated = UNITS.get(squeeze(table.cell(cells, "unit")))
+    for at, since in header.since.items():
+        try:
+            if not is_blank(cells[at]):
+                weight, unit = read_weight(cells[at], header.units.get(at, stated or table.unit))
+                who, day = person.participant_id, _after(start, since).isoformat()
+                yield table.event("weigh_in", who, day, weight=weight, unit=unit)
+        except BadEvent as error:
+            yield table.rejection(number, cells, f"{header.cells[at]}: {error}")
+
+
+def _after(start: date, since: Since) -> date:
+    year, month = divmod(start.year * 12 + start.month - 1 + since.months, 12)
+    day = min(start.day, monthrange(year, month + 1)[1])
+    return date(year, month + 1, day) + timedelta(since.days)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, Attendance, Enrolled, Unit
+from streams.events.schema import CLINIC, Attendance, Enrolled, Exited, Unit
 from streams.events.sheets import NOT_WEIGHED
 from streams.events.times import to_date
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey, date_within, read_time
 from streams.files.header import Header, read_header
-from streams.files.rows import TERM, Item, Table, second_table
+from streams.files.rows import Item, Table, second_table
 from streams.files.titles import is_section
 from streams.files.units import UnitSurvey
 
@@ -36,10 +36,10 @@ class Member(NamedTuple):
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
-    dated = [table.header.at[role] for role in TERM if role in table.header.at]
     units = UnitSurvey()
     for member in _members(table):
-        dates.add([*member.meetings.values(), *(member.cells[at] for at in dated)])
+        dates.add(member.meetings.values())
+        table.survey_dates(member.cells, dates)
         has_unit = bool(table.cell(member.cells, "unit"))
         for at in member.meetings:
             if _is_weight(cell := member.cells[at]):
@@ -64,16 +64,22 @@ def read(table: Table) -> Iterator[Item]:
             _check_namesake(member, first_rows.setdefault((who, member.group), member))
             days = {at: read_time(day, table.order) for at, day in member.meetings.items()}
             details = table.enrolment(member.cells, min(days.values()))
+            left = table.departure(member.cells, table.cell(member.cells, "status"))
         except BadEvent as error:
-            yield table.rejection(member.number, error)
+            yield table.rejection(member.number, member.cells, error)
             continue
         assert isinstance(details, Enrolled)
-        if details.coach or details.group or details.ends_on or not details.details_only:
+        if any((details.coach, details.group, details.ends_on, details.profile)) or (
+            not details.details_only
+        ):
             yield details
+        yield from left
         today = to_date(table.parser.today)
         first = str(details.starts_on or details.time)[:10]
         last = str(min(details.ends_on or today, today))
         filled = {day for at, day in days.items() if not is_blank(member.cells[at])}
+        for each in left:
+            last = min(last, each.time if isinstance(each, Exited) else max(filled, default=""))
         for at, day in days.items():
             try:
                 if not is_blank(member.cells[at]):
@@ -81,7 +87,7 @@ def read(table: Table) -> Iterator[Item]:
                 elif (member.group, at) in met and first <= day[:10] <= last and day not in filled:
                     yield table.event("appointment", who, day, status="missed", source=CLINIC)
             except BadEvent as error:
-                yield table.rejection(member.number, error, day)
+                yield table.rejection(member.number, member.cells, f"{day}: {error}")
 
 
 def _members(table: Table) -> Iterator[Member]:

@@ -2,25 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from streams.errors import Unreadable
 from streams.events.parse import BadEvent, Parser
-from streams.events.schema import Event, Profile, Rejection, Unit
+from streams.events.pending import Departure
+from streams.events.schema import Event, Exited, Profile, Rejection, Unit
 from streams.events.times import to_date
-from streams.events.words import squeeze
+from streams.events.words import ANSWERS, squeeze
 from streams.files.cells import is_blank, profile_value, read_id
-from streams.files.dates import read_birth_date, read_time
+from streams.files.cohorts import Cohorts
+from streams.files.dates import OrderSurvey, date_within, read_birth_date, read_time
 from streams.files.grids import Grid, Misquoted, Row
 from streams.files.header import Header, read_header
-from streams.files.layouts import BIRTH_DATES
-from streams.files.options import DateOrder, Found, ReadOptions
+from streams.files.layouts import BIRTH_DATES, LEFT
+from streams.files.options import NOT_USED, DateOrder, Found, ReadOptions
 from streams.files.titles import is_summary, stated_unit
 
 TERM = ("enrolled_on", "starts_on", "ends_on")
 _SPLIT = re.compile(r"\d{2,3},\d")
-Item = Event | Rejection
+_DATED = ("date", *TERM, "left_on")
+_UTC_MIDNIGHT = re.compile(r".*[T ]00:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)")
+Item = Event | Departure | Rejection
 
 
 @dataclass
@@ -30,9 +36,12 @@ class Table:
     options: ReadOptions
     parser: Parser
     found: Found
+    cohorts: Cohorts
     order: DateOrder | None = None
     only: str | None = None  # the rest of a household's rows are skipped
-    unowned_dates: set[str] = field(default_factory=set)  # of a sheet without a participant column
+    unowned: dict[str, str] = field(default_factory=dict)  # weights by date, where nobody is named
+    uses: dict[int, str] = field(default_factory=dict)  # of columns that have no role
+    timed: set[int] = field(default_factory=set)  # columns with more than midnights in UTC
 
     @property
     def unit(self) -> Unit | None:
@@ -43,11 +52,43 @@ class Table:
     def birth_columns(self) -> list[int]:
         return [at for at, name in self.header.others.items() if squeeze(name) in BIRTH_DATES]
 
+    @cached_property
+    def dated(self) -> list[int]:
+        return [self.header.at[role] for role in _DATED if role in self.header.at]
+
+    def survey_dates(self, cells: list[str], dates: OrderSurvey) -> None:
+        dates.add([cells[at] for at in self.dated])
+        for at in self.dated:
+            if at not in self.timed and date_within(cells[at]):
+                self.timed |= set() if _UTC_MIDNIGHT.fullmatch(cells[at]) else {at}
+
+    def time(self, cells: list[str], role: str, clock: str = "") -> str:
+        """A database writes plain dates as midnight in UTC, which in the west is a day early."""
+        cell = cells[at := self.header.at[role]]
+        if at not in self.timed and _UTC_MIDNIGHT.fullmatch(cell):
+            cell = read_time(cell, self.order)[:10]
+        return read_time(cell, self.order, clock)
+
+    def is_marked(self, cells: list[str], role: str) -> bool:
+        """Under a heading such as Cancelled, a yes, a tick, a date or that word."""
+        if not (cell := self.cell(cells, role)):
+            return False
+        if (answer := ANSWERS.get(cell.lower())) is not None:
+            return answer
+        heading = self.header.cells[self.header.at[role]]
+        if squeeze(cell)[:4] not in ("x", squeeze(heading)[:4], role[:4]):
+            try:
+                read_time(cell, self.order)
+            except BadEvent:
+                if not date_within(cell):
+                    raise BadEvent(f"{heading} is {cell[:40]!r}, not yes, no or a date") from None
+        return True
+
     def rows(self) -> Iterator[Row]:
         """Those under the header, each at least as wide as it."""
         header, width = self.header, len(self.header.cells)
         at = header.at.get("date")
-        ours = True
+        ours, day = True, ""
         for number, cells in self.grid.rows():
             if number <= header.number:
                 continue
@@ -58,6 +99,13 @@ class Table:
             elif at is not None and cells[at] == header.cells[at]:
                 self._pass_over(number, cells)
                 ours = False
+            elif ours and at is not None and header.layout.dated_above:
+                if date_within(cells[at]) and sum(map(bool, cells)) == 1:
+                    day = cells[at]
+                    continue
+                if not date_within(cells[at]):
+                    cells[at] = f"{day} {cells[at]}"
+                yield number, cells
             elif ours:
                 yield number, cells
 
@@ -111,11 +159,13 @@ class Table:
     def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
         fields.update(type=type, participant_id=who, time=time, sheet=fields.get("sheet", ()))
         fields["timezone"] = fields.get("timezone") or self.options.timezone
+        if self.options.source and type in ("weigh_in", "appointment"):
+            fields["source"] = self.options.source
         return self.parser.exact(fields)
 
     def enrolment(self, cells: list[str], seen: str | None = None, **fields: Any) -> Event:
         """Without a date of enrolment, it only gives their details as of the day `seen`."""
-        term = {r: read_time(c, self.order) for r in TERM if (c := self.cell(cells, r))}
+        term = {role: self.time(cells, role) for role in TERM if self.cell(cells, role)}
         time = term.get("enrolled_on") or term.get("starts_on")
         if not (time or seen):
             raise BadEvent("the date of enrolment is empty")
@@ -123,7 +173,26 @@ class Table:
             fields.setdefault(role, self.cell(cells, role) or None)
         fields |= {role: term[role][:10] for role in TERM[1:] if role in term}
         fields.setdefault("details_only", not time)
+        reach = {
+            name: cells[at] for at, name in self.header.contacts.items() if not is_blank(cells[at])
+        }
+        fields["profile"] = fields.get("profile", {}) | reach
         return self.event("enrolled", self.who(cells), time or (seen or "")[:10], **fields)
+
+    def departure(self, cells: list[str], status: str = "") -> list[Item]:
+        """By a date of leaving, or else by a mark or a status that gives none."""
+        reason = status if squeeze(status) in LEFT else None
+        if not (self.is_marked(cells, "left_on") or reason):
+            return []
+        who, today = self.who(cells), to_date(self.parser.today).isoformat()
+        cell = self.cell(cells, "left_on")
+        if date_within(cell) or (cell[:5].isdigit() and len(cell) > 4):
+            day = self.time(cells, "left_on")[:10]
+            # A leaving date that is still to come is only a plan.
+            return [self.event("exited", who, day, reason=reason)] if day <= today else []
+        left = self.event("exited", who, today, reason=reason)
+        assert isinstance(left, Exited)
+        return [Departure(left)]
 
     def profile(self, cells: list[str]) -> Profile:
         profile: Profile = {}
@@ -131,12 +200,26 @@ class Table:
             name = re.sub(r"\W+", "_", heading.casefold()).strip("_")
             if squeeze(name) in BIRTH_DATES and not is_blank(cells[at]):
                 profile[name] = read_birth_date(cells[at], self.order, to_date(self.parser.today))
-            elif cells[at]:
+            elif cells[at] and at not in self.header.contacts:
                 profile[name] = profile_value(cells[at])
         return profile
 
-    def rejection(self, number: int, error: BadEvent, column: str = "") -> Rejection:
-        return Rejection(self.found.file, number, f"{column}: {error}" if column else str(error))
+    def rejection(self, number: int, cells: list[str], error: BadEvent | str) -> Rejection:
+        who = None
+        with suppress(BadEvent):
+            who = self.who(cells)
+        return Rejection(self.found.file, number, str(error), who or None)
+
+    def columns(self) -> list[tuple[str, str]]:
+        """Each heading, with what its column became."""
+        header = self.header
+        uses = self.uses | header.contacts | {at: role for role, at in header.at.items()}
+        uses |= dict.fromkeys(header.meetings, "meeting") | dict.fromkeys(header.since, "weight")
+        if header.kind == "entries":
+            uses |= {c.at: f"weight_{c.unit}" if c.unit else "weight" for c in header.weights}
+        for at, use in ((header.surname, "participant_id"), (header.metric, "metric")):
+            uses |= {} if at is None else {at: use}
+        return [(each, uses.get(at, NOT_USED)) for at, each in enumerate(header.cells) if each]
 
 
 def second_table(number: int) -> Unreadable:

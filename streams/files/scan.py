@@ -11,10 +11,11 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from streams.errors import Unreadable
-from streams.events.fhir import Patient
 from streams.events.parse import Parser
+from streams.events.pending import Deletion, Undated
 from streams.events.schema import Event, Rejection
 from streams.files import apple, json_files
+from streams.files.cohorts import Cohorts
 from streams.files.grids import Opener, encoding_of, text_of, workbook
 from streams.files.layouts import ARCHIVED
 from streams.files.options import Found, ReadOptions, Unclear
@@ -24,25 +25,30 @@ MAX_WORKBOOK_BYTES = 500_000_000  # both unpacked
 MAX_ARCHIVE_BYTES = 20_000_000_000
 MAX_PACKING = 200  # times; real exports reach about 25
 _ZIP = b"PK\x03\x04"
+_PICTURE = "a picture. Export the data as CSV or .xlsx"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF. Export the data as CSV or .xlsx",
     b"\x1f\x8b": "packed with gzip. Unpack it first",
+    b"\x89PNG": _PICTURE,
+    b"\xff\xd8\xff": _PICTURE,
 }
 
-Item = Found | Event | Patient | Rejection
+Item = Found | Event | Undated | Deletion | Rejection
 
 
-def scan(path: Path, name: str, options: ReadOptions, parser: Parser) -> Iterator[Item]:
+def scan(
+    path: Path, name: str, options: ReadOptions, parser: Parser, cohorts: Cohorts
+) -> Iterator[Item]:
     """Each part's Found comes before its events. Raises Unreadable rather than guess."""
     with _opened(path, name) as opener:
         if not _start(opener).startswith(_ZIP):
-            yield from _unpacked(opener, name, options, parser)
+            yield from _unpacked(opener, name, options, parser, cohorts)
         elif _is_workbook(opener):
             with workbook(opener, name) as grids:
-                yield from read_tables(grids, options, parser)
+                yield from read_tables(grids, options, parser, cohorts)
         else:
-            yield from _archive(opener, name, options, parser)
+            yield from _archive(opener, name, options, parser, cohorts)
 
 
 def read_plain(path: Path, encoding: str | None = None) -> list[dict[str, str]]:
@@ -69,7 +75,7 @@ def _opened(path: Path, name: str) -> Iterator[Opener]:
     except OSError as error:
         raise Unreadable(f"{name}: {error.strerror or error}.") from None
     except Unclear as error:
-        raise Unclear(f"{name}: {error}", error.option) from None
+        raise error.within(f"{name}: ") from None
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
@@ -85,7 +91,9 @@ def _start(opener: Opener) -> bytes:
         return file.read(4096)
 
 
-def _unpacked(opener: Opener, name: str, options: ReadOptions, parser: Parser) -> Iterator[Item]:
+def _unpacked(
+    opener: Opener, name: str, options: ReadOptions, parser: Parser, cohorts: Cohorts
+) -> Iterator[Item]:
     start = _start(opener)
     if not start:
         return iter([Found(name, "empty file", notes=["it is empty."])])
@@ -101,18 +109,22 @@ def _unpacked(opener: Opener, name: str, options: ReadOptions, parser: Parser) -
         # JSON is never in Windows-1252 unless the user says so. One damaged byte would suggest it.
         encoding = options.encoding or encoding.replace("cp1252", "utf_8")
         return json_files.read(opener, name, encoding, options, parser)
-    return read_tables([text_grid(opener, name, encoding, options)], options, parser)
+    return read_tables([text_grid(opener, name, encoding, options)], options, parser, cohorts)
 
 
 def _is_workbook(opener: Opener) -> bool:
     with opener() as file, zipfile.ZipFile(file) as archive:
         if "[Content_Types].xml" not in archive.namelist():
             return False
+        if "word/document.xml" in archive.namelist():
+            raise Unreadable("it is a Word file. Copy its table into a spreadsheet.")
         _check_size(archive.infolist(), MAX_WORKBOOK_BYTES)
     return True
 
 
-def _archive(opener: Opener, name: str, options: ReadOptions, parser: Parser) -> Iterator[Item]:
+def _archive(
+    opener: Opener, name: str, options: ReadOptions, parser: Parser, cohorts: Cohorts
+) -> Iterator[Item]:
     with opener() as file, zipfile.ZipFile(file) as archive:
         members = [
             member
@@ -131,7 +143,7 @@ def _archive(opener: Opener, name: str, options: ReadOptions, parser: Parser) ->
             raise Unreadable("it may hold several people's exports. Unpack it, and load each.")
         for inner, member in named.items():
             yield from _unpacked(
-                partial(archive.open, member), f"{name} [{inner}]", options, parser
+                partial(archive.open, member), f"{name} [{inner}]", options, parser, cohorts
             )
 
 

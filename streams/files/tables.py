@@ -10,6 +10,7 @@ from typing import NamedTuple
 from streams.errors import Unreadable
 from streams.events.parse import Parser
 from streams.files import dprp, entry_rows, participant_rows, register
+from streams.files.cohorts import Cohorts
 from streams.files.dates import OrderSurvey
 from streams.files.grids import DELIMITERS, HEAD_ROWS, Grid, Opener, Row, delimited
 from streams.files.head import find_header, not_a_table
@@ -43,7 +44,7 @@ def text_grid(opener: Opener, name: str, encoding: str, options: ReadOptions) ->
 
 
 def read_tables(
-    grids: Sequence[Grid], options: ReadOptions, parser: Parser
+    grids: Sequence[Grid], options: ReadOptions, parser: Parser, cohorts: Cohorts
 ) -> Iterator[Found | Item]:
     """Reads twice: first for what concerns whole columns, and then row by row."""
     tables, strangers, others = [], [], []
@@ -55,24 +56,27 @@ def read_tables(
             others.append(grid)
         elif header:
             found = Found(grid.name, "table", is_table=True)
-            tables.append(table := Table(grid, header, options, parser, found))
+            tables.append(table := Table(grid, header, options, parser, found, cohorts))
             try:
                 header.check(options)
                 _reader(header).survey(table, dates)
             except Unclear as error:
                 sheet = f"in sheet {grid.sheet}, " if grid.sheet else ""
-                raise Unclear(f"{sheet}{error}", error.option) from None
+                raise error.within(sheet, header.cells) from None
         elif head:
             strangers.append((grid, head))
     if others and not tables:
         raise Unreadable(f"by its name, sheet {others[0].sheet} holds no weights. Else, rename it.")
     if strangers and not tables:
         raise not_a_table(strangers[0][1])
+    if not tables:
+        yield Found(grids[0].name if grids else "", "empty file", notes=["it has no cells."])
     _refuse_to_merge(tables)
 
     for table in tables:
         table.order = dates.decide(options.date_order, table.header.date_order)
         table.found.layout, table.found.date_order = _reader(table.header).name, table.order
+        table.found.columns = table.columns()
         yield table.found
         yield from _reader(table.header).read(table)
     for grid, head in strangers:
@@ -82,13 +86,15 @@ def read_tables(
 
 
 def _refuse_to_merge(tables: list[Table]) -> None:
-    """One person may keep a sheet a month, but sheets with the same dates are a person each."""
+    """One person may keep a sheet a month, or a copy. Other weights are another's."""
     for one, other in combinations([table for table in tables if table.header.weights], 2):
-        shared = one.unowned_dates & other.unowned_dates
-        if len(shared) * 2 > min(len(one.unowned_dates), len(other.unowned_dates)):
+        differing = [
+            day for day, cell in one.unowned.items() if other.unowned.get(day, cell) != cell
+        ]
+        if len(differing) * 2 > min(len(one.unowned), len(other.unowned)):
             raise Unreadable(
-                f"sheets {one.grid.sheet} and {other.grid.sheet} have weights on the same dates, "
-                "so they may be two people's. Give each a participant_id column."
+                f"sheets {one.grid.sheet} and {other.grid.sheet} have other weights on the same "
+                "dates, so they may be two people's. Give each a participant_id column."
             )
 
 
@@ -115,9 +121,10 @@ def _reader(header: Header) -> Reader:
     if header.kind == "register":
         return Reader("group leader's sheet", register.survey, register.read)
     if header.kind == "participants":
-        return Reader("table of participants", participant_rows.survey, participant_rows.read)
+        name = "table of participants" + " and weights" * bool(header.since)
+        return Reader(name, participant_rows.survey, participant_rows.read)
     if header.layout is DPRP:
-        return Reader(DPRP.name, entry_rows.survey, dprp.read)
+        return Reader(DPRP.name, dprp.survey, dprp.read)
     holds = " and ".join(
         ["weigh-ins"] * bool(header.weights) + ["appointments"] * header.has_attendance
     )

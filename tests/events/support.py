@@ -1,5 +1,6 @@
 import io
 import zipfile
+from pathlib import Path
 
 import openpyxl
 
@@ -43,3 +44,8 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def sample(name):
+    """A made-up file, in a layout that some program or app really writes."""
+    return (Path(__file__).parent / "files" / name).read_bytes()

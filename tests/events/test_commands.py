@@ -28,6 +28,26 @@ def test_a_dry_run_shows_the_corrections_that_an_import_then_makes(cli):
     assert "1 corrected" in cli("import", "sheet.csv").stdout
 
 
+def test_a_dry_run_says_what_each_column_became(cli):
+    name = cli.write("w.csv", ["Member,Name,Date,kg,Shoes", "7,Ann,2025-01-06,80,41"])
+    shown = cli("import", "--dry-run", name).stdout
+    for part in ("kg: weight_kg", "Shoes: not used", "7, 2025-01-06, 80 kg", "New: Ann (7)"):
+        assert part in shown
+
+
+def test_a_second_source_is_asked_about_and_can_be_undone(cli):
+    for name, kg in (("home.csv", 80), ("clinic.csv", 81)):
+        cli.write(name, ["id,date,kg", *(f"1,2025-01-0{day},{kg}" for day in "678")])
+    cli("import", "home.csv")
+    refusal = cli("import", "clinic.csv", status=2).stderr
+    assert ("--replace" in refusal, "--source" in refusal) == (True, True)
+    assert "3 corrected" in cli("import", "clinic.csv", "--replace").stdout
+    newest, oldest = cli("imports", "list").stdout.splitlines()
+    assert (newest.split()[-1], oldest.split()[-1]) == ("clinic.csv", "home.csv")
+    cli("imports", "undo", newest.split()[0])
+    assert "Imported 3 events." in cli("import", "clinic.csv", "--source", "clinic").stdout
+
+
 def test_a_folder_a_workbook_and_the_mapping_in_the_settings(cli):
     (cli.folder / "data").mkdir()
     cli.write("data/Patient.ndjson", [PATIENT])

@@ -85,7 +85,7 @@ def test_dprp_gives_enrolment_weights_and_minutes(read):
     )
     member = enrolments(reading)["a"]
     assert (member.time, member.group, member.coach) == ("2025-01-06", "C1", "K9")
-    assert member.profile == {"age": 51, "sex": "female", "height_cm": 165.1}
+    assert member.profile == {"age": 51, "sex": "female", "height_cm": 165.1, "orgcode": "4711"}
     assert (weights(reading), rejected(reading)) == ([("a", "2025-01-06", 200, "lb")], {})
     minutes = {e.time: e.activity_minutes for e in reading.events if hasattr(e, "status")}
     assert minutes == {"2025-01-06": None, "2025-02-03": 150}
@@ -117,6 +117,19 @@ def test_a_session_that_was_made_up_is_no_miss(read, number, made_up):
 def test_moving_to_another_cohort_ends_misses_in_the_first(read):
     reading = read(dprp(*REGULAR, session("a", 1, "01/06"), session("a", 3, "02/20", cohort="C2")))
     assert [day for day, status in visits(reading, "a") if status == "missed"] == ["02-03"]
+
+
+@pytest.mark.parametrize(("members", "day"), [("ab", "01/08"), ("abc", "01/20")])
+def test_one_member_alone_is_no_meeting(read, members, day):
+    rows = [session(who, n, met) for who in members for n, met in ((1, "01/06"), (2, "02/03"))]
+    reading = read(dprp(*rows, session("a", 2, day)))
+    assert {status for _, status in visits(reading, "b")} == {"attended"}
+
+
+def test_a_make_up_on_the_day_of_a_session_is_a_second_one(read):
+    reading = read(dprp(session("a", 1, "01/06", "MU-C"), session("a", 2, "01/06")))
+    standing = person(reading.events).history.in_force()
+    assert [each.status for each in standing if hasattr(each, "status")] == ["attended"] * 2
 
 
 def test_a_mistyped_dprp_weight_is_still_an_attendance(read):

@@ -59,6 +59,7 @@ EXPECTED = {
     "POST /enrol": (None, {"participant_id": "p2"}, pages(403, 403, 303)),
     "GET /upload": (None, None, pages(403, 403, 200)),
     "POST /upload": (None, {}, pages(403, 403, 400)),
+    "POST /upload/undo": (None, {}, pages(403, 403, 400)),
     "GET /team": (None, None, pages(403, 403, 200)),
     "POST /team": (None, {"action": "invite", "role": "manager"}, pages(403, 403, 200)),
     "GET /audit": (None, None, pages(403, 403, 200)),

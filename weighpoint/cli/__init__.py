@@ -12,6 +12,7 @@ from weighpoint.cli import (
     erase,
     export,
     import_,
+    imports,
     replay,
     report,
     schema,
@@ -35,6 +36,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(replay.replay)
 app.command("import")(import_.import_)
+app.add_typer(imports.app, name="imports")
 app.command()(export.export)
 app.command()(show.show)
 app.command()(simulate.simulate)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from streams.database import snapshot
+from streams.database.connection import Database
 from streams.engine import importing
 from streams.errors import Unreadable
 from streams.events.schema import Event, Rejection
@@ -66,13 +67,15 @@ class Input:
             warn(advice)
 
 
-def read_all(paths: Sequence[Path], options: ReadOptions, rules: Rules) -> Input:
+def read_all(
+    paths: Sequence[Path], options: ReadOptions, rules: Rules, db: Database | None = None
+) -> Input:
     options = replace(options, columns=options.columns or load_settings().columns)
     with progress() as bar:
         tracked = bar.track(
             [file for path in paths for file in _files_in(path)], description="Reading"
         )
-        return Input(importing.read_files(tracked, options, rules, time.time()))
+        return Input(importing.read_files(tracked, options, rules, time.time(), db=db))
 
 
 def _files_in(path: Path) -> list[Path]:

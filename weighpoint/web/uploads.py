@@ -14,6 +14,7 @@ class Upload(NamedTuple):
     name: str
     data: bytes
     at: float
+    claimed: bool = False
 
 
 class Uploads:
@@ -32,9 +33,17 @@ class Uploads:
         upload = self._waiting.get(key)
         return upload if upload and upload.owner == owner else None
 
-    def drop(self, key: str) -> None:
+    def claim(self, key: str) -> bool:
+        """True only once, so that a double click makes one import."""
         with self._lock:
-            self._waiting.pop(key, None)
+            upload = self._waiting.get(key)
+            if upload and not upload.claimed:
+                self._waiting[key] = upload._replace(data=b"", claimed=True)
+            return bool(upload and not upload.claimed)
+
+    def give_back(self, key: str, upload: Upload) -> None:
+        with self._lock:
+            self._waiting[key] = upload
 
     def forget_old(self) -> None:
         with self._lock:

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from streams.events.identity import id_key
-from streams.events.schema import CLINIC, Appointment, Enrolled, Event, Note, Retracted
-from streams.events.sheets import NOT_WEIGHED, details
+from streams.events.schema import Event, Retracted
+from streams.events.sheets import contradicts, takes_back_the_weight
 from streams.monitor.history.entries import ENTRY, NOTE, RETRACTION, SHEET, targets
 from streams.monitor.states import States
 
@@ -60,8 +60,8 @@ def _walk(
             spared = {keys[place], *map(_number, row.sheet or ())}
             stale = standing((kind // 4, *when), spared)
             if place in notes:
-                stale = [old for old in stale if _contradicts(notes[place], notes.get(old))]
-            if stale and _takes_back_the_weight(row):
+                stale = [old for old in stale if contradicts(notes[place], notes.get(old))]
+            if stale and takes_back_the_weight(row):
                 stale += standing((_WEIGHTS, *when), spared)
             if stale:
                 yield number, stale, [_retraction(row, keys[old]) for old in stale]
@@ -71,21 +71,6 @@ def _walk(
             retractions[about[place]].append(keys[place])
         elif flags & SHEET:
             slots[kind // 4, *when].append(place)
-
-
-def _takes_back_the_weight(row: Event) -> bool:
-    """A weight was typed in the wrong person's row, and that person is now marked absent."""
-    if not isinstance(row, Appointment) or row.status not in ("missed", "cancelled"):
-        return False
-    return NOT_WEIGHED in (row.sheet or ()) or (row.status == "missed" and row.source == CLINIC)
-
-
-def _contradicts(row: Note, old: Note | None) -> bool:
-    """A roster and a table of lab results both enrol a person, and neither corrects the other."""
-    if isinstance(row, Enrolled) and isinstance(old, Enrolled):
-        new = details(row)
-        return any(new.get(name, value) != value for name, value in details(old).items())
-    return type(row) is type(old)
 
 
 def _retraction(row: Event, key: int) -> Retracted:

@@ -29,7 +29,13 @@ class Listed(Struct, frozen=True, tag_field="type", tag="listed"):
     status: Status
 
 
-Item = Event | Action | Alert | Listed
+class Undone(Struct, frozen=True, tag_field="type", tag="undone"):
+    """The events of this import no longer count."""
+
+    import_id: str
+
+
+Item = Event | Action | Alert | Listed | Undone
 
 
 class Row(Struct, omit_defaults=True):
@@ -55,17 +61,30 @@ class Rebuilt(NamedTuple):
         return list(map(History, events.values(), self.states.entries, amended))
 
 
+def events_in(log: Sequence[Row]) -> list[Event]:
+    """All that was stated and not undone, in the order of the log."""
+    undone = _undone(log)
+    rows = (row for row in log if row.import_id not in undone)
+    return [item for row in rows for item in row.items if isinstance(item, BaseEvent)]
+
+
+def _undone(log: Sequence[Row]) -> set[str]:
+    firsts = (row.items[0] for row in log if row.import_id and row.items)  # it begins its row
+    return {item.import_id for item in firsts if isinstance(item, Undone)}
+
+
 def rebuild(logs: Mapping[str, Sequence[Row]], zone: str) -> Rebuilt:
     """Past alerts are read from the log, and are never decided again."""
     states, events, rows = States.blank(list(logs), zone), list[Event](), []
     for person, log in enumerate(logs.values()):
-        others: list[Alert | Action] = []
+        others, undone = list[Alert | Action](), _undone(log)
         for row in log:
             before = len(events)
             for item in row.items:
                 if isinstance(item, BaseEvent):
-                    events.append(item)
-                elif not isinstance(item, Listed):
+                    if row.import_id not in undone:
+                        events.append(item)
+                elif not isinstance(item, Listed | Undone):
                     others.append(item)
             rows.append((len(events) - before, person, row.recorded_at, bool(row.import_id)))
             if row.backdated:

@@ -1,5 +1,7 @@
 """A file is read and previewed first, and applied only on a second request."""
 
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,10 +10,14 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 
+from streams.database import imports
 from streams.engine import importing
+from streams.engine.preview import compare, preview
+from streams.engine.undo import undo
 from streams.errors import Unreadable
 from streams.events.schema import Event, Unit
-from streams.files.options import DateOrder, ReadOptions, Unclear
+from streams.files.dates import date_within
+from streams.files.options import NOT_USED, DateOrder, ReadOptions, Unclear
 from streams.files.reading import Reading
 from weighpoint.web.audit import LISTED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
@@ -20,6 +26,38 @@ from weighpoint.web.site import Site, TheSite
 from weighpoint.web.uploads import Upload
 
 router = APIRouter()
+
+_IMPORTS_SHOWN, _MOST_MENUS = 30, 80
+# What a manager may make of a column.
+_CHOICES = {
+    "participant_id": "Who it is",
+    "date": "Date",
+    "time": "Time of day",
+    "weight": "Weight",
+    "weight_kg": "Weight in kilograms",
+    "weight_lb": "Weight in pounds",
+    "weight_st": "Weight in stones",
+    "unit": "Unit of the weight",
+    "status": "Attendance, in words",
+    "attended": "Attended, yes or no",
+    "missed": "Missed, yes or no",
+    "cancelled": "Cancelled",
+    "deleted": "Deleted",
+    "activity_minutes": "Active minutes",
+    "enrolled_on": "Date of enrolment",
+    "starts_on": "Start date",
+    "ends_on": "End date",
+    "left_on": "Date of leaving",
+    "coach": "Coach",
+    "group": "Group",
+    "name": "Name",
+    "phone": "Phone",
+    "email": "Email",
+    "ignore": "Leave it out",
+}
+_USES = _CHOICES | {NOT_USED: "Not used", "meeting": "A meeting", "profile": "Kept in the profile"}
+# A reader's message ends with advice for the command line, which the form replaces.
+_FOR_THE_TERMINAL = re.compile(r"(?:(?<=[.;]) |^)(?:(?![.;] ).)*(?:--[a-z]|weighpoint\.toml).*")
 
 
 class _Answers(BaseModel):
@@ -30,6 +68,7 @@ class _Answers(BaseModel):
     timezone: str | None = None
     encoding: str | None = Field(default=None, pattern=r"^[\w -]+$")
     participant: str | None = None
+    source: str | None = Field(default=None, max_length=200)
 
 
 @router.get("/upload")
@@ -47,40 +86,96 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
         return _page(
             request, site, answers, 400, error="Choose a file. One waits for half an hour."
         )
-    shown = {"key": key, "file_name": waiting.name}
-    try:
-        reading = _read(site, waiting, answers)
-    except Unreadable as error:
-        asked = error.option if isinstance(error, Unclear) else None
-        return _page(request, site, answers, 400, error=str(error), asked=asked, **shown)
+    if waiting.claimed:
+        return done(request, f"{waiting.name} has been imported.", "/")
+    shown: dict[str, Any] = {"key": key, "file_name": waiting.name}
+    mapping = _chosen(fields) if key == fields.get("upload") else None
+    reading = _read(site, waiting, answers, mapping or {})
+    if mapping is None and (mapping := imports.mapping_for(site.engine.db, _headings(reading))):
+        reading = _read(site, waiting, answers, mapping)
+    uses = {} if isinstance(reading, Unreadable) else _uses(reading)
+    shown |= {"columns": {each: uses.get(each) for each in _headings(reading)}, "mapping": mapping}
+    if isinstance(reading, Unreadable):
+        asked = reading.option if isinstance(reading, Unclear) else None
+        error = _FOR_THE_TERMINAL.sub("", str(reading)) or str(reading)
+        return _page(request, site, answers, 400, error=error, asked=asked, **shown)
 
-    if "apply" not in fields:
-        preview = importing.preview(reading, site.people, site.config.rules)
-        site.audit.note_daily(who, LISTED, [each.participant_id for each in preview.corrections])
-        return _page(request, site, answers, reading=reading, preview=preview, **shown)
+    if "apply" not in fields or ("sure" not in fields and _needs_a_yes(site, reading)):
+        result = preview(reading, site.people, site.config.rules)
+        site.audit.note_daily(who, LISTED, [each.participant_id for each in result.corrections])
+        return _page(request, site, answers, reading=reading, preview=result, **shown)
 
     def note(batch: list[Event]) -> None:
         site.audit.note(who, "uploaded", {event.participant_id for event in batch})
 
-    outcomes = importing.apply(reading, site.engine, who.name, note)
-    site.uploads.drop(key)
+    if not site.uploads.claim(key):
+        return done(request, f"{waiting.name} has been imported.", "/")
+    try:
+        outcomes = importing.apply(reading, site.engine, who.name, note)
+    except Exception:
+        site.uploads.give_back(key, waiting)  # so that they can try again
+        raise
+    imports.remember(site.engine.db, _headings(reading), mapping)
     counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
     return done(
         request, f"Imported: {', '.join([*counts, f'{reading.rejected:,} rejected'])}.", "/"
     )
 
 
-def _read(site: Site, upload: Upload, answers: _Answers) -> Reading:
-    options = ReadOptions(**answers.model_dump(), columns=site.settings.columns)
+@router.post("/upload/undo", dependencies=[Depends(not_in_demo)])
+def undo_import(request: Request, site: TheSite, who: Manager, form: Posted) -> Response:
+    id = filled(form).get("import", "")
+    site.audit.note(who, "undid an import", imports.people_in(site.engine.db, id))
+    people, removed = undo(site.engine, id, who.name)
+    message = f"The import is undone. People changed: {len(people):,}. Removed: {removed:,}."
+    return done(request, message, "/upload")
+
+
+def _needs_a_yes(site: Site, reading: Reading) -> bool:
+    compared = compare(reading, site.engine.db)
+    return bool(compared.contradiction or compared.going_back)
+
+
+def _chosen(fields: Mapping[str, str]) -> dict[str, str]:
+    """Each menu is named after its heading."""
+    menus = {name[4:]: use for name, use in fields.items() if name.startswith("use:")}
+    return {heading: use for heading, use in menus.items() if use in _CHOICES}
+
+
+def _headings(reading: Reading | Unreadable) -> list[str]:
+    found: Sequence[str] = getattr(reading, "headings", ())
+    if isinstance(reading, Reading):
+        found = list(_uses(reading))
+    # A sheet gains a column at each meeting, and is still the same sheet.
+    return [each for each in dict.fromkeys(found) if each and not date_within(each)][:_MOST_MENUS]
+
+
+def _uses(reading: Reading) -> dict[str, str]:
+    pairs = (pair for found in reading.found for pair in found.columns)
+    return {heading: _USES.get(use, use.replace("_", " ").capitalize()) for heading, use in pairs}
+
+
+def _read(
+    site: Site, upload: Upload, answers: _Answers, mapping: Mapping[str, str]
+) -> Reading | Unreadable:
+    options = ReadOptions(**answers.model_dump(), columns={**site.settings.columns, **mapping})
     with TemporaryDirectory() as folder:
         (path := Path(folder, "upload")).write_bytes(upload.data)
         rules, now = site.config.rules, site.engine.clock()
-        return importing.read_files([path], options, rules, now, name=upload.name)
+        try:
+            return importing.read_files([path], options, rules, now, upload.name, site.engine.db)
+        except Unreadable as error:
+            return error
 
 
 def _page(
     request: Request, site: Site, answers: _Answers, status: int = 200, **values: Any
 ) -> Response:
-    blank = dict.fromkeys(("error", "asked", "key", "file_name", "reading", "preview"))
-    most_mb = site.settings.max_body_mb
-    return page(request, "upload", status, answers=answers, most_mb=most_mb, **blank | values)
+    blank = dict.fromkeys(("error", "asked", "key", "file_name", "reading", "preview", "columns"))
+    common = {
+        "answers": answers,
+        "most_mb": site.settings.max_body_mb,
+        "choices": _CHOICES,
+        "imports": imports.listed(site.engine.db)[:_IMPORTS_SHOWN],
+    }
+    return page(request, "upload", status, **blank | common | values)
