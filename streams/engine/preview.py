@@ -13,7 +13,15 @@ from streams.database import erasure, log
 from streams.database.connection import Database
 from streams.events.identity import event_key
 from streams.events.restating import Change, Restated, restate
-from streams.events.schema import Appointment, Enrolled, Event, Exited, WeighIn
+from streams.events.schema import (
+    Activity,
+    Appointment,
+    Enrolled,
+    Event,
+    Exited,
+    Measurement,
+    WeighIn,
+)
 from streams.events.sheets import details
 from streams.files.reading import MAX_LISTED, Reading
 from streams.monitor.history.add import OUTCOMES, News, Outcome, add
@@ -249,6 +257,10 @@ def _value(event: Event, other: Event | None = None) -> str:
     if isinstance(event, Appointment):
         minutes = event.activity_minutes
         return event.status + ("" if minutes is None else f" ({minutes:g} active minutes)")
+    if isinstance(event, Measurement):
+        return f"{event.kind} {event.value:g}"
+    if isinstance(event, Activity):
+        return event.kind
     if isinstance(event, Enrolled):
         theirs = details(other) if isinstance(other, Enrolled) else {}
         changed = (f"{k} {v}" for k, v in details(event).items() if theirs.get(k) != v)

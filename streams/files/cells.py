@@ -70,6 +70,17 @@ def read_number(cell: str, what: str = "value") -> float:
     return round(float(cell.replace(",", ".")), 9)
 
 
+def read_amount(cell: str, what: str) -> int | float:
+    """Of no known size, so 8,123 could be steps or a dose."""
+    text = _plain_digits(cell.removeprefix("'"))
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise BadEvent(
+            f"{what} {cell!r} could have thousands or decimals; write it without a comma"
+        )
+    number = read_number(text, what)
+    return int(number) if number.is_integer() else number
+
+
 def read_minutes(cell: str) -> float:
     if grouped := _THOUSANDS.fullmatch(cell):
         cell = grouped[1] + grouped[2]

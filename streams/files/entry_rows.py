@@ -26,6 +26,7 @@ from streams.files.header import ATTENDANCE_ROLES, read_header, weight_column
 from streams.files.layouts import PART_NAMES, PLAIN
 from streams.files.options import Unclear
 from streams.files.rows import TERM, Item, Table, second_table
+from streams.files.signal_rows import signal_in
 from streams.files.strangers import Strangers
 from streams.files.units import UnitSurvey
 
@@ -113,7 +114,9 @@ def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
 def read(table: Table) -> Iterator[Item]:
     found, at = table.found, table.header.at
     described = [*(at[role] for role in _DETAILS if role in at), *table.header.contacts]
-    unowned = "participant_id" not in at and table.header.layout is PLAIN
+    unowned = (
+        "participant_id" not in at and table.header.layout is PLAIN and not table.header.signal
+    )
     strangers = Strangers(table.header) if unowned else None
     deleted: dict[tuple[str, str], Event] = {}
     live = set[tuple[str, str]]()
@@ -227,7 +230,14 @@ def _entries(
 ) -> list[Item]:
     """A bad weight does not cost the row its attendance, nor the other way round."""
     events: list[Event] = []
-    faults = []
+    faults, header = [], table.header
+    if header.signal and (header.metric is None or not weight_column(0, cells[header.metric])):
+        try:
+            signal = signal_in(table, cells, who, time, fields)
+        except BadEvent as error:
+            return [table.rejection(number, cells, error)]
+        table.found.skipped += signal is None
+        return [signal] if signal else []
     try:
         if amount := weight_in(table, cells):
             weight, unit = amount

@@ -19,6 +19,7 @@ from streams.files.layouts import (
     METRICS,
     PLAIN,
     ROLES,
+    SIGNALS,
     SURNAMES,
     VAGUE_IDS,
     VALUES,
@@ -79,6 +80,8 @@ class Header:
     since: dict[int, Since] = field(default_factory=dict)  # weights headed by a week or a month
     contacts: dict[int, str] = field(default_factory=dict)  # names, phones and email addresses
     metric: int | None = None  # says what each row measures
+    signal_type: str = ""  # the type of its events, if they are neither weights nor visits
+    signal: dict[str, int] = field(default_factory=dict)  # the column of each of their fields
     others: dict[int, str] = field(default_factory=dict)
     rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
     surname: int | None = None  # completes a first name that stands for an id
@@ -87,7 +90,7 @@ class Header:
     @property
     def kind(self) -> Kind | None:
         has = self.at.keys()
-        if "date" in has and (self.weights or self.has_attendance):
+        if "date" in has and (self.weights or self.has_attendance or self.signal):
             return "entries"
         if self.meetings and "participant_id" in has:
             return "register"
@@ -180,7 +183,9 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
             if len(claims) > 1 and claims[0][0] == claims[1][0]:
                 header.rivals.append((role, claims[0][1], claims[1][1]))
     _find_weights(header, mapped, free)
+    _find_signal(header, keys, free)
     _find_metric(header, free)
+    free = {at: key for at, key in free.items() if at not in header.signal.values()}
     if bare.get(header.at.get("participant_id", -1)) in GIVEN_NAMES:
         header.surname = next((index for index, key in free.items() if key in SURNAMES), None)
 
@@ -207,6 +212,25 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     elif header.kind == "participants":
         _find_weeks(header, free)
     return header
+
+
+def _find_signal(header: Header, keys: list[str], free: Mapping[int, str]) -> None:
+    """Beside weights or visits, a column such as Activity is only a remark."""
+    if "date" not in header.at or header.weights:
+        return
+    for type, fields in SIGNALS.items():
+        found = {
+            name: at
+            for name, headings in fields.items()
+            for at, key in enumerate(keys)
+            if key in headings.split() and (at in free or header.at.get(name) == at)
+        }
+        complete = next(iter(fields)) in found and ("value" in found) == ("value" in fields)
+        # An appointment book may name the drug too, but not its supply.
+        if complete and (not header.has_attendance or found.keys() & {"dose_mg", "days_supply"}):
+            header.signal_type, header.signal = type, found
+            header.at.pop("status", None)
+            return
 
 
 def _find_metric(header: Header, free: dict[int, str]) -> None:

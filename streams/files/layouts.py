@@ -121,9 +121,21 @@ LEFT = {
     ],
     *["deceased", "died", "dead", "disenrolled", "unenrolled", "terminated"],
 }
+_VALUE = "value amount result"
 # A table with a row for each metric names it in one of these columns, and has its value in another.
 METRICS = {"metric", "measurement", "measure", "vital", "vitalsign", "parameter", "type"}
-VALUES = {"value", "amount", "result"}
+VALUES = {*_VALUE.split()}
+# Tables of other events: the headings of each field. The first field tells the table.
+SIGNALS = {
+    "measurement": {"kind": "measurement", "value": _VALUE},
+    "activity": {"kind": "activity activitytype"},
+    "medication": {
+        "drug": "drug medication medicine",
+        "status": "status",
+        "dose_mg": "dosemg",
+        "days_supply": "dayssupply daysofsupply supplydays",
+    },
+}
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}
 
 

@@ -214,11 +214,12 @@ class Table:
         """Each heading, with what its column became."""
         header = self.header
         uses = self.uses | header.contacts | {at: role for role, at in header.at.items()}
+        uses |= {at: name.replace("kind", header.signal_type) for name, at in header.signal.items()}
         uses |= dict.fromkeys(header.meetings, "meeting") | dict.fromkeys(header.since, "weight")
-        if header.kind == "entries":
+        if header.kind == "entries" and not header.signal:
             uses |= {c.at: f"weight_{c.unit}" if c.unit else "weight" for c in header.weights}
         for at, use in ((header.surname, "participant_id"), (header.metric, "metric")):
-            uses |= {} if at is None else {at: use}
+            uses = uses if at is None else {at: use} | uses
         return [(each, uses.get(at, NOT_USED)) for at, each in enumerate(header.cells) if each]
 
 

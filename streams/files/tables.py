@@ -128,5 +128,6 @@ def _reader(header: Header) -> Reader:
     holds = " and ".join(
         ["weigh-ins"] * bool(header.weights) + ["appointments"] * header.has_attendance
     )
+    holds = f"{header.signal_type} events" if header.signal else holds
     name = f"table of {holds}" if header.layout is PLAIN else header.layout.name
     return Reader(name, entry_rows.survey, entry_rows.read)

@@ -5,6 +5,7 @@ from pathlib import Path
 import openpyxl
 
 from streams.events.schema import Appointment, Enrolled, WeighIn
+from streams.monitor.history.log import gather
 
 
 def weights(reading):
@@ -19,6 +20,11 @@ def visits(reading, who):
 
 def enrolments(reading):
     return {e.participant_id: e for e in reading.events if isinstance(e, Enrolled)}
+
+
+def statuses_in_force(reading):
+    (history,) = gather(reading.events, "UTC").histories()
+    return [each.status for each in history.in_force() if isinstance(each, Appointment)]
 
 
 def rejected(reading):

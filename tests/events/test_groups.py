@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from streams.errors import Unreadable
-from tests.events.support import enrolments, rejected, visits, weights, xlsx
+from tests.events.support import enrolments, rejected, statuses_in_force, visits, weights, xlsx
 from tests.support import person, story
 
 SHEET = """Monday group (kg)
@@ -128,8 +128,7 @@ def test_one_member_alone_is_no_meeting(read, members, day):
 
 def test_a_make_up_on_the_day_of_a_session_is_a_second_one(read):
     reading = read(dprp(session("a", 1, "01/06", "MU-C"), session("a", 2, "01/06")))
-    standing = person(reading.events).history.in_force()
-    assert [each.status for each in standing if hasattr(each, "status")] == ["attended"] * 2
+    assert statuses_in_force(reading) == ["attended"] * 2
 
 
 def test_a_mistyped_dprp_weight_is_still_an_attendance(read):

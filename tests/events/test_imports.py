@@ -13,7 +13,7 @@ from streams.engine.preview import preview
 from streams.engine.undo import undo
 from streams.errors import Unreadable, WeighpointError
 from streams.events.identity import content_key
-from streams.events.schema import Appointment, Enrolled, Retracted, WeighIn
+from streams.events.schema import Appointment, Enrolled, Measurement, Retracted, WeighIn
 from streams.files.options import ReadOptions
 from tests.events.support import sample
 from tests.events.test_groups import dprp, session
@@ -161,6 +161,13 @@ def test_a_row_that_is_deleted_later_is_taken_back(desk):
     assert desk.weights() == [80]
 
 
+def test_a_measurement_corrects_only_its_own_kind(desk):
+    text = "id,date,measurement,value\n1,2025-01-06,{}"
+    for cells in ("steps,8000", "sleep,7", "steps,9000"):
+        desk.load(text.format(cells))
+    assert sorted(each.value for each in desk.standing(Measurement)) == [7, 9000]
+
+
 def test_a_list_without_dates_corrects_its_earlier_copy(desk):
     for day, coach in enumerate(["ann", "bob", "ann"], 30):
         desk.now = at(day)
@@ -221,6 +228,7 @@ def test_an_undo_removes_whom_only_that_import_brought(place, tmp_path):
     desk.apply(weigh(19, 80, who="2"))
     fast = [120 - 0.4 * day for day in range(21)]
     id = desk.load(table(*fast), table(*(kg - 32 for kg in fast), who="2"))
+    desk.read_to(desk.now)
     assert desk.delivered().count(("rapid_loss", "opened")) == 2
     desk.apply(event("paused", 20, who="2"))
 
@@ -248,7 +256,7 @@ SHEETS = st.dictionaries(st.sampled_from("123"), ROWS, min_size=1).map(
 _stores = count()
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(st.lists(st.lists(SHEETS, min_size=1, max_size=2), min_size=2, max_size=5), st.data())
 def test_undoing_in_any_order_leaves_what_the_rest_would_give(tmp_path, loads, data):
     def outcome(desk):

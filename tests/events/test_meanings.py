@@ -5,10 +5,18 @@ import pytest
 
 from streams.errors import Unreadable
 from streams.events.messages import read_message
-from streams.events.schema import Exited, WeighIn
+from streams.events.schema import Activity, Exited, Measurement, WeighIn
 from streams.events.times import to_date
 from streams.files.options import Unclear
-from tests.events.support import enrolments, rejected, sample, visits, weights, zipped
+from tests.events.support import (
+    enrolments,
+    rejected,
+    sample,
+    statuses_in_force,
+    visits,
+    weights,
+    zipped,
+)
 from tests.events.test_messages import observation
 from tests.support import PARSER, person
 
@@ -154,6 +162,24 @@ def test_a_list_with_an_unknown_column_is_asked_about(read):
         read("Name,Coach,Wann,Masse\nAnn,Kim,2025-01-06,80")
 
 
+def test_tables_of_activities_measurements_and_medication(read):
+    (meal,) = read("participant_id,date,activity\n1,2025-01-06,Meal logged").events
+    assert (type(meal), meal.kind) == (Activity, "meal_logged")
+
+    rows = ["steps;8123", "Sleep;7,5", "Weight (kg);80", "steps;", "steps;8,123", ";1"]
+    reading = read("id;date;measurement;value\n" + "\n".join(f"1;2025-01-06;{r}" for r in rows))
+    measured = [(e.kind, e.value) for e in reading.events if isinstance(e, Measurement)]
+    assert measured == [("steps", 8123), ("sleep", 7.5)]
+    assert (weights(reading)[0][2:], reading.skipped) == ((80, "kg"), 1)
+    assert list(rejected(reading)) == [6, 7]
+
+    text = "id,date,Drug,Status,Dose (mg),Days supply\n1,2025-01-06,semaglutide,Filled,0.5,28"
+    (supply,) = read(text).events
+    assert (supply.status, supply.dose_mg, supply.days_supply) == ("dispensed", 0.5, 28)
+    (visit,) = read("id,date,Activity,Status\n1,2025-01-06,Yoga,Attended").events
+    assert visit.status == "attended"
+
+
 def test_every_column_is_accounted_for(read):
     (found,) = read("Member,Name,Date,Weight (lb),Shoe size\n7,Ann,2025-01-06,200,6").found
     uses = ["participant_id", "name", "date", "weight_lb", "not used"]
@@ -243,7 +269,7 @@ def test_a_booking_may_go_back_on_the_waitlist_and_return(read):
             booking | {"status": status, "meta": {"versionId": str(n)}}
             for n, status in enumerate(statuses, 1)
         ]
-        return [each.status for each in person(read(versions).events).history.in_force()]
+        return statuses_in_force(read(versions))
 
     assert standing("booked", "waitlist") == ["cancelled"]
     assert standing("booked", "waitlist", "booked") == ["scheduled"]

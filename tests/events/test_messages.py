@@ -110,7 +110,7 @@ def test_a_document_that_is_cut_short_is_refused_whole(read):
     ("value", "cause"),
     [
         (b" ", "empty"),
-        (observation(code="lbs"), "valueQuantity.code"),
+        (observation(code="cm"), "valueQuantity.code"),
         (observation(subject={"reference": "Group/1"}), "Patient"),
         (observation(effectiveDateTime="2025-01"), "ISO"),
         (observation(valueQuantity={"value": 200, "code": "kg", "comparator": ">"}), "> 200"),

@@ -53,7 +53,7 @@ def _walk(
             and all(each in retractions for each in retractions.get(keys[place], ()))
         ]
 
-    columns = table[["kind", "ms", "clock", "source", "flags"]].tolist()
+    columns = table[["kind", "ms", "clock", "source", "signal", "flags"]].tolist()
     for place, (kind, *when, flags) in enumerate(columns):
         if place in new:
             number, row = new[place]
