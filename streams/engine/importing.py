@@ -42,7 +42,8 @@ def read_files(
         known_zone(options.timezone or rules.timezone)
     except ValueError as error:
         raise Unreadable(f"--timezone: {error}") from None
-    reading = Reading(paths, options, parser_for(rules, now), name, db and imports.Stored(db))
+    earlier = imports.Stored(db) if db else None
+    reading = Reading(paths, options, parser_for(rules, now), name, earlier)
     if reading.unread:
         raise reading.unread[0]
     if reading.skipped and not reading.count:

@@ -121,7 +121,7 @@ class _Sheets:
             del self._standing[slot(old)][event_id(old)]
         standing[id] = row
 
-        changed = [old for old in stale if not isinstance(old, Enrolled)]
+        changed: list[Event] = [old for old in stale if not isinstance(old, Enrolled)]
         if isinstance(row, Enrolled) and row.coach:
             if self._coach and self._coach.coach != row.coach:
                 changed, stale = [self._coach], stale or [self._coach]

@@ -224,24 +224,23 @@ def test_one_id_under_two_organisations_is_two_people(desk):
 
 
 def test_an_undo_removes_whom_only_that_import_brought(place, tmp_path):
-    desk = Desk(place, tmp_path, 20)
-    desk.apply(weigh(19, 80, who="2"))
-    fast = [120 - 0.4 * day for day in range(21)]
+    desk = Desk(place, tmp_path, 40)
+    desk.apply(weigh(39, 72, who="2"))
+    fast = [120 - 0.4 * day for day in range(41)]
     id = desk.load(table(*fast), table(*(kg - 32 for kg in fast), who="2"))
-    desk.read_to(desk.now)
     assert desk.delivered().count(("rapid_loss", "opened")) == 2
-    desk.apply(event("paused", 20, who="2"))
+    desk.apply(event("paused", 40, who="2"))
 
     assert desk.undo(id) == (["1", "2"], 1)
     assert desk.delivered() == [("rapid_loss", "resolved")] * 2
     assert (desk.listed(), desk.listed("roster"), desk.person("1")) == ([], ["2"], None)
-    assert (desk.weights("2"), desk.person("2").status) == ([80], "paused")
+    assert (desk.weights("2"), desk.person("2").status) == ([72], "paused")
     assert imports.listed(desk.db)[0].undone == (desk.now, "test")
 
     desk.load(table(*fast))
     assert desk.listed() == ["1"]
     desk.undo(id)
-    assert len(desk.weights()) == 21
+    assert len(desk.weights()) == 41
     with pytest.raises(WeighpointError, match="no import"):
         desk.undo("nothing")
 

@@ -89,9 +89,10 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
     if waiting.claimed:
         return done(request, f"{waiting.name} has been imported.", "/")
     shown: dict[str, Any] = {"key": key, "file_name": waiting.name}
-    mapping = _chosen(fields) if key == fields.get("upload") else None
-    reading = _read(site, waiting, answers, mapping or {})
-    if mapping is None and (mapping := imports.mapping_for(site.engine.db, _headings(reading))):
+    is_new = key != fields.get("upload")
+    mapping = {} if is_new else _chosen(fields)
+    reading = _read(site, waiting, answers, mapping)
+    if is_new and (mapping := imports.mapping_for(site.engine.db, _headings(reading))):
         reading = _read(site, waiting, answers, mapping)
     uses = {} if isinstance(reading, Unreadable) else _uses(reading)
     shown |= {"columns": {each: uses.get(each) for each in _headings(reading)}, "mapping": mapping}
