@@ -143,7 +143,7 @@ def test_an_upload_asks_previews_and_only_then_applies(clinic):
     asked = upload(210.4)
     assert "Which unit" in text(asked)
     preview = text(manager.submit("/upload", upload=key(asked), unit="lb"))
-    assert "People 1 New people 1 New entries 1 Rejected 1" in preview
+    assert "People 1 New people 1 Weights 1 Rejected 1" in preview
     assert clinic.person() is None
     other = clinic.user("manager", name="other")
     assert other.submit("/upload", upload=key(asked), unit="lb", apply="yes").status_code == 400
