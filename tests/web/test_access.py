@@ -71,6 +71,44 @@ def test_a_new_password_or_a_removal_ends_sessions(clinic):
     assert manager.submit("/team", action="remove", name="Manager").status_code == 400
 
 
+def test_removing_a_coach_ends_their_tokens_and_links_and_hands_their_people_over(place):
+    clinic = Clinic(place)
+    clinic.add(*quiet("p1"), *quiet("p2", "c2"))
+    manager, _ = clinic.user("manager"), clinic.user("coach", "c1")
+    tokens = [clinic.client("coach", coach) for coach in ("c1", "c2")]
+    links = [clinic.accounts.invite("coach", coach) for coach in ("c1", "c2")]
+    assert "Who takes their 1 person?" in manager.get("/team").text
+    manager.submit("/team", action="remove", name="c1", heir="c2")
+    assert [token.get("/api/worklist").status_code for token in tokens] == [401, 200]
+    assert [bool(clinic.accounts.invitation(link)) for link in links] == [False, True]
+    assert clinic.person().details.coach == "c2"
+
+
+def test_reloading_the_team_page_makes_no_second_link(clinic):
+    manager, form = clinic.user("manager"), {"action": "invite", "coach": "c1"}
+    assert [manager.submit("/team", **form, shown=n).status_code for n in "aab"] == [200, 303, 200]
+    assert len(clinic.accounts.invitations.all()) == 2
+
+
+def test_a_new_password_clears_the_lock_out(clinic):
+    clinic.site.by_name = Throttle(1, lambda: 0)
+    clinic.user("coach", "c1")
+    for status in (401, 429):
+        assert clinic.nobody().submit("/login", name="c1", password="no").status_code == status
+    clinic.nobody().submit(f"/join/{clinic.accounts.invite_again('c1')}", password=PASSWORD)
+    assert clinic.nobody().submit("/login", name="c1", password=PASSWORD).status_code == 303
+
+
+def test_another_spelling_of_a_coach_hides_nobody_from_them(clinic):
+    clinic.add(*quiet("p1"), *quiet("p2", "Tom Baker"))
+    manager = clinic.user("manager")
+    manager.submit("/participant?id=p1", action="reassign", new_coach="tom  baker")
+    manager.submit("/enrol", participant_id="p3", new_coach="TOM BAKER")
+    manager.submit("/team", action="invite", coach="tom baker")
+    assert {clinic.person(id).details.coach for id in ("p1", "p3")} == {"Tom Baker"}
+    assert clinic.accounts.coaches() == {"Tom Baker"}
+
+
 def test_secrets_are_stored_as_hashes_and_tokens_can_be_revoked(clinic):
     manager, client = clinic.user("manager"), clinic.client("manager")
     secrets = [PASSWORD, client.headers["Authorization"][7:], clinic.accounts.invite("coach", "c")]

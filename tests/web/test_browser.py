@@ -148,8 +148,10 @@ def test_a_coachs_morning(office):
     expect(page.get_by_role("heading", name="Nobody to contact")).to_be_visible()
 
     office.manager.goto(f"{office.url}/team")
-    office.manager.on("dialog", lambda dialog: dialog.accept())
-    press(office.manager, "Remove")
+    unfold(office.manager, "Remove")
+    office.manager.get_by_label("Who takes their 2 people?").select_option("c2")
+    press(office.manager, "End their access")
+    expect(office.manager.get_by_role("status")).to_contain_text("2 people moved to c2")
     expect(page.get_by_text("This list is not updating")).to_be_visible()
 
 

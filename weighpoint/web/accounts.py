@@ -139,8 +139,7 @@ class Accounts:
         return self._invite(_who("", role, coach), first)
 
     def invite_again(self, name: str) -> str:
-        if (user := self.users.get(_key(name))) is None:
-            raise WeighpointError(f"There is no user {name!r}.")
+        user = self.user(name)
         self._withdraw(lambda each: each.who.name == user.who.name)
         return self._invite(user.who, False)
 
@@ -172,11 +171,33 @@ class Accounts:
                 self._note_revocation()
         return user
 
+    def user(self, name: str) -> User:
+        if (user := self.users.get(_key(name))) is None:
+            raise WeighpointError(f"There is no user {name!r}.")
+        return user
+
     def remove(self, name: str) -> None:
-        if user := self.users.get(_key(name)):
-            self._withdraw(lambda each: each.who.name == user.who.name)
+        """A coach's tokens and unused links end too: whoever leaves may hold any of them."""
+        who = self.user(name).who
+        theirs = [who, Who("", who.role, who.coach)] if who.coach else [who]
+        with self._db.writing():
+            self._withdraw(lambda each: each.who in theirs)
+            for key, token in self.tokens.all().items():
+                if who.coach and token.who.coach == who.coach:
+                    self.tokens.end(key)
             self.users.end(_key(name))
             self._note_revocation()
+
+    def coaches(self) -> set[str]:
+        """Those who sign in, or have been invited to."""
+        holders = [each.who for each in self.users.all().values()]
+        holders += [each.who for each in self.invitations.all().values()]
+        return {who.coach for who in holders if who.coach}
+
+    def token_labels(self) -> dict[str, str]:
+        """What to call each token in a log, by the name under which it acts."""
+        tokens = self.tokens.all().values()
+        return {each.who.name: f"{each.label} (token)" for each in tokens if each.label}
 
     def check_password(self, name: str, password: str) -> User | None:
         user = self.users.get(_key(name))

@@ -17,6 +17,7 @@ from weighpoint.web.changes import Changes
 from weighpoint.web.site import Site
 
 MAX_ACTIONS = 5000
+_MOVED_AT_ONCE = 200
 
 
 class NotYours(WeighpointError):
@@ -64,12 +65,15 @@ class Desk:
         if isinstance(command, commands.Answer):
             self._answer(self._own(self.site.people.find(participant_id)), command)
             return
-        if isinstance(command, commands.Reassign) and self.who.role != "manager":
+        if isinstance(command, commands.Reassign):
             self._own(self.site.people.find(participant_id))
-            # A slip of the finger would hand someone to a worklist that nobody reads.
-            if command.coach not in self.coaches():
-                raise WeighpointError(f"There is no coach {command.coach!r}.")
+            command = command.model_copy(update={"coach": self.coach_named(command.coach)})
         self.change([(participant_id, command)])
+
+    def hand_over(self, ids: Sequence[str], coach: str) -> None:
+        move = commands.Reassign(action="reassign", coach=self.coach_named(coach))
+        for first in range(0, len(ids), _MOVED_AT_ONCE):
+            self.change([(id, move) for id in ids[first : first + _MOVED_AT_ONCE]])
 
     def change(self, changes: Sequence[tuple[str, commands.Change]]) -> None:
         """Makes all of them, or none if any is refused."""
@@ -89,9 +93,20 @@ class Desk:
         self.site.intake.enter(events, self.who.name, hands_over=moves)
 
     def coaches(self) -> list[str]:
-        """Those who have participants or a sign-in."""
-        users = (user.who.coach for user in self.site.accounts.users.all().values())
-        return sorted(filter(None, {*self.site.coaches(), *users}))
+        """Those who have participants, a sign-in or an invitation."""
+        known = {*self.site.coaches(), *self.site.accounts.coaches()}
+        return sorted(filter(None, known), key=lambda coach: (coach.casefold(), coach))
+
+    def coach_named(self, typed: str) -> str:
+        """In the spelling that is in use, or "tom baker" would hide someone from Tom Baker."""
+        known = self.coaches()
+        if typed in known:
+            return typed
+        if alike := [coach for coach in known if _spelling(coach) == _spelling(typed)]:
+            return alike[0]
+        if self.who.role != "manager":
+            raise WeighpointError(f"There is no coach {typed!r}.")
+        return typed
 
     def _own(self, participant: Participant | None) -> Participant:
         if participant is None or not self.sees(participant):
@@ -136,3 +151,7 @@ class Desk:
                 return actions
             case _:
                 return [Action(id, command.action, *made)]
+
+
+def _spelling(coach: str) -> list[str]:
+    return coach.casefold().split()

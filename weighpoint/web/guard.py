@@ -69,13 +69,15 @@ def csrf_form(request: Request, posted: FormData | None = None) -> Any:
 async def _posted(request: Request) -> FormData:
     form = await request.form(max_files=1, max_fields=2000)
     if not isinstance(form.get("csrf_token"), str) or not csrf_form(request, form).validate():
-        raise HTTPException(403, "This form has expired. Reload the page and try again.")
+        raise HTTPException(403, "This form has expired. Reload the page, and send it again.")
     return form
 
 
 def filled(form: FormData) -> dict[str, Any]:
     """The text that was typed. A browser sends an empty field for one that was left alone."""
     typed = {name: value.strip() for name, value in form.items() if isinstance(value, str)}
+    if unlisted := typed.pop("new_coach", ""):
+        typed["coach"] = unlisted
     return {name: value for name, value in typed.items() if value and name != "csrf_token"}
 
 

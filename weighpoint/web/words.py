@@ -82,6 +82,10 @@ def ago(when: date, today: date) -> str:
     return ("today", "yesterday")[days] if days < 2 else f"{days} days ago"
 
 
+def people(count: int) -> str:
+    return f"{count:,} {'person' if count == 1 else 'people'}"
+
+
 def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 

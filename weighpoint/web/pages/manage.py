@@ -11,6 +11,7 @@ from streams.errors import WeighpointError
 from streams.events.schema import SIMULATED
 from streams.events.times import to_day
 from streams.monitor.alerts import KINDS
+from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled
 from weighpoint.web.render import done, link, page
 from weighpoint.web.site import Site, TheSite
@@ -55,9 +56,9 @@ def program(request: Request, site: TheSite, _: Manager) -> Response:
 
 
 @router.get("/enrol")
-def enrol_form(request: Request, site: TheSite, _: Manager) -> Response:
-    coaches, groups = lists.coaches(site.db), lists.groups(site.db, None)
-    return page(request, "enrol", coaches=filter(None, coaches), groups=groups)
+def enrol_form(request: Request, site: TheSite, who: Manager) -> Response:
+    coaches, groups = Desk(site, who).coaches(), lists.groups(site.db, None)
+    return page(request, "enrol", coaches=coaches, groups=groups)
 
 
 @router.post("/enrol")
@@ -77,6 +78,8 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
             profile[name] = int(text)
     if "height_in" in profile:
         profile["height_cm"] = round(2.54 * profile.pop("height_in"))
+    if "coach" in fields:
+        fields["coach"] = Desk(site, who).coach_named(fields["coach"])
     zone = known.zone if known else None
     record = {
         "type": "enrolled",

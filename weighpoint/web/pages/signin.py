@@ -20,7 +20,7 @@ def login_form(request: Request, site: TheSite, next: str = "/") -> Response:
 @router.post("/login")
 def login(request: Request, site: TheSite, form: Posted) -> Response:
     name, then = str(form.get("name", "")).strip()[:100], str(form.get("next", "/"))
-    address = request.client.host if request.client else ""
+    address = _address(request)
     if wait := math.ceil(site.by_address.attempt(address) or site.by_name.attempt(name.casefold())):
         error = f"Too many attempts. Try again in {wait} seconds."
         response = _login_page(request, site, then, 429, name, error)
@@ -29,8 +29,6 @@ def login(request: Request, site: TheSite, form: Posted) -> Response:
     user = site.accounts.check_password(name, str(form.get("password", "")))
     if user is None:
         return _login_page(request, site, then, 401, name, "The user name or password is wrong.")
-    site.by_address.succeeded(address)
-    site.by_name.succeeded(name.casefold())
     return _enter(request, site, user, then)
 
 
@@ -57,6 +55,10 @@ def join(request: Request, site: TheSite, secret: str, form: Posted) -> Response
     return _enter(request, site, user, "/")
 
 
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
 def _invitation(site: Site, secret: str) -> Invitation:
     if (invitation := site.accounts.invitation(secret)) is None:
         raise HTTPException(404, "This link has been used or has expired. Ask for a new one.")
@@ -64,8 +66,13 @@ def _invitation(site: Site, secret: str) -> Invitation:
 
 
 def _enter(request: Request, site: Site, user: User, then: str) -> Response:
+    site.by_address.succeeded(_address(request))
+    site.by_name.succeeded(user.who.name.casefold())
     site.accounts.close_session(request.session.get("id", ""))
-    request.session.clear()
+    # Someone who signs in again can still send the forms that they have open in other tabs.
+    if request.session.get("user") != user.who.name:
+        request.session.clear()
+    request.session["user"] = user.who.name
     request.session["id"] = site.accounts.open_session(user, site.settings.session_hours)
     site.audit.note(user.who, "signed in")
     # Browsers read //host and /\host as another site.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
 from typing import Literal
+from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
@@ -14,12 +15,15 @@ from pydantic import BaseModel, Field
 from streams.database import lists
 from streams.errors import WeighpointError
 from weighpoint.tables import cell
+from weighpoint.web import words
 from weighpoint.web.accounts import INVITATION_DAYS, Role
+from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.pages.worklist import PageNumber
 from weighpoint.web.render import done, page
-from weighpoint.web.site import Site, TheSite
+from weighpoint.web.site import TheSite
 
+_REMEMBERED = 10
 _AUDIT_PAGE = 100
 _AUDIT_AT_ONCE = 5000
 router = APIRouter()
@@ -30,17 +34,22 @@ class _Grant(BaseModel):
     role: Role = "coach"
     coach: str | None = Field(None, max_length=200)
     name: str = Field("", max_length=200)
+    heir: str | None = Field(None, max_length=200)  # the coach who takes a leaver's people
+    shown: str = Field("", max_length=32)  # names the showing of the page that the form was on
 
 
 @router.get("/team")
-def team(request: Request, site: TheSite, _: Manager) -> Response:
-    return _team_page(request, site)
+def team(request: Request, site: TheSite, who: Manager) -> Response:
+    return _team_page(request, Desk(site, who))
 
 
 @router.post("/team", dependencies=[Depends(not_in_demo)])
 def change_team(request: Request, site: TheSite, who: Manager, form: Posted) -> Response:
-    grant, accounts = _Grant.model_validate(filled(form)), site.accounts
-    coach, secret = grant.coach if grant.role == "coach" else None, ""
+    grant, accounts, desk = _Grant.model_validate(filled(form)), site.accounts, Desk(site, who)
+    if grant.shown and grant.shown in request.session.get("granted", []):
+        return done(request, "That was done already. Nothing new was made.", "/team")
+    coach = desk.coach_named(grant.coach) if grant.coach and grant.role == "coach" else None
+    secret, message = "", "Their access has ended."
     match grant.action:
         case "invite":
             secret = f"{site.url}/join/{accounts.invite(grant.role, coach)}"
@@ -48,19 +57,31 @@ def change_team(request: Request, site: TheSite, who: Manager, form: Posted) -> 
             secret = f"{site.url}/join/{accounts.invite_again(grant.name)}"
         case "token":
             secret = accounts.create_token(grant.role, coach, grant.name)
-        case "remove" if grant.name.casefold() == who.name.casefold():
-            raise WeighpointError("You cannot remove yourself. Another manager can.")
         case "remove":
-            accounts.remove(grant.name)
+            message += _remove(desk, grant.name, grant.heir)
         case "revoke":
             accounts.revoke_token(grant.name)
         case "withdraw":
             accounts.invitations.delete(grant.name)
     whom = f"{grant.role} {coach or ''}" if grant.action in ("invite", "token") else grant.name
     site.audit.note(who, f"access: {grant.action} {whom.strip()}")
-    if secret:  # shown in this answer alone, and never kept in a cookie
-        return _team_page(request, site, secret, is_token=grant.action == "token")
-    return done(request, "Their access has ended.", "/team")
+    if not secret:
+        return done(request, message, "/team")
+    # It is shown in this answer alone and never kept in a cookie, so a reload posts again.
+    request.session["granted"] = [grant.shown, *request.session.get("granted", [])][:_REMEMBERED]
+    return _team_page(request, desk, secret, is_token=grant.action == "token")
+
+
+def _remove(desk: Desk, name: str, heir: str | None) -> str:
+    """Says what became of their people."""
+    leaver = desk.site.accounts.user(name).who
+    if leaver == desk.who:
+        raise WeighpointError("You cannot remove yourself. Another manager can.")
+    desk.site.accounts.remove(name)
+    if not leaver.coach or not heir or heir == leaver.coach:
+        return ""
+    desk.hand_over(theirs := lists.page(desk.site.db, "roster", leaver.coach, None), heir)
+    return f" {words.people(len(theirs))} moved to {heir}."
 
 
 @router.get("/audit")
@@ -88,7 +109,8 @@ def audit_table(site: TheSite, who: Manager) -> Response:
     return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
 
 
-def _team_page(request: Request, site: Site, secret: str = "", is_token: bool = False) -> Response:
+def _team_page(request: Request, desk: Desk, secret: str = "", is_token: bool = False) -> Response:
+    site = desk.site
     return page(
         request,
         "team",
@@ -97,7 +119,9 @@ def _team_page(request: Request, site: Site, secret: str = "", is_token: bool = 
         ),
         invitations=site.accounts.invitations.all(),
         tokens=site.accounts.tokens.all().values(),
-        coaches=list(filter(None, lists.coaches(site.db))),
+        coaches=desk.coaches(),
+        caseloads=lists.by_coach(site.db, "roster"),
+        shown=uuid4().hex,
         secret=secret,
         is_token=is_token,
         days=INVITATION_DAYS,
