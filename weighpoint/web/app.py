@@ -106,7 +106,7 @@ def _fault(error: Mapping[str, Any]) -> str:
 
 def _to_sign_in(request: Request, _: Exception) -> Response:
     if wants_json(request) or "x-live" in request.headers:
-        return JSONResponse({"detail": "You are signed out. Sign in again in another tab."}, 401)
+        return JSONResponse({"detail": "You are signed out, so this was not saved."}, 401)
     here = request.url.path + f"?{request.url.query}" * bool(request.url.query)
     wanted = here if request.method == "GET" and here != "/" else None
     return RedirectResponse(link("/login", next=wanted), 303)
