@@ -26,6 +26,10 @@ def address_of(process):
     return eventually(printed)[1]
 
 
+def text(response):
+    return " ".join(re.sub(r"<[^>]+>", " ", response.text).split())
+
+
 def csrf_in(html):
     return re.search(r'name="csrf_token" value="([^"]+)"', html)[1]
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.support import daily, event, losing, on, story, visit, weigh
+from tests.support import daily, event, losing, on, story, weigh
 from tests.web.support import Clinic, ids, quiet, too_fast
 
 
@@ -42,11 +42,11 @@ def test_a_snoozed_alert_is_back_on_its_day(clinic, coach):
     assert (coach.listed(), coach.listed(kind="snoozed")) == (["p1"], [])
 
 
-def test_a_snooze_hides_no_other_cause(clinic, coach):
-    clinic.add(*quiet())
+def test_a_snooze_hides_no_other_concern(clinic, coach):
+    clinic.add(*too_fast())
     coach.do("snooze", days=30)
-    clinic.add(visit(33, "missed"), visit(40, "missed"))
-    assert [alert["kind"] for alert in coach.detail()["alerts"]] == ["missed_appointments"]
+    clinic.go_to(49)
+    assert [alert["kind"] for alert in coach.detail()["alerts"]] == ["silent"]
 
 
 def test_a_closed_alert_stays_closed_until_a_relapse(clinic, coach):
@@ -79,13 +79,13 @@ def test_someone_just_called_makes_way_for_a_few_days(clinic, coach):
     assert coach.listed() == ["p1", "p2"]
 
 
-def test_a_form_answers_only_the_alerts_that_it_showed(clinic):
-    clinic.add(*quiet())
+def test_a_form_answers_only_the_concerns_that_it_showed(clinic):
+    clinic.add(*too_fast())
     (seen,) = clinic.person().open_alerts
-    clinic.add(visit(33, "missed"), visit(40, "missed"))
+    clinic.go_to(49)
     user = clinic.user("coach", "c1")
     user.submit("/participant?id=p1", action="close", alert_ids=seen.id, reason="A", remark="b")
-    assert [alert.kind for alert in clinic.person().pending_alerts] == ["missed_appointments"]
+    assert [alert.kind for alert in clinic.person().pending_alerts] == ["silent"]
     assert clinic.person().actions[0].note == "A: b"
 
 

@@ -1,104 +1,11 @@
-"""Real Chromium against the real `serve`."""
+"""The straight paths, in a browser."""
 
-import re
-import shutil
-
-import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support import days_ago, eventually, on, record
-from tests.web.support import PASSWORD, address_of
-
-FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PHONE = {"width": 360, "height": 740}
-POLL_SOONER = """document.addEventListener("readystatechange", () =>
-    document.getElementById("rows")?.setAttribute("data-every", 700))"""
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        yield browser
-        browser.close()
-
-
-class Office:
-    """A fresh installation, set up through the page as its first manager would."""
-
-    def __init__(self, cli, browser):
-        self.browser, self.faults, self.pages = browser, [], []
-        server = cli.start("serve", "--port", 0, settle_seconds=0.1)
-        self.url = address_of(server)
-        link = eventually(lambda: re.search(r"(\S+/join/\S+)\n", server.log.read_text()))[1]
-        self.manager = self.join(link, "lead")
-        expect(self.manager.get_by_text("There are no participants yet")).to_be_visible()
-        self.token = self.grant("Make a token")
-
-    def open(self, url, **options):
-        self.pages.append(page := self.browser.new_page(**options))
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: self.faults.append(error))
-        page.on("console", lambda m: "Content Security" in m.text and self.faults.append(m.text))
-        page.on("request", lambda r: r.url.startswith(self.url) or self.faults.append(r.url))
-        page.add_init_script(POLL_SOONER)
-        page.goto(url)
-        return page
-
-    def join(self, link, name, **options):
-        page = self.open(link, **options)
-        page.get_by_label("User name").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        press(page, "Save and sign in")
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-        return page
-
-    def grant(self, button, coach=""):
-        self.manager.goto(f"{self.url}/team")
-        self.manager.get_by_label("Coach id").first.fill(coach)
-        press(self.manager, button)
-        return self.manager.locator("#secret").input_value()
-
-    def send(self, *records):
-        headers = {"Authorization": f"Bearer {self.token}"}
-        answer = httpx.post(f"{self.url}/api/events", json=records, headers=headers, timeout=60)
-        assert answer.json()["rejected"] == []
-
-
-@pytest.fixture
-def office(cli, browser, place):
-    cli.env = place.env | {"backfill_minutes": 0}
-    office = Office(cli, browser)
-    yield office
-    for page in office.pages:
-        page.close()
-    assert office.faults == []
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def unfold(within, name):
-    within.locator("summary", has_text=name).first.click()
-
-
-def row(page, id):
-    return page.locator(f".row[data-id='{id}']")
-
-
-def enrolled(who, days=20, coach="c1", **fields):
-    return record("enrolled", days_ago(days), who, coach=coach, **fields)
-
-
-def came(who, days=20):
-    return record("appointment", days_ago(days), who, status="attended")
-
-
-def weighed(who, days, kg):
-    return record("weigh_in", days_ago(days), who, weight=kg, unit="kg")
+from tests.support import days_ago, on
+from tests.web.office import PHONE, came, enrolled, press, row, unfold, weighed
+from tests.web.support import PASSWORD
 
 
 def test_a_coachs_morning(office):

@@ -5,15 +5,11 @@ import pytest
 
 from streams.events.times import to_day
 from tests.support import at, event, on, visit, weigh, why
-from tests.web.support import Clinic, quiet, too_fast
+from tests.web.support import Clinic, quiet, text, too_fast
 from trainers.simulator import simulate
 from weighpoint.web.words import percent
 
 SHEET = f"/attendance?group=g&on={on(40)}"
-
-
-def text(response):
-    return " ".join(re.sub(r"<[^>]+>", " ", response.text).split())
 
 
 def test_an_empty_installation_says_how_to_begin(clinic):
@@ -97,7 +93,7 @@ def test_a_group_is_marked_at_once_or_not_at_all(clinic):
     clinic.add(*(each for id in "abc" for each in quiet(id, group="g")))
     coach = clinic.user("coach", "c1")
     sheet = {"id": list("abc"), "status-0": "missed", "weight-1": "9.6"}
-    assert "b: Not saved: weight 9.6 kg" in text(coach.submit(SHEET, **sheet))
+    assert "Nothing was saved. b: weight 9.6 kg" in text(coach.submit(SHEET, **sheet))
     assert " checked" not in coach.get(SHEET).text
     assert coach.submit(SHEET, **sheet | {"weight-1": "96"}).status_code == 303
     checked = re.findall(r'name="status-(\d)" value="(\w+)" checked', coach.get(SHEET).text)
@@ -110,7 +106,7 @@ def test_the_manager_sees_coaches_the_unassigned_and_ages(clinic):
     clinic.go_to(49)
     clinic.add(*too_fast(last_day=49))
     page = text(clinic.user("manager").get("/program"))
-    assert "Unassigned 1 1 0 c1 no sign-in 2 2 1" in page
+    assert "Unassigned 1 1 1 9 days ago 0 c1 no sign-in 2 2 2 9 days ago 1" in page
     assert "Rapid loss 1 0 0 0" in page
     assert "Gone quiet 0 0 2 0" in page
 

@@ -35,6 +35,7 @@ EXPECTED = {
     "GET /static": ("/static/page.css", None, anyone(200)),
     "POST /api/events": (None, record("resumed", 1), api(200, 403, 403, 200)),
     "GET /api/worklist": (None, None, api(403, 200, 200, 200)),
+    "GET /api/participants": (None, None, api(403, 200, 200, 200)),
     "GET /api/participants/{id:path}": ("/api/participants/p1", None, api(403, 200, 404, 200)),
     "POST /api/participants/{id:path}/actions": (
         *("/api/participants/p1/actions", CONTACT),
@@ -47,6 +48,7 @@ EXPECTED = {
     "POST /join/{secret}": ("/join/guess", {"name": "x", "password": PASSWORD}, anyone(404)),
     "GET /": (None, None, pages(200, 200, 200)),
     "GET /participants": (None, None, pages(200, 200, 200)),
+    "POST /participants": (None, {"id": "p1", "coach": "c2"}, pages(403, 403, 303)),
     "GET /participant": ("/participant?id=p1", None, pages(200, 404, 200)),
     "POST /participant": ("/participant?id=p1", CONTACT, pages(303, 404, 303)),
     "GET /attendance": (SHEET, None, pages(200, 200, 200)),
@@ -55,6 +57,8 @@ EXPECTED = {
     "GET /program/report": (None, None, pages(403, 403, 200)),
     "GET /program/reports": (None, None, pages(403, 403, 200)),
     "GET /program/report.zip": (None, None, pages(403, 403, 200)),
+    "GET /program/settings": (None, None, pages(403, 403, 200)),
+    "POST /program/settings": (None, {"name": "Ours"}, pages(403, 403, 303)),
     "GET /enrol": (None, None, pages(403, 403, 200)),
     "POST /enrol": (None, {"participant_id": "p2"}, pages(403, 403, 303)),
     "GET /upload": (None, None, pages(403, 403, 200)),
@@ -129,5 +133,6 @@ def test_no_filter_shows_a_coach_anothers_people(callers, query):
             caller[name].get(f"/?{query}", headers={"X-Live": "1"}),
             caller[name].get(f"/participants?{query}"),
             caller[f"{name} token"].get(f"/api/worklist?{query}"),
+            caller[f"{name} token"].get(f"/api/participants?{query}"),
         ):
             assert ("Named Person" in response.text) == sees

@@ -116,7 +116,7 @@ class Accounts:
     def create_token(self, role: Role, coach: str | None, label: str) -> str:
         secret = f"wp_{secrets.token_urlsafe(32)}"
         key = _digest(secret)
-        who = _who(f"token:{key[:_ID_LENGTH]}", role, coach)
+        who = _who(_token_name(key), role, coach)
         self.tokens.put(key, Token(who, label, self._clock()))
         return secret
 
@@ -126,7 +126,7 @@ class Accounts:
 
     def revoke_token(self, id: str) -> bool:
         """`id` is as listed, or the token itself."""
-        names = {id, f"token:{id}", f"token:{_digest(id)[:_ID_LENGTH]}"}
+        names = {id, f"token:{id}", _token_name(_digest(id))}
         keys = [key for key, token in self.tokens.all().items() if token.who.name in names]
         for key in keys:
             self.tokens.end(key)
@@ -195,9 +195,9 @@ class Accounts:
         return {who.coach for who in holders if who.coach}
 
     def token_labels(self) -> dict[str, str]:
-        """What to call each token in a log, by the name under which it acts."""
-        tokens = self.tokens.all().values()
-        return {each.who.name: f"{each.label} (token)" for each in tokens if each.label}
+        """What to call each token in a log, by the name under which it acts or acted."""
+        labelled = select(*tables.tokens.c["key", "label"]).where(tables.tokens.c.label != "")
+        return {_token_name(key): f"{label} (token)" for key, label in self._db.rows(labelled)}
 
     def check_password(self, name: str, password: str) -> User | None:
         user = self.users.get(_key(name))
@@ -262,6 +262,10 @@ def _who(name: str, role: Role, coach: str | None) -> Who:
     if role != "coach" and coach is not None:
         raise WeighpointError(f"Only the coach role is limited to one coach; {role} is not.")
     return Who(name, role, coach)
+
+
+def _token_name(key: str) -> str:
+    return f"token:{key[:_ID_LENGTH]}"
 
 
 def _key(name: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
-from streams.database import lists
+from streams.database import lists, roster
 from weighpoint.web import views
 from weighpoint.web.commands import Command
 from weighpoint.web.desk import Desk
@@ -40,8 +40,12 @@ _EVENTS_BODY = {
     },
 }
 
+Coach = Annotated[str | None, Query(description="For managers; empty is unassigned.")]
+Page = Annotated[int, Query(ge=1, le=100_000)]
+Limit = Annotated[int, Query(ge=1, le=500)]
 
-class Worklist(BaseModel):
+
+class Listing(BaseModel):
     participants: list[views.Row]
     next_page: int | None
 
@@ -78,16 +82,34 @@ def post_events(
 def get_worklist(
     site: TheSite,
     who: Client,
-    coach: Annotated[str | None, Query(description="For managers; empty is unassigned.")] = None,
+    coach: Coach = None,
     kind: lists.Filter | None = None,
     q: Annotated[str, Query(max_length=200, description="Searches off the list too.")] = "",
-    page: Annotated[int, Query(ge=1, le=100_000)] = 1,
-    limit: Annotated[int, Query(ge=1, le=500)] = 100,
-) -> Worklist:
+    page: Page = 1,
+    limit: Limit = 100,
+) -> Listing:
     """Whom to contact, most urgent first; with `kind`, newest first."""
     found, more = Desk(site, who).page(kind or "worklist", coach, q.strip(), page, limit)
     rows = views.rows(found, site.config)
-    return Worklist(participants=rows, next_page=page + 1 if more else None)
+    return Listing(participants=rows, next_page=page + 1 if more else None)
+
+
+@router.get("/participants")
+def get_participants(
+    site: TheSite,
+    who: Client,
+    coach: Coach = None,
+    status: roster.Standing | None = None,
+    group: str | None = None,
+    q: Annotated[str, Query(max_length=200, description="Part of an id, name or group.")] = "",
+    page: Page = 1,
+    limit: Limit = 100,
+) -> Listing:
+    """Everyone whom the caller may see, in order of id, with leavers last."""
+    filters = roster.Filters(coach, status, group, q.strip())
+    found, more = Desk(site, who).roster(filters, page, limit)
+    rows = views.rows(found, site.config)
+    return Listing(participants=rows, next_page=page + 1 if more else None)
 
 
 @router.get("/participants/{id:path}", responses={404: {"description": "Not among yours."}})

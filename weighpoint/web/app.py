@@ -18,12 +18,24 @@ from starlette.middleware.sessions import SessionMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streams.errors import Unavailable, WeighpointError
-from weighpoint.web import api, probes
+from weighpoint.web import api, probes, words
 from weighpoint.web.desk import NotYours
 from weighpoint.web.guard import SignInNeeded
-from weighpoint.web.pages import groups, manage, participant, report, signin, team, upload, worklist
-from weighpoint.web.render import link, page, wants_json
+from weighpoint.web.pages import (
+    access_log,
+    groups,
+    manage,
+    participant,
+    report,
+    setup,
+    signin,
+    team,
+    upload,
+    worklist,
+)
+from weighpoint.web.render import is_api, link, page, wants_json
 from weighpoint.web.site import Site
+from weighpoint.web.slips import Doubt, RowsRefused
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -42,7 +54,18 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     app.include_router(api.router)
     app.include_router(probes.router)
-    for each in (signin, worklist, participant, groups, manage, report, upload, team):
+    for each in (
+        signin,
+        worklist,
+        participant,
+        groups,
+        manage,
+        report,
+        setup,
+        upload,
+        team,
+        access_log,
+    ):
         app.include_router(each.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__name__.rpartition(".")[0], "static")]))
 
@@ -82,6 +105,8 @@ def _refuse(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers or {}
+        case RequestValidationError() | ValidationError() if not is_api(request):
+            status, message = 422, words.plain_fault(error.errors()[0])
         case RequestValidationError() | ValidationError():
             status, message = 422, f"{'; '.join(map(_fault, error.errors()))}."
         case NotYours():
@@ -92,9 +117,15 @@ def _refuse(request: Request, error: Exception) -> Response:
             headers = {"Retry-After": "5"}
         case _:
             status, message = 400, str(error)
+    more: dict[str, Any] = {}
+    if isinstance(error, RowsRefused):
+        more = {"rows": error.rows, "doubt": error.doubt}
+    elif isinstance(error, Doubt):
+        more = {"doubt": True}
     if wants_json(request):
-        return JSONResponse({"detail": message}, status, headers)
-    response = page(request, "error", status, message=message)
+        return JSONResponse({"detail": message} | more, status, headers)
+    again = request.state.posted.multi_items() if more.get("doubt") else None
+    response = page(request, "error", status, message=message, again=again)
     response.headers.update(headers)
     return response
 

@@ -1,18 +1,18 @@
 """Who viewed or changed whom. An entry is stored before the data is shown or changed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, literal, or_, select, union_all
 
 from streams.database.connection import Database
 from streams.database.erasure import key_of
-from streams.database.tables import audit, erased
+from streams.database.tables import audit, erased, imports
 from weighpoint.web.accounts import Who
 
-LISTED = "saw in a list"
+LISTED, UPLOADED = "saw in a list", "uploaded"
 
 _NEWEST_FIRST = audit.c.at.desc(), audit.c.key.desc()
 
@@ -22,6 +22,14 @@ class Entry(NamedTuple):
     who: str
     did: str
     participant_id: str
+
+
+class Search(NamedTuple):
+    text: str = ""  # part of who did it, what they did, or to whom
+    tokens: Collection[str] = ()  # those whose label has that text
+    who: str | None = None
+    since: float | None = None
+    before: float | None = None
 
 
 class Audit:
@@ -45,6 +53,28 @@ class Audit:
 
     def latest(self, limit: int, offset: int = 0) -> list[Entry]:
         query = select(*audit.c[Entry._fields]).order_by(*_NEWEST_FIRST)
+        return [Entry(*row) for row in self._db.rows(query.limit(limit).offset(offset))]
+
+    def find(self, search: Search, limit: int, offset: int) -> list[Entry]:
+        """An import is one line. Its line for each person shows in a search for their id."""
+        each = select(*audit.c[Entry._fields], audit.c.key).where(
+            (audit.c.did != UPLOADED) | (audit.c.participant_id == search.text)
+        )
+        did = literal("imported ").concat(imports.c.files)
+        whole = select(imports.c.at, imports.c.by, did, literal(""), imports.c.id)
+        whole = whole.where(imports.c.files != "[]")  # an undo or a restore names no file
+        *columns, key = union_all(each, whole).subquery().c
+        at, who, *_ = columns
+        query = select(*columns).order_by(at.desc(), key.desc())
+        if search.text:
+            has_it = (column.icontains(search.text, autoescape=True) for column in columns[1:])
+            query = query.where(or_(who.in_(search.tokens), *has_it))
+        if search.who:
+            query = query.where(who == search.who)
+        if search.since is not None:
+            query = query.where(at >= search.since)
+        if search.before is not None:
+            query = query.where(at < search.before)
         return [Entry(*row) for row in self._db.rows(query.limit(limit).offset(offset))]
 
     def trim(self, keep: int) -> None:

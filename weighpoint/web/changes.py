@@ -1,7 +1,7 @@
 """Turns a coach's change into the ordinary events that make it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, assert_never
 from zoneinfo import ZoneInfo
@@ -14,30 +14,39 @@ from streams.events.identity import content_key, event_id
 from streams.events.schema import (
     CLINIC,
     Appointment,
+    Attendance,
     Confirmed,
     Enrolled,
     Event,
     Exited,
     Paused,
+    Profile,
     Resumed,
     Retracted,
     WeighIn,
 )
-from streams.events.times import Clock, Stamp, stamp, to_day
-from streams.monitor.participant import Participant
-from weighpoint.web import commands
+from streams.events.times import Clock, Stamp, stamp, to_date, to_day
+from streams.monitor.history.episode import NAME_FIELDS, Episode
+from streams.monitor.participant import Participant, cohort_of
+from streams.monitor.ragged import NEVER
+from streams.monitor.rules import Rules
+from weighpoint.web import commands, profile, words
+from weighpoint.web.sheet import cells_of
+from weighpoint.web.slips import Doubt
 
 SOURCE = "coach"
+_LONG_AGO_DAYS = 180  # beyond this, a wrong year is likelier than a late entry
 
 
 @dataclass
 class Changes:
     participant: Participant
+    rules: Rules
     now: float
     request_id: str
     _made: int = 0
 
-    def events(self, change: commands.Change) -> list[Event]:
+    def events(self, change: commands.Change | commands.Mark) -> list[Event]:
         history = self.participant.history
         if any(each.event_id == self._id(1) for each in history.entries):
             return []
@@ -51,7 +60,7 @@ class Changes:
             case commands.Accept():
                 return self._accept(self._target(change.target, WeighIn))
             case commands.Reject():
-                return self._withdraw([self._target(change.target, WeighIn, Appointment, Exited)])
+                return self._reject(self._target(change.target, WeighIn, Appointment, Exited))
             case commands.Attend():
                 return self._attend(change)
             case commands.Pause():
@@ -62,25 +71,79 @@ class Changes:
             case commands.Exit():
                 return [self._new(Exited, reason=change.reason)]
             case commands.Reassign():
-                return self._reassign(change.coach)
+                return self._details(coach=change.coach)
+            case commands.Edit():
+                return self._edit(change)
+            case commands.Mark():
+                return self._mark(change)
             case _:
                 assert_never(change)
 
     def _weigh(self, change: commands.Weigh) -> list[Event]:
+        day = change.on or self._local.date()
+        self._check_day(day, doubting=not change.anyway)
+        cells = cells_of(self.participant, day, self.rules)
+        if cells.by_staff and not (change.staff_measured or change.anyway):
+            raise Doubt(
+                f"Staff measured {cells.weight(change.unit):g} {change.unit} that day. "
+                "That weight stays, and this one would be kept beside it."
+            )
         # Typing a day's weight again means the first was wrong; left alone, the lower would win.
-        day = str(change.on or self._local.date())
-        typed_before: list[Event] = [
+        wrong: list[Event] = [
             each
             for each in self._in_force
-            if isinstance(each, WeighIn)
-            and each.time == day
-            and event_id(each).startswith(f"{SOURCE}-")
+            if isinstance(each, WeighIn) and (each.time, each.source) == (str(day), SOURCE)
         ]
+        if change.staff_measured:
+            wrong += cells.weights
         source = CLINIC if change.staff_measured else SOURCE
         reading = self._new(
-            WeighIn, time=day, source=source, weight=change.weight, unit=change.unit
+            WeighIn, time=str(day), source=source, weight=change.weight, unit=change.unit
         )
-        return [reading, *self._withdraw(typed_before)]
+        return [reading, *self._withdraw(wrong)]
+
+    def _mark(self, row: commands.Mark) -> list[Event]:
+        """Only a cell that differs from what the sheet showed is changed."""
+        cells, status = cells_of(self.participant, row.on, self.rules), row.status
+        saved, weighed = cells.weight(row.unit), row.weight != row.was_weight
+        if weighed and row.weight is not None:
+            status = status or "attended"
+        marked = status != row.was_status
+        weight_stays = row.weight is not None if weighed else cells.by_staff
+        if weight_stays and (status if marked else cells.status) in ("missed", "cancelled"):
+            raise WeighpointError("Marked as absent, but has a weight. Clear one or the other.")
+        if not row.anyway:
+            if marked and cells.status not in (row.was_status, status):
+                raise Doubt(f"Someone has since changed this to {cells.status or 'unmarked'}.")
+            if weighed and saved not in (row.was_weight, row.weight):
+                now = f"changed it to {saved:g} {row.unit}" if saved else "cleared it"
+                raise Doubt(f"Someone has since {now}.")
+
+        events, wrong = list[Event](), list[Event]()
+        if marked and status != cells.status:
+            wrong += cells.visits
+            if status:
+                events.append(self._visit(row.on, status))
+        if weighed and row.weight != saved:
+            wrong += cells.weights
+            if row.weight is not None:
+                self._check_day(row.on, doubting=not row.anyway)
+                amount = {"weight": row.weight, "unit": row.unit}
+                events.append(self._new(WeighIn, time=str(row.on), source=CLINIC, **amount))
+        return [*events, *self._withdraw(wrong)]
+
+    def _visit(self, day: date, status: Attendance) -> Event:
+        if status in ("attended", "missed"):
+            self._check_day(day, doubting=False)
+        return self._new(Appointment, time=str(day), status=status)
+
+    def _reject(self, entry: Event) -> list[Event]:
+        if not isinstance(entry, Exited):
+            return self._withdraw([entry])
+        # An exit that was recorded twice is one exit.
+        exits = [each for each in self._in_force if isinstance(each, Exited)]
+        this_stay = [each for each in exits if self._day_of(each) >= self._stay.exited_on]
+        return self._withdraw([entry, *(this_stay if entry in this_stay else ())])
 
     def _accept(self, reading: Event) -> list[Event]:
         if len(self._namesakes([reading])) == 1:
@@ -90,31 +153,53 @@ class Changes:
 
     def _attend(self, change: commands.Attend) -> list[Event]:
         # Among one day's events attended wins, so a correction has to retract the others.
-        person, day = self.participant, change.on or self._local.date()
-        marked: list[Event] = [
-            each
-            for each in self._in_force
-            if isinstance(each, Appointment)
-            and each.status not in (change.status, "scheduled")
-            and stamp(each.time).day(person.zone_for(each.timezone)) == to_day(day)
-        ]
-        return [
-            self._new(Appointment, time=str(day), status=change.status),
-            *self._withdraw(marked),
-        ]
+        day = change.on or self._local.date()
+        visits = cells_of(self.participant, day, self.rules).visits
+        others: list[Event] = [each for each in visits if each.status != change.status]
+        return [self._visit(day, change.status), *self._withdraw(others)]
 
-    def _reassign(self, coach: str) -> list[Event]:
-        person, details = self.participant, {"coach": coach, "details_only": True}
+    def _edit(self, change: commands.Edit) -> list[Event]:
+        stay = self._stay
+        given = change.model_dump(exclude={"action", "request_id"}, exclude_none=True)
+        known = stay.profile | {"name": stay.name, "height_cm": profile.height_cm(stay.profile)}
+        new: Profile = {n: v or None for n, v in given.items() if (v or None) != known.get(n)}
+        # An import may have given these under other names, which would still be read.
+        for name, spellings in (
+            ("name", NAME_FIELDS),
+            ("height_cm", profile.heights(stay.profile)),
+        ):
+            if name in new:
+                new = {each: None for each in spellings if each in stay.profile} | new
+        return self._details(profile=new) if new else []
+
+    def _details(self, **details: Any) -> list[Event]:
+        person, details = self.participant, details | {"details_only": True}
         events = [self._new(Enrolled, **details)]
-        # An enrolment stamped 23:59 or tomorrow would otherwise hand them back when it comes.
+        # An enrolment stamped 23:59 or tomorrow would otherwise undo this when it comes.
         enrolments = [
             stamp(note.time).local_ms(person.zone_for(note.timezone))
             for note in self._in_force
-            if isinstance(note, Enrolled) and note.coach
+            if isinstance(note, Enrolled)
         ]
         if (last := max(enrolments, default=0)) >= stamp(events[0].time).local_ms(person.zone):
             events.append(self._new(Enrolled, time=Stamp(last + 1, Clock.WALL).text(), **details))
         return events
+
+    def _check_day(self, day: date, *, doubting: bool) -> None:
+        """For something that has happened."""
+        ago, stay, named = (self._local.date() - day).days, self._stay, words.day(day)
+        if ago < 0:
+            raise WeighpointError(f"{named} has not come yet.")
+        if to_day(day) < stay.first_day:
+            again = words.day(to_date(stay.first_day))
+            raise WeighpointError(f"{named} is before they started again on {again}.")
+        if doubting and ago and to_day(day) < stay.start < NEVER:
+            raise Doubt(
+                f"{named} is before their start on {words.day(to_date(stay.start))}, "
+                "so this may become the weight that their progress is measured from."
+            )
+        if doubting and ago > _LONG_AGO_DAYS:
+            raise Doubt(f"{named} is {ago:,} days ago. Is the date right?")
 
     def _check_in_program(self) -> None:
         if not self.participant.in_program:
@@ -148,6 +233,13 @@ class Changes:
 
     def _id(self, number: int) -> str:
         return f"{SOURCE}-{self.request_id}-{number}"
+
+    def _day_of(self, event: Event) -> int:
+        return stamp(event.time).day(self.participant.zone_for(event.timezone))
+
+    @cached_property
+    def _stay(self) -> Episode:
+        return cohort_of([self.participant], self.rules).episode(0)
 
     @cached_property
     def _in_force(self) -> list[Event]:

@@ -10,6 +10,7 @@ from streams.events.schema import Attendance, Unit
 from streams.monitor.actions import Method, Result
 
 Id = Annotated[str, Field(min_length=1, max_length=200)]
+Detail = Annotated[str, Field(max_length=200)]
 Note = Annotated[str, Field(max_length=2000)]
 
 
@@ -59,12 +60,28 @@ class Contact(Answer):
     days: Literal[7, 30] | None = Field(None, description="Snoozes the alerts as well.")
 
 
+class EditContact(_Command):
+    """The history keeps what it said before."""
+
+    action: Literal["edit_contact"]
+    target: Id = Field(description="The contact's `key`.")
+    method: Method
+    outcome: Result
+    note: Note = ""
+
+
+class WithdrawContact(_Command):
+    action: Literal["withdraw_contact"]
+    target: Id = Field(description="The contact's `key`.")
+
+
 class Weigh(_Command):
     action: Literal["weigh"]
     weight: float
     unit: Unit
     on: date | None = Field(None, description="Default: the participant's today.")
     staff_measured: bool = False
+    anyway: bool = Field(False, description="Saves a weight that was refused as a likely slip.")
 
 
 class Correct(_Command):
@@ -115,7 +132,31 @@ class Reassign(_Command):
     coach: Id
 
 
-Response = Acknowledge | Snooze | Close | Reopen | Contact
-Change = Weigh | Correct | Accept | Reject | Attend | Pause | Resume | Exit | Reassign
+class Edit(_Command):
+    """What is left out stays as it is, and what is empty is cleared."""
+
+    action: Literal["edit"]
+    name: Detail | None = None
+    phone: Detail | None = None
+    email: Detail | None = None
+    height_cm: Annotated[float, Field(ge=100, le=240)] | Literal[""] | None = None
+
+
+class Mark(_Command):
+    """One row of the attendance sheet, with what it showed. An empty cell is None."""
+
+    action: Literal["sheet"] = "sheet"
+    on: date
+    unit: Unit
+    status: Attendance | None
+    weight: float | None
+    was_status: Attendance | None
+    was_weight: float | None
+    anyway: bool
+
+
+Amendment = EditContact | WithdrawContact
+Response = Acknowledge | Snooze | Close | Reopen | Contact | Amendment
+Change = Weigh | Correct | Accept | Reject | Attend | Pause | Resume | Exit | Reassign | Edit
 Command = Annotated[Response | Change, Field(discriminator="action")]
 read_command = TypeAdapter[Response | Change](Command).validate_python

@@ -16,7 +16,7 @@ from streams.engine.sweep import catch_up
 from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import DAY_MS, day_at, midnight, stamp
 from streams.monitor.actions import Action, Method, Result
-from streams.monitor.alerts import SAFETY
+from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.participant import Participant
 from streams.state.embedded import Embedded
 from streams.state.people import People
@@ -65,9 +65,8 @@ class Program:
                 log.append(Action(uuid4().hex, "snooze", *made, until=today + timedelta(30)))
             return log
 
-        listed, urgent = (
-            lists.page(self.engine.db, name, None, 1000) for name in ("worklist", SAFETY)
-        )
+        listed = lists.page(self.engine.db, "worklist", None, 1000)
+        urgent = lists.with_alerts(self.engine.db, None, SAFETY_KINDS)
         called = [id for id in listed if chance.random() < _ANSWERED_A_DAY[id in urgent]]
         self.engine.apply(Batch(ids=called, answer=answer))
 

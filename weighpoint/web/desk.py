@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
-from streams.database import lists
+from msgspec.structs import replace
+
+from streams.database import lists, roster
 from streams.engine.batch import Batch
 from streams.errors import WeighpointError
 from streams.events.schema import Event
 from streams.monitor.actions import Action
 from streams.monitor.participant import Participant
-from weighpoint.web import commands
+from weighpoint.web import commands, words
 from weighpoint.web.accounts import Who
 from weighpoint.web.audit import LISTED
 from weighpoint.web.changes import Changes
 from weighpoint.web.site import Site
+from weighpoint.web.slips import RowsRefused
 
 MAX_ACTIONS = 5000
 _MOVED_AT_ONCE = 200
@@ -49,6 +53,15 @@ class Desk:
             ids = lists.search(db, name, scope, search, size + 1, offset)
         else:
             ids = lists.page(db, name, scope, size + 1, offset)
+        return self.page_of(ids, size)
+
+    def roster(
+        self, filters: roster.Filters, number: int, size: int
+    ) -> tuple[list[Participant], bool]:
+        own = filters._replace(coach=self.scope(filters.coach))
+        return self.page_of(roster.page(self.site.db, own, size + 1, (number - 1) * size), size)
+
+    def page_of(self, ids: Sequence[str], size: int) -> tuple[list[Participant], bool]:
         return self.listing(self.site.people.some(ids[:size])), len(ids) > size
 
     def listing(self, participants: Sequence[Participant]) -> list[Participant]:
@@ -62,7 +75,7 @@ class Desk:
         return participant
 
     def do(self, participant_id: str, command: commands.Response | commands.Change) -> None:
-        if isinstance(command, commands.Answer):
+        if isinstance(command, commands.Response):
             self._answer(self._own(self.site.people.find(participant_id)), command)
             return
         if isinstance(command, commands.Reassign):
@@ -75,22 +88,28 @@ class Desk:
         for first in range(0, len(ids), _MOVED_AT_ONCE):
             self.change([(id, move) for id in ids[first : first + _MOVED_AT_ONCE]])
 
-    def change(self, changes: Sequence[tuple[str, commands.Change]]) -> None:
+    def change(self, changes: Sequence[tuple[str, commands.Change | commands.Mark]]) -> None:
         """Makes all of them, or none if any is refused."""
-        engine, events = self.site.engine, list[Event]()
-        found = {each.id: each for each in self.site.people.whole([id for id, _ in changes])}
+        site, events, faults = self.site, list[Event](), dict[str, WeighpointError]()
+        found = {each.id: each for each in site.people.whole([id for id, _ in changes])}
         for id, change in changes:
             participant = self._own(found.get(id))
             try:
-                maker = Changes(participant, engine.clock(), change.request_id)
-                events += self.site.intake.checked(maker.events(change))
+                maker = Changes(
+                    participant, site.config.rules, site.engine.clock(), change.request_id
+                )
+                events += site.intake.checked(maker.events(change))
             except WeighpointError as error:
-                raise WeighpointError(f"{id}: {error}" if changes[1:] else error) from None
+                if len(changes) == 1 and not isinstance(change, commands.Mark):
+                    raise
+                faults[id] = error
+        if faults:
+            raise RowsRefused(faults, {id: words.name_and_id(found[id]) for id in faults})
         for action in sorted({change.action for _, change in changes}):
             ids = [id for id, change in changes if change.action == action]
-            self.site.audit.note(self.who, action, ids)
+            site.audit.note(self.who, action, ids)
         moves = any(isinstance(change, commands.Reassign) for _, change in changes)
-        self.site.intake.enter(events, self.who.name, hands_over=moves)
+        site.intake.enter(events, self.who.name, hands_over=moves)
 
     def coaches(self) -> list[str]:
         """Those who have participants, a sign-in or an invitation."""
@@ -115,7 +134,7 @@ class Desk:
 
     def _answer(self, seen: Participant, command: commands.Response) -> None:
         def actions(participant: Participant) -> list[Action]:
-            earlier = self._own(participant).actions  # they may be reassigned by now
+            earlier = self._own(participant).details.actions  # they may be reassigned by now
             if len(earlier) >= MAX_ACTIONS:
                 raise WeighpointError(f"A participant can have {MAX_ACTIONS:,} actions at most.")
             is_new = all(action.id != command.request_id for action in earlier)
@@ -126,6 +145,8 @@ class Desk:
         self.site.engine.apply(Batch(ids=[seen.id], by=self.who.name, answer=actions))
 
     def _actions(self, participant: Participant, command: commands.Response) -> list[Action]:
+        if isinstance(command, commands.Amendment):
+            return [self._amended(participant, command)]
         alerts = participant.pending_alerts
         if command.alert_ids is not None:
             alerts = [alert for alert in participant.open_alerts if alert.id in command.alert_ids]
@@ -137,20 +158,40 @@ class Desk:
             )
 
         now, today = self.site.engine.clock(), self.site.today(participant.zone)
-        made = (now, today, self.who.name, tuple(alert.id for alert in alerts))
+        ids = participant.with_their_concerns([alert.id for alert in alerts])
+        made = partial(
+            Action,
+            at=now,
+            on=today,
+            by=self.who.name,
+            alert_ids=ids,
+            weighed_on=participant.last_weighed,
+        )
         id = command.request_id
         match command:
             case commands.Snooze(days=days):
-                return [Action(id, "snooze", *made, until=today + timedelta(days))]
+                return [made(id, "snooze", until=today + timedelta(days))]
             case commands.Close(reason=reason):
-                return [Action(id, "close", *made, note=reason)]
+                return [made(id, "close", note=reason)]
             case commands.Contact(method=method, outcome=outcome, note=note, days=wait):
-                actions = [Action(id, "contact", *made, method=method, outcome=outcome, note=note)]
+                actions = [made(id, "contact", method=method, outcome=outcome, note=note)]
                 if wait and alerts:
-                    actions.append(Action(f"{id}+", "snooze", *made, until=today + timedelta(wait)))
+                    actions.append(made(f"{id}+", "snooze", until=today + timedelta(wait)))
                 return actions
             case _:
-                return [Action(id, command.action, *made)]
+                return [made(id, command.action)]
+
+    def _amended(self, participant: Participant, command: commands.Amendment) -> Action:
+        contacts = {a.replaces or a.id: a for a in participant.actions if a.kind == "contact"}
+        if (contact := contacts.get(command.target)) is None:
+            raise WeighpointError("That contact is no longer there. Someone may have withdrawn it.")
+        id, now = command.request_id, self.site.engine.clock()
+        if isinstance(command, commands.WithdrawContact):
+            today = self.site.today(participant.zone)
+            return Action(id, "withdraw", now, today, self.who.name, replaces=command.target)
+        # It keeps its day and whoever made the contact. The log says who edited it.
+        said = command.model_dump(include={"method", "outcome", "note"})
+        return replace(contact, id=id, at=now, replaces=command.target, **said)
 
 
 def _spelling(coach: str) -> list[str]:

@@ -67,9 +67,10 @@ def csrf_form(request: Request, posted: FormData | None = None) -> Any:
 
 
 async def _posted(request: Request) -> FormData:
-    form = await request.form(max_files=1, max_fields=2000)
+    form = await request.form(max_files=1, max_fields=3000)
     if not isinstance(form.get("csrf_token"), str) or not csrf_form(request, form).validate():
         raise HTTPException(403, "This form has expired. Reload the page, and send it again.")
+    request.state.posted = form
     return form
 
 

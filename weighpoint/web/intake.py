@@ -22,6 +22,7 @@ from streams.events.messages import Parsed, read_message
 from streams.events.parse import BadEvent, Parser
 from streams.events.schema import Event, Rejection
 from streams.monitor.history.add import REFUSALS, Outcome
+from weighpoint.web.words import plain_reason
 
 
 class Rejected(BaseModel):
@@ -50,7 +51,7 @@ class Intake:
         try:
             return self._parser().record(record)
         except BadEvent as error:
-            raise WeighpointError(f"Not saved: {error}.") from None
+            raise WeighpointError(f"Not saved: {plain_reason(str(error))}.") from None
 
     def checked(self, events: Sequence[Event]) -> list[Event]:
         return [self.parsed(msgspec.to_builtins(event)) for event in events]

@@ -18,17 +18,29 @@ def jobs_for(site: Site) -> dict[str, Job]:
     jobs: dict[str, Job] = {"tidying": _Tidying(site)}
     if not site.settings.kafka:  # else the workers see to them
         jobs["deadlines"] = partial(sweep, site.engine)
-    return jobs | {f"delivery to {each.name}": each.deliver for each in couriers(site)}
+    return jobs | {f"delivery to {each.name}": _Delivery(site, each) for each in couriers(site)}
 
 
 def couriers(site: Site) -> list[Courier]:
-    unit = site.settings.display_unit
     return [
         WebhookCourier(name, each, site.people)
         if each.webhook
-        else PersonalCourier(name, each, site.people, Wording(site.url, unit, each.details))
+        else PersonalCourier(name, each, site.people, Wording(site.url, site.unit, each.details))
         for name, each in site.settings.notify.items()
     ]
+
+
+class _Delivery:
+    """Mail follows the unit that a manager chooses, without a restart."""
+
+    def __init__(self, site: Site, courier: Courier) -> None:
+        self._site, self._courier, self._unit = site, courier, site.unit
+
+    def __call__(self) -> bool:
+        if self._unit != self._site.unit:
+            self._unit, name = self._site.unit, self._courier.name
+            self._courier = next(each for each in couriers(self._site) if each.name == name)
+        return self._courier.deliver()
 
 
 class _Tidying:

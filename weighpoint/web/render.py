@@ -11,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streams.delivery.wording import KINDS
 from streams.events.schema import KG_PER
+from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.rules import reason
-from weighpoint.web import chart, words
+from weighpoint.web import chart, views, words
 from weighpoint.web.guard import csrf_form
 from weighpoint.web.site import Site
 
@@ -30,19 +31,21 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, worded=reason)
+_templates.globals.update(concerns=views.concerns, SAFETY_KINDS=SAFETY_KINDS)
 _templates.filters.update(day=words.day, ago=words.ago, label=words.label, percent=words.percent)
 _templates.filters["count"] = "{:,}".format
 
 
 def page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
     site: Site = request.app.state.site
-    unit, zone = site.settings.display_unit, ZoneInfo(site.config.rules.timezone)
+    unit, zone = site.unit, ZoneInfo(site.config.rules.timezone)
     live = "x-live" in request.headers
     common = {
         "who": getattr(request.state, "who", None),
         "path": request.url.path,
         "demo": site.demo,
         "today": site.today(),
+        "program_name": site.name,
         "unit": unit,
         "weight": lambda kg: f"{kg / KG_PER[unit]:.1f}",
         "moment": lambda at: f"{datetime.fromtimestamp(at, zone):%d %b %Y, %H:%M}".lstrip("0"),
@@ -60,7 +63,9 @@ def done(request: Request, message: str, then: str) -> Response:
     return JSONResponse({"then": then}) if wants_json(request) else RedirectResponse(then, 303)
 
 
+def is_api(request: Request) -> bool:
+    return request.url.path.startswith("/api/")
+
+
 def wants_json(request: Request) -> bool:
-    return (
-        request.url.path.startswith("/api/") or request.headers.get("accept") == "application/json"
-    )
+    return is_api(request) or request.headers.get("accept") == "application/json"

@@ -3,15 +3,17 @@
 import time
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request
 
 from streams.database import lists
+from streams.database import settings as stored
 from streams.database.settings import Configuration
 from streams.engine import survey
 from streams.engine.engine import Engine
+from streams.events.schema import Unit
 from streams.runtime.health import Health
 from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
@@ -43,10 +45,28 @@ class Site:
         self.people, self.db = self.engine.people, self.engine.db
         self.accounts, self.audit = Accounts(self.db), Audit(self.db, time.time)
         self._coaches: tuple[float, list[str]] = (0.0, [])
+        self._stored: tuple[Configuration | None, dict[str, Any]] = (None, {})
 
     @property
     def config(self) -> Configuration:
         return self.people.config
+
+    @property
+    def name(self) -> str:
+        return str(self._chosen("name") or "")
+
+    @property
+    def unit(self) -> Unit:
+        """The server's own setting comes before a manager's choice."""
+        if "display_unit" in self.settings.model_fields_set:
+            return self.settings.display_unit
+        return "lb" if self._chosen("unit") == "lb" else "kg"
+
+    def _chosen(self, name: str) -> object:
+        """On the Settings page. Any change of settings makes a new configuration."""
+        if self._stored[0] is not (config := self.config):
+            self._stored = config, stored.read(self.db)
+        return self._stored[1].get(f"page.{name}")
 
     def coaches(self) -> list[str]:
         """For menus. A long list is kept a while, or every page would pay for its length."""

@@ -1,13 +1,34 @@
-"""A participant's alerts and what coaches did about them, as one story."""
+"""A participant's log as one story: alerts, what coaches did, and changes to the record."""
 
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from streams.delivery.wording import KINDS
-from streams.events.schema import Unit
+from streams.events.identity import event_id, event_key, id_key
+from streams.events.schema import (
+    KG_PER,
+    Appointment,
+    BaseEvent,
+    Confirmed,
+    Enrolled,
+    Event,
+    Exited,
+    Medication,
+    Paused,
+    Resumed,
+    Retracted,
+    Unit,
+    WeighIn,
+)
+from streams.events.times import day_at, stamp, to_date
+from streams.monitor.actions import Action
+from streams.monitor.alerts import Alert
+from streams.monitor.history.log import Row
+from streams.monitor.participant import Participant
 from streams.monitor.rules import reason
 from weighpoint.web import words
-from weighpoint.web.views import Detail
+from weighpoint.web.changes import SOURCE
 
 
 class Moment(NamedTuple):
@@ -15,27 +36,176 @@ class Moment(NamedTuple):
     kind: str
     title: str
     text: str = ""
-    by: str = ""
+    by: str | None = None
+    contact: Action | None = None  # one that can still be edited
 
 
-def timeline(person: Detail, unit: Unit) -> list[Moment]:
-    """Newest first. Within a day, an alert opens, is answered, and then resolves."""
-    alerts = [*person.resolved_alerts, *person.hidden_alerts, *person.alerts]
-    kinds = {alert.alert_id: KINDS[alert.kind] for alert in alerts}
-    moments = [
-        Moment(a.opened_on, "opened", KINDS[a.kind], reason(a.kind, a.facts, unit)) for a in alerts
-    ]
-    for action in person.actions:
-        if action.method and action.outcome:
-            title = f"{words.METHODS[action.method]}: {words.OUTCOMES[action.outcome].lower()}"
-        else:
-            about = ", ".join(kinds[id].lower() for id in action.alert_ids if id in kinds)
-            until = f" until {words.day(action.until)}" if action.until else ""
-            title = f"{words.ACTIONS[action.action]}{until}: {about}"
-        moments.append(Moment(action.on, action.action, title, action.note, action.by))
-    moments += [
-        Moment(a.resolved_on, "resolved", f"{KINDS[a.kind]} resolved")
-        for a in alerts
-        if a.resolved_on
-    ]
+def timeline(
+    person: Participant, log: Sequence[Row], ends_on: date | None, unit: Unit
+) -> list[Moment]:
+    """Newest first. Within a day, the order is that in which things were recorded."""
+    story = _Story(person, ends_on, unit)
+    moments = [moment for row in log for moment in story.tell(row)]
     return sorted(moments, key=lambda moment: moment.on)[::-1]
+
+
+class _Story:
+    """Reads the log from its start, remembering what later rows refer to."""
+
+    def __init__(self, person: Participant, ends_on: date | None, unit: Unit) -> None:
+        self._person, self._ends_on, self._unit = person, ends_on, unit
+        self._in_force = set(map(event_key, person.history.in_force()))
+        self._standing = {action.replaces or action.id: action for action in person.actions}
+        self._events: dict[bytes, Event] = {}
+        self._weights: dict[object, WeighIn] = {}  # the latest from each source for each time
+        self._contacts: dict[str, Action] = {}
+        self._told: set[str] = set()  # alerts' openings and imports, by id
+        self._coach: str | None = None
+        self._has_left = False
+
+    def tell(self, row: Row) -> Iterator[Moment]:
+        events: list[Event] = [each for each in row.items if isinstance(each, BaseEvent)]
+        # Rows from an older format do not say when they were recorded.
+        on = to_date(day_at(row.recorded_at, self._person.zone)) if row.recorded_at else None
+        if on and events and row.import_id and row.import_id not in self._told:
+            self._told.add(row.import_id)
+            count = f"{len(events):,} {'entry' if len(events) == 1 else 'entries'}"
+            yield Moment(on, "record", "Imported", count, row.by)
+        # A coach's correction is a new entry and the retraction of the old one, in one row.
+        retracted = (self._target(each) for each in events if isinstance(each, Retracted))
+        gone = [each for each in retracted if each]
+        for event in events:
+            known = self._events.get(event_key(event))
+            if known is None or known.revision < event.revision:
+                yield from self._event(event, known, gone, on or self._day(event), row.by)
+                self._events[event_key(event)] = event
+        for event in gone:
+            yield from self._removed(event, on or self._day(event), row.by)
+        for item in row.items:
+            if isinstance(item, Action):
+                yield self._action(item, on or item.on, row.by)
+            elif isinstance(item, Alert):
+                yield from self._alert(item, any(isinstance(each, Paused) for each in events))
+
+    def _event(
+        self, event: Event, revised: Event | None, gone: list[Event], on: date, by: str | None
+    ) -> Iterator[Moment]:
+        """Takes out of `gone` whatever this event replaces."""
+        day = self._day(event)
+        match event:
+            case WeighIn() | Appointment():
+                noun = "Weight" if isinstance(event, WeighIn) else "Attendance"
+                old = revised or self._replaced(event, gone)
+                if old and self._entry(old) != self._entry(event):
+                    text = f"{words.day(day)}: {self._entry(old)} to {self._entry(event)}"
+                    yield Moment(on, "record", f"{noun} corrected", text, by)
+                elif not old and event_id(event).startswith(f"{SOURCE}-"):
+                    yield Moment(on, "record", f"{noun} entered", self._dated(event), by)
+            case Confirmed() if target := self._target(event):
+                yield Moment(on, "record", "Held weight accepted", self._dated(target), by)
+            case Paused():
+                until = f" until {words.day(event.until)}" if event.until else ""
+                yield Moment(day, "record", f"Paused{until}", "", by)
+            case Resumed():
+                yield Moment(day, "record", "Resumed", "", by)
+            case Exited():
+                self._has_left = True
+                yield Moment(day, "record", "Left the program", event.reason or "", by)
+            case Medication():
+                dose = event.dose_mg and f"{event.dose_mg:g} mg"
+                supply = event.days_supply and f"for {event.days_supply} days"
+                text = " ".join(str(part) for part in (event.drug, dose, supply) if part)
+                yield Moment(day, "record", f"Medication {event.status}", text, by)
+            case Enrolled():
+                yield from self._enrolled(event, by)
+
+    def _enrolled(self, event: Enrolled, by: str | None) -> Iterator[Moment]:
+        day, before, self._coach = self._day(event), self._coach, event.coach or self._coach
+        earlier = [each for each in self._events.values() if isinstance(each, Enrolled)]
+        if not event.details_only and (self._has_left or all(e.details_only for e in earlier)):
+            self._has_left = False
+            yield Moment(day, "record", "Enrolled", f"With {self._coach}" * bool(self._coach), by)
+        elif self._coach != before:
+            yield Moment(
+                day, "record", f"Moved to {self._coach}", f"From {before}" * bool(before), by
+            )
+        elif event.source == SOURCE and event.profile and event_id(event).endswith("-1"):
+            names = dict.fromkeys(map(words.detail_name, event.profile))
+            yield Moment(day, "record", "Details changed", words.label(", ".join(names)), by)
+
+    def _replaced(self, event: WeighIn | Appointment, gone: list[Event]) -> Event | None:
+        alike = (e for e in gone if type(e) is type(event) and self._day(e) == self._day(event))
+        old = next(alike, None)
+        if old:
+            gone.remove(old)
+        if isinstance(event, WeighIn):
+            # A later table corrects an earlier one's cell without any retraction in the log.
+            slot = stamp(event.time), event.source
+            earlier, self._weights[slot] = self._weights.get(slot), event
+            if event.sheet is not None and earlier and event_key(earlier) not in self._in_force:
+                return old or earlier
+        return old
+
+    def _removed(self, event: Event, on: date, by: str | None) -> Iterator[Moment]:
+        if isinstance(event, WeighIn | Appointment):
+            noun = "Weight" if isinstance(event, WeighIn) else "Attendance"
+            yield Moment(on, "record", f"{noun} removed", self._dated(event), by)
+        elif isinstance(event, Exited) and self._has_left:
+            self._has_left = False
+            yield Moment(on, "record", "Exit undone", "", by)
+        elif isinstance(event, Paused):
+            yield Moment(on, "record", "Pause undone", "", by)
+
+    def _action(self, action: Action, on: date, by: str | None) -> Moment:
+        if action.replaces and (old := self._contacts.get(action.replaces)):
+            self._contacts[action.replaces] = action
+            title = "Contact withdrawn" if action.kind == "withdraw" else "Contact edited"
+            return Moment(on, "record", title, f"It said: {_contact(old)}. {old.note}", by)
+        if action.kind == "contact":
+            self._contacts[action.id] = action
+            if now := self._standing.get(action.id):
+                return Moment(action.on, "contact", _contact(now), now.note, action.by, now)
+            return Moment(action.on, "withdrawn", _contact(action), "", action.by)
+        alerts = [each for each in self._person.alerts if each.id in action.alert_ids]
+        about = ", ".join(KINDS[alert.kind].lower() for alert in alerts)
+        until = f" until {words.day(action.until)}" if action.until else ""
+        title = f"{words.ACTIONS[action.kind]}{until}: {about}"
+        return Moment(action.on, action.kind, title, action.note, action.by)
+
+    def _alert(self, alert: Alert, with_pause: bool) -> Iterator[Moment]:
+        label = KINDS[alert.kind]
+        if alert.id not in self._told:
+            self._told.add(alert.id)
+            yield Moment(
+                alert.opened_on, "opened", label, reason(alert.kind, alert.facts, self._unit)
+            )
+        if not (on := alert.resolved_on):
+            return
+        if self._has_left:
+            yield Moment(on, "ended", f"{label} ended with their exit")
+        elif with_pause:
+            yield Moment(on, "ended", f"{label} ended with the pause")
+        elif self._ends_on and on > self._ends_on:
+            yield Moment(on, "ended", f"{label} ended with the program")
+        else:
+            yield Moment(on, "resolved", f"{label} resolved")
+
+    def _target(self, event: Retracted | Confirmed) -> Event | None:
+        return self._events.get(id_key(event.target_id))
+
+    def _entry(self, event: Event) -> str:
+        if isinstance(event, WeighIn):
+            return f"{event.kg / KG_PER[self._unit]:.1f} {self._unit}"
+        return event.status if isinstance(event, Appointment) else ""
+
+    def _dated(self, event: Event) -> str:
+        return f"{words.day(self._day(event))}: {self._entry(event)}"
+
+    def _day(self, event: Event) -> date:
+        return to_date(stamp(event.time).day(self._person.zone_for(event.timezone)))
+
+
+def _contact(action: Action) -> str:
+    if not (action.method and action.outcome):
+        return words.ACTIONS["contact"]
+    return f"{words.METHODS[action.method]}: {words.OUTCOMES[action.outcome].lower()}"

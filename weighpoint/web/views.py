@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,13 @@ from streams.events.schema import Appointment, Attendance, Exited, Profile, Unit
 from streams.events.times import stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
-from streams.monitor.alerts import SAFETY, Alert, AlertKind, Facts
+from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
 from streams.monitor.attendance.activity import Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.ragged import NEVER
-from streams.monitor.rules import reason
+from streams.monitor.rules import Rules, reason
 from streams.monitor.weight.patterns import Pattern
 from streams.monitor.weight.readings import readings_of
 
@@ -32,6 +33,7 @@ Point = tuple[date, float]
 class AlertView(BaseModel):
     alert_id: str
     kind: AlertKind
+    concern: str = Field(description="An action on one alert applies to all about its concern.")
     reason: str
     facts: Facts = Field(description="What the reason was worded from.")
     opened_on: date
@@ -41,6 +43,7 @@ class AlertView(BaseModel):
 
 
 class ActionView(BaseModel):
+    key: str = Field(description="Names a contact in `edit_contact` and `withdraw_contact`.")
     action: ActionKind
     on: date
     by: str
@@ -81,6 +84,7 @@ class ScoreView(BaseModel):
 class Row(BaseModel):
     participant_id: str
     name: str | None
+    phone: str | None
     coach: str | None
     group: str | None
     status: Status
@@ -127,13 +131,16 @@ class Detail(Row):
 def rows(participants: Sequence[Participant], config: Configuration) -> list[Row]:
     if not participants:
         return []
-    cohort, starter = (
-        cohort_of(participants, config.rules),
-        config.models.cards["engagement"].starter,
-    )
+    cohort = cohort_of(participants, config.rules)
     return [
-        _row(each, _trend(cohort, i, _SPARK_DAYS), starter) for i, each in enumerate(participants)
+        _row(each, cohort.episode(i).profile, _trend(cohort, i, _SPARK_DAYS), config)
+        for i, each in enumerate(participants)
     ]
+
+
+def concerns(alerts: Sequence[AlertView]) -> list[list[AlertView]]:
+    """Each is one item on the page."""
+    return [list(item) for _, item in groupby(alerts, lambda alert: alert.concern)]
 
 
 def detail(participant: Participant, config: Configuration) -> Detail:
@@ -149,7 +156,7 @@ def detail(participant: Participant, config: Configuration) -> Detail:
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]
     return Detail(
-        **dict(_row(participant, [], cards["engagement"].starter)),
+        **dict(_row(participant, episode.profile, [], config)),
         starts_on=_date(episode.start),
         ends_on=_date(episode.end(rules)),
         paused_until=_date(episode.paused_until) if summary.status == "paused" else None,
@@ -194,17 +201,24 @@ def detail(participant: Participant, config: Configuration) -> Detail:
         appointments=sorted(visits, key=lambda visit: visit.on),
         trend=_trend(cohort, 0, NEVER),
         curve=_curve(cohort) if summary.pattern else [],
-        resolved_alerts=[_alert(participant, a) for a in participant.alerts if a.resolved_on],
+        resolved_alerts=[
+            _alert(participant, a, rules) for a in participant.alerts if a.resolved_on
+        ],
         actions=list(map(_action, participant.actions)),
     )
 
 
-def _row(participant: Participant, recent_trend: list[Point], starter: bool) -> Row:
+def _row(
+    participant: Participant, profile: Profile, recent_trend: list[Point], config: Configuration
+) -> Row:
     summary, contact = participant.summary, last_contact(participant.actions)
-    pending = sorted(participant.pending_alerts, key=lambda alert: alert.kind != SAFETY)
+    by_urgency = chain(*by_concern(participant.open_alerts).values())
+    alerts = [_alert(participant, alert, config.rules) for alert in by_urgency]
+    hidden = [alert for alert in alerts if alert.handling in ("snoozed", "closed")]
     return Row(
         participant_id=participant.id,
         name=summary.name,
+        phone=str(phone) if (phone := profile.get("phone")) else None,
         coach=summary.coach,
         group=summary.group,
         status=summary.status,
@@ -212,35 +226,36 @@ def _row(participant: Participant, recent_trend: list[Point], starter: bool) -> 
         simulated=participant.simulated,
         priority=participant.rank,
         dropout_risk=participant.scores.get("engagement"),
-        starter=starter,
+        starter=config.models.cards["engagement"].starter,
         last_active=summary.last_active,
         first_kg=summary.first_kg,
         last_kg=summary.last_kg,
         to_confirm=summary.to_confirm * participant.needs_confirming,
-        alerts=[_alert(participant, alert) for alert in pending],
-        hidden_alerts=[_alert(participant, a) for a in participant.open_alerts if a not in pending],
+        alerts=[alert for alert in alerts if alert not in hidden],
+        hidden_alerts=hidden,
         last_contact=_action(contact) if contact else None,
         recent_trend=recent_trend,
     )
 
 
-def _alert(participant: Participant, alert: Alert) -> AlertView:
-    handling = participant.handling(alert)
-    snoozes = [a.until for a in participant.actions if a.until and alert.id in a.alert_ids]
+def _alert(participant: Participant, alert: Alert, rules: Rules) -> AlertView:
+    facts = participant.facts_today(alert, rules)
     return AlertView(
         alert_id=alert.id,
         kind=alert.kind,
-        reason=reason(alert.kind, alert.facts),
-        facts=alert.facts,
+        concern=alert.concern,
+        reason=reason(alert.kind, facts),
+        facts=facts,
         opened_on=alert.opened_on,
         resolved_on=alert.resolved_on,
-        handling=handling,
-        snoozed_until=snoozes[-1] if handling == "snoozed" else None,
+        handling=participant.handling(alert),
+        snoozed_until=participant.snoozed_until(alert),
     )
 
 
 def _action(action: Action) -> ActionView:
     return ActionView(
+        key=action.replaces or action.id,
         action=action.kind,
         on=action.on,
         by=action.by,

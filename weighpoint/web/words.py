@@ -1,8 +1,14 @@
 """How the page says things."""
 
+import json
+import re
+from collections.abc import Mapping
 from datetime import date
+from typing import Any, get_args
 
 from streams.monitor.actions import ActionKind, Method, Result
+from streams.monitor.attendance.activity import Status
+from streams.monitor.participant import Participant
 from streams.monitor.weight.patterns import Pattern
 
 PATTERNS: dict[Pattern, tuple[str, str]] = {
@@ -18,6 +24,11 @@ MODELS = {
     "engagement": ("Going quiet", "No weigh-in or visit in the coming weeks"),
     "intake": ("Dropping out", "From the answers at enrolment"),
     "day14": ("Dropping out within a year", "From the first two weeks"),
+}
+STATUSES = {
+    "": "Any status",
+    "in_program": "In the program",
+    **{name: name.replace("_", " ").capitalize() for name in reversed(get_args(Status))},
 }
 METHODS: dict[Method, str] = {
     "phone": "Phone",
@@ -54,6 +65,9 @@ DONE = {
     "resume": "Resumed.",
     "exit": "Exit recorded.",
     "reassign": "Reassigned.",
+    "edit": "Details saved.",
+    "edit_contact": "Contact edited.",
+    "withdraw_contact": "Contact withdrawn.",
 }
 VISIT_MARKS = {"attended": "▲", "missed": "✕", "cancelled": "◇", "scheduled": "△"}
 PREVIEW = {"added": "New entries", "duplicate": "Already here", "corrected": "Corrections"}
@@ -69,6 +83,30 @@ CLOSE_REASONS = (
     "The data is wrong",
     "Cannot be reached",
 )
+STARTER_NOTICE = "The starter risk was learned from simulated people, so it is only a rough order."
+
+_FIELDS = {
+    "weight": "The weight",
+    "on": "The date",
+    "until": "The date",
+    "since": "The date",
+    "starts_on": "The start",
+    "ends_on": "The end",
+    "participant_id": "The id",
+    "coach": "The coach",
+    "name": "The name",
+    "height_cm": "The height",
+    "note": "The note",
+    "reason": "The reason",
+    "q": "The search",
+}
+_FAULTS = {
+    "missing": "is missing",
+    "too_long": "is too long",
+    "date": "is not a day of the calendar",
+    "float": "is not a number",
+    "_than": "is out of range",
+}
 
 
 def day(when: date) -> str:
@@ -84,6 +122,34 @@ def ago(when: date, today: date) -> str:
 
 def people(count: int) -> str:
     return f"{count:,} {'person' if count == 1 else 'people'}"
+
+
+def name_and_id(person: Participant) -> str:
+    """Two people may have one name."""
+    return f"{person.details.name} ({person.id})" if person.details.name else person.id
+
+
+def deed(did: str) -> str:
+    """An entry of the access log. An import's files are stored as JSON."""
+    verb, _, files = did.partition(" ")
+    return f"imported {', '.join(json.loads(files))}" if verb == "imported" else did
+
+
+def detail_name(column: str) -> str:
+    """Any spelling of a detail that the page can edit."""
+    return next((name for name in ("name", "height") if name in column.casefold()), column)
+
+
+def plain_fault(error: Mapping[str, Any]) -> str:
+    """One of Pydantic's errors, for someone who filled in a form."""
+    named = [part for part in error["loc"] if part in _FIELDS]
+    fault = next((text for kind, text in _FAULTS.items() if kind in error["type"]), "is not valid")
+    return f"{_FIELDS[named[-1]]} {fault}." if named else f"Something that was sent {fault}."
+
+
+def plain_reason(text: str) -> str:
+    """Why an event was refused, without the names that its fields have in JSON."""
+    return re.sub(r"\w+_\w+", lambda name: _FIELDS.get(name[0], name[0]).lower(), text)
 
 
 def label(name: str) -> str:

@@ -5,42 +5,37 @@ from uuid import uuid4
 
 from fastapi import APIRouter, Request, Response
 
-from streams.database import lists
-from streams.errors import WeighpointError
-from streams.events.times import to_day
-from streams.monitor.history.entries import KINDS
-from streams.monitor.participant import Participant, cohort_of
-from streams.monitor.rules import Rules
-from weighpoint.web import commands
+from streams.database import roster
+from weighpoint.web import commands, sheet, words
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
 from weighpoint.web.render import done, link, page
 from weighpoint.web.site import TheSite
 
 MOST_MEMBERS = 500
+_CELLS = {"status": "status", "weight": "weight", "was_status": "was", "was_weight": "weighed"}
 router = APIRouter()
 
 
 @router.get("/attendance")
-def sheet(
+def show(
     request: Request, site: TheSite, who: Staff, group: str | None = None, on: date | None = None
 ) -> Response:
     desk, on = Desk(site, who), on or site.today()
-    groups = lists.groups(site.db, desk.scope(None))
-    group = group or next(iter(groups), None)
-    found = lists.members(site.db, group, desk.scope(None), MOST_MEMBERS) if group else []
-    members = desk.listing(site.people.some(found))
-    marked = _marked(members, site.config.rules, on)
-    members.sort(key=lambda each: (each.details.name or each.id).casefold())
+    groups = roster.groups(site.db, desk.scope(None))
+    group = group or next(iter(groups), "")
+    ids = roster.page(site.db, roster.Filters(desk.scope(None), group=group), MOST_MEMBERS)
+    lines = _lines(desk, ids, group, on)
+    desk.listing([line.person for line in lines])
     return page(
         request,
         "attendance",
-        members=members,
-        marked=marked,
+        lines=lines,
+        marks=sheet.MARKS,
         groups=groups,
         group=group,
         on=on,
-        most=MOST_MEMBERS,
+        cut_at=len(ids) if len(ids) == MOST_MEMBERS else None,
     )
 
 
@@ -48,30 +43,23 @@ def sheet(
 def mark(
     request: Request, site: TheSite, who: Staff, group: str, on: date, form: Posted
 ) -> Response:
-    fields, changes = filled(form), list[tuple[str, commands.Change]]()
+    desk, fields, rows = Desk(site, who), filled(form), dict[str, commands.Mark]()
     sheet_id = fields.get("request_id", uuid4().hex)[:40]
-    for row, id in enumerate(map(str, form.getlist("id"))):
-        status, weight = fields.get(f"status-{row}"), fields.get(f"weight-{row}")
-        if weight and status not in (None, "attended"):
-            raise WeighpointError(f"{id} is marked as {status}, but has a weight.")
-        if status := status or (weight and "attended"):
-            visit = {"action": "attendance", "status": status, "request_id": f"{sheet_id}-a{row}"}
-            if status != fields.get(f"was-{row}"):
-                changes.append((id, commands.Attend.model_validate(visit | {"on": on})))
-        if weight:
-            reading = {"action": "weigh", "weight": weight, "unit": site.settings.display_unit}
-            reading |= {"on": on, "staff_measured": True, "request_id": f"{sheet_id}-w{row}"}
-            changes.append((id, commands.Weigh.model_validate(reading)))
-    Desk(site, who).change(changes)
-    count = len({id for id, _ in changes})
-    message = f"Saved for {count} {'person' if count == 1 else 'people'}."
+    common = {"on": on, "unit": site.unit, "anyway": "anyway" in fields}
+    for number, id in enumerate(map(str, form.getlist("id"))):
+        cells = {name: fields.get(f"{box}-{number}") for name, box in _CELLS.items()}
+        row = commands.Mark.model_validate(cells | common | {"request_id": f"{sheet_id}-{number}"})
+        if (row.status, row.weight) != (row.was_status, row.was_weight):
+            rows[id] = row
+    desk.change(list(rows.items()))
+
+    message = f"Saved for {words.people(len(rows))}." if rows else "Nothing was changed."
+    if held := [line.person for line in _lines(desk, list(rows), group, on) if line.held_because]:
+        message += f" Check the held weight of {words.people(len(held))}."
     return done(request, message, link("/attendance", group=group, on=on))
 
 
-def _marked(members: list[Participant], rules: Rules, on: date) -> dict[str, str]:
-    if not members:
-        return {}
-    visits = cohort_of(members, rules).visits
-    that_day = visits.days.day == to_day(on)
-    marks = zip(visits.days.owner[that_day].tolist(), visits.status[that_day].tolist(), strict=True)
-    return {members[owner].id: KINDS[status] for owner, status in marks}
+def _lines(desk: Desk, ids: list[str], group: str, on: date) -> list[sheet.Line]:
+    site = desk.site
+    theirs = [each for each in site.people.whole(ids) if desk.sees(each)]
+    return sheet.lines(theirs, group, on, site.config.rules, site.unit)

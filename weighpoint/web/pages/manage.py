@@ -1,26 +1,25 @@
 """A manager's view of the whole program, and enrolment."""
 
-from bisect import bisect_left
-
 from fastapi import APIRouter, Request, Response
 
-from streams.database import lists, outbox, refusals
+from streams.database import lists, outbox, refusals, roster
 from streams.delivery import routes
 from streams.delivery.health import health_of
 from streams.errors import WeighpointError
-from streams.events.schema import SIMULATED
-from streams.events.times import to_day
+from streams.events.schema import SIMULATED, Profile, Unit
+from streams.events.times import to_date, to_day
 from streams.monitor.alerts import KINDS
+from weighpoint.web import profile
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled
+from weighpoint.web.pages.worklist import AGES
 from weighpoint.web.render import done, link, page
 from weighpoint.web.site import Site, TheSite
 
-AGES = {"0 to 2 days": 2, "3 to 7": 7, "8 to 30": 30, "Older": 100_000}
 _REJECTIONS_SHOWN = 50
 _COUNTED: tuple[lists.List, ...] = ("roster", "worklist", "unacknowledged")
 _PROFILE = ("name", "phone", "email", "sex")
-_PROFILE_NUMBERS = {"age": range(1, 121), "height_cm": range(50, 251), "height_in": range(20, 99)}
+_HEIGHTS: dict[str, Unit] = {"height_cm": "kg", "height_in": "lb"}
 router = APIRouter()
 
 
@@ -29,11 +28,14 @@ def program(request: Request, site: TheSite, _: Manager) -> Response:
     db, backlogs = site.db, outbox.backlogs(site.db)
     signing_in = {user.who.coach for user in site.accounts.users.all().values()}
     people, to_contact, unacknowledged = (lists.by_coach(db, name) for name in _COUNTED)
+    waiting = roster.unanswered(db)
     coaches = [
         {
             "coach": coach,
             "people": people[coach],
             "to_contact": to_contact[coach],
+            "unanswered": waiting[coach].people if coach in waiting else 0,
+            "oldest": to_date(waiting[coach].oldest) if coach in waiting else None,
             "unacknowledged": unacknowledged[coach],
             "signs_in": coach in signing_in,
         }
@@ -70,14 +72,14 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
             raise WeighpointError(f"{id} is already in the program.")
         if "again" not in fields:
             raise WeighpointError(f"{id} took part before. If it is they, tick “Coming back”.")
-    profile = {name: fields[name] for name in _PROFILE if name in fields}
-    for name, allowed in _PROFILE_NUMBERS.items():
-        if text := fields.get(name):
-            if not (text.isdecimal() and len(text) < 4 and int(text) in allowed):
-                raise WeighpointError(f"{name} is a whole number, {allowed[0]} to {allowed[-1]}.")
-            profile[name] = int(text)
-    if "height_in" in profile:
-        profile["height_cm"] = round(2.54 * profile.pop("height_in"))
+    about: Profile = {name: fields[name] for name in _PROFILE if name in fields}
+    if age := fields.get("age"):
+        if not (age.isdecimal() and len(age) < 4 and 1 <= int(age) <= 120):
+            raise WeighpointError("The age must be a whole number from 1 to 120.")
+        about["age"] = int(age)
+    for name, unit in _HEIGHTS.items():
+        if name in fields:
+            about["height_cm"] = profile.typed_height_cm(fields[name], unit)
     if "coach" in fields:
         fields["coach"] = Desk(site, who).coach_named(fields["coach"])
     zone = known.zone if known else None
@@ -86,7 +88,7 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
         "participant_id": id,
         "time": site.now(zone).isoformat(timespec="milliseconds"),
         "source": SIMULATED if site.demo else "coach",
-        "profile": profile,
+        "profile": about,
     }
     details = ("coach", "group", "starts_on", "ends_on", "timezone")
     event = site.intake.parsed(record | {name: fields[name] for name in details if name in fields})
@@ -95,8 +97,9 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
     return done(request, "Enrolled.", link("/participant", id=id))
 
 
-def _by_age(site: Site) -> dict[str, list[int]]:
-    today, counts = to_day(site.today()), {str(kind): [0] * len(AGES) for kind in KINDS}
+def _by_age(site: Site) -> dict[str, dict[str, int]]:
+    today, counts = to_day(site.today()), {str(kind): dict.fromkeys(AGES, 0) for kind in KINDS}
     for kind, opened_on, number in lists.pending_by_day(site.db):
-        counts[kind][bisect_left(list(AGES.values()), today - opened_on)] += number
+        for age, days in AGES.items():
+            counts[kind][age] += number * (today - opened_on in days)
     return counts

@@ -1,10 +1,14 @@
 from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData
 
-from weighpoint.web import commands, views, words
+from streams.database import log
+from streams.monitor.participant import Participant
+from weighpoint.web import commands, profile, signals, views, words
+from weighpoint.web.changes import SOURCE
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
 from weighpoint.web.render import done, link, page
-from weighpoint.web.site import TheSite
+from weighpoint.web.site import Site, TheSite
 from weighpoint.web.timeline import timeline
 
 router = APIRouter()
@@ -27,12 +31,25 @@ def participant(
         coaches=desk.coaches(),
         rules=rules,
         standing=site.growth.standing(stored, site.engine),
-        timeline=timeline(person, site.settings.display_unit),
+        timeline=timeline(stored, log.read(site.db, [id])[id], person.ends_on, site.unit),
+        signals=signals.lines(stored, site.today(stored.zone)),
+        tokens=site.accounts.token_labels(),
+        profile=profile.shown(person.profile, site.unit),
+        height=profile.height(person.profile, site.unit),
     )
 
 
 @router.post("/participant")
 def act(request: Request, site: TheSite, who: Staff, id: str, form: Posted) -> Response:
+    desk, command = Desk(site, who), _command(form, site)
+    desk.do(id, command)
+    message, then = words.DONE[command.action], "/"
+    for after in filter(desk.sees, site.people.whole([id])):
+        message, then = _outcome(command, after, site) or message, link("/participant", id=id)
+    return done(request, message, then)
+
+
+def _command(form: FormData, site: Site) -> commands.Response | commands.Change:
     fields = filled(form)
     if fields.get("action") in words.ACTIONS:
         # Exactly the alerts that were on the screen: one that has opened since is still unseen.
@@ -41,8 +58,29 @@ def act(request: Request, site: TheSite, who: Staff, id: str, form: Posted) -> R
         fields["days"] = int(fields["days"])
     if remark := fields.pop("remark", None):
         fields["reason"] = f"{fields['reason']}: {remark}" if "reason" in fields else remark
-    desk, command = Desk(site, who), commands.read_command(fields)
-    desk.do(id, command)
-    after = site.people.find(id)
-    then = link("/participant", id=id) if after and desk.sees(after) else "/"
-    return done(request, words.DONE[command.action], then)
+    if fields.get("action") == "edit":
+        # Only what was retyped, so that an old page does not undo someone else's edit.
+        for name in ("name", "phone", "email", "height"):
+            typed, was = fields.pop(name, ""), fields.pop(f"was_{name}", "")
+            if typed != was:
+                fields[name] = typed
+        if (height := fields.pop("height", None)) is not None:
+            fields["height_cm"] = height and profile.typed_height_cm(height, site.unit)
+    return commands.read_command(fields)
+
+
+def _outcome(
+    command: commands.Response | commands.Change, after: Participant, site: Site
+) -> str | None:
+    """Read back from the record, so that it says what was saved and not what was asked."""
+    if isinstance(command, commands.Snooze):
+        until = next(a.until for a in after.actions if a.id == command.request_id)
+        return f"Snoozed until {words.day(until)}." if until else None
+    if isinstance(command, commands.Weigh | commands.Correct):
+        for each in views.detail(after, site.config).readings:
+            if each.event_id == f"{SOURCE}-{command.request_id}-1":
+                saved = f"{words.DONE[command.action][:-1]} for {words.day(each.on)}"
+                if why := each.reading.held_because(site.unit):
+                    return f"{saved}, but held: {why}. It counts once you accept it."
+                return f"{saved}."
+    return None

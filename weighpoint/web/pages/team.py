@@ -1,31 +1,21 @@
-"""Users, tokens and the record of who saw whom."""
+"""Users, invitations and tokens."""
 
-import csv
-import io
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from itertools import count
 from typing import Literal
 from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from streams.database import lists
 from streams.errors import WeighpointError
-from weighpoint.tables import cell
 from weighpoint.web import words
 from weighpoint.web.accounts import INVITATION_DAYS, Role
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
-from weighpoint.web.pages.worklist import PageNumber
 from weighpoint.web.render import done, page
 from weighpoint.web.site import TheSite
 
 _REMEMBERED = 10
-_AUDIT_PAGE = 100
-_AUDIT_AT_ONCE = 5000
 router = APIRouter()
 
 
@@ -84,31 +74,6 @@ def _remove(desk: Desk, name: str, heir: str | None) -> str:
     return f" {words.people(len(theirs))} moved to {heir}."
 
 
-@router.get("/audit")
-def audit(request: Request, site: TheSite, _: Manager, number: PageNumber = 1) -> Response:
-    entries = site.audit.latest(_AUDIT_PAGE + 1, (number - 1) * _AUDIT_PAGE)
-    more = len(entries) > _AUDIT_PAGE
-    return page(request, "audit", entries=entries[:_AUDIT_PAGE], number=number, more=more, query={})
-
-
-@router.get("/audit.csv")
-def audit_table(site: TheSite, who: Manager) -> Response:
-    def chunks() -> Iterator[str]:
-        yield "time,who,did,participant_id\r\n"
-        for offset in count(0, _AUDIT_AT_ONCE):
-            if not (entries := site.audit.latest(_AUDIT_AT_ONCE, offset)):
-                return
-            csv.writer(text := io.StringIO()).writerows(
-                map(cell, (_utc(each.at), each.who, each.did, each.participant_id))
-                for each in entries
-            )
-            yield text.getvalue()
-
-    site.audit.note(who, "downloaded the access log")
-    headers = {"Content-Disposition": 'attachment; filename="access-log.csv"'}
-    return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
-
-
 def _team_page(request: Request, desk: Desk, secret: str = "", is_token: bool = False) -> Response:
     site = desk.site
     return page(
@@ -126,7 +91,3 @@ def _team_page(request: Request, desk: Desk, secret: str = "", is_token: bool = 
         is_token=is_token,
         days=INVITATION_DAYS,
     )
-
-
-def _utc(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

@@ -1,22 +1,33 @@
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from streams.database import lists
+from streams.database import lists, roster
 from streams.delivery.wording import KINDS
-from weighpoint.web import views
+from streams.errors import WeighpointError
+from streams.events.times import to_day
+from streams.monitor import alerts
+from weighpoint.web import views, words
 from weighpoint.web.desk import Desk
-from weighpoint.web.guard import Staff
-from weighpoint.web.render import page
+from weighpoint.web.guard import Manager, Posted, Staff, filled
+from weighpoint.web.render import done, link, page
 from weighpoint.web.site import TheSite
 
 PAGE_SIZE = 25
 EVERY_COACH = "*"
+# How many days ago an alert opened. One from a zone further east may have opened tomorrow.
+AGES = {
+    "0 to 2 days": range(-2, 3),
+    "3 to 7 days": range(3, 8),
+    "8 to 30 days": range(8, 31),
+    "Over 30 days": range(31, 100_000),
+}
 _MENU_COACHES = 200
 router = APIRouter()
 
 Search = Annotated[str, Query(max_length=200)]
 PageNumber = Annotated[int, Query(alias="page", ge=1, le=100_000)]
+Status = roster.Standing | Literal[""]
 
 
 @router.get("/")
@@ -26,59 +37,106 @@ def worklist(
     who: Staff,
     coach: str = EVERY_COACH,
     kind: lists.Filter | None = None,
+    age: str | None = None,
     q: Search = "",
     number: PageNumber = 1,
 ) -> Response:
-    return _listing(
-        request, Desk(site, who), "worklist", kind or "worklist", coach, kind, q.strip(), number
-    )
-
-
-@router.get("/participants")
-def roster(
-    request: Request,
-    site: TheSite,
-    who: Staff,
-    coach: str = EVERY_COACH,
-    q: Search = "",
-    number: PageNumber = 1,
-) -> Response:
-    desk = Desk(site, who)
-    return _listing(request, desk, "roster", "roster", coach, None, q.strip(), number)
-
-
-def _listing(
-    request: Request,
-    desk: Desk,
-    template: str,
-    name: lists.List,
-    coach: str,
-    kind: lists.Filter | None,
-    search: str,
-    number: int,
-) -> Response:
-    site, scope = desk.site, desk.scope(None if coach == EVERY_COACH else coach)
-    found, more = desk.page(name, scope, search, number, PAGE_SIZE)
-    manager, config, counts = desk.who.role == "manager", site.config, lists.counts(site.db, scope)
+    desk, search = Desk(site, who), q.strip()
+    scope = _scope(desk, coach)
+    if kind in alerts.KINDS and age in AGES and not search:
+        today, offset = to_day(site.today()), (number - 1) * PAGE_SIZE
+        days = range(today - AGES[age][-1], today - AGES[age][0] + 1)
+        ids = roster.opened_between(site.db, kind, scope, days, PAGE_SIZE + 1, offset)
+        found, more = desk.page_of(ids, PAGE_SIZE)
+    else:
+        age, (found, more) = None, desk.page(kind or "worklist", scope, search, number, PAGE_SIZE)
+    counts = lists.counts(site.db, scope)
     return page(
         request,
-        template,
-        rows=views.rows(found, config),
-        query={"coach": scope if manager else None, "kind": kind, "q": search or None},
+        "worklist",
+        rows=views.rows(found, site.config),
+        query=_query(desk, scope, kind=kind, age=age, q=search),
         number=number,
         more=more,
         total=counts["worklist"],
         counts={each: counts[each] for each in KINDS},
         anyone=bool(lists.page(site.db, "roster", desk.scope(None), 1)),
-        coaches=_menu(site.coaches(), scope) if manager else [],
-        warnings=site.warnings(desk.who.coach),
-        notice=config.models.notice(config.rules.alert_on_starters),
+        coaches=_menu(desk, scope),
+        warnings=site.warnings(who.coach),
         url=site.url,
+        zone=site.config.rules.timezone,
     )
 
 
-def _menu(coaches: list[str], chosen: str | None) -> list[str]:
+@router.get("/participants")
+def participants(
+    request: Request,
+    site: TheSite,
+    who: Staff,
+    coach: str = EVERY_COACH,
+    status: Status = "",
+    group: str = "",
+    q: Search = "",
+    number: PageNumber = 1,
+) -> Response:
+    desk = Desk(site, who)
+    filters = roster.Filters(_scope(desk, coach), status or None, group or None, q.strip())
+    found, more = desk.roster(filters, number, PAGE_SIZE)
+    return page(
+        request,
+        "roster",
+        rows=views.rows(found, site.config),
+        query=_query(desk, filters.coach, status=status, group=group, q=filters.search),
+        number=number,
+        more=more,
+        total=roster.count(site.db, filters),
+        coaches=_menu(desk, filters.coach),
+        heirs=desk.coaches(),
+        groups=roster.groups(site.db, desk.scope(None)),
+    )
+
+
+@router.post("/participants")
+def move(
+    request: Request,
+    site: TheSite,
+    who: Manager,
+    form: Posted,
+    coach: str = EVERY_COACH,
+    status: Status = "",
+    group: str = "",
+    q: Search = "",
+) -> Response:
+    """Those who are ticked, or everyone whom the filters find."""
+    desk, fields, ids = Desk(site, who), filled(form), list(map(str, form.getlist("id")))
+    filters = roster.Filters(_scope(desk, coach), status or None, group or None, q.strip())
+    if "all" in fields:
+        ids = roster.page(site.db, filters, None)
+        if str(len(ids)) != fields["all"]:
+            raise WeighpointError("Nobody was moved, because this list has changed. Reload it.")
+    if not ids or "coach" not in fields:
+        raise WeighpointError("Tick whom to move, and choose their new coach.")
+    desk.hand_over(ids, heir := desk.coach_named(fields["coach"]))
+    query = _query(desk, filters.coach, status=status, group=group, q=filters.search)
+    return done(
+        request, f"{words.people(len(ids))} moved to {heir}.", link("/participants", **query)
+    )
+
+
+def _scope(desk: Desk, coach: str) -> str | None:
+    return desk.scope(None if coach == EVERY_COACH else coach)
+
+
+def _query(desk: Desk, coach: str | None, **filters: str | None) -> dict[str, Any]:
+    """What links to other pages of the same list have to carry."""
+    chosen = {name: value or None for name, value in filters.items()}
+    return {"coach": coach if desk.who.role == "manager" else None} | chosen
+
+
+def _menu(desk: Desk, chosen: str | None) -> list[str]:
     """More than a menu can hold are chosen on the Program page."""
-    if len(coaches) <= _MENU_COACHES:
-        return coaches
-    return sorted({lists.UNASSIGNED, chosen or lists.UNASSIGNED})
+    if desk.who.role != "manager":
+        return []
+    coaches = desk.site.coaches()
+    shown = coaches if len(coaches) <= _MENU_COACHES else [lists.UNASSIGNED]
+    return sorted({*shown} if chosen is None else {*shown, chosen})

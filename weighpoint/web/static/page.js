@@ -68,7 +68,7 @@ function complain(form, { detail, rows = {}, doubt }, status) {
   if (doubt) error.append(make("button", { name: "anyway", value: "true" }, "Save anyway"));
   form.append(error);
   error.scrollIntoView({ block: "nearest" });
-  for (const field of all("[name=id]", form)) {
+  for (const field of all(".sheet [name=id]", form)) {
     if (Object.hasOwn(rows, field.value)) flag(field, rows[field.value]);
   }
 }

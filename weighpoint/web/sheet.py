@@ -1,0 +1,84 @@
+"""A group's attendance sheet for one day: who is on it, and what their cells hold."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.events.schema import CLINIC, KG_PER, Appointment, Attendance, Unit, WeighIn
+from streams.events.times import Clock, stamp, to_day
+from streams.monitor.cohort import Cohort
+from streams.monitor.participant import Participant, cohort_of, states_of
+from streams.monitor.rules import Rules
+from streams.monitor.weight.readings import readings_of
+
+MARKS: tuple[Attendance, ...] = ("attended", "missed", "cancelled")
+
+
+class Cells(NamedTuple):
+    visits: list[Appointment]
+    weights: list[WeighIn]
+
+    @property
+    def status(self) -> Attendance | None:
+        return next((mark for mark in MARKS if any(v.status == mark for v in self.visits)), None)
+
+    @property
+    def by_staff(self) -> bool:
+        return any(each.source == CLINIC for each in self.weights)
+
+    def weight(self, unit: Unit) -> float | None:
+        if not self.weights:
+            return None
+        last = self.weights[-1]
+        return last.weight if last.unit == unit else round(last.kg / KG_PER[unit], 1)
+
+
+class Line(NamedTuple):
+    person: Participant
+    cells: Cells
+    held_because: str | None
+    earlier_kg: float | None  # their last accepted weight before that day
+    paused: bool
+
+
+def cells_of(person: Participant, on: date, rules: Rules) -> Cells:
+    """A home scale's timed reading is no cell, so that typing a class weight leaves it alone."""
+    that_day = [
+        each
+        for each in person.history.in_force()
+        if stamp(each.time).day(person.zone_for(each.timezone)) == to_day(on)
+    ]
+    weights = [each for each in that_day if isinstance(each, WeighIn)]
+    return Cells(
+        [each for each in that_day if isinstance(each, Appointment) and each.status in MARKS],
+        [each for each in weights if each.source == CLINIC]
+        or [w for w in weights if rules.staff_measured or stamp(w.time).clock == Clock.DATE],
+    )
+
+
+def lines(
+    people: Sequence[Participant], group: str, on: date, rules: Rules, unit: Unit
+) -> list[Line]:
+    """For those who were members on that day, in order of name."""
+    if not people:
+        return []
+    day, found = to_day(on), []
+    now, then = (
+        cohort_of(people, rules),
+        Cohort(states_of(people), np.full(len(people), day), rules),
+    )
+    for i, person in enumerate(people):
+        cells, stay = cells_of(person, on, rules), then.episode(i)
+        has_begun = min(stay.began, now.episode(i).start) <= day
+        has_left = day > min(stay.exited_on, stay.end(rules)) or (
+            person.status == "dropped_out" and then.activity.has_status("dropped_out")[i]
+        )
+        if stay.group in (None, group) and (cells.visits or (has_begun and not has_left)):
+            readings = readings_of(now.readings, i, person.history.entries)
+            held = (r.held_because(unit) for r in readings if r.event in cells.weights)
+            earlier = [r.event.kg for r in readings if r.day < day and r.nearest_kg is None]
+            last_kg, paused = earlier[-1] if earlier else None, stay.paused_until >= day
+            found.append(Line(person, cells, next(filter(None, held), None), last_kg, paused))
+    return sorted(found, key=lambda line: (line.person.details.name or line.person.id).casefold())
