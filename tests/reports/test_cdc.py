@@ -118,6 +118,23 @@ def test_each_limit_to_the_day(days, lost, minutes, short):
     assert people_in(report_of(member("p", days, lost, minutes)))["p"]["short"] == short
 
 
+@pytest.mark.parametrize(
+    ("tests", "reduced"),
+    [
+        ({-20: 6.1, 300: 5.9}, True),
+        ({-20: 6.1, 300: 6.0}, False),
+        ({10: 44, 300: 41}, True),  # in mmol/mol
+        ({-200: 6.4, -20: 6.0, 300: 6.0}, False),
+        ({-20: 6.1, 365: 5.5}, False),
+        ({-20: 6.1, 100: 5.5, 300: 6.1}, False),
+    ],
+)
+def test_a_fall_in_hba1c_is_reduced_risk(tests, reduced):
+    events = [event("measurement", day, who="p", kind="A1C", value=x) for day, x in tests.items()]
+    person = people_in(report_of([*events, *member("p", [*WEEKLY, 273])]))["p"]
+    assert (person["reduced_risk"] == "true", not person["short"]) == (reduced, reduced)
+
+
 def test_a_make_up_is_a_session_and_a_second_source_is_not():
     events = [*member("p", WEEKLY[:3]), visit(7, who="p", source="the page")]
     events += [visit(14, who="p", event_id="make-up"), visit(21, who="p", event_id="typo")]

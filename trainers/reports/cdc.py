@@ -77,6 +77,7 @@ def _people_table(everyone: list[Progress]) -> pd.DataFrame:
             "lost_percent": each.lost_percent,
             "sessions_with_minutes": len(each.minutes),
             "minutes_a_week": each.mean_minutes,
+            "hba1c_fall": each.hba1c_fall,
             "blood_test": each.member.blood_test,
             "completer": each.completer,
             "reduced_risk": each.reduced_risk,
@@ -132,8 +133,8 @@ def _headlines(doc: Document, people: pd.DataFrame, asked: Standards) -> None:
         f"after their class first met. Reduced risk is a loss of {asked.loss_percent:g}%; or of "
         f"{asked.lesser_loss_percent:g}%, with either {asked.many_sessions} sessions, or "
         f"{asked.active_sessions} that record activity and an average of {asked.active_minutes} "
-        f"minutes a week. Only a class's first {asked.year_days} days count, and it is finished "
-        "when they have passed."
+        f"minutes a week. So is a fall of {asked.hba1c_points:g} in HbA1c. Only a class's first "
+        f"{asked.year_days} days count, and it is finished when they have passed."
     )
 
 

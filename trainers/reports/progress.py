@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from streams.events.profile import OWN, read_profile
-from streams.events.schema import Appointment, Enrolled, Event
+from streams.events.profile import OWN, field_of, read_profile, slug
+from streams.events.schema import Appointment, Enrolled, Event, Measurement
 from streams.events.times import to_date, to_day
 from streams.monitor.history.episode import Episode
 from trainers.reports.page import day as in_words
@@ -37,6 +37,7 @@ class Member:
     episode: Episode
     sessions: list[Session]
     weights: list[tuple[int, float]]
+    hba1c: list[tuple[int, float]]  # in percent
     moved: bool  # from another group
 
     @property
@@ -92,6 +93,16 @@ class Progress:
         return round(100 * (1 - kg[-1] / kg[0]), 9) if kg else math.nan
 
     @cached_property
+    def hba1c_fall(self) -> float:
+        """From the last test by the first session, or else the next one, to the year's last."""
+        earliest = self.start - self.standards.year_days
+        tests = [(day, each) for day, each in self.member.hba1c if earliest <= day <= self.last_day]
+        tests = tests[max(sum(day <= self.start for day, _ in tests) - 1, 0) :]
+        if not tests or tests[0][0] == tests[-1][0]:
+            return math.nan
+        return round(tests[0][1] - tests[-1][1], 9)
+
+    @cached_property
     def minutes(self) -> list[float]:
         return [each.minutes for each in self.sessions if each.minutes is not None]
 
@@ -105,7 +116,7 @@ class Progress:
 
     @property
     def reduced_risk(self) -> bool:
-        return self._loss_short == 0
+        return self._loss_short == 0 or self.hba1c_fall >= self.standards.hba1c_points
 
     @property
     def can_complete(self) -> bool:
@@ -120,7 +131,7 @@ class Progress:
         if self._core_short:  # their last chance to become a completer is in sight
             return self._core_short <= NEAR_SESSIONS and self.today >= self.core_ends - NEAR_DAYS
         near = self._loss_short <= NEAR_POINTS or 0 < self._many_short <= NEAR_SESSIONS
-        return near and self.today >= self.completes_from - NEAR_DAYS
+        return (near or self.reduced_risk) and self.today >= self.completes_from - NEAR_DAYS
 
     @property
     def short(self) -> str:
@@ -131,9 +142,11 @@ class Progress:
             yield f"{_more(self._core_short)} by {in_words(to_date(self.core_ends))}"
         if self.months < self.standards.completer_months:
             yield f"a session from {in_words(to_date(self.completes_from))} on"
+        if self.reduced_risk:
+            return
         if math.isnan(self.lost_percent):
             yield "a weight"
-        elif not self.reduced_risk:
+        else:
             points = math.ceil(round(10 * self._loss_short, 6)) / 10  # 0.01 must not read as 0.0
             other_way = f", or {_more(self._many_short)}" if self._many_short else ""
             yield f"{points:.1f}% more lost{other_way}"
@@ -207,7 +220,17 @@ def _members(source: Source) -> Iterator[Member]:
             own = slice(weights.days.start[i], weights.days.end[i])
             weighed = zip(weights.days.day[own].tolist(), weights.kg[own].tolist(), strict=True)
             groups = {each.group for _, each in events if isinstance(each, Enrolled) and each.group}
-            yield Member(participant.id, episode, sessions, list(weighed), len(groups) > 1)
+            tests, moved = sorted(_hba1c(events)), len(groups) > 1
+            yield Member(participant.id, episode, sessions, list(weighed), tests, moved)
+
+
+def _hba1c(events: list[tuple[int, Event]]) -> Iterator[tuple[int, float]]:
+    """Under any spelling, and in either unit, that a profile may have it in."""
+    for day, event in events:
+        if isinstance(event, Measurement) and field_of(slug(event.kind)) == "hba1c":
+            known = read_profile({event.kind: event.value})
+            if "hba1c" in known:
+                yield day, float(known["hba1c"])
 
 
 def _sessions(events: list[tuple[int, Event]]) -> list[Session]:

@@ -25,6 +25,7 @@ class Standards(BaseModel):
     active_sessions: Count = 8
     active_minutes: Count = 150
     many_sessions: Count = 17
+    hba1c_points: Percent = 0.2
 
     site_people: Count = 5
     site_completers_percent: Percent = 30
