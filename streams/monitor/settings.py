@@ -57,6 +57,9 @@ class Settings:
     horizon_gaps: Amount = 2.0
     dropout_days: Count = 180
     home_days: Count = 28
+    booking_days: Count = 100
+    completer_days: Count | None = None
+    completer_sessions: Count = 8
 
     missed_in_a_row: Count = 2
 

@@ -184,3 +184,31 @@ def test_details_alone_restart_nothing():
 def test_starting_on_a_closure_keeps_the_presets_gap():
     participant = person([event("enrolled", 0)], until=40, program="clinic", closures=[on(0)])
     assert (participant.summary.expected_gap, participant.alerts) == (60, [])
+
+
+def test_nine_months_of_sessions_complete_a_group_program():
+    def status(days):
+        misses = [visit(day, "missed") for day in (301, 329, 357)]
+        return person([*map(visit, days), *misses], 478, "group").status
+
+    sessions = [*range(0, 106, 7), *range(133, 274, 28)]
+    assert (len(sessions), status(sessions)) == (22, "completed")
+    assert status(sessions[:-1]) == "dropped_out"
+    assert status([0, 7, 14, 133, 273]) == "dropped_out"
+
+
+def test_a_far_booking_neither_resolves_a_silence_nor_keeps_anyone_active():
+    came = [*map(visit, range(0, 22, 7)), *(visit(day, "cancelled") for day in range(28, 50, 7))]
+    gone = person([*came, visit(355, "scheduled")], 304)
+    assert (gone.status, story(gone, "silent")) == ("dropped_out", [("silent", 36, None)])
+    assert person([*came, visit(121, "scheduled")], 120).status == "active"
+    assert person([*came, visit(122, "scheduled")], 120).status == "lapsed"
+
+
+def test_a_booking_is_as_far_as_it_is_from_the_miss_or_booking_before_it():
+    for before in ("missed", "scheduled"):
+        visits = [visit(0), visit(90, before), visit(180, "scheduled")]
+        assert person(visits, 179).status == "active"
+    assert (
+        person([visit(0), visit(90, "scheduled"), visit(300, "scheduled")], 179).status == "lapsed"
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from streams.monitor.attendance.calendar import Calendar, calendar_of
 from streams.monitor.history.entries import ATTENDED, MISSED, SCHEDULED
 from streams.monitor.history.records import Readings, Visits
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, first_match
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, changes, first_match
 from streams.monitor.settings import Settings
 
 Status = Literal["exited", "paused", "dropped_out", "completed", "lapsed", "active"]
@@ -35,6 +35,7 @@ class Activity:
     expected_gap: Floats
     horizon: Floats
     at_home: Bools
+    completer: Bools  # they came often and long enough to have completed, whatever follows
     next_visit: Ints  # a booking that the person is not absent before, or NONE
     excused_to: Ints  # the last booking that excuses their absence, or NONE
     due: Ints  # the first contact expected after `since`; a dropout dates from it
@@ -64,7 +65,7 @@ def status_on(known: Columns, today: Ints, rules: Settings) -> Ints:
     """As an index into STATUSES."""
     judged, end, excused_to = today - rules.entry_lag_days, known["end"], known["excused_to"]
     lapses_on, drops_on = known["lapses_on"], known["drops_on"]
-    left_early = (lapses_on <= end) & (excused_to <= end)
+    left_early = (lapses_on <= end) & (excused_to <= end) & ~known["completer"]
     return first_match(
         known["exited_on"] <= today,
         known["paused_until"] >= today,
@@ -100,7 +101,9 @@ def follow(
 
     # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
     # sessions booked ahead would hide someone who left in the first month.
-    booked, unanswered = visits.having(SCHEDULED), missed.after(since)
+    reach = np.maximum(horizon, rules.booking_days)
+    booked = _within_reach(visits.having(SCHEDULED), since, missed.last_day, reach, calendar)
+    unanswered = missed.after(since)
     ahead = booked.after(since)
     first_booked = booked.pick(booked.day, ahead, NEVER)
     chances = (rules.missed_in_a_row - (missed.end - unanswered)) * ~at_home
@@ -119,6 +122,8 @@ def follow(
         expected_gap=gap,
         horizon=horizon,
         at_home=at_home,
+        completer=(attended.count >= rules.completer_sessions)
+        & (attended.last_day >= start + (rules.completer_days or NEVER)),
         next_visit=np.minimum(upcoming, excused_to),
         excused_to=excused_to,
         due=due,
@@ -126,6 +131,18 @@ def follow(
         drops_on=calendar.advance(due, rules.dropout_days + 1),
         holds_until=np.minimum(next_miss, upcoming + 1),
     )
+
+
+def _within_reach(
+    booked: Series, since: Ints, last_miss: Ints, reach: Floats, calendar: Calendar
+) -> Series:
+    """The bookings up to the first that is too long after the contact or booking before it."""
+    if not len(booked.day):
+        return booked
+    before = np.where(changes(booked.owner), NONE, np.roll(booked.day, 1))
+    before = np.maximum(before, booked.spread(np.maximum(since, last_miss)))
+    far = booked.where(calendar.between(before, booked.day) > booked.spread(reach))
+    return booked.where(booked.day < booked.spread(far.first_day))
 
 
 def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Settings) -> Floats:

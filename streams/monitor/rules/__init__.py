@@ -65,6 +65,7 @@ PRESETS: dict[Program, dict[str, Any]] = {
         "core_min_gap_days": 7,
         "min_gap_days": 31,
         "length_days": 365,
+        "completer_days": 273,
         "entry_lag_days": 7,
         "slow_start_percent": 0.5,
     },

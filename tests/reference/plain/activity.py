@@ -48,7 +48,12 @@ class Activity:
         # Models learn from whole days, so they see yesterday until today has news.
         self.known_day = today if max(last, stay.start, *self.missed) >= today else today - 1
 
-        booked = [day for day in visits("scheduled") if day > since]
+        booked = []
+        for day in (day for day in visits("scheduled") if day > since):
+            before = max([since, *self.missed, *booked])
+            if open_days(before, day, closed) > max(self.horizon, rules.booking_days):
+                break
+            booked.append(day)
         unanswered = [day for day in self.missed if day > since]
         chances = 0 if self.at_home else max(rules.missed_in_a_row - len(unanswered), 0)
         excused_to = max(booked[:chances], default=LONG_AGO)
@@ -64,6 +69,8 @@ class Activity:
         drops_on = open_days_on(min(contacts), rules.dropout_days + 1, closed)
         lapses_on = open_days_on(since, math.ceil(self.horizon), closed)
         left_early = stay.end < NEVER and lapses_on <= stay.end and excused_to <= stay.end
+        if rules.completer_days and len(self.attended) >= rules.completer_sessions:
+            left_early &= self.attended[-1] - stay.start < rules.completer_days
         judged = today - rules.entry_lag_days
         if stay.exited:
             self.status = "exited"
