@@ -20,6 +20,7 @@ from streams.errors import Collision
 from streams.monitor.day import Day
 from streams.monitor.decide import Caution
 from streams.monitor.history.add import ERASED, OUTCOMES, News
+from streams.monitor.history.thinning import needs_whole, thin
 from streams.monitor.ragged import NONE, Ints
 from streams.monitor.rules.rule import Risk
 from streams.monitor.states import States
@@ -80,6 +81,7 @@ class Engine:
         if after:
             _build_on(loaded, after)
         news, places = _news(batch, loaded.states, now)
+        self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)
 
         changes = Changes(batch, situation, self.options.namespace, now, moment)
         states = changes.answered(loaded.states)
@@ -87,6 +89,7 @@ class Engine:
         deciding = not (failure or batch.lists_only)
         caution = self._caution(batch, situation.installation, now) if deciding else None
         stepped = step(states, news, moment, config.rules, score, caution)
+        thin(stepped.states, news, config.rules)
         to_commit = changes.commit_for(loaded, news, stepped, failure)
 
         outcomes = np.full(len(batch.events), ERASED)

@@ -30,6 +30,8 @@ HEADER: Final = np.dtype(
         ("last_source", "<u4"),
         *_fields(_FLAG, "own_zone simulated amended"),
         *_fields(_NUMBER, "backdated_at enrolled_at"),  # when these were recorded
+        *_fields(_COUNT, "new_signals"),  # since the state was last thinned
+        *_fields(_DAY, "thinned_before"),  # 0 while it has every entry
         # The episode. It holds from `episode_from` until `episode_until`, unless a note is added,
         # or an entry dated before `episode_rests_on`.
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),

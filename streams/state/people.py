@@ -114,13 +114,19 @@ class People:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
             stale = set(log.differing(self.db, {i: seqs[i] for i in np.array(ids, object)[sound]}))
             sound &= np.array([id not in stale for id in ids], bool)
-        for some in _pages(np.flatnonzero(~sound)):
-            logs = log.read(self.db, [ids[i] for i in some.tolist()])
+        loaded = Loaded(states, keys, packing.stamps(values), ~sound, fetched is not None)
+        self.rebuild(loaded, np.flatnonzero(~sound), situation)
+        return loaded
+
+    def rebuild(self, loaded: Loaded, who: Ints, situation: Situation) -> None:
+        """Replaces these states with whole ones, from the log."""
+        loaded.rebuilt[who] = True
+        for some in _pages(who):
+            logs = log.read(self.db, [loaded.states.ids[i] for i in some.tolist()])
             rebuilt = rebuild(logs, situation.config.rules.timezone).states
             rebuilt.headers["seq"] = seqs_now = list(map(len, logs.values()))
-            states.put(some, rebuilt)
+            loaded.states.put(some, rebuilt)
             metrics.REBUILT.inc(sum(map(bool, seqs_now)))
-        return Loaded(states, keys, packing.stamps(values), ~sound, fetched is not None)
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
         """A failure here loses nothing: those states are rebuilt when they are next needed."""

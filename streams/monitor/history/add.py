@@ -146,6 +146,7 @@ def _note_what_changed(
     early = kept & (day < headers["episode_rests_on"][owner])
     backdated = kept & (day < news.fed_on)
     headers["backdated_at"][owner[backdated]] = news.recorded_at[backdated]
+    headers["new_signals"] += np.bincount(owner[kept & (new["signal"] > 0)], minlength=len(states))
     headers["amended"][owner[amends]] = True
     headers["episode_until"][owner[is_note | amends | early]] = 0
 

@@ -1,0 +1,67 @@
+"""Keeps a stored state small, however many signals its person sends. The log keeps them all.
+
+Models read only the last weeks of a signal. Of older ones, all that counts is that the person was
+active on that day, so one a day is enough. A thinned state is judged exactly as a whole one is.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from streams.events.schema import Appointment, Event, Signal, WeighIn
+from streams.events.times import DAY_MS, MINUTE_MS, stamp
+from streams.monitor.history.add import News
+from streams.monitor.history.entries import ACTIVITY, joined
+from streams.monitor.history.verdicts import verdicts
+from streams.monitor.ragged import NONE, Ints, changes
+from streams.monitor.settings import Settings
+from streams.monitor.states import States
+
+SIGNAL_DAYS: Final = 56  # how far back a model looks
+_MARGIN_DAYS = 3  # for zones, and for a day that is not over
+_THIN_EVERY = 512  # signals. Thinning rewrites the whole state, where adding only appends.
+
+
+def needs_whole(states: States, news: News) -> Ints:
+    """The thinned states whose news may bear on a signal that was left out."""
+    cut = states.headers["thinned_before"][news.owner]
+    suspects = np.flatnonzero(cut).tolist()
+    return np.unique(news.owner[[i for i in suspects if _reach(news.events[i]) < cut[i]]])
+
+
+def thin(states: States, news: News, rules: Settings) -> None:
+    """For states that have just been judged with this news."""
+    headers = states.headers
+    for person in np.flatnonzero(headers["new_signals"] >= _THIN_EVERY).tolist():
+        header, (table, bounds) = headers[person], joined([states.entries[person]])
+        day = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+        is_signal = table["signal"] > 0
+        latest = min(day[is_signal].max(), header["as_of"] - rules.entry_lag_days)
+        cut = max(latest - SIGNAL_DAYS - _MARGIN_DAYS, header["thinned_before"])
+        # While their past is still coming in, every batch would have to rebuild the state.
+        if any(_reach(news.events[i]) < cut for i in np.flatnonzero(news.owner == person)):
+            continue
+        void = verdicts(table, bounds, headers["amended"][person : person + 1]).void
+        spare = is_signal & (day < cut) & ~void & (table["revision"] == 0)
+
+        # The first of each kind stays, as it may begin the stay and counts towards the limit.
+        old = np.flatnonzero(spare)
+        first = old[np.lexsort((day[old], table["signal"][old]))]
+        spare[first[changes(table["signal"][first])]] = False
+        # One activity a day stays for each source, by which a stopped feed is found.
+        active = old[table["kind"][old] == ACTIVITY]
+        active = active[np.lexsort((day[active], table["source"][active]))]
+        spare[active[changes(day[active]) | changes(table["source"][active])]] = False
+
+        header["new_signals"] = 0
+        if spare.any():
+            header["thinned_before"], states.entries[person] = cut, table[~spare].tobytes()
+
+
+def _reach(event: Event) -> float:
+    """The earliest day on which it can bear on a signal. A note may move the person's zone."""
+    if event.revision:
+        return NONE
+    if isinstance(event, Signal):
+        return stamp(event.time).ms // DAY_MS - 1
+    return np.inf if isinstance(event, WeighIn | Appointment) else NONE
