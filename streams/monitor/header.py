@@ -30,10 +30,13 @@ HEADER: Final = np.dtype(
         ("last_source", "<u4"),
         *_fields(_FLAG, "own_zone simulated amended"),
         *_fields(_NUMBER, "backdated_at enrolled_at"),  # when these were recorded
+        *_fields(_COUNT, "new_signals"),  # since the state was last thinned
+        *_fields(_DAY, "thinned_before"),  # 0 while it has every entry
         # The episode. It holds from `episode_from` until `episode_until`, unless a note is added,
         # or an entry dated before `episode_rests_on`.
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),
         *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
+        *_fields(_DAY, "treated_from supply_ends"),
         ("group", "<u4"),
         ("age", _NUMBER),
         *_fields("<f4", "profile", len(FIELDS)),
@@ -43,7 +46,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "last_active last_news since next_visit excused_to due lapses_on drops_on"),
         *_fields("<f4", "expected_gap"),
         ("horizon", _NUMBER),
-        ("at_home", _FLAG),
+        *_fields(_FLAG, "at_home completer"),
         *_fields(_DAY, "habit_day"),
         *_fields("<u8", "active_bits missed_bits"),
         *_fields(_NUMBER, "active_14 active_56 attended_21 missed_21"),

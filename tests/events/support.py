@@ -1,9 +1,11 @@
 import io
 import zipfile
+from pathlib import Path
 
 import openpyxl
 
 from streams.events.schema import Appointment, Enrolled, WeighIn
+from streams.monitor.history.log import gather
 
 
 def weights(reading):
@@ -18,6 +20,11 @@ def visits(reading, who):
 
 def enrolments(reading):
     return {e.participant_id: e for e in reading.events if isinstance(e, Enrolled)}
+
+
+def statuses_in_force(reading):
+    (history,) = gather(reading.events, "UTC").histories()
+    return [each.status for each in history.in_force() if isinstance(each, Appointment)]
 
 
 def rejected(reading):
@@ -43,3 +50,8 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def sample(name):
+    """A made-up file, in a layout that some program or app really writes."""
+    return (Path(__file__).parent / "files" / name).read_bytes()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,7 @@ from streams.models.scorer import Models
 from streams.monitor.alerts import KINDS
 from streams.monitor.ragged import Bools
 from trainers.options import Options
-from trainers.reports.cells import FEWEST
-from trainers.reports.document import Document, TooFew, words
+from trainers.reports.document import FEWEST, Document, TooFew, words
 from trainers.reports.page import COLOURS, figure
 from trainers.reports.rehearsal import PLAIN_DAYS, Progress, Rehearsal, Result
 from trainers.reports.roll import BY_CHANCE, on_roll
@@ -216,7 +216,7 @@ def _draw(
             style = ".--" if name == PLAIN else ".-"
             named = str(name) if panel is grid[0] else None
             panel.plot(curve[_LOAD], curve[column], style, markersize=4, label=named)
-        for (kind, result), mark in zip(fixed.items(), "x^sDv", strict=True):
+        for (kind, result), mark in zip(fixed.items(), cycle("x^sDv+o*<")):
             if result["alerts"]:
                 named = words(kind) if panel is grid[0] else None
                 panel.plot(result[_LOAD], result[column], f"k{mark}", mfc="none", label=named)

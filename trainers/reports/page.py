@@ -1,10 +1,12 @@
 """A report is a list of sections, each of paragraphs, tables and figures, in one HTML file."""
 
 import io
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import date
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+_NUMBER = re.compile(r"[-+<\d.,e%±() ]{0,16}")  # a longer run of digits is an id
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,24 @@ class Image:
     caption: str
 
 
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    label: str
+    value: str
+    detail: str
+
+
+Block = str | pd.DataFrame | Image | list[Tile]  # a table's index is not shown
+
+
 class Section(NamedTuple):
     title: str
-    blocks: Sequence[str | pd.DataFrame | Image]  # a table's index is not shown
+    blocks: Sequence[Block]
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
 
 
 def figure(
@@ -53,14 +71,25 @@ def embed(drawing: Figure, caption: str, *, simulated: bool) -> Image:
     return Image(b64encode(png.getvalue()).decode(), caption)
 
 
-def render(title: str, lead: str, sections: Sequence[Section], *, simulated: bool) -> str:
+def render(
+    title: str, lead: str, sections: Sequence[Section], *, simulated: bool, notice: str = ""
+) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     templates.filters["cell"] = _cell
     templates.tests["image"] = lambda block: isinstance(block, Image)
+    templates.tests["tiles"] = lambda block: isinstance(block, list)
+    templates.filters["holds_words"] = _holds_words
     page = templates.get_template("page.html")
-    return page.render(title=title, lead=lead, sections=sections, simulated=simulated)
+    return page.render(
+        title=title, lead=lead, sections=sections, simulated=simulated, notice=notice
+    )
+
+
+def _holds_words(column: "pd.Series[Any]") -> bool:
+    """Words are set to the left and may break anywhere. Numbers are set to the right, whole."""
+    return any(isinstance(each, str) and not _NUMBER.fullmatch(each) for each in column)
 
 
 def _cell(value: object) -> str:

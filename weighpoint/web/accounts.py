@@ -116,7 +116,7 @@ class Accounts:
     def create_token(self, role: Role, coach: str | None, label: str) -> str:
         secret = f"wp_{secrets.token_urlsafe(32)}"
         key = _digest(secret)
-        who = _who(f"token:{key[:_ID_LENGTH]}", role, coach)
+        who = _who(_token_name(key), role, coach)
         self.tokens.put(key, Token(who, label, self._clock()))
         return secret
 
@@ -126,7 +126,7 @@ class Accounts:
 
     def revoke_token(self, id: str) -> bool:
         """`id` is as listed, or the token itself."""
-        names = {id, f"token:{id}", f"token:{_digest(id)[:_ID_LENGTH]}"}
+        names = {id, f"token:{id}", _token_name(_digest(id))}
         keys = [key for key, token in self.tokens.all().items() if token.who.name in names]
         for key in keys:
             self.tokens.end(key)
@@ -139,8 +139,7 @@ class Accounts:
         return self._invite(_who("", role, coach), first)
 
     def invite_again(self, name: str) -> str:
-        if (user := self.users.get(_key(name))) is None:
-            raise WeighpointError(f"There is no user {name!r}.")
+        user = self.user(name)
         self._withdraw(lambda each: each.who.name == user.who.name)
         return self._invite(user.who, False)
 
@@ -172,11 +171,33 @@ class Accounts:
                 self._note_revocation()
         return user
 
+    def user(self, name: str) -> User:
+        if (user := self.users.get(_key(name))) is None:
+            raise WeighpointError(f"There is no user {name!r}.")
+        return user
+
     def remove(self, name: str) -> None:
-        if user := self.users.get(_key(name)):
-            self._withdraw(lambda each: each.who.name == user.who.name)
+        """A coach's tokens and unused links end too: whoever leaves may hold any of them."""
+        who = self.user(name).who
+        theirs = [who, Who("", who.role, who.coach)] if who.coach else [who]
+        with self._db.writing():
+            self._withdraw(lambda each: each.who in theirs)
+            for key, token in self.tokens.all().items():
+                if who.coach and token.who.coach == who.coach:
+                    self.tokens.end(key)
             self.users.end(_key(name))
             self._note_revocation()
+
+    def coaches(self) -> set[str]:
+        """Those who sign in, or have been invited to."""
+        holders = [each.who for each in self.users.all().values()]
+        holders += [each.who for each in self.invitations.all().values()]
+        return {who.coach for who in holders if who.coach}
+
+    def token_labels(self) -> dict[str, str]:
+        """What to call each token in a log, by the name under which it acts or acted."""
+        labelled = select(*tables.tokens.c["key", "label"]).where(tables.tokens.c.label != "")
+        return {_token_name(key): f"{label} (token)" for key, label in self._db.rows(labelled)}
 
     def check_password(self, name: str, password: str) -> User | None:
         user = self.users.get(_key(name))
@@ -241,6 +262,10 @@ def _who(name: str, role: Role, coach: str | None) -> Who:
     if role != "coach" and coach is not None:
         raise WeighpointError(f"Only the coach role is limited to one coach; {role} is not.")
     return Who(name, role, coach)
+
+
+def _token_name(key: str) -> str:
+    return f"token:{key[:_ID_LENGTH]}"
 
 
 def _key(name: str) -> str:
