@@ -10,6 +10,7 @@ from sqlalchemy import delete, select, update
 from streams.database import installation, log, refusals, tables
 from streams.database.connection import Database, as_json
 from streams.database.lists import words
+from streams.events.messages import named_in
 from streams.events.schema import Enrolled
 from streams.monitor.history.episode import NAME_FIELDS
 from streams.monitor.history.log import Row
@@ -78,5 +79,5 @@ def _clear_input(db: Database, id: str, rows: Sequence[Row]) -> None:
     ]
     db.run(delete(rejections).where(db.among(rejections.c.key, doomed)))
     for item in refusals.set_aside(db):
-        if id in refusals.named_in(item.event or b""):
+        if id in named_in(item.event or b""):
             refusals.forget(db, item)

@@ -1,8 +1,6 @@
 """Input that is in no log: the latest rejections, and the events that were set aside."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -14,8 +12,6 @@ from streams.database.connection import Database
 from streams.events.schema import Rejection
 
 KEEP = 10_000
-
-_NAMED = re.compile(rb'"participant_id"\s*:\s*("(?:[^"\\]|\\.)*"|\d+)|"Patient/([^"/]+)')
 
 
 class SetAside(NamedTuple):
@@ -77,15 +73,6 @@ def count_set_aside(db: Database) -> int:
 
 def forget(db: Database, item: SetAside) -> None:
     db.run(delete(tables.set_aside).where(tables.set_aside.c.key == item.key))
-
-
-def named_in(text: bytes) -> list[str]:
-    """The participants whom a message names, though it may be no event, nor even whole JSON."""
-    ids = []
-    for given, patient in _NAMED.findall(text):
-        with suppress(msgspec.DecodeError, UnicodeError):
-            ids.append(str(msgspec.json.decode(given) if given else patient.decode()).strip())
-    return ids
 
 
 def _key(content: object) -> str:

@@ -10,7 +10,6 @@ from itertools import accumulate
 import msgspec
 
 from streams import metrics
-from streams.database import refusals
 from streams.database.erasure import key_of
 from streams.database.offsets import Advance
 from streams.database.outbox import REJECTED_QUEUE, Message
@@ -20,7 +19,7 @@ from streams.engine.engine import Engine
 from streams.engine.failures import put_aside
 from streams.engine.importing import parser_for
 from streams.errors import cause
-from streams.events.messages import read_message
+from streams.events.messages import named_in, read_message
 from streams.events.parse import Parser
 from streams.events.schema import Event, Rejection
 from streams.kafka.reader import Fetch, Reader
@@ -182,7 +181,7 @@ class Ingest:
     def _reject(
         self, read: _Read, partition: int, offset: int, line: int, reason: str, text: bytes
     ) -> None:
-        about = next(iter(refusals.named_in(text)), "")
+        about = next(iter(named_in(text)), "")
         if key_of(about) in self._engine.people.last_situation.erased:
             return
         place, where = (

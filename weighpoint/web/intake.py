@@ -18,7 +18,7 @@ from streams.engine.batch import Batch
 from streams.engine.engine import Engine
 from streams.errors import Unavailable, WeighpointError
 from streams.events.identity import event_id
-from streams.events.messages import Parsed, read_message
+from streams.events.messages import Parsed, named_in, read_message
 from streams.events.parse import BadEvent, Parser
 from streams.events.schema import Event, Rejection
 from streams.monitor.history.add import REFUSALS, Outcome
@@ -58,7 +58,7 @@ class Intake:
 
     def take(self, parsed: Parsed, place: str, by: str) -> Ingested:
         """A feed's events. A backfill may come in several requests, so its alerts wait."""
-        named = (next(iter(refusals.named_in(text)), "") for text in parsed.texts)
+        named = (next(iter(named_in(text)), "") for text in parsed.texts)
         rejected = [
             replace(r, participant_id=id) for r, id in zip(parsed.rejections, named, strict=True)
         ]

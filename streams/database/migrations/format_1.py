@@ -15,7 +15,8 @@ from streams.database import installation, offsets, tables
 from streams.database.connection import Database
 from streams.database.export import Part, Person, Record
 from streams.database.migrations.format_1_state import row_of
-from streams.database.refusals import SetAside, named_in
+from streams.database.refusals import SetAside
+from streams.events.messages import named_in
 
 TABLES = ("participants", "bulks", "listings", "marks", "outbox", "records")  # in SQLite
 
