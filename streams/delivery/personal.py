@@ -13,7 +13,7 @@ from streams.delivery.destinations import Destination
 from streams.delivery.hours import digest_day, is_quiet
 from streams.delivery.routes import Notice
 from streams.delivery.wording import DIGEST_LINES, Text, Wording
-from streams.monitor.alerts import Alert
+from streams.monitor.alerts import Alert, by_concern
 from streams.monitor.participant import Participant
 from streams.state.people import People
 
@@ -82,13 +82,16 @@ class PersonalCourier(Courier):
         if participant is None:
             return None
         queued = {notice.alert_id for notice in notices}
-        news = [
-            alert
-            for alert in self._covered(participant)
-            if alert.id in queued and participant.handling(alert) == "new"
-        ]
-        escalated = notices[0].about == "escalation"
-        return self._wording.alerts(participant, news, escalated) if news else None
+        covered, news = self._covered(participant), list[Alert]()
+        for concern in by_concern(covered).values():
+            # A concern is sent with its first alert. Those that join it later are no news.
+            first = min(concern, key=covered.index)
+            if first.id in queued and participant.handling(first) == "new":
+                news += concern
+        if not news:
+            return None
+        rules, escalated = self._people.config.rules, notices[0].about == "escalation"
+        return self._wording.alerts(participant, news, rules, escalated=escalated)
 
     def _digest(self) -> Text | None:
         ids = lists.with_alerts(self._db, self._destination.coaches, self._destination.kinds)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from streams.database.outbox import ALERTS_QUEUE, Message
 from streams.database.settings import Configuration, Route
 from streams.delivery.messages import alert_event
-from streams.monitor.alerts import SAFETY, Transition
+from streams.monitor.alerts import SAFETY_KINDS, Transition
 
 
 class Notice(Struct, omit_defaults=True):
@@ -65,7 +65,7 @@ class Router:
         if route.alerts:
             body = msgspec.json.encode(Notice("alert", id, alert.id))
             messages.append(Message(queue(name), key, body, self.now, id))
-        if alert.kind == SAFETY and route.escalate_after_hours is not None:
+        if alert.kind in SAFETY_KINDS and route.escalate_after_hours is not None:
             body = msgspec.json.encode(Notice("escalation", id, alert.id))
             due = self.now + 3600 * route.escalate_after_hours
             messages.append(Message(escalation_queue(name), key, body, due, id))

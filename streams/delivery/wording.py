@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from streams.database.lists import Filter
 from streams.events.schema import Unit
-from streams.monitor.alerts import SAFETY, Alert
+from streams.monitor.alerts import SAFETY_KINDS, Alert, by_concern
 from streams.monitor.participant import Participant
-from streams.monitor.rules import RULES, reason
+from streams.monitor.rules import RULES, Rules, reason
 
 KINDS: dict[Filter, str] = {
     **{kind: rule.label for kind, rule in RULES.items()},
@@ -33,23 +33,31 @@ class Wording:
     unit: Unit
     details: bool
 
-    def alerts(self, participant: Participant, alerts: Sequence[Alert], escalated: bool) -> Text:
+    def alerts(
+        self, participant: Participant, alerts: Sequence[Alert], rules: Rules, *, escalated: bool
+    ) -> Text:
         who = self._who(participant) if self.details else "A participant"
         if escalated:
             headline = f"{who} has an urgent alert that nobody has acknowledged"
-        elif any(alert.kind == SAFETY for alert in alerts):
+        elif any(alert.kind in SAFETY_KINDS for alert in alerts):
             headline = f"{who} needs your attention today"
         else:
             headline = f"{who} needs your attention"
-        reasons = [f"{KINDS[a.kind]}: {reason(a.kind, a.facts, self.unit)}" for a in alerts]
+
+        def why(alert: Alert) -> str:
+            return reason(alert.kind, participant.facts_today(alert, rules), self.unit)
+
+        concerns = by_concern(alerts).values() if self.details else []
+        reasons = [f"{KINDS[each[0].kind]}: {' '.join(map(why, each))}" for each in concerns]
         link = f"{self.url}/participant?id={quote(participant.id, safe='')}"
-        lines = [f"{headline}.", *reasons * self.details, link, f"Reference {alerts[0].id}"]
+        lines = [f"{headline}.", *reasons, link, f"Reference {alerts[0].id}"]
         return Text(f"Weighpoint: {headline}", "\n".join(lines))
 
     def digest(self, first: Sequence[tuple[Participant, list[Alert]]], count: int) -> Text:
         headline = f"{count:,} {'person' if count == 1 else 'people'} to contact today"
         people = [
-            f"{self._who(participant)}: {', '.join(KINDS[alert.kind] for alert in alerts)}"
+            f"{self._who(participant)}: "
+            + ", ".join(KINDS[each[0].kind] for each in by_concern(alerts).values())
             for participant, alerts in first
         ]
         lines = [f"{headline}.", *people * self.details, f"{self.url}/"]

@@ -46,14 +46,6 @@ def shows_again_on(actions: Sequence[Action], alert: Alert) -> date:
     return date.max if action.kind == "close" else action.until or date.min
 
 
-def hidden_until(actions: Sequence[Action], alert_id: str) -> date:
-    """The day on which an alert shows again, by its latest snooze, close or reopen."""
-    for action in reversed(actions):
-        if alert_id in action.alert_ids and action.kind in ("close", "snooze", "reopen"):
-            return date.max if action.kind == "close" else action.until or date.min
-    return date.min
-
-
 def handling(actions: Sequence[Action], alert: Alert, today: date) -> Handling:
     """Any action acknowledges an alert. A hidden one stays open, so its cause raises no other."""
     if today < (until := shows_again_on(actions, alert)):

@@ -9,16 +9,18 @@ from msgspec import Struct
 # Each is also the name of its rule's file. The most pressing come first.
 AlertKind = Literal[
     "rapid_loss",
+    "low_weight",
     "missed_appointments",
     "silent",
     "dropout_risk",
     "regain",
     "pattern_change",
+    "low_response",
     "slow_start",
 ]
 KINDS: Final[tuple[AlertKind, ...]] = get_args(AlertKind)
 SAFETY: Final[AlertKind] = "rapid_loss"
-SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss",)
+SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss", "low_weight")
 
 # For people, the alerts about one concern are one item. Any other kind is a concern by itself.
 _CONCERNS: Final[dict[AlertKind, str]] = {
@@ -27,6 +29,7 @@ _CONCERNS: Final[dict[AlertKind, str]] = {
     "dropout_risk": "attendance",
     "regain": "progress",
     "pattern_change": "progress",
+    "low_response": "progress",
     "slow_start": "progress",
 }
 

@@ -16,6 +16,7 @@ from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
 from streams.monitor.weight import trajectory
+from streams.monitor.weight.pace import pace
 from streams.monitor.weight.patterns import classify
 from streams.monitor.weight.trend import Weights, day_weights
 
@@ -63,20 +64,7 @@ class Cohort:
 
     @cached_property
     def recent_loss_kg_a_week(self) -> Floats:
-        return self.per_person(self.loss_kg_a_week(self.latest)[0])
-
-    def loss_kg_a_week(self, latest: Ints) -> tuple[Floats, Ints]:
-        """The rate of loss up to each of these day weights, and the days it was taken over."""
-        rules, days, kg = self.rules, self.weights.days, self.weights.kg
-        day, owner = days.day[latest], days.owner_at(latest)
-        start = days.after(day - rules.rapid_window_days - 1, owner)
-        span = day - days.day[start]
-        dense = (latest - start + 1 >= rules.rapid_points) & (span >= rules.rapid_span_days)
-        by_line = -self.weights.line(start, latest + 1).kg_a_day
-        earlier = days.after(day - rules.rapid_span_days, owner) - 1
-        gap = np.maximum(day - days.day[earlier], 1)
-        by_pair = np.where(earlier >= days.start[owner], (kg[earlier] - kg[latest]) / gap, np.nan)
-        return 7 * np.where(dense, by_line, by_pair), np.where(dense, span, gap)
+        return self.per_person(pace(self.weights, self.latest, self.rules).kg_a_week)
 
     def _keep(self, person: int, episode: Episode) -> None:
         """Puts the episode into the state, with what it rests on, so that it is seldom read."""

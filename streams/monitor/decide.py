@@ -1,7 +1,7 @@
 """Opens and resolves alerts so that they match what the rules find, unless they have to wait."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
@@ -10,12 +10,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from streams.events.times import to_date
-from streams.monitor.alerts import KINDS, Alert, Transition
+from streams.monitor.actions import last_hiding
+from streams.monitor.alerts import KINDS, Alert, AlertKind, Transition
 from streams.monitor.day import Day
 from streams.monitor.feeds import Stop
 from streams.monitor.ragged import NEVER, NONE, Floats
 from streams.monitor.rules import RULES, Rules
 from streams.monitor.rules.rule import Risk, only
+from streams.monitor.states import Details
 
 # Late data moves an onset by a few days, which is the same alert. An onset this long after the
 # opening means that it cleared and came back while nobody was looking.
@@ -45,7 +47,13 @@ def decide(
     in_a_pause = np.array([[rule.opens_in_a_pause] for rule in RULES.values()])
     onset = only(day.followed | (day.has_status("paused") & in_a_pause), onset)
     opened_on = day["opened_on"].T
-    resolves = (opened_on < NEVER) & (onset >= opened_on + _RELAPSE_DAYS)
+    # A hidden alert that got worse gives way to a new one, which is listed and sent as any other.
+    worse = np.zeros(onset.shape, bool)
+    for rule in RULES.values():
+        if (worse_on := rule.worse_on(day)) is not None:
+            worse[rule.row] = (worse_on < NEVER) & (onset[rule.row] < NEVER)
+            onset[rule.row] = np.where(worse[rule.row], worse_on, onset[rule.row])
+    resolves = worse | ((opened_on < NEVER) & (onset >= opened_on + _RELAPSE_DAYS))
     opens = (onset < NEVER) & (resolves | (opened_on == NEVER))
     look_again = np.full(day.size, np.inf)
     if not (resolves.any() or opens.any()):
@@ -89,17 +97,32 @@ def decide(
                     replace(a, resolved_on=today) for a in details.open_alerts if a.kind == kind
                 ]
             if opens[row, person]:
-                since, facts = (
-                    to_date(onset[row, person]),
-                    RULES[kind].facts(day, person, risks, rules),
-                )
-                alerts.append(
-                    Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
-                )
+                since = to_date(onset[row, person])
+                facts = RULES[kind].facts(day, person, risks, rules)
+                alert = Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
+                if worse[row, person]:
+                    alerts.append(replace(alert, facts=facts | {"worse": True}))
+                else:
+                    ending = {KINDS[each] for each in theirs if resolves[each, person]}
+                    alerts.append(replace(alert, follows=_follows(alert, details, ending)))
         day.states.record(person, alerts)
         simulated = bool(day["simulated"][person])
         transitions += [Transition(id, alert, details.coach, simulated) for alert in alerts]
     return transitions, look_again
+
+
+def _follows(new: Alert, details: Details, ending: Collection[AlertKind]) -> tuple[str, ...]:
+    """The alerts through which a coach has already answered this one.
+
+    They are the others about its concern that stay open, and the last of its kind if only a
+    pause, an exit or a correction had ended that: its cause has held since before that opened.
+    """
+    earlier = [a for a in details.open_alerts if a.concern == new.concern and a.kind not in ending]
+    last = next((each for each in reversed(details.alerts) if each.kind == new.kind), None)
+    if last and new.onset <= last.opened_on and last_hiding(details.actions, last):
+        earlier.append(last)
+    answered = {id for action in details.actions for id in action.alert_ids}
+    return tuple(sorted(answered & {id for each in earlier for id in (each.id, *each.follows)}))
 
 
 def _alert_id(participant_id: str, kind: str, onset: date, earlier: Sequence[Alert]) -> str:

@@ -27,6 +27,7 @@ class Settings:
     plausible_kg: Amount = 4.0
     plausible_percent: Amount = 4.0
     plausible_kg_a_day: Amount = 0.3
+    borne_out_kg_a_day: Amount = 0.6
 
     trend_days: Amount = 7.0
     trend_cap: Annotated[float, Meta(gt=0, le=1)] = 0.5
@@ -71,6 +72,12 @@ class Settings:
     rapid_window_days: Count = 28
     rapid_points: Annotated[int, Meta(ge=2)] = 4
     rapid_span_days: Count = 21
+    drop_percent: Amount = 4.0
+    drop_kg: Amount = 3.5
+    drop_days: Count = 7
+    drop_hold_days: Count = 14
+
+    regain_share: Annotated[float, Meta(ge=0, le=1)] = 0.2
 
     alert_on_starters: bool = False
     risk_clear_share: Annotated[float, Meta(gt=0, le=1)] = 0.75

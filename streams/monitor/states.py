@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 
 from streams.events.schema import Note
 from streams.events.times import to_day
-from streams.monitor.actions import Action, hidden_until, last_contact
+from streams.monitor.actions import Action, last_contact, shows_again_on
 from streams.monitor.alerts import KINDS, Alert
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
 from streams.monitor.ragged import NEVER, NONE, Ints
@@ -123,8 +123,8 @@ def _note_alerts(header: np.void, details: Details) -> None:
     for alert in alerts:
         row = KINDS.index(alert.kind)
         opened_on[row] = to_day(alert.opened_on)
-        hidden[row] = to_day(hidden_until(details.actions, alert.id))
-        contacted[row] = contact is not None and alert.id in contact.alert_ids
+        hidden[row] = to_day(shows_again_on(details.actions, alert))
+        contacted[row] = contact is not None and contact.answers(alert)
     header["opened_on"], header["hidden_until"], header["contacted"] = opened_on, hidden, contacted
     header["first_onset"] = min((to_day(alert.onset) for alert in alerts), default=NEVER)
     header["contacted_on"] = to_day(contact.on) if contact else NONE

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.alerts import KINDS, SAFETY
+from streams.monitor.alerts import KINDS, SAFETY_KINDS
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
 
@@ -12,6 +12,7 @@ _SAFETY_FIRST = 10.0
 _HALF_LIFE_DAYS = 28
 _JUST_CONTACTED_DAYS = 3
 _BITS = 1 << np.arange(len(KINDS))
+_SAFETY_BITS = sum(1 << KINDS.index(kind) for kind in SAFETY_KINDS)
 
 
 def place(day: Day) -> tuple[Floats, Ints]:
@@ -32,7 +33,7 @@ def place(day: Day) -> tuple[Floats, Ints]:
     # Someone who was just called about all of this makes way for those who were not.
     called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS
     need[called & (kinds & ~(headers["contacted"] @ _BITS) == 0)] /= 20
-    safety = _SAFETY_FIRST * pending[:, KINDS.index(SAFETY)]
+    safety = _SAFETY_FIRST * (kinds & _SAFETY_BITS > 0)
     rank = np.round(safety + need * np.exp2(-overdue / _HALF_LIFE_DAYS), 4)
 
     listing = day.status | day.ongoing * ONGOING | to_confirm << 4 | kinds << 5

@@ -141,3 +141,30 @@ def test_a_destination_gets_only_alerts_opened_after_it_was_stated(place, mailbo
     Sender(place).add(*quiet("after"))
     sender.deliver()
     assert [re.search(r"id=(\w+)", text)[1] for text in mailbox.texts()] == ["after"]
+
+
+def test_an_alert_that_joins_a_concern_is_not_sent_again(place, mailbox):
+    notify = {"c1": mailbox.to("c1", details=True), "quiet": mailbox.to("quiet", kinds=["silent"])}
+    sender = Sender(place, day=35, notify=notify)
+    sender.add(*quiet(), visit(32, "missed"), visit(34, "missed"))
+    sender.deliver()
+    sender.go_to(40)
+    sender.deliver()
+    assert len(sender.person().open_alerts) == 2
+    assert (len(mailbox.texts("c1")), len(mailbox.texts("quiet"))) == (1, 1)
+
+
+def test_low_weight_escalates_and_is_sent_again_when_it_returns(place, mailbox):
+    notify = {
+        "c1": mailbox.to("c1"),
+        "lead": mailbox.to("lead", alerts=False, escalate_after_hours=1),
+    }
+    sender = Sender(place, notify=notify)
+    sender.add(event("enrolled", 40, profile={"height_cm": 168}), weigh(40, 50))
+    sender.deliver(after=3600)
+    sender.answer("close", reason="Known to the doctor")
+    for day, kg, messages in ((45, 49.5, 1), (50, 47, 2)):
+        sender.go_to(day)
+        sender.add(weigh(day, kg))
+        sender.deliver(after=3600)
+        assert (len(mailbox.texts("c1")), len(mailbox.texts("lead"))) == (messages, messages)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streams.events.identity import event_id
 from streams.events.times import to_day
+from tests.monitor.support import played
 from tests.support import PARSER, cohort_of, daily, event, on, person, readings, story, weigh
 
 
@@ -92,7 +93,8 @@ def test_what_is_accepted_is_a_longest_plausible_chain(series):
         longest.append(
             1 + max((longest[j] for j in range(i) if follows(series[j], reading)), default=0)
         )
-    accepted = cohort_of([weigh(*reading) for reading in series]).readings.accepted
+    events = [weigh(*reading) for reading in series]
+    accepted = cohort_of(events, borne_out_kg_a_day=1e-12).readings.accepted
     chain = [reading for reading, kept in zip(series, accepted, strict=True) if kept]
     assert len(chain) == max(longest, default=0)
     assert all(map(follows, chain, chain[1:]))
@@ -164,3 +166,21 @@ def test_confirming_a_jump_keeps_a_baseline_that_staff_measured():
 
 def test_a_trend_at_its_lowest_is_exactly_nothing_above_it():
     assert not cohort_of(daily([100, 99.9, 99.7])).weights.above_lowest_kg.any()
+
+
+def test_a_reading_that_every_later_one_agrees_with_ends_up_accepted():
+    assert played("held-agreeing.csv")["m1"].summary.held == 0
+
+
+def test_the_weight_before_surgery_is_the_baseline():
+    people = played("surgery.jsonl", "clinic")
+    found = {id: (each.summary.first_kg, each.summary.held) for id, each in people.items()}
+    assert found == {"sleeve": (150, 0), "bypass": (165, 0), "home": (150, 0)}
+
+
+@pytest.mark.parametrize(
+    ("weights", "wrong"), [([160, 139, 138, 137], 160), ([100, 82, 99, 98], 82)]
+)
+def test_a_slip_of_the_pen_is_not_borne_out(weights, wrong):
+    events = [weigh(30 * visit, kg, source="clinic") for visit, kg in enumerate(weights)]
+    assert held(events) == [wrong]

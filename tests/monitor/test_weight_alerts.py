@@ -1,12 +1,10 @@
+from datetime import date
+
 import numpy as np
+import pytest
 
+from tests.monitor.support import alerts_of, played, through
 from tests.support import Program, daily, event, on, person, play, story, weigh, why
-
-
-def through(*corners):
-    """Daily weights on straight lines through (day, kg) corners."""
-    days, weights = zip(*corners, strict=True)
-    return daily(np.interp(range(days[-1] + 1), days, weights))
 
 
 def test_regain_opens_at_2_3_kg_and_resolves_under_1_4():
@@ -42,7 +40,7 @@ def test_rapid_loss_alone_opens_in_a_pause():
 
 
 def test_a_slow_start_opens_on_day_28_and_ends_on_day_84():
-    assert story(person(through((0, 100), (100, 98.5)))) == [("slow_start", 28, 84)]
+    assert story(person(through((0, 100), (89, 98.7)))) == [("slow_start", 28, 84)]
 
 
 def test_a_slow_start_resolves_at_3_percent_and_stays_resolved():
@@ -89,3 +87,57 @@ def test_old_weights_do_not_open_rapid_loss(on_sqlite):
     for day, who in ((40, "fresh"), (190, "old")):
         program.day(day, *daily(np.linspace(130, 121, 30), who=who))
         assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "fresh")
+
+
+def test_one_kg_in_a_year_is_a_low_response_from_day_90():
+    (alert,) = played("no-response.jsonl", "clinic")["flat"].alerts
+    assert (alert.kind, alert.opened_on, alert.resolved_on) == (
+        "low_response",
+        date(2026, 4, 5),
+        None,
+    )
+    assert why(alert) == (
+        "Down 0.3 kg (0.2%) in the 90 days to 5 Apr 2026, short of the 3% loss expected by day 90."
+    )
+
+
+@pytest.mark.parametrize(("gap", "opened"), [(1, 90), (7, 91), (60, 120)])
+def test_low_response_opens_at_any_frequency_and_resolves_for_good(gap, opened):
+    events = through((0, 100), (130, 98), (240, 95), (360, 98))[::gap]
+    ((_, opened_on, resolved),) = story(person(events), "low_response")
+    assert opened_on == opened
+    assert 166 < resolved <= 180
+
+
+def test_a_small_bounce_after_a_large_loss_is_no_regain():
+    (participant,) = played("small-bounce.jsonl", "clinic").values()
+    assert story(participant, "regain", "pattern_change") == []
+
+
+def test_regain_opens_and_resolves_in_proportion_to_the_loss():
+    weights = [130, 120, 110, 100, 105.5, 106.5, 104, 103.5]  # a fifth is 6 kg
+    events = [weigh(60 * visit, kg) for visit, kg in enumerate(weights)]
+    assert story(person(events, program="clinic"), "regain") == [("regain", 300, 420)]
+
+
+def test_a_small_dip_before_a_gain_does_not_make_it_a_plateau():
+    assert played("gain-called-plateau.csv")["m1"].summary.pattern == "gain_then_loss"
+
+
+def test_someone_who_never_lost_has_no_early_loss():
+    participant = played("early-loss-wording.csv")["m1"]
+    said = [why(alert) for alert in alerts_of(participant, "pattern_change")]
+    assert any(each.startswith("Gaining again") for each in said)
+    assert not any("early loss" in each for each in said)
+
+
+def test_a_plateau_is_not_short_of_the_goal_once_the_scale_shows_it():
+    (participant,) = played("goal-met.csv", "group").values()
+    (alert,) = alerts_of(participant, "pattern_change")
+    assert alert.resolved_on == date(2026, 12, 29)
+
+
+def test_rapid_loss_ends_when_its_weights_are_old():
+    assert story(person(through((0, 130), (28, 122)), until=70), "rapid_loss") == [
+        ("rapid_loss", 21, 57)
+    ]

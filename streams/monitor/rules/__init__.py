@@ -12,6 +12,8 @@ from streams.events.times import known_zone
 from streams.monitor.alerts import AlertKind, Facts
 from streams.monitor.rules import (
     dropout_risk,
+    low_response,
+    low_weight,
     missed_appointments,
     pattern_change,
     rapid_loss,
@@ -26,11 +28,13 @@ RULES: dict[AlertKind, Rule[Any]] = {
     rule.kind: rule
     for rule in (
         rapid_loss.RapidLoss(),
+        low_weight.LowWeight(),
         missed_appointments.MissedAppointments(),
         silent.Silent(),
         dropout_risk.DropoutRisk(),
         regain.Regain(),
         pattern_change.PatternChange(),
+        low_response.LowResponse(),
         slow_start.SlowStart(),
     )
 }
@@ -39,10 +43,12 @@ RULES: dict[AlertKind, Rule[Any]] = {
 @dataclass(frozen=True, kw_only=True)
 class Rules(
     rapid_loss.Settings,
+    low_weight.Settings,
     missed_appointments.Settings,
-    silent.Settings,
+    dropout_risk.Settings,
     regain.Settings,
     pattern_change.Settings,
+    low_response.Settings,
     slow_start.Settings,
 ):
     """Every number that the monitor judges by."""
@@ -68,6 +74,7 @@ PRESETS: dict[Program, dict[str, Any]] = {
         "completer_days": 273,
         "entry_lag_days": 7,
         "slow_start_percent": 0.5,
+        "response_percent": 2.0,
     },
     "clinic": {"min_gap_days": 60, "staff_measured": True},
 }

@@ -1,15 +1,25 @@
 """A model that may alert puts someone over its threshold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from streams.events.schema import Unit
-from streams.monitor.alerts import Facts
+from streams.events.times import to_day
+from streams.monitor.alerts import Alert, Facts
 from streams.monitor.day import Day
 from streams.monitor.ragged import Bools, Floats, Ints
-from streams.monitor.rules.rule import AS_BEFORE, Risk, Rule, amount, only
-from streams.monitor.rules.silent import Settings, half_overdue_on
+from streams.monitor.rules import silent
+from streams.monitor.rules.rule import AS_BEFORE, Risk, Rule, amount, iso, on, only
+from streams.monitor.rules.silent import half_overdue_on
+from streams.monitor.settings import Days
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(silent.Settings):
+    risk_hold_days: Days = 7
+
 
 # Why a score is high. streams/models/reasons.py finds the causes, and gives each its numbers.
 _CAUSES = {
@@ -22,6 +32,8 @@ _CAUSES = {
     "signal_fading": "{signal} on {active:.0f} of the last 7 days, down from {before:.0f}",
     "signal_seldom": "{signal} on {active:.0f} of the last {days}",
     "signal_level": "{signal} {direction} than usual",
+    "signal_unusual": "{signal} {direction} than most people's",
+    "signal_less": "{signal} less often than usual",
     "attendance": "came to {share:.0%} of visits",
     "regained": "{kg} above their lowest weight",
     "little_loss": "only {percent:.1f}% lost so far",
@@ -71,9 +83,13 @@ class DropoutRisk(Rule[Settings]):
     kind, label = "dropout_risk", "Dropout risk"
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
-        is_open, holds = self.is_open(day), np.zeros(day.size, bool)
+        is_open = self.is_open(day)
+        # One weigh-in lowers a score at once, and the next few days away would raise it again.
+        young = is_open & (day.today < day["opened_on"][:, self.row] + rules.risk_hold_days)
+        holds = np.zeros(day.size, bool)
         for risk in risks:
-            holds |= risk.may_alert & is_over(risk.probability, risk.threshold, is_open, rules)
+            over = is_over(risk.probability, risk.threshold, is_open, rules)
+            holds |= risk.may_alert & (over | young)
         # A score has no history to date it by. The day last seen is the same for every worker,
         # so the alert's id is too.
         return only(holds, np.where(is_open, AS_BEFORE, np.minimum(day["since"], day.today)))
@@ -85,6 +101,12 @@ class DropoutRisk(Rule[Settings]):
         over = (r for r in risks if r.may_alert[person] and r.probability[person] > r.threshold)
         return next(over).facts(person)
 
+    def facts_today(self, day: Day, person: int, alert: Alert, rules: Settings) -> Facts:
+        """Its causes are those of the day on which it opened, so it says if they came back."""
+        seen = day["last_active"][person]
+        back = seen >= to_day(alert.opened_on) and seen > to_day(alert.onset)
+        return alert.facts | {"back_on": iso(seen)} if back else alert.facts
+
     def words(self, facts: Facts, unit: Unit) -> str:
         # Nobody is certain to go.
         risk = f"{min(facts['probability'], 0.99):.0%}" if "probability" in facts else "Raised"
@@ -92,4 +114,5 @@ class DropoutRisk(Rule[Settings]):
         if days := facts.get("horizon_days"):
             outcome = f"no weigh-in or visit in the next {days:.0f} days"
         model = " (starter model)" * facts["starter"]
-        return f"{risk} risk of {outcome}{model}: {cause_words(facts['causes'], unit)}."
+        back = f" Active again on {on(facts['back_on'])}." if "back_on" in facts else ""
+        return f"{risk} risk of {outcome}{model}: {cause_words(facts['causes'], unit)}.{back}"

@@ -7,24 +7,22 @@ import numpy as np
 
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Alert, Facts
+from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, Bools, Ints, Series, changes, stretches
 from streams.monitor.rules.rule import (
-    AS_BEFORE,
     Found,
     Risk,
     Rule,
     amount,
     iso,
     on,
-    only,
     spell_start,
 )
 from streams.monitor.settings import Days
 from streams.monitor.weight import trajectory
-from streams.monitor.weight.patterns import PATTERNS, Shapes, classify
+from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, Shapes, classify
 
 _WORDS = {
     "loss_then_regain": "Regaining after an early loss",
@@ -42,59 +40,96 @@ class PatternChange(Rule[Settings]):
     kind, label = "pattern_change", "Pattern change"
 
     def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        days = cohort.weights.days
-        worrying = cohort.per_person(_worrying(cohort, cohort.latest, cohort.shapes), False)
-        onset = only(is_open & (days.count > 0), AS_BEFORE)
+        """The result is `_onset`. That refits every earlier window, so all else here avoids it."""
+        weights, days, headers = cohort.weights, cohort.weights.days, cohort.states.headers
+        # The last finding still serves as a start if the weights are the same, or have one more.
+        # The sum of the trend serves as their checksum.
+        total = cohort.per_person(np.add.reduceat(weights.trend, days.start[cohort.weighed]))
+        onset, then = (
+            headers["found"][:, self.row].astype(np.int64),
+            headers["figures"][:, self.row],
+        )
+        same = (then[:, 0] == total.astype(np.float32)) & (then[:, 1] == days.last_day)
+        one_more = then[:, 0] == (total - weights.last(weights.trend)).astype(np.float32)
+        one_more &= then[:, 1] == days.pick(days.day, days.end - 2, NEVER)
+        known, held = (same | one_more) & (onset >= 0), onset < NEVER
 
-        # Earlier windows are refitted only where today's pattern disagrees with the alert.
-        if not len(who := np.flatnonzero((worrying != is_open) & (days.count > 0))):
-            return Found(onset)
+        worrying = cohort.per_person(_worrying(cohort, cohort.latest, cohort.shapes), False)
+        too_new = days.last_day - days.first_day < rules.provisional_days
+        over = too_new | cohort.per_person(_doing_well(cohort, cohort.latest), True)
+        onset[over] = NEVER
+        found = Found(onset, (total, days.last_day))
+        if not len(who := np.flatnonzero(~over & ~(known & (same | (worrying == held))))):
+            return found
+
         held_from = days.after(days.last_day[who] - rules.pattern_hold_days, who) - 1
         held_from = np.maximum(held_from, days.start[who])
-        # For most of them it is too new, which the oldest window shows by itself.
-        as_old = _was_worrying(cohort, held_from) == worrying[who]
-        who = who[as_old]
-        lately, _ = stretches(held_from[as_old], days.end[who])
+        # For most of them the turn is too new, which the oldest window shows by itself.
+        unsure = ~known[who] | (_was_worrying(cohort, held_from) == worrying[who])
+        who = who[unsure]
+        lately, _ = stretches(held_from[unsure], days.end[who])
         whose = days.owner_at(lately)
-        turned = np.zeros(cohort.size, bool)
-        turned[who] = True
-        turned[whose[_was_worrying(cohort, lately) != worrying[whose]]] = False
+        lasted = np.zeros(cohort.size, bool)
+        lasted[who] = True
+        lasted[whose[_was_worrying(cohort, lately) != worrying[whose]]] = False
 
-        onset[turned] = NEVER
-        if (opening := turned & worrying).any():
-            began = _onset(cohort, days.spread(opening), rules.pattern_hold_days)
-            onset = np.where(opening, began, onset)
-        return Found(onset)
+        onset[lasted & ~worrying] = NEVER
+        if (refit := np.where(lasted, worrying, ~known & ~over)).any():
+            onset[refit] = _onset(cohort, days.spread(refit), rules.pattern_hold_days)[refit]
+        return found
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
+        pattern = day["pattern"][person]
+        lowest_kg = day["trend_kg"][person] - day["above_lowest_kg"][person]
+        most_lost_percent = 100 * (1 - lowest_kg / day["first_kg"][person])
         return {
-            "pattern": PATTERNS[day["pattern"][person]],
+            "pattern": None if pattern == NO_PATTERN else PATTERNS[pattern],
+            "had_lost": bool(most_lost_percent >= rules.first_leg_percent),
             "goal_percent": rules.goal_percent,
             "trend_kg": float(day["trend_kg"][person]),
             "lost_percent": float(day["lost_percent"][person]),
             "first_weighed": iso(day["first_weighed"][person]),
         }
 
-    def facts_today(self, day: Day, person: int, alert: Alert, rules: Settings) -> Facts:
-        facts = super().facts_today(day, person, alert, rules)
-        return facts if facts.get("pattern") in _WORDS else alert.facts
-
     def words(self, facts: Facts, unit: Unit) -> str:
         lost = facts["lost_percent"]
         change = f"{abs(lost):.1f}% {'below' if lost > 0 else 'above'}"
+        # The alert outlasts its pattern, until another has held for long enough.
+        what = _WORDS.get(facts["pattern"], "Stalled or gaining until lately")
+        if facts["pattern"] == "loss_then_regain" and not facts.get("had_lost", True):
+            what = "Gaining again"
+        elif facts["pattern"] == "loss_then_plateau" and lost >= facts["goal_percent"]:
+            what = "On a plateau after regaining"
         return (
-            f"{_WORDS[facts['pattern']].format_map(facts)}: the trend is "
+            f"{what.format_map(facts)}: the trend is "
             f"{amount(facts['trend_kg'], unit)}, {change if abs(lost) >= 0.05 else 'back at'} "
             f"the first weight on {on(facts['first_weighed'])}."
         )
 
 
+def _at_goal(cohort: Cohort, positions: Ints) -> Bools:
+    """By the trend or by the scale, which is what the coach and the participant see."""
+    weights, days = cohort.weights, cohort.weights.days
+    first_kg = weights.kg[days.start[days.owner_at(positions)]]
+    kg = np.minimum(weights.kg[positions], weights.trend[positions])
+    at_goal: Bools = 100 * (1 - kg / first_kg) >= cohort.rules.goal_percent
+    return at_goal
+
+
+def _doing_well(cohort: Cohort, positions: Ints) -> Bools:
+    """This ends the alert at once."""
+    holding = cohort.weights.above_lowest_kg[positions] < cohort.rules.pattern_regain_kg
+    return _at_goal(cohort, positions) & holding
+
+
 def _worrying(cohort: Cohort, latest: Ints, shapes: Shapes) -> Bools:
-    short_of_goal = cohort.weights.lost_percent[latest] < cohort.rules.goal_percent
-    stalled = shapes.are("loss_then_plateau") & short_of_goal
-    return (
-        shapes.are("loss_then_regain") | shapes.are("steady_gain") | stalled
-    ) & ~shapes.provisional
+    weights = cohort.weights
+    much = weights.above_lowest_kg[latest] >= cohort.rules.regain_share * weights.most_lost_kg(
+        latest
+    )
+    gaining = (shapes.are("loss_then_regain") | shapes.are("steady_gain")) & much
+    stalled = shapes.are("loss_then_plateau") & ~_at_goal(cohort, latest)
+    return (gaining | stalled) & ~shapes.provisional & ~_doing_well(cohort, latest)
 
 
 def _was_worrying(cohort: Cohort, positions: Ints) -> Bools:
@@ -112,9 +147,10 @@ def _was_worrying(cohort: Cohort, positions: Ints) -> Bools:
 def _onset(cohort: Cohort, theirs: Bools, hold_days: int) -> Ints:
     """The day on which a monitor that had watched all along would have opened the alert."""
     series: Series = cohort.weights.days.where(theirs)
-    verdict = _was_worrying(cohort, np.flatnonzero(theirs))
+    positions = np.flatnonzero(theirs)
+    verdict = _was_worrying(cohort, positions)
     new_run = changes(verdict) | changes(series.owner)
     run_began = series.day[new_run][np.cumsum(new_run) - 1]
     lasting = series.day - run_began >= hold_days
-    onset = spell_start(series, lasting & verdict, lasting & ~verdict)
-    return np.where(series.count > 0, onset, NEVER)
+    clears = (lasting & ~verdict) | _doing_well(cohort, positions)
+    return spell_start(series, lasting & verdict, clears)

@@ -1,7 +1,9 @@
-"""Weight has come back, by the STOP Regain zones of Wing et al. 2006."""
+"""Weight has come back, by the STOP Regain zones of Wing et al. 2006 and in proportion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from streams.events.schema import Unit
 from streams.monitor import settings
@@ -24,7 +26,13 @@ class Regain(Rule[Settings]):
 
     def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
         days, above = cohort.weights.days, cohort.weights.above_lowest_kg
-        onset = spell_start(days, above >= rules.regain_kg, above < rules.regain_clear_kg)
+        # The lowest cannot move during a spell, so today's limit serves for all of it.
+        limit = np.maximum(
+            rules.regain_share * cohort.weights.most_lost_kg(cohort.latest), rules.regain_kg
+        )
+        limit = days.spread(cohort.per_person(limit))
+        clear_share = rules.regain_clear_kg / rules.regain_kg
+        onset = spell_start(days, above >= limit, above < limit * clear_share)
         return Found(onset, [days.last_day_where(above == 0)])
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:

@@ -1,5 +1,6 @@
 """What a rule consists of. Each kind of alert has one, in a file of its own."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -54,6 +55,10 @@ class Rule(ABC, Generic[S]):
     def judge(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
         """The part that needs the day. It gives each person's onset, or NEVER."""
         return day["found"][:, self.row]
+
+    def worse_on(self, day: Day) -> Ints | None:
+        """The day on which a closed or snoozed alert became worth raising again, if it can."""
+        return None
 
     def absent_from(self, day: Day, onset: Ints, rules: S) -> Ints | None:
         """For an alert about absence: a feed that went quiet by this day may be its cause."""
@@ -112,3 +117,11 @@ def on(day: str) -> str:
 
 def amount(kg: float, unit: Unit, kg_format: str = ".1f") -> str:
     return f"{kg:{kg_format}} kg" if unit == "kg" else f"{kg / KG_PER[unit]:.1f} {unit}"
+
+
+def change_words(facts: Facts, unit: Unit) -> str:
+    """From `lost_kg` and `lost_percent`."""
+    if (kg := abs(facts["lost_kg"])) < 0.05:
+        return "No change"
+    percent = math.floor(10 * abs(facts["lost_percent"])) / 10  # 1.96% must not read as 2.0%
+    return f"{'Down' if facts['lost_kg'] > 0 else 'Up'} {amount(kg, unit)} ({percent:.1f}%)"

@@ -1,6 +1,5 @@
 """Little loss in the first month, which foretells little at a year (Unick et al. 2014)."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -14,7 +13,7 @@ from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, Bools, Ints
-from streams.monitor.rules.rule import Found, Risk, Rule, amount, only
+from streams.monitor.rules.rule import Found, Risk, Rule, change_words, only
 from streams.monitor.settings import Amount, Count, Days
 
 
@@ -69,10 +68,7 @@ class SlowStart(Rule[Settings]):
         }
 
     def words(self, facts: Facts, unit: Unit) -> str:
-        kg = abs(facts["lost_kg"])
-        percent = math.floor(10 * abs(facts["lost_percent"])) / 10  # 1.96% must not read as 2.0%
-        change = f"{'Down' if facts['lost_kg'] > 0 else 'Up'} {amount(kg, unit)} ({percent:.1f}%)"
         return (
-            f"{change if kg >= 0.05 else 'No change'} in the first {facts['days']} days, "
+            f"{change_words(facts, unit)} in the first {facts['days']} days, "
             f"short of the {facts['expected_percent']:g}% loss that marks a good start."
         )

@@ -86,7 +86,8 @@ def _pattern(
         return _NO_CHANGE if max(legs) < rules.leg_percent else _GAIN
     if d - min(a, b, c, d) >= rules.leg_percent and trend_rise >= rules.pattern_regain_kg:
         return _REGAIN
-    if legs[0] >= rules.first_leg_percent:
+    small_dip = legs[0] > -rules.leg_percent and legs[1] >= rules.leg_percent
+    if legs[0] >= rules.first_leg_percent or small_dip:
         return _GAIN_THEN_LOSS
     if -tail_slope * percent < mean_fall * rules.plateau_rate_share:
         return _PLATEAU

@@ -16,6 +16,7 @@ _CONFIRMED_BONUS = _READING // 4
 _JUMP_COST, _VOUCHED_JUMP_COST = 3 * _READING // 2, _READING // 2
 # Only the best chain so far may skip more readings than this, which keeps the search linear.
 _MAX_SKIP = 64
+_GOES_ON = 0.25  # a fall goes on if it keeps this share of its rate
 
 
 def accepted(
@@ -34,6 +35,7 @@ def _screen(
         for at in range(bounds[person] + 1, bounds[person + 1]):
             if not _plausible(kg[at - 1], kg[at], day[at] - day[at - 1], rules):
                 _keep_longest_chain(day[own], kg[own], confirmed[own], staff[own], keep[own], rules)
+                _keep_borne_out(day[own], kg[own], staff[own], keep[own], rules)
                 break
     return keep
 
@@ -69,6 +71,45 @@ def _keep_longest_chain(
 
 
 @compiled
+def _keep_borne_out(day: Ints, kg: Floats, staff: Bools, keep: Bools, rules: Settings) -> None:
+    """Takes back readings that changed too fast for the chain, where later ones bear them out.
+
+    Of 88, 101.5 after 24 days and 101.5 after 41, the chain skips the second, though the third
+    shows that the change was real.
+    """
+    chain = np.flatnonzero(keep)
+    place, later, after_that = len(chain) - 1, chain[-1], -1
+    for i in range(chain[-1] - 1, -1, -1):
+        if keep[i]:
+            place -= 1
+        elif place > 0:
+            earlier, margin = chain[place - 1], rules.plausible_kg / 2
+            low, high = min(kg[earlier], kg[later]), max(kg[earlier], kg[later])
+            keep[i] = (
+                low - margin <= kg[i] <= high + margin
+                and _possible(kg[earlier], kg[i], day[i] - day[earlier], rules)
+                and _plausible(kg[i], kg[later], day[later] - day[i], rules)
+            )
+        elif staff[i] and staff[later] and after_that >= 0:
+            # A baseline before surgery: the fall from it has to go on, if more slowly.
+            days, next_days = day[later] - day[i], day[after_that] - day[later]
+            fall, next_fall = kg[i] - kg[later], kg[later] - kg[after_that]
+            goes_on = fall > 0 and next_days > 0 and next_fall * days >= _GOES_ON * fall * next_days
+            keep[i] = _plausible(kg[i], kg[later], days, rules) or (
+                goes_on and _possible(kg[i], kg[later], days, rules)
+            )
+        if keep[i]:
+            later, after_that = i, later
+
+
+@compiled
+def _possible(kg: float, later_kg: float, days: int, rules: Settings) -> bool:
+    return _plausible(
+        kg, later_kg, days * rules.borne_out_kg_a_day / rules.plausible_kg_a_day, rules
+    )
+
+
+@compiled
 def _follows(day: Ints, kg: Floats, j: int, i: int, rules: Settings) -> bool:
     """Skipping the owner's own readings earns a guest no time to have lost the weight in."""
     since = j
@@ -82,6 +123,6 @@ def _follows(day: Ints, kg: Floats, j: int, i: int, rules: Settings) -> bool:
 
 
 @compiled
-def _plausible(kg: float, later_kg: float, days: int, rules: Settings) -> bool:
+def _plausible(kg: float, later_kg: float, days: float, rules: Settings) -> bool:
     allowed = max(rules.plausible_kg, rules.plausible_percent * max(kg, later_kg) * 0.01)
     return abs(later_kg - kg) <= allowed + rules.plausible_kg_a_day * days + _ROUNDING_KG

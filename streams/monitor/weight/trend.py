@@ -33,6 +33,12 @@ class Weights:
     def line(self, start: Ints, end: Ints) -> Line:
         return Line(*_lines(self.days.day, self.kg, start, end))
 
+    def most_lost_kg(self, positions: Ints) -> Floats:
+        """From the first weight to the lowest that the trend had been by each of these."""
+        first = self.kg[self.days.start[self.days.owner_at(positions)]]
+        lost: Floats = first - self.trend[positions] + self.above_lowest_kg[positions]
+        return lost
+
     @property
     def lost_percent(self) -> Floats:
         """How far the trend stood below the first weight."""

@@ -5,6 +5,7 @@
 
 from functools import cache
 
+from streams.events.profile import read_profile
 from tests.reference.plain.activity import expected_gap
 from tests.reference.plain.models import CARDS
 from tests.reference.plain.trajectory import trajectory
@@ -39,6 +40,8 @@ def missed_appointments(person, rules, onset):
 def dropout_risk(person, rules, onset):
     if not (person.simulated or rules.alert_on_starters):
         return None
+    if onset and person.today < person.standing("dropout_risk").opened_on + rules.risk_hold_days:
+        return onset
     for name in person.scores.keys() - {"early-pattern"}:
         score, threshold = person.scores[name], CARDS[name]["threshold"]
         if onset and score >= rules.risk_clear_share * threshold:
@@ -48,27 +51,88 @@ def dropout_risk(person, rules, onset):
     return None
 
 
+def regained_share(weights, i, rules):
+    """So much of what was lost has to be back."""
+    return rules.regain_share * (weights[0].kg - weights[i].trend + weights[i].above_lowest)
+
+
 def regain(person, rules, onset):
     weights = person.weights
-    return spell(
-        weights,
-        opens=lambda i: weights[i].above_lowest >= rules.regain_kg,
-        clears=lambda i: weights[i].above_lowest < rules.regain_clear_kg,
-    )
+
+    def zone(i):
+        """1 at the limit."""
+        return weights[i].above_lowest / max(rules.regain_kg, regained_share(weights, i, rules))
+
+    clear = rules.regain_clear_kg / rules.regain_kg
+    return spell(weights, opens=lambda i: zone(i) >= 1, clears=lambda i: zone(i) < clear)
 
 
 def rapid_loss(person, rules, onset):
     weights = person.weights
-    if not weights or (not onset and person.today - weights[-1].day > person.activity.horizon):
+    if not weights or person.today - weights[-1].day > person.activity.horizon:
         return None
-    rate = cache(lambda i: loss_a_week(weights[: i + 1], rules))
-    return spell(
-        weights,
-        opens=lambda i: (
-            rate(i)[0] > rules.rapid_kg_a_week and rate(i)[1] <= rules.rapid_max_gap_days
-        ),
-        clears=lambda i: rate(i)[0] < rules.rapid_clear_kg_a_week,
-    )
+    water_gone = max(weights[0].day, person.stay.start) + rules.water_days
+
+    @cache
+    def rates_and_limits(i):
+        own = loss_a_week([w for w in weights[: i + 1] if w.day >= water_gone], rules)
+        limit = max(rules.rapid_least_kg_a_week, own.from_kg * rules.rapid_percent_a_week / 100)
+        return (loss_a_week(weights[: i + 1], rules), rules.rapid_kg_a_week), (own, limit)
+
+    @cache
+    def bears_out_a_drop(i):
+        low, second = weights[i - 1], weights[i]
+        highs = [
+            min(weights[j].kg, weights[j - 1].kg)
+            for j in range(max(i - 1 - rules.drop_days, 1), i - 1)
+            if weights[j].day >= max(water_gone, low.day - rules.drop_days)
+        ]
+        fall = max(highs, default=0) - max(low.kg, second.kg)
+        soon = second.day - low.day <= rules.drop_hold_days
+        return soon and fall >= rules.drop_kg and 100 * fall / max(highs) >= rules.drop_percent
+
+    def dropped(i):
+        lately = [j for j in range(i + 1) if weights[i].day - weights[j].day < rules.drop_hold_days]
+        return any(map(bears_out_a_drop, lately))
+
+    def opens(i):
+        return dropped(i) or any(
+            rate.kg - rules.rapid_errors * rate.error > limit
+            and rate.days <= rules.rapid_max_gap_days
+            for rate, limit in rates_and_limits(i)
+        )
+
+    def clears(i):
+        share = rules.rapid_clear_kg_a_week / rules.rapid_kg_a_week
+        return not dropped(i) and not any(r.kg >= share * limit for r, limit in rates_and_limits(i))
+
+    return spell(weights, opens, clears)
+
+
+def low_weight(person, rules, onset):
+    weights, start = person.weights, person.stay.start
+    profile = read_profile(person.stay.profile, start)
+    if "height_cm" not in profile:
+        return None
+
+    def is_low(i, less=0):
+        """Whether it would be low with a BMI that is so much less."""
+        square = (profile["height_cm"] / 100) ** 2
+        bmi = weights[i].trend / square - less
+        age = profile.get("age", 0) + max(weights[i].day - start, 0) / 365.25
+        limit = rules.low_bmi_older if age >= rules.low_bmi_older_age else rules.low_bmi_after_loss
+        has_lost = 100 * (1 - bmi * square / weights[0].kg) > rules.low_bmi_lost_percent
+        return bmi < rules.low_bmi or (has_lost and bmi < limit)
+
+    return spell(weights, is_low, lambda i: not is_low(i, rules.low_bmi_clear))
+
+
+def low_response(person, rules, onset):
+    weights = person.weights
+    since = [each for each in weights if each.day - weights[0].day >= rules.response_day]
+    if since and all(each.lost_percent < rules.response_percent for each in since):
+        return since[0].day
+    return None
 
 
 def slow_start(person, rules, onset):
@@ -93,11 +157,21 @@ def pattern_change(person, rules, onset):
     if not (weights := person.weights):
         return None
 
+    def at_goal(i):
+        on_the_scale = 100 * (1 - weights[i].kg / weights[0].kg)
+        return max(on_the_scale, weights[i].lost_percent) >= rules.goal_percent
+
+    def doing_well(i):
+        return at_goal(i) and weights[i].above_lowest < rules.pattern_regain_kg
+
     @cache
     def worrying(i):
         _, _, pattern, provisional = trajectory(weights[: i + 1], rules)
-        stalled = pattern == "loss_then_plateau" and weights[i].lost_percent < rules.goal_percent
-        return not provisional and (stalled or pattern in ("loss_then_regain", "steady_gain"))
+        if provisional or doing_well(i):
+            return False
+        if pattern in ("loss_then_regain", "steady_gain"):
+            return weights[i].above_lowest >= regained_share(weights, i, rules)
+        return pattern == "loss_then_plateau" and not at_goal(i)
 
     def has_stayed(verdict, i):
         for j in range(i, -1, -1):
@@ -107,11 +181,12 @@ def pattern_change(person, rules, onset):
                 break
         return True
 
-    if onset:
-        return None if has_stayed(False, len(weights) - 1) else onset
-    if not has_stayed(True, len(weights) - 1):
-        return None
-    return spell(weights, lambda i: has_stayed(True, i), lambda i: has_stayed(False, i))
+    return spell(
+        weights, lambda i: has_stayed(True, i), lambda i: doing_well(i) or has_stayed(False, i)
+    )
 
 
-RULES = (silent, missed_appointments, dropout_risk, regain, rapid_loss, slow_start, pattern_change)
+RULES = (
+    *(rapid_loss, low_weight, silent, missed_appointments, dropout_risk),
+    *(regain, pattern_change, low_response, slow_start),
+)

@@ -9,6 +9,7 @@ from tests.reference.plain.history import current_stay, local, number
 from tests.reference.plain.trajectory import trajectory
 from tests.reference.plain.weights import day_weights, screen
 
+SAFETY = ("rapid_loss", "low_weight")
 ABSENCE = ("silent", "missed_appointments", "dropout_risk")
 RELAPSE_DAYS = 7  # an onset this long after the opening is a new alert, not late data
 
@@ -52,10 +53,12 @@ class Person:
         for rule in alerts.RULES:
             self._decide(rule.__name__, rule, waits=new and rule.__name__ in ABSENCE)
 
+    def standing(self, kind):
+        return next((a for a in self.alerts if a.kind == kind and not a.resolved_on), None)
+
     def _decide(self, kind, rule, waits):
-        standing = next((a for a in self.alerts if a.kind == kind and not a.resolved_on), None)
-        onset = None
-        if self.activity.followed or (kind, self.activity.status) == ("rapid_loss", "paused"):
+        standing, onset = self.standing(kind), None
+        if self.activity.followed or (kind in SAFETY and self.activity.status == "paused"):
             onset = rule(self, self.rules, standing and standing.onset)
         if standing and (not onset or onset >= standing.opened_on + RELAPSE_DAYS):
             standing.resolved_on, standing = self.today, None

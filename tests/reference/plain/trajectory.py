@@ -16,7 +16,7 @@ class Trajectory(NamedTuple):
     provisional: bool = False
 
 
-@lru_cache(maxsize=2000)
+@lru_cache(maxsize=20_000)
 def trajectory(weights, rules):
     window = [each for each in weights if weights[-1].day - each.day < rules.window_days]
     if len(window) < 2:
@@ -59,6 +59,8 @@ def pattern(curve, window, span, rules):
     if heights[-1] - min(heights) >= rules.leg_percent and regained >= rules.pattern_regain_kg:
         return "loss_then_regain"
     if legs[0] >= rules.first_leg_percent:
+        return "gain_then_loss"
+    if -legs[0] < rules.leg_percent and legs[1] >= rules.leg_percent:
         return "gain_then_loss"
     tail = [w for w in window if window[-1].day - w.day <= max(span / 3, rules.tail_days)]
     tail = max(tail, window[-rules.tail_points :], key=len)

@@ -4,6 +4,7 @@ import math
 import statistics
 from bisect import insort
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -59,6 +60,34 @@ def screen(readings, rules):
         worth = 1.25 if reading.confirmed else 1
         insort(chains, Chain(best.minus_length - worth, best.grams_moved, i, (*best.members, i)))
     kept = set(chains[0].members if chains else ())
+
+    def possible(a, b):
+        return plausible(
+            a, b, (b.day - a.day) * rules.borne_out_kg_a_day / rules.plausible_kg_a_day
+        )
+
+    def borne_out(reading, before, after):
+        if not after:
+            return False
+        next_one = after[0]
+        agrees = plausible(reading, next_one, next_one.day - reading.day)
+        if before:
+            low, high = sorted((before[-1].kg, next_one.kg))
+            between = low - rules.plausible_kg / 2 <= reading.kg <= high + rules.plausible_kg / 2
+            return between and agrees and possible(before[-1], reading)
+        if not (reading.staff and next_one.staff and len(after) > 1):
+            return False
+        if agrees or not reading.day < next_one.day < after[1].day:
+            return agrees
+        fall, next_fall = (
+            (a.kg - b.kg) / (b.day - a.day) for a, b in pairwise([reading, *after[:2]])
+        )
+        return 0 < fall <= 4 * next_fall and possible(reading, next_one)
+
+    for i in sorted(set(range(len(readings))) - kept, reverse=True):
+        before = [readings[j] for j in sorted(kept) if j < i]
+        if borne_out(readings[i], before, [readings[j] for j in sorted(kept) if j > i]):
+            kept.add(i)
     return tuple(each for i, each in enumerate(readings) if i in kept or each.confirmed)
 
 
@@ -86,13 +115,26 @@ def line(weights):
     return statistics.linear_regression(days, [each.kg for each in weights])
 
 
+class Rate(NamedTuple):
+    kg: float = math.nan  # lost a week
+    days: int = 0
+    error: float = 0
+    from_kg: float = math.nan
+
+
 def loss_a_week(weights, rules):
-    """The rate up to the last of these, and the days that it was taken over."""
+    """The rate up to the last of these."""
+    if not weights:
+        return Rate()
     last = weights[-1]
     recent = [each for each in weights if last.day - each.day <= rules.rapid_window_days]
     if len(recent) >= rules.rapid_points and last.day - recent[0].day >= rules.rapid_span_days:
-        return -7 * line(recent).slope, last.day - recent[0].day
+        (slope, first_kg), days = line(recent), [each.day - recent[0].day for each in recent]
+        misses = sum((w.kg - first_kg - slope * d) ** 2 for w, d in zip(recent, days, strict=True))
+        spread = sum((day - sum(days) / len(days)) ** 2 for day in days)
+        error = math.sqrt(misses / (len(days) - 2) / spread)
+        return Rate(-7 * slope, days[-1], 7 * error, recent[0].kg)
     for earlier in reversed(weights):
         if (days := last.day - earlier.day) >= rules.rapid_span_days:
-            return 7 * (earlier.kg - last.kg) / days, days
-    return math.nan, 0
+            return Rate(7 * (earlier.kg - last.kg) / days, days, 0, earlier.kg)
+    return Rate()

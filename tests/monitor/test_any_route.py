@@ -1,0 +1,88 @@
+"""Replay, one import and many imports end with the same open alerts."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from streams.engine.batch import Batch
+from streams.engine.sweep import catch_up
+from streams.events.times import stamp, to_day
+from streams.monitor.alerts import KINDS
+from tests.monitor.support import case
+from tests.support import DAY_0, Place, Program, at, event, on, play, visit, weigh
+
+RULE_KINDS = set(KINDS) - {"dropout_risk"}  # a score has no history to read its hysteresis from
+
+
+def wanderer(rng, who, last_day):
+    """Someone whose weight turns every few weeks, and who may stop coming."""
+    first, gap = int(rng.integers(last_day - 20)), int(rng.choice([1, 3, 7, 7, 28]))
+    turns = np.cumsum([first, *rng.integers(10, 70, 30)])
+    rates = rng.choice([-2, -1.2, -0.5, -0.2, 0, 0, 0.3, 0.6], 30) / 7
+    first_kg = rng.uniform(65, 130)
+    corners = np.maximum(first_kg + np.cumsum([0, *rates * np.diff(turns)]), 45)
+    yield event("enrolled", first, who=who, profile={"height_cm": 175, "age": 72})
+    for day in range(first, last_day + 1 - int(rng.choice([0, 0, 0, 12, 40])), gap):
+        came = rng.random() < 0.8
+        if gap >= 7:
+            yield visit(day, "attended" if came else "missed", who=who)
+        if came:
+            kg = np.interp(day, turns, corners) + rng.normal(0, 0.5) + 9 * (rng.random() < 0.02)
+            yield weigh(day, round(kg, 1), who=who)
+    if rng.random() < 0.2:
+        day = int(rng.integers(first, last_day))
+        yield event("paused", day, who=who, until=on(day + 20))
+
+
+def day_of(each):
+    return stamp(each.time).day("UTC") - to_day(DAY_0)
+
+
+def open_alerts(people):
+    found = {(each.id, alert.kind) for each in people for alert in each.open_alerts}
+    return {(id, kind) for id, kind in found if kind in RULE_KINDS}
+
+
+def imported(path, parts, last_day, program):
+    """Each part is a day and the events that are imported on it."""
+    with Place(store=str(path)) as place:
+        site = Program(place, rules={"program": program, "feed_share": 0})
+        for number, (day, events) in enumerate(parts):
+            site.now = at(day) + number
+            site.engine.apply(Batch(events, import_id=str(number)))
+            catch_up(site.engine)
+        site.day(last_day + 3)  # every wait has ended
+        return open_alerts(site.people.everyone())
+
+
+def by_every_route(folder, events, last_day, program, rng):
+    replay = play(events, last_day + 3, program, feed_share=0)
+    replayed = open_alerts(replay.participants.values())
+    cuts = [*sorted(rng.choice(last_day, 8, replace=False).tolist()), last_day]
+    sheet = np.searchsorted(cuts, [day_of(each) for each in events])
+    parts = [[e for e, its in zip(events, sheet, strict=True) if its == n] for n in range(9)]
+    routes = {
+        "once": [(last_day, events)],
+        "in turn": list(zip(cuts, parts, strict=True)),
+        "shuffled": [(last_day, parts[n]) for n in rng.permutation(9)],
+    }
+    for name, route in routes.items():
+        assert imported(folder / name, route, last_day, program) == replayed, name
+    return replayed
+
+
+@pytest.mark.parametrize(("seed", "program"), enumerate(["online", "group", "clinic"]))
+def test_wandering_people(tmp_path, seed, program):
+    rng = np.random.default_rng(seed)
+    events = [each for n in range(150) for each in wanderer(rng, f"p{n}", 300)]
+    kinds = Counter(kind for _, kind in by_every_route(tmp_path, events, 300, program, rng))
+    assert (
+        RULE_KINDS - set(kinds) <= {"silent"} if program == "clinic" else set(kinds) == RULE_KINDS
+    )
+
+
+def test_a_pattern_that_comes_and_goes(tmp_path):
+    events = case("import-and-replay.csv")
+    last_day, rng = max(map(day_of, events)), np.random.default_rng(0)
+    assert by_every_route(tmp_path, events, last_day, "group", rng)
