@@ -72,7 +72,7 @@ def by_every_route(folder, events, last_day, program, rng):
     return replayed
 
 
-@pytest.mark.parametrize(("seed", "program"), enumerate(["online", "group", "clinic"]))
+@pytest.mark.parametrize(("seed", "program"), [(0, "online"), (1, "group"), (2, "clinic")])
 def test_wandering_people(tmp_path, seed, program):
     rng = np.random.default_rng(seed)
     events = [each for n in range(150) for each in wanderer(rng, f"p{n}", 300)]

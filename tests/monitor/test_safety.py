@@ -70,8 +70,7 @@ def test_small_people_who_lose_safely_are_left_alone(gap):
         events.append(event("enrolled", 0, who=who, profile=profile))
         events += [weigh(int(d), round(w, 1), who=who) for d, w in zip(days, weights, strict=True)]
     people = play(events).participants.values()
-    assert (n := sum(bool(story(each, *SAFETY_KINDS)) for each in people)) <= 10
-    print("MEASURED", gap, n)
+    assert sum(bool(story(each, *SAFETY_KINDS)) for each in people) <= 10
 
 
 @pytest.mark.parametrize(

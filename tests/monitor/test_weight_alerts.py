@@ -18,7 +18,10 @@ def test_regain_opens_at_2_3_kg_and_resolves_under_1_4():
 
 def test_regain_after_discharge_shows_at_the_first_visit():
     events = [weigh(0, 120), weigh(14, 115), weigh(74, 119.5), weigh(134, 120)]
-    assert story(person(events, program="clinic")) == [("regain", 74, None)]
+    assert story(person(events, program="clinic")) == [
+        ("regain", 74, None),
+        ("low_response", 134, None),
+    ]
 
 
 def test_16_kg_between_two_visits_is_accepted_and_rapid():

@@ -82,9 +82,21 @@ class Rehearsal:
         over, near = self._verdicts(self.rows[name].to_numpy(), threshold)
         if with_others:
             over, near = over | self.opened("others_over"), near | self.opened("others_near")
-        decisive = over | ~near | self._first | ~self._followed
-        latest = np.maximum.accumulate(np.where(decisive, np.arange(len(over)), 0))
-        return self._openings((over & self._followed)[latest])
+        size = len(over)
+
+        def next_where(holds: Bools) -> Ints:
+            """For each row and one more, the first from there on at which it holds."""
+            at = np.append(np.where(holds, np.arange(size), size), size)
+            return np.minimum.accumulate(at[::-1])[::-1]
+
+        # Where an alert that opened at each row would resolve. A followed person has a row a day.
+        held_to = np.minimum(np.arange(size) + max(self.rules.risk_hold_days, 1), size)
+        ends = np.minimum(next_where(~near)[held_to], next_where(self._first | ~self._followed)[1:])
+        next_over, opens = next_where(over & self._followed), np.zeros(size, bool)
+        row = next_over[0]
+        while row < size:
+            opens[row], row = True, next_over[ends[row]]
+        return opens
 
     def together(self, *alerts: Bools) -> Bools:
         """One contact covers all of a person's alerts in a calendar week."""

@@ -54,7 +54,8 @@ def _paces(
             rate[row], error[row], days[row], from_kg[row] = -7 * slope, 7 * spread, span, kg[start]
             continue
         for at in range(last - 1, first[row] - 1, -1):
-            if (gap := day[last] - day[at]) >= rules.rapid_span_days:
+            gap = day[last] - day[at]
+            if gap >= rules.rapid_span_days:
                 rate[row], days[row], from_kg[row] = 7 * (kg[at] - kg[last]) / gap, gap, kg[at]
                 break
     return rate, error, days, from_kg
