@@ -45,7 +45,10 @@ class Wording:
             headline = f"{who} needs your attention"
 
         def why(alert: Alert) -> str:
-            return reason(alert.kind, participant.facts_today(alert, rules), self.unit)
+            facts = participant.facts_today(alert, rules)
+            if facts.get("drug"):
+                facts = facts | {"drug": _plain(facts["drug"])}
+            return reason(alert.kind, facts, self.unit)
 
         concerns = by_concern(alerts).values() if self.details else []
         reasons = [f"{KINDS[each[0].kind]}: {' '.join(map(why, each))}" for each in concerns]
@@ -64,6 +67,9 @@ class Wording:
         return Text(f"Weighpoint: {headline}", "\n".join(lines))
 
     def _who(self, participant: Participant) -> str:
-        name = participant.details.name or participant.id
-        # Chat services read <!channel>, @everyone and [links](...) out of plain text.
-        return re.sub(r"[^\w .,'-]", " ", name)[:80]
+        return _plain(participant.details.name or participant.id)
+
+
+def _plain(typed: str) -> str:
+    """Chat services read <!channel>, @everyone and [links](...) out of plain text."""
+    return re.sub(r"[^\w .,'-]", " ", typed)[:80]

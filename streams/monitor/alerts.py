@@ -10,6 +10,7 @@ from msgspec import Struct
 AlertKind = Literal[
     "rapid_loss",
     "low_weight",
+    "refill_overdue",
     "missed_appointments",
     "silent",
     "dropout_risk",

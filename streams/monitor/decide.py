@@ -46,6 +46,7 @@ def decide(
     onset = np.array([rule.judge(day, risks, rules) for rule in RULES.values()])
     in_a_pause = np.array([[rule.opens_in_a_pause] for rule in RULES.values()])
     onset = only(day.followed | (day.has_status("paused") & in_a_pause), onset)
+    onset[[RULES[kind].row for kind in rules.off]] = NEVER
     opened_on = day["opened_on"].T
     # A hidden alert that got worse gives way to a new one, which is listed and sent as any other.
     worse = np.zeros(onset.shape, bool)

@@ -33,7 +33,7 @@ class GapSurvey:
                 self._gaps.append(gaps[np.searchsorted(gaps.cumsum(), gaps.sum() / 2)])
 
     def advice(self, chosen: Program) -> str | None:
-        if not self._gaps:
+        if not self._gaps or chosen == "glp1":  # any gap suits that one
             return None
         gap, by_visits = float(np.median(self._gaps)), 2 * self._visits > self._days
         fitting: list[Program]

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-Program = Literal["online", "group", "clinic"]
+from streams.monitor.alerts import AlertKind
+
+Program = Literal["online", "group", "clinic", "glp1"]
 Days = Annotated[int, Meta(ge=0, le=36_500)]
 Count = Annotated[int, Meta(ge=1, le=36_500)]
 Amount = Annotated[float, Meta(gt=0)]
@@ -21,6 +23,7 @@ class Settings:
     closures: tuple[date, ...] = ()
     staff_measured: bool = False
     goal_percent: Amount = 5.0
+    off: tuple[AlertKind, ...] = ()
 
     min_kg: Amount = 30.0
     max_kg: Amount = 400.0

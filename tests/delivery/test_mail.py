@@ -168,3 +168,13 @@ def test_low_weight_escalates_and_is_sent_again_when_it_returns(place, mailbox):
         sender.add(weigh(day, kg))
         sender.deliver(after=3600)
         assert (len(mailbox.texts("c1")), len(mailbox.texts("lead"))) == (messages, messages)
+
+
+def test_the_name_of_a_drug_stays_text(place, mailbox):
+    sender = Sender(place, notify={"c1": mailbox.to("c1", details=True)})
+    supply = event("medication", 0, status="dispensed", drug="@everyone", days_supply=28)
+    sender.add(*quiet(last_day=40), supply)
+    sender.deliver()
+    (text,) = mailbox.texts()
+    assert re.search(r"Refill.overdue.+everyone", text)
+    assert "@everyone" not in text

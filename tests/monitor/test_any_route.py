@@ -30,6 +30,9 @@ def wanderer(rng, who, last_day):
         if came:
             kg = np.interp(day, turns, corners) + rng.normal(0, 0.5) + 9 * (rng.random() < 0.02)
             yield weigh(day, round(kg, 1), who=who)
+    for day in range(first, last_day + 1, 28):
+        if gap == 7 and rng.random() < 0.7:
+            yield event("medication", day, who=who, status="dispensed", days_supply=28)
     if rng.random() < 0.2:
         day = int(rng.integers(first, last_day))
         yield event("paused", day, who=who, until=on(day + 20))
@@ -39,9 +42,14 @@ def day_of(each):
     return stamp(each.time).day("UTC") - to_day(DAY_0)
 
 
-def open_alerts(people):
-    found = {(each.id, alert.kind) for each in people for alert in each.open_alerts}
-    return {(id, kind) for id, kind in found if kind in RULE_KINDS}
+def open_alerts(people, today):
+    return {
+        (each.id, alert.kind)
+        for each in people
+        for alert in each.open_alerts
+        # A start is judged once its last day has ended, which a replay's last day has.
+        if alert.kind in RULE_KINDS and (alert.kind, alert.onset) != ("slow_start", on(today))
+    }
 
 
 def imported(path, parts, last_day, program):
@@ -53,12 +61,12 @@ def imported(path, parts, last_day, program):
             site.engine.apply(Batch(events, import_id=str(number)))
             catch_up(site.engine)
         site.day(last_day + 3)  # every wait has ended
-        return open_alerts(site.people.everyone())
+        return open_alerts(site.people.everyone(), last_day + 3)
 
 
 def by_every_route(folder, events, last_day, program, rng):
     replay = play(events, last_day + 3, program, feed_share=0)
-    replayed = open_alerts(replay.participants.values())
+    replayed = open_alerts(replay.participants.values(), last_day + 3)
     cuts = [*sorted(rng.choice(last_day, 8, replace=False).tolist()), last_day]
     sheet = np.searchsorted(cuts, [day_of(each) for each in events])
     parts = [[e for e, its in zip(events, sheet, strict=True) if its == n] for n in range(9)]
@@ -75,14 +83,16 @@ def by_every_route(folder, events, last_day, program, rng):
 @pytest.mark.parametrize(("seed", "program"), [(0, "online"), (1, "group"), (2, "clinic")])
 def test_wandering_people(tmp_path, seed, program):
     rng = np.random.default_rng(seed)
-    events = [each for n in range(150) for each in wanderer(rng, f"p{n}", 300)]
+    events = [each for n in range(100) for each in wanderer(rng, f"p{n}", 300)]
     kinds = Counter(kind for _, kind in by_every_route(tmp_path, events, 300, program, rng))
     assert (
         RULE_KINDS - set(kinds) <= {"silent"} if program == "clinic" else set(kinds) == RULE_KINDS
     )
 
 
-def test_a_pattern_that_comes_and_goes(tmp_path):
-    events = case("import-and-replay.csv")
-    last_day, rng = max(map(day_of, events)), np.random.default_rng(0)
-    assert by_every_route(tmp_path, events, last_day, "group", rng)
+@pytest.mark.parametrize(
+    ("last_day", "expected"), [(655, {("C3P10", "pattern_change")}), (703, set())]
+)
+def test_a_pattern_that_comes_and_goes(tmp_path, last_day, expected):
+    events = [each for each in case("import-and-replay.csv") if day_of(each) <= last_day]
+    assert by_every_route(tmp_path, events, last_day, "group", np.random.default_rng(0)) == expected

@@ -59,6 +59,8 @@ def life(rng, number, days):
         profile = {"birth_date": "1970-10-01", "sex": "female"} if number % 2 else {}
     elif number % 2:
         profile |= {"bmi": None, "discharge_weight_kg": round(first_kg) - 3}
+    if number % 4 == 3:  # tall for their weight, so that losing makes it low
+        profile |= {"height_cm": min(round(100 * (first_kg / 21) ** 0.5), 240)}
     details = {"profile": profile, "timezone": str(rng.choice(ZONES))}
     details |= {"source": "simulated"} if rng.random() < 0.8 else {}
     details |= {"starts_on": str(on(began + 5))} if rng.random() < 0.2 else {}
@@ -97,6 +99,14 @@ def life(rng, number, days):
             if status == "attended" and number % 3:
                 source = {"source": "clinic"} if number % 2 else {}
                 yield from weighings(rng, day, kg(day), mess=0.08, **source)
+
+    day = began + 10
+    while number % 3 == 0 and day < days:
+        dose = {"drug": "semaglutide", "dose_mg": float(rng.choice([0.5, 1])), "days_supply": 28}
+        yield event("medication", day, status="dispensed", **dose)
+        if (gap := int(rng.choice([22, 28, 28, 45, 60]))) == 60:
+            yield event("medication", day + 40, status="stopped")
+        day += gap
 
 
 def weighings(rng, day, kg, mess, **fields):

@@ -127,6 +127,12 @@ def test_a_clinic(on_sqlite):
     assert play(on_sqlite, rules, population(3, people=14, days=60)).seen["weighs_at_home"] == {0}
 
 
+def test_treatment_with_drugs(on_sqlite):
+    seen = play(on_sqlite, {"program": "glp1"}, population(3, people=14, days=40)).seen
+    assert seen["opened"] >= {"refill_overdue", "low_response"}
+    assert "slow_start" not in seen["opened"]
+
+
 def test_muddled_readings(on_sqlite):
     seen = play(on_sqlite, {}, [list(muddles(0, people=500))]).seen
     assert seen["held"] >= set(range(8))

@@ -20,7 +20,12 @@ _CADENCES: tuple[Cadence, ...] = ("daily", "weekly", "visits")
 _WEEKS, _WEEK_SHARES = (12, 16, 24, 36, 52), (0.36, 0.23, 0.17, 0.11, 0.13)
 # A day's chance of leaving, tuned to keep 63% at week 18 (Cannon et al. 2020). A clinic keeps
 # 80% for a year, as the Tokyo one did.
-_HAZARD: dict[Program, float] = {"online": 0.0031, "group": 0.0027, "clinic": 0.00042}
+_HAZARD: dict[Program, float] = {
+    "online": 0.0031,
+    "group": 0.0027,
+    "clinic": 0.00042,
+    "glp1": 0.0031,
+}
 INPATIENT_DAYS = 14
 
 

@@ -12,7 +12,7 @@ Files = Annotated[
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Program = Annotated[
-    Literal["online", "group", "clinic"] | None,
+    Literal["online", "group", "clinic", "glp1"] | None,
     Option(help="The preset of rules, instead of the one in the settings."),
 ]
 Unit = Annotated[

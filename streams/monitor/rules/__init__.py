@@ -1,4 +1,4 @@
-"""The rules, their settings together, and the presets for three kinds of program."""
+"""The rules, their settings together, and the presets for four kinds of program."""
 
 import re
 from dataclasses import dataclass, fields
@@ -17,6 +17,7 @@ from streams.monitor.rules import (
     missed_appointments,
     pattern_change,
     rapid_loss,
+    refill_overdue,
     regain,
     silent,
     slow_start,
@@ -29,6 +30,7 @@ RULES: dict[AlertKind, Rule[Any]] = {
     for rule in (
         rapid_loss.RapidLoss(),
         low_weight.LowWeight(),
+        refill_overdue.RefillOverdue(),
         missed_appointments.MissedAppointments(),
         silent.Silent(),
         dropout_risk.DropoutRisk(),
@@ -44,6 +46,7 @@ RULES: dict[AlertKind, Rule[Any]] = {
 class Rules(
     rapid_loss.Settings,
     low_weight.Settings,
+    refill_overdue.Settings,
     missed_appointments.Settings,
     dropout_risk.Settings,
     regain.Settings,
@@ -77,6 +80,15 @@ PRESETS: dict[Program, dict[str, Any]] = {
         "response_percent": 2.0,
     },
     "clinic": {"min_gap_days": 60, "staff_measured": True},
+    "glp1": {
+        "goal_percent": 10.0,
+        "response_day": 180,
+        "response_percent": 5.0,
+        "response_from_treatment": True,
+        "silent_days": 14,
+        "missed_in_a_row": 1,
+        "off": ("slow_start",),
+    },
 }
 
 

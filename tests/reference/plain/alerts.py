@@ -129,10 +129,24 @@ def low_weight(person, rules, onset):
 
 def low_response(person, rules, onset):
     weights = person.weights
-    since = [each for each in weights if each.day - weights[0].day >= rules.response_day]
+    supplied = [day for day, each in person.stay.medication if each["status"] == "dispensed"]
+    began = [each.day for each in weights[:1]] + supplied[:1] * rules.response_from_treatment
+    since = [each for each in weights if each.day - max(began) >= rules.response_day]
     if since and all(each.lost_percent < rules.response_percent for each in since):
         return since[0].day
     return None
+
+
+def refill_overdue(person, rules, onset):
+    ends, dose = None, None
+    for day, each in person.stay.medication:
+        if each["status"] == "stopped":
+            ends = None
+        else:  # what is left of the same dose is used up first
+            left = max(ends - day, 0) if ends and each["dose_mg"] == dose else 0
+            ends, dose = day + left + each["days_supply"], each["dose_mg"]
+    overdue_on = ends and ends + rules.refill_grace_days + rules.entry_lag_days
+    return overdue_on if overdue_on and overdue_on <= person.today else None
 
 
 def slow_start(person, rules, onset):
@@ -187,6 +201,6 @@ def pattern_change(person, rules, onset):
 
 
 RULES = (
-    *(rapid_loss, low_weight, silent, missed_appointments, dropout_risk),
+    *(rapid_loss, low_weight, refill_overdue, silent, missed_appointments, dropout_risk),
     *(regain, pattern_change, low_response, slow_start),
 )

@@ -31,6 +31,7 @@ class Stay:
     resumed_on: int = LONG_AGO
     readings: list = field(default_factory=list)
     visits: dict = field(default_factory=dict)
+    medication: list = field(default_factory=list)  # days and events
 
 
 def number(day):
@@ -92,6 +93,8 @@ def current_stay(events, zone, rules):
                 stay.paused_until = stay.resumed_on = until
             case "resumed" if day <= stay.paused_until:
                 stay.paused_until, stay.resumed_on = day - 1, day
+            case "medication":
+                stay.medication.append((day, event))
             case "exited":
                 stay.exited = True
     stay.readings.sort()

@@ -10,7 +10,7 @@ from tests.reference.plain.trajectory import trajectory
 from tests.reference.plain.weights import day_weights, screen
 
 SAFETY = ("rapid_loss", "low_weight")
-ABSENCE = ("silent", "missed_appointments", "dropout_risk")
+ABSENCE = ("silent", "missed_appointments", "dropout_risk", "refill_overdue")
 RELAPSE_DAYS = 7  # an onset this long after the opening is a new alert, not late data
 
 
@@ -50,7 +50,7 @@ class Person:
         # Their weights may be on the way.
         new = not activity.days and self.enrolled_at and now < self.enrolled_at + timedelta(2)
         new = new and activity.since < self.today
-        for rule in alerts.RULES:
+        for rule in (each for each in alerts.RULES if each.__name__ not in rules.off):
             self._decide(rule.__name__, rule, waits=new and rule.__name__ in ABSENCE)
 
     def standing(self, kind):
