@@ -28,7 +28,7 @@ def test_a_daily_weigher_is_silent_after_a_week_and_a_relapse_is_a_new_alert():
 def test_silence_turns_into_a_lapse_and_a_dropout_and_a_return_undoes_both():
     replay = play([*losing(4), weigh(300, 99)])
     assert (first_day(replay, "lapsed"), first_day(replay, "dropped_out")) == (31, 185)
-    assert story(replay.participants["p1"]) == [("silent", 11, 185)]
+    assert story(replay.participants["p1"]) == [("silent", 11, 185), ("low_response", 300, None)]
     assert replay.statuses[300] == "active"
 
 
