@@ -20,7 +20,6 @@ AlertKind = Literal[
     "slow_start",
 ]
 KINDS: Final[tuple[AlertKind, ...]] = get_args(AlertKind)
-SAFETY: Final[AlertKind] = "rapid_loss"
 SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss", "low_weight")
 
 # For people, the alerts about one concern are one item. Any other kind is a concern by itself.

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from streams.events.profile import FIELDS
 from streams.events.times import to_date
 from streams.monitor.actions import Handling, handling, in_force, shows_again_on
 from streams.monitor.alerts import Alert, Facts
@@ -127,10 +126,6 @@ class Participant:
     def last_weighed(self) -> date | None:
         day = int(self._header["last_weighed"])
         return None if day == NONE else to_date(day)
-
-    @property
-    def height_cm(self) -> float | None:
-        return _optional(self._header["profile"][list(FIELDS).index("height_cm")])
 
     def facts_today(self, alert: Alert, rules: Rules) -> Facts:
         """An open alert's facts by the history as it is now. Its own are what was said then."""

@@ -98,9 +98,9 @@ def test_low_weight_opens_in_a_pause_and_resolves_half_a_point_above():
 def test_low_weight_waits_for_a_height(on_sqlite):
     program = Program(on_sqlite)
     program.day(1, *daily([48, 48]))
-    assert (program.person().height_cm, showing(program)) == (None, {})
+    assert showing(program) == {}
     program.day(2, event("enrolled", 2, profile={"height_cm": 168}))
-    assert (program.person().height_cm, showing(program)) == (168, {"low_weight": "new"})
+    assert showing(program) == {"low_weight": "new"}
 
 
 def follow(program, events, days):
