@@ -1,0 +1,41 @@
+"""axe-core on every page, at desktop and phone width."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support import days_ago, record
+from tests.web.office import PHONE, enrolled, press, weighed
+
+PAGES = (
+    *("/", "/participants", "/participant?id=a", "/attendance", "/program", "/program/settings"),
+    *("/program/report", "/enrol", "/upload", "/team", "/audit", "/login", "/join/used"),
+)
+
+
+@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
+def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(office):
+    profile = {"name": "W" * 60, "phone": "555 0100"}
+    office.send(
+        *(enrolled(id, 40, group="g", profile=profile) for id in "ab"),
+        *(weighed("a", 40 - day, 120 - 0.4 * day) for day in range(28)),
+        weighed("a", 12, 60),
+        record("appointment", days_ago(0), "b", status="missed"),
+    )
+    page, faults = office.manager, []
+    page.goto(f"{office.url}/participant?id=a")
+    press(page, "Save contact")
+    page.get_by_text("Contact logged.").wait_for()
+    link = office.grant("Make an invitation link", "c1")
+    for size in (page.viewport_size, PHONE):
+        page.set_viewport_size(size)
+        for url in (link, *(office.url + path for path in PAGES)):
+            page.goto(url)
+            found = Axe().run(page).response["violations"]
+            faults += [
+                (url, size["width"], each["id"], each["nodes"][0]["html"])
+                for each in found
+                if each["impact"] in ("serious", "critical")
+            ]
+            if page.evaluate("document.documentElement.scrollWidth") > size["width"]:
+                faults.append((url, size["width"], "too wide"))
+    assert faults == []
