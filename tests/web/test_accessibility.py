@@ -8,7 +8,16 @@ from tests.web.office import PHONE, enrolled, press, weighed
 
 PAGES = (
     *("/", "/participants", "/participant?id=a", "/attendance", "/program", "/program/settings"),
-    *("/program/report", "/enrol", "/upload", "/team", "/audit", "/login", "/join/used"),
+    *(
+        "/program/report",
+        "/program/reports",
+        "/enrol",
+        "/upload",
+        "/team",
+        "/audit",
+        "/login",
+        "/join/used",
+    ),
 )
 
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from streams.database import imports
 from tests.support import event, on, visit, weigh
 from tests.web.support import Clinic, quiet, text
 
@@ -92,6 +93,16 @@ def test_the_history_tells_everything_in_order(clinic, coach):
         *(f"{what} by manager" for what in ("Moved to c2", "Imported", "Imported")),
         "Weight corrected by manager",
     ]
+
+
+def test_the_history_says_when_an_import_was_undone(clinic):
+    clinic.add(*quiet())
+    manager = clinic.user("manager")
+    file = {"file": ("w.csv", f"participant_id,date,weight_kg\np1,{on(39)},95\n".encode())}
+    manager.submit("/upload", files=file, apply="yes")
+    manager.submit("/upload/undo", **{"import": imports.listed(clinic.db)[0].id})
+    told = [line for line in history(manager) if "quiet" not in line]
+    assert told == ["Enrolled", "Imported by manager", "Import undone by manager"]
 
 
 def test_a_contact_is_edited_and_withdrawn_with_a_trace(clinic, coach):

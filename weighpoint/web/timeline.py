@@ -24,7 +24,7 @@ from streams.events.schema import (
 from streams.events.times import day_at, stamp, to_date
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
-from streams.monitor.history.log import Row
+from streams.monitor.history.log import Row, Undone
 from streams.monitor.participant import Participant
 from streams.monitor.rules import reason
 from weighpoint.web import words
@@ -44,7 +44,7 @@ def timeline(
     person: Participant, log: Sequence[Row], ends_on: date | None, unit: Unit
 ) -> list[Moment]:
     """Newest first. Within a day, the order is that in which things were recorded."""
-    story = _Story(person, ends_on, unit)
+    story = _Story(person, log, ends_on, unit)
     moments = [moment for row in log for moment in story.tell(row)]
     return sorted(moments, key=lambda moment: moment.on)[::-1]
 
@@ -52,7 +52,10 @@ def timeline(
 class _Story:
     """Reads the log from its start, remembering what later rows refer to."""
 
-    def __init__(self, person: Participant, ends_on: date | None, unit: Unit) -> None:
+    def __init__(
+        self, person: Participant, log: Sequence[Row], ends_on: date | None, unit: Unit
+    ) -> None:
+        self._undone = {i.import_id for row in log for i in row.items if isinstance(i, Undone)}
         self._person, self._ends_on, self._unit = person, ends_on, unit
         self._in_force = set(map(event_key, person.history.in_force()))
         self._standing = {action.replaces or action.id: action for action in person.actions}
@@ -71,6 +74,8 @@ class _Story:
             self._told.add(row.import_id)
             count = f"{len(events):,} {'entry' if len(events) == 1 else 'entries'}"
             yield Moment(on, "record", "Imported", count, row.by)
+        if row.import_id in self._undone:
+            events = []
         # A coach's correction is a new entry and the retraction of the old one, in one row.
         retracted = (self._target(each) for each in events if isinstance(each, Retracted))
         gone = [each for each in retracted if each]
@@ -84,6 +89,8 @@ class _Story:
         for item in row.items:
             if isinstance(item, Action):
                 yield self._action(item, on or item.on, row.by)
+            elif isinstance(item, Undone) and on:
+                yield Moment(on, "record", "Import undone", "", row.by)
             elif isinstance(item, Alert):
                 yield from self._alert(item, any(isinstance(each, Paused) for each in events))
 
@@ -122,7 +129,8 @@ class _Story:
     def _enrolled(self, event: Enrolled, by: str | None) -> Iterator[Moment]:
         day, before, self._coach = self._day(event), self._coach, event.coach or self._coach
         earlier = [each for each in self._events.values() if isinstance(each, Enrolled)]
-        if not event.details_only and (self._has_left or all(e.details_only for e in earlier)):
+        begins = self._has_left or event.source == SOURCE or all(e.details_only for e in earlier)
+        if begins and not event.details_only:
             self._has_left = False
             yield Moment(day, "record", "Enrolled", f"With {self._coach}" * bool(self._coach), by)
         elif self._coach != before:
