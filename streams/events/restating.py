@@ -6,7 +6,7 @@ an id of its own, and a changed cell retracts what was typed over it on the page
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -32,8 +32,11 @@ class Restated(NamedTuple):
     outdated: int  # rows that are left out, as both the log and a later file correct them
 
 
-def restate(logged: Iterable[Event], news: Sequence[Event]) -> Restated:
+def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
     """Both are one person's, in the order in which they were stated."""
+    if _all_agree([*logged, *news]):  # as they mostly do, which needs no ids
+        known = {slot(row) for row in logged if row.sheet is not None}
+        return Restated(list(news), [], [row for row in news if slot(row) in known], 0)
     sheets, alone = _Sheets(), _Sheets()
     for event in logged:
         sheets.take(event)
@@ -67,6 +70,14 @@ def restate(logged: Iterable[Event], news: Sequence[Event]) -> Restated:
             who = edit.participant_id
             retractions[target] = Retracted(participant_id=who, time=edit.time, target_id=target)
     return Restated([*events, *retractions.values()], changes, unchanged, outdated)
+
+
+def _all_agree(events: Sequence[Event]) -> bool:
+    rows: dict[Slot, Event] = {}
+    coaches = {each.coach for each in events if isinstance(each, Enrolled)} - {None}
+    return len(coaches) < 2 and all(
+        each.sheet is None or rows.setdefault(slot(each), each) == each for each in events
+    )
 
 
 class _Sheets:

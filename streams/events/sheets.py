@@ -9,6 +9,7 @@ from streams.events.schema import CLINIC, Appointment, Enrolled, Event, Retracte
 from streams.events.times import Stamp, stamp
 
 _CROWD = 50
+_CONTACTS = ("name", "first_name", "last_name", "phone", "email")
 NOT_WEIGHED = "not-weighed"  # in `sheet`: the visit's row has an empty cell for the weight
 Slot = tuple[type, Stamp, str | None, str | None]
 
@@ -63,5 +64,7 @@ def contradicts(row: Event, old: Event | None) -> bool:
     """A roster and a table of lab results both enrol a person, and neither corrects the other."""
     if isinstance(row, Enrolled) and isinstance(old, Enrolled):
         new = details(row)
+        if row.details_only != old.details_only:  # a nickname beside a weight voids no enrolment
+            new = {name: value for name, value in new.items() if name not in _CONTACTS}
         return any(new.get(name, value) != value for name, value in details(old).items())
     return type(row) is type(old)

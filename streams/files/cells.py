@@ -1,6 +1,7 @@
 """Weights, numbers and ids as people type them."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from unicodedata import normalize
 
@@ -13,6 +14,8 @@ _AMOUNT = re.compile(r"\+?(-?\d[\d.,' ]{0,24}?) ?([½¼¾])? ?([a-z]+|#)?\.?", r
 _STONES = re.compile(rf"(\d\d?) ?st(?:ones?)?[.,]? ?({_NUMBER})?([½¼¾])? ?(?:lbs?|pounds?)?\.?")
 _TWO_NUMBERS = re.compile(rf"(\d\d?)[ :-]({_NUMBER})([½¼¾])?")
 _THOUSANDS = re.compile(r"(\d{1,3})[.,' ](\d{3})(?:[.,](\d+))?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
+_DECIMAL = re.compile(r"-?\d+([.,])\d+")
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d\d?)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE][+-]0\d", re.ASCII)
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -70,13 +73,21 @@ def read_number(cell: str, what: str = "value") -> float:
     return round(float(cell.replace(",", ".")), 9)
 
 
-def read_amount(cell: str, what: str) -> int | float:
-    """Of no known size, so 8,123 could be steps or a dose."""
-    text = _plain_digits(cell.removeprefix("'"))
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise BadEvent(
-            f"{what} {cell!r} could have thousands or decimals; write it without a comma"
-        )
+def decimal_mark(cell: str) -> str | None:
+    """Of a number in which it cannot be the mark of thousands."""
+    match = _DECIMAL.fullmatch(cell)
+    return match[1] if match and not _GROUPED.fullmatch(cell) else None
+
+
+def read_amount(cell: str, what: str, marks: Collection[str]) -> int | float:
+    """8,123 could be steps or a dose, so the decimal `marks` of its column decide."""
+    text = _plain_digits("".join(cell.split()).replace("'", ""))
+    if match := _GROUPED.fullmatch(text):
+        mark = match[1]
+        if text.count(mark) > 1 or (marks and mark not in marks):
+            text = text.replace(mark, "")
+        elif len(marks) > 1 or (mark == "," and not marks):
+            raise BadEvent(f"{what} {cell!r} could have thousands or decimals")
     number = read_number(text, what)
     return int(number) if number.is_integer() else number
 

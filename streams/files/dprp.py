@@ -15,9 +15,10 @@ from streams.files.rows import Item, Table
 _CORE_SESSIONS = 26  # higher numbers are codes that many sessions share
 _IN_PERSON, _ONLINE = "1", "2"
 _SEX = {"1": "male", "2": "female", "m": "male", "f": "female", "male": "male", "female": "female"}
-_ANSWERS = {"gluctest": "blood_test", "gdm": "gestational_diabetes"}
+_ANSWERS = {"gluctest": "blood_test", "gdm": "gestational_diabetes", "risktest": "risk_test"}
 _USES = {
     **dict.fromkeys(("age", "sex", "height", *_ANSWERS), "profile"),
+    "a1c": "HbA1c",
     "orgcode": "organisation",
     "dmode": "delivery mode",
     "sessid": "session number",
@@ -62,6 +63,8 @@ def read(table: Table) -> Iterator[Item]:
         core = int(id) if id.isdecimal() and len(id) < 3 and 0 < int(id) <= _CORE_SESSIONS else None
         in_class = not made_up and coded["dmode"] != _ONLINE
         table.cohorts.add(enrolment, Session(day, core, made_up, in_class))
+        if not isinstance(hba1c := profile_value(coded["a1c"]), str) and 2 < hba1c < 20:
+            yield table.event("measurement", who, day, kind="hba1c", value=hba1c)
         renamed |= {who} - {given}
         # Away from the classroom, people report their own weight.
         row = number, cells, who, day, CLINIC if coded["dmode"] in ("", _IN_PERSON) else None

@@ -26,7 +26,7 @@ from streams.files.header import ATTENDANCE_ROLES, read_header, weight_column
 from streams.files.layouts import PART_NAMES, PLAIN
 from streams.files.options import Unclear
 from streams.files.rows import TERM, Item, Table, second_table
-from streams.files.signal_rows import signal_in
+from streams.files.signal_rows import signal_in, survey_marks
 from streams.files.strangers import Strangers
 from streams.files.units import UnitSurvey
 
@@ -53,6 +53,8 @@ def survey(table: Table, dates: OrderSurvey) -> None:
             status = cell
             status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
         table.survey_dates(cells, dates)
+        if header.signal:
+            survey_marks(table, cells)
         for at, unit in in_doubt:
             if header.metric is None or _is_weight_without_unit(cells[header.metric]):
                 units.add(cells[at], unit, bool(table.cell(cells, "unit")))

@@ -14,6 +14,7 @@ from streams.events.words import UNITS, squeeze
 from streams.files.dates import date_within
 from streams.files.layouts import (
     CONTACTS,
+    DESCRIPTIONS,
     GIVEN_NAMES,
     LAYOUTS,
     METRICS,
@@ -105,7 +106,10 @@ class Header:
             and has <= {"participant_id", "coach", "group", "timezone"}
             and bool(self.contacts or has & {"coach", "group"})
             and not (self.weights or self.meetings)
-            and self.others.keys() <= {*self.contacts, self.surname}
+            and all(
+                at in (*self.contacts, self.surname) or heading_key(heading) in DESCRIPTIONS
+                for at, heading in self.others.items()
+            )
         )
 
     @property
@@ -299,7 +303,9 @@ def _mapping(columns: Mapping[str, str]) -> dict[str, str]:
     """Either side of the setting may be the heading: `Mass = "weight"` or `weight = "Mass"`."""
     mapping = {}
     for left, right in columns.items():
-        heading, role = (left, right) if right in MAPPABLE else (right, left)
+        # In `participant_id = "email"`, both sides could be a use.
+        forwards = right in MAPPABLE and not (left in ROLES and right in _CONTACTS)
+        heading, role = (left, right) if forwards else (right, left)
         if role not in MAPPABLE:
             raise Unreadable(f"[columns] has {left} = {right}. Use one of {', '.join(MAPPABLE)}.")
         mapping[heading_key(heading)] = role

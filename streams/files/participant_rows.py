@@ -14,14 +14,11 @@ from streams.files.dates import OrderSurvey
 from streams.files.header import Since
 from streams.files.layouts import LEFT
 from streams.files.options import Unclear
-from streams.files.rows import TERM, Item, Table
+from streams.files.rows import OF_A_MEMBER, Item, Table
 from streams.files.units import UnitSurvey
 
 _LIST = "list"  # as a source
-_OWN = (
-    *("participant_id", *TERM, "left_on", "deleted"),
-    *("coach", "group", "timezone", "source", "event_id"),
-)
+_OWN = (*OF_A_MEMBER, "source", "event_id")
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
@@ -61,6 +58,8 @@ def read(table: Table) -> Iterator[Item]:
         table.found.rows += 1
         try:
             table.check(cells)
+            if table.header.is_list and (table.is_summary(cells) or sum(map(bool, cells)) == 1):
+                raise BadEvent("the row has one cell, and is taken as a title or a remark")
             if table.is_marked(cells, "deleted"):
                 table.found.skipped += 1
                 continue

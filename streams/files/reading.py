@@ -39,6 +39,12 @@ class Reading:
         for number, path in enumerate(paths, start=1):
             called = name or str(path)
             self._take(scan(path, called, options, parser, cohorts), called, number)
+        for found in self.found:
+            if options.unit and found.units and options.unit not in found.units:
+                stated = " and ".join(sorted(found.units))
+                found.notes.append(
+                    f"it names its unit, so it is read in {stated}, not {options.unit}."
+                )
         for event in cohorts.events():
             self._spool.add(event, _COHORTS)
         self._retract(earlier, parser.today)

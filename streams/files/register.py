@@ -61,14 +61,21 @@ def read(table: Table) -> Iterator[Item]:
                 raise BadEvent("the row has no entries, and is taken as a title or a remark")
             table.check(member.cells)
             who = table.who(member.cells)
+            if table.is_marked(member.cells, "deleted"):
+                table.found.skipped += 1
+                continue
             _check_namesake(member, first_rows.setdefault((who, member.group), member))
             days = {at: read_time(day, table.order) for at, day in member.meetings.items()}
             details = table.enrolment(member.cells, min(days.values()))
-            left = table.departure(member.cells, table.cell(member.cells, "status"))
         except BadEvent as error:
             yield table.rejection(member.number, member.cells, error)
             continue
         assert isinstance(details, Enrolled)
+        try:
+            left = table.departure(member.cells, table.cell(member.cells, "status"))
+        except BadEvent as error:
+            left = []
+            yield table.rejection(member.number, member.cells, error)
         if any((details.coach, details.group, details.ends_on, details.profile)) or (
             not details.details_only
         ):

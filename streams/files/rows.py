@@ -24,6 +24,9 @@ from streams.files.titles import is_summary, stated_unit
 
 TERM = ("enrolled_on", "starts_on", "ends_on")
 _SPLIT = re.compile(r"\d{2,3},\d")
+_CLOCK = re.compile(r"\d\d?[:.]\d\d(:\d\d)?\W*([ap]\.?m\.?)?", re.IGNORECASE)
+_COUNT = re.compile(r"-?\d{1,3}([.,]\d+)?")
+OF_A_MEMBER = ("participant_id", *TERM, "left_on", "deleted", "coach", "group", "timezone")
 _DATED = ("date", *TERM, "left_on")
 _UTC_MIDNIGHT = re.compile(r".*[T ]00:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)")
 Item = Event | Departure | Rejection
@@ -41,6 +44,7 @@ class Table:
     only: str | None = None  # the rest of a household's rows are skipped
     unowned: dict[str, str] = field(default_factory=dict)  # weights by date, where nobody is named
     uses: dict[int, str] = field(default_factory=dict)  # of columns that have no role
+    decimal_marks: set[str] = field(default_factory=set)  # that its measurements show
     timed: set[int] = field(default_factory=set)  # columns with more than midnights in UTC
 
     @property
@@ -58,6 +62,11 @@ class Table:
 
     def survey_dates(self, cells: list[str], dates: OrderSurvey) -> None:
         dates.add([cells[at] for at in self.dated])
+        if "left_on" in self.header.at:
+            cell = self.cell(cells, "left_on")
+            if _COUNT.fullmatch(cell) and cell not in ANSWERS:  # sessions left, or pounds
+                at = self.header.at.pop("left_on")
+                self.header.others[at] = self.header.cells[at]
         for at in self.dated:
             if at not in self.timed and date_within(cells[at]):
                 self.timed |= set() if _UTC_MIDNIGHT.fullmatch(cells[at]) else {at}
@@ -100,11 +109,11 @@ class Table:
                 self._pass_over(number, cells)
                 ours = False
             elif ours and at is not None and header.layout.dated_above:
-                if date_within(cells[at]) and sum(map(bool, cells)) == 1:
-                    day = cells[at]
-                    continue
-                if not date_within(cells[at]):
+                if _CLOCK.fullmatch(cells[at]):
                     cells[at] = f"{day} {cells[at]}"
+                elif not any(cells[column.at] for column in header.weights):
+                    day = " ".join(cells[at].split())
+                    continue
                 yield number, cells
             elif ours:
                 yield number, cells
@@ -213,7 +222,9 @@ class Table:
     def columns(self) -> list[tuple[str, str]]:
         """Each heading, with what its column became."""
         header = self.header
-        uses = self.uses | header.contacts | {at: role for role, at in header.at.items()}
+        read = (*OF_A_MEMBER, "unit", "status") if header.kind == "register" else header.at
+        roles = {at: role for role, at in header.at.items() if role in read}
+        uses = self.uses | header.contacts | roles
         uses |= {at: name.replace("kind", header.signal_type) for name, at in header.signal.items()}
         uses |= dict.fromkeys(header.meetings, "meeting") | dict.fromkeys(header.since, "weight")
         if header.kind == "entries" and not header.signal:

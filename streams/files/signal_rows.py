@@ -4,8 +4,15 @@ from typing import Any
 
 from streams.events.parse import BadEvent
 from streams.events.schema import Event
-from streams.files.cells import is_blank, read_amount
+from streams.files.cells import decimal_mark, is_blank, read_amount
 from streams.files.rows import Table
+
+_NUMBERS = {"value", "dose_mg", "days_supply"}
+
+
+def survey_marks(table: Table, cells: list[str]) -> None:
+    numbers = (cells[at] for name, at in table.header.signal.items() if name in _NUMBERS)
+    table.decimal_marks.update(filter(None, map(decimal_mark, numbers)))
 
 
 def signal_in(
@@ -15,8 +22,8 @@ def signal_in(
     said: dict[str, Any] = {
         name: cells[at] for name, at in table.header.signal.items() if not is_blank(cells[at])
     }
-    for name in said.keys() & {"value", "dose_mg", "days_supply"}:
-        said[name] = read_amount(said[name], name)
+    for name in said.keys() & _NUMBERS:
+        said[name] = read_amount(said[name], name, table.decimal_marks)
     if table.header.signal_type == "medication":
         said.setdefault("status", "dispensed")
     elif "kind" not in said:

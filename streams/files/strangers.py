@@ -11,7 +11,9 @@ from streams.files.cells import is_blank
 from streams.files.header import Header
 from streams.files.options import Unclear
 
-_PERSONAL = re.compile("initials|employee|badge|card|nickname|username|login|account|phone|dob")
+_PERSONAL = re.compile(
+    "(initials|employee|badge|card|nickname|username|login|account|phone|dob)(id|no|number|name)?"
+)
 _MEASURED = re.compile(r"-?\d+[.,]\d+.*")
 _STEP, _STEP_DAYS = 1.08, 45  # no one person's weight changes so much, so soon
 _APART = 1.03
@@ -39,7 +41,11 @@ class Strangers:
         for at, values in self._columns.items():
             heading, people = self._headings[at], list(values.values())
             filled = sum(map(len, people)) >= 0.9 * self._rows
-            if filled and len(people) > 1 and (_PERSONAL.match(squeeze(heading)) or _apart(people)):
+            if (
+                filled
+                and len(people) > 1
+                and (_PERSONAL.fullmatch(squeeze(heading)) or _apart(people))
+            ):
                 raise Unclear(
                     f"its column {heading} seems to tell people apart "
                     f"({', '.join(islice(values, 3))[:100]}), so it is not one person's. Under "

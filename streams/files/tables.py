@@ -1,5 +1,6 @@
 """From grids of cells to events. The header says which kind of table each is."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -16,9 +17,11 @@ from streams.files.grids import DELIMITERS, HEAD_ROWS, Grid, Opener, Row, delimi
 from streams.files.head import find_header, not_a_table
 from streams.files.header import Header
 from streams.files.layouts import DPRP, PLAIN
-from streams.files.options import Found, ReadOptions, Unclear
+from streams.files.options import NOT_USED, Found, ReadOptions, Unclear
 from streams.files.rows import Item, Table
 from streams.files.titles import is_other_measure
+
+_CHANGES_MEANING = re.compile(r"delet|void|invalid|cancel|withdr|dropped|\bleft\b", re.IGNORECASE)
 
 
 class Reader(NamedTuple):
@@ -77,6 +80,11 @@ def read_tables(
         table.order = dates.decide(options.date_order, table.header.date_order)
         table.found.layout, table.found.date_order = _reader(table.header).name, table.order
         table.found.columns = table.columns()
+        table.found.notes += [
+            f"its column {heading} is not used. Does it change what a row means?"
+            for heading, use in table.found.columns
+            if use == NOT_USED and _CHANGES_MEANING.search(heading)
+        ]
         yield table.found
         yield from _reader(table.header).read(table)
     for grid, head in strangers:

@@ -168,6 +168,12 @@ def test_a_measurement_corrects_only_its_own_kind(desk):
     assert sorted(each.value for each in desk.standing(Measurement)) == [7, 9000]
 
 
+def test_a_nickname_beside_a_weight_leaves_the_roster_standing(desk):
+    desk.load("Member,Name,Joined,Age\n1,Ann Lee,2025-01-06,51")
+    desk.load("Member,Name,Date,kg\n1,Annie,2025-01-06,80")
+    assert desk.person("1").profile["age"] == 51
+
+
 def test_a_list_without_dates_corrects_its_earlier_copy(desk):
     for day, coach in enumerate(["ann", "bob", "ann"], 30):
         desk.now = at(day)

@@ -47,6 +47,11 @@ def test_one_persons_export(read, name, unit, expected):
     assert ([row[2] for row in sorted({*weights(reading)})], rejected(reading)) == (expected, {})
 
 
+def test_an_unreadable_date_row_gives_its_weights_to_no_other_day(read):
+    reading = read(sample("garmin.csv").replace(b"Sep 15", b"Spe 15"), participant="p1")
+    assert (len(weights(reading)), list(rejected(reading))) == (2, [5])
+
+
 def test_garmins_times_belong_to_the_date_above_them(read):
     first = weights(read(sample("garmin.csv"), participant="p1"))[0]
     assert first == ("p1", "2026-09-14T07:20:00", 212.4, "lb")
@@ -139,6 +144,27 @@ def test_a_roster_says_who_has_left(read):
     assert exits(undated) == [("m1", str(TODAY), "Withdrawn")]
 
 
+def test_sessions_left_are_no_exit(read):
+    reading = read("Name,Left,2025-01-06,2025-01-13\nAnn,1,x,x\nBo,4,x,x")
+    assert (exits(reading), rejected(reading)) == ([], {})
+    assert "Left is not used" in reading.found[0].notes[0]
+
+
+def test_an_overruled_unit_is_named_and_either_side_of_a_mapping_may_be_the_heading(read):
+    text = "id,email,date,lb\n1,a@example.org,2025-01-06,200"
+    reading = read(text, unit="kg", columns={"participant_id": "email"})
+    assert weights(reading) == [("a@example.org", "2025-01-06", 200, "lb")]
+    assert "read in lb, not kg" in reading.found[0].notes[0]
+
+
+def test_dprp_keeps_eligibility_and_hba1c(read):
+    rows = ["ORGCODE,PARTICIP,GLUCTEST,GDM,DATE,WEIGHT,A1C", "1,a,1,2,01/06/2025,200,6.1"]
+    reading = read("\n".join([*rows, "1,a,1,2,01/13/2025,199,999"]))
+    assert [e.value for e in reading.events if isinstance(e, Measurement)] == [6.1]
+    expected = {"blood_test": True, "gestational_diabetes": False, "orgcode": "1"}
+    assert enrolments(reading)["a"].profile == expected
+
+
 def test_nobody_misses_a_meeting_after_leaving(read):
     reading = read("Name,Date left,2025-01-06,2025-01-13\nAnn,2025-01-08,x,\nBo,,x,x")
     assert visits(reading, "Ann") == [("01-06", "attended")]
@@ -150,7 +176,7 @@ def test_nobody_misses_a_meeting_after_leaving(read):
         "Member ID,Name,Phone,2025-01-06,2025-01-13\n7,Ann Lee,5550100,x,x",
         "Member ID,Member name,Mobile,date,kg\n7,Ann Lee,5550100,2025-01-06,80",
         "Member ID,Full name,Tel. no,Joined\n7,Ann Lee,5550100,2025-01-06",
-        "Member ID,Name,Phone,Coach\n7,Ann Lee,5550100,Kim",
+        "Member ID,Name,Phone,Coach,Notes\n7,Ann Lee,5550100,Kim,\nTotal,1,,",
     ],
 )
 def test_names_and_phones_arrive_from_any_table(read, text):
@@ -166,12 +192,15 @@ def test_tables_of_activities_measurements_and_medication(read):
     (meal,) = read("participant_id,date,activity\n1,2025-01-06,Meal logged").events
     assert (type(meal), meal.kind) == (Activity, "meal_logged")
 
-    rows = ["steps;8123", "Sleep;7,5", "Weight (kg);80", "steps;", "steps;8,123", ";1"]
+    rows = ["steps;8.123", "Sleep;7,5", "Weight (kg);80", "steps;", "steps;many", ";1"]
     reading = read("id;date;measurement;value\n" + "\n".join(f"1;2025-01-06;{r}" for r in rows))
     measured = [(e.kind, e.value) for e in reading.events if isinstance(e, Measurement)]
     assert measured == [("steps", 8123), ("sleep", 7.5)]
     assert (weights(reading)[0][2:], reading.skipped) == ((80, "kg"), 1)
     assert list(rejected(reading)) == [6, 7]
+
+    unclear = read("id;date;measurement;value\n1;2025-01-06;steps;8,123")
+    assert "thousands or decimals" in rejected(unclear)[2]
 
     text = "id,date,Drug,Status,Dose (mg),Days supply\n1,2025-01-06,semaglutide,Filled,0.5,28"
     (supply,) = read(text).events
