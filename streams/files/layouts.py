@@ -138,7 +138,16 @@ SIGNALS = {
 }
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}
 # A list of people may have these too, since they cannot be the date or the weight of an entry.
-DESCRIPTIONS = {*BIRTH_DATES, *["note", "notes", "remarks", "comments", "age", "sex", "gender", "address"]}
+DESCRIPTIONS = BIRTH_DATES | {
+    "note",
+    "notes",
+    "remarks",
+    "comments",
+    "age",
+    "sex",
+    "gender",
+    "address",
+}
 
 
 @dataclass(frozen=True)

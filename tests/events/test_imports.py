@@ -52,7 +52,8 @@ class Desk(Program):
 
     def edit(self, change, who="1"):
         self.now += 1
-        self.apply(*Changes(self.person(who), self.now, str(self.now)).events(change))
+        maker = Changes(self.person(who), self.people.config.rules, self.now, str(self.now))
+        self.apply(*maker.events(change))
 
     def standing(self, kind, who="1"):
         return [each for each in self.person(who).history.in_force() if isinstance(each, kind)]
@@ -171,7 +172,7 @@ def test_a_measurement_corrects_only_its_own_kind(desk):
 def test_a_nickname_beside_a_weight_leaves_the_roster_standing(desk):
     desk.load("Member,Name,Joined,Age\n1,Ann Lee,2025-01-06,51")
     desk.load("Member,Name,Date,kg\n1,Annie,2025-01-06,80")
-    assert desk.person("1").profile["age"] == 51
+    assert {each.profile.get("age") for each in desk.standing(Enrolled)} == {51, None}
 
 
 def test_a_list_without_dates_corrects_its_earlier_copy(desk):
