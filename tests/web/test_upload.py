@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from streams.database import imports
 from tests.support import days_ago, on
-from tests.web.test_browser import browser, office, press  # noqa: F401
+from tests.web.office import press
 
 
 def send(manager, text, **fields):
@@ -46,7 +46,7 @@ def test_no_message_sends_a_manager_to_a_flag_or_a_file(clinic):
         assert not re.search("--|toml", message)
 
 
-def test_columns_are_mapped_and_remembered_and_the_import_is_undone(office):  # noqa: F811
+def test_columns_are_mapped_and_remembered_and_the_import_is_undone(office):
     page = office.manager
 
     def choose(kg):
