@@ -140,7 +140,7 @@ def erase_and_search(cli, place, backups):
         cli.write("out/zebedee-and-co.jsonl", [weighed(0, 9, GONE), weighed(0, 90, "a-fine-0")]),
     )
     others = [weighed(0, 9, "a-fine-0"), weighed(0, 90, "a-fine-0"), weighed(0, 7, GONE)]
-    shared = ["id,date,kg", "a-fine-0,2020-01-01,90", f"{GONE},2020-01-01,Zebedee"]
+    shared = ["id,date,kg", f"a-fine-0,{others[1]['time']},90", f"{GONE},2020-01-01,Zebedee"]
     cli("import", cli.write("out/others.jsonl", others), cli.write("out/all.csv", shared))
     rejected = json.dumps({"text": json.dumps(happened("weigh_in", 0, GONE, weight=999))})
     outbox.enqueue(place.db, [Message("kafka-rejected", "k", rejected.encode(), 0, GONE)])
