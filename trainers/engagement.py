@@ -18,6 +18,7 @@ from trainers.options import Options
 _MISSING = -1000.0
 # All else equal, staying away longer never makes someone safer.
 _RISING = ("days_absent", "gaps_absent", "log_gaps_absent", "missed_in_a_row")
+_RISING += ("days_since", "log_days_since")  # of any signal
 
 
 def prepare(dataset: Dataset, options: Options) -> Dataset:
@@ -35,7 +36,7 @@ def _informative(dataset: Dataset) -> list[str]:
 
 def _candidates(names: list[str], seed: int) -> list[Candidate]:
     """All small, since this model runs at every event."""
-    rising = tuple(int(name in _RISING) for name in names)
+    rising = tuple(int(name.rpartition(":")[2] in _RISING) for name in names)
     marked = SimpleImputer(strategy="constant", fill_value=_MISSING, keep_empty_features=True)
     forest = RandomForestClassifier(
         50, max_depth=8, min_samples_leaf=30, max_samples=0.5, random_state=seed

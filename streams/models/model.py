@@ -14,6 +14,7 @@ from streams.models.card import Card, Name
 from streams.monitor import baseline, features
 from streams.monitor.features import Features
 from streams.monitor.ragged import Bools, Floats
+from streams.monitor.signals import signal_of, signals_in
 
 INPUT, OUTPUT = "features", "probabilities"
 Rows = NDArray[np.float32]
@@ -33,6 +34,7 @@ def session(onnx: bytes) -> onnxruntime.InferenceSession:
 class Model:
     def __init__(self, onnx: bytes, card: Card) -> None:
         self.onnx, self.card = onnx, card
+        self.signals = signals_in(card.features)
         self._session = session(onnx)
         self._trained_on = [i for i, name in enumerate(card.features) if name in card.typical]
 
@@ -78,5 +80,5 @@ def load(folder: Path, name: Name) -> Model:
 
 def _is_served(model: Name, feature: str) -> bool:
     if model == "engagement":
-        return feature in features.NAMES
+        return feature in features.NAMES or signal_of(feature) is not None
     return feature in baseline.NAMES or feature.startswith(OWN)

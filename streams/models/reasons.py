@@ -6,7 +6,8 @@ or ordinary: a coach who is told that 5% lost is a reason to leave will trust no
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -14,11 +15,14 @@ from streams.events.profile import FIELDS, OWN
 from streams.models.model import Model, Rows
 from streams.monitor.alerts import Facts
 from streams.monitor.baseline import DISCHARGE, WEIGHTS
+from streams.monitor.signals import signal_of
 
 _MOST = 3
 _MINOR = 0.15  # of the main reason's weight
 _GOOD_ATTENDANCE, _GOOD_LOSS_PERCENT, _SETTLING_DAYS = 0.85, 2, 28
 _ORDINARY = 0.2  # a profile's number that is within this share of the typical one
+_SIGNAL_VALUES = ("last", "mean_7", "mean_28")
+_SIGNAL_CHANGES = ("change", "of_highest")
 
 Known = defaultdict[str, float]
 
@@ -125,6 +129,34 @@ def _from_profile(name: str, value: float, typical: float) -> Facts | None:
     return _cause("has", value, label=field.label) or _cause("lacks", lack=lack)
 
 
+def _from_signal(name: str, known: Known, typical: Mapping[str, float]) -> Facts | None:
+    """A measurement's value stays out, since alerts may travel by mail or chat."""
+    signal, _, figure = name.rpartition(":")
+    cause = partial(_cause, signal=signal.partition(":")[2].replace("_", " "))
+    if figure in _SIGNAL_CHANGES:
+        change = known[f"{signal}:change"]  # as a share of the two means' sum
+        direction = "higher" if change > 0 else "lower"
+        return cause("signal_level", abs(change) > _ORDINARY / 2, direction=direction)
+    if figure in _SIGNAL_VALUES:
+        mean, usual = known[f"{signal}:mean_28"], typical.get(f"{signal}:mean_28", np.nan)
+        direction = "higher" if mean > usual else "lower"
+        unusual = abs(mean - usual) > _ORDINARY * abs(usual)
+        return cause("signal_unusual", unusual, direction=direction)
+
+    active, before = known[f"{signal}:days_7"], known[f"{signal}:days_before"]
+    usual, enrolled = typical.get(f"{signal}:days_7", np.nan), known["days_enrolled"]
+    since = min(known[f"{signal}:days_since"], enrolled)
+    overdue = since >= 2 and since * np.fmax(before, usual) > 7
+    # With a lag, the figures end some days ago, and "the last 7 days" would be untrue.
+    if known["entry_lag_days"]:
+        return cause("signal_less", overdue or active < np.fmax(before, usual) - 1)
+    return (
+        cause("signal_fading", active and active <= before - 2, active=active, before=before)
+        or cause("signal_stopped", overdue, days=since)
+        or cause("signal_seldom", active < usual - 1 and enrolled >= 7, active=active, days=7)
+    )
+
+
 def explain(model: Model, row: Rows, entry_lag_days: int) -> list[Facts]:
     """The main causes, strongest first."""
     card = model.card
@@ -137,8 +169,13 @@ def explain(model: Model, row: Rows, entry_lag_days: int) -> list[Facts]:
     inputs: defaultdict[tuple[tuple[str, object], ...], list[int]] = defaultdict(list)
     for i, name in enumerate(card.features):
         if name in card.typical and known[name] == known[name]:
-            topic, typical = _TOPIC_OF.get(name), card.typical[name]
-            if cause := by_topic[topic] if topic else _from_profile(name, known[name], typical):
+            if topic := _TOPIC_OF.get(name):
+                cause = by_topic[topic]
+            elif signal_of(name):
+                cause = _from_signal(name, known, card.typical)
+            else:
+                cause = _from_profile(name, known[name], card.typical[name])
+            if cause:
                 inputs[tuple(cause.items())].append(i)
 
     trials = np.tile(row, (len(inputs) + 1, 1))

@@ -14,6 +14,7 @@ from streams.monitor.day import Day
 from streams.monitor.features import features
 from streams.monitor.ragged import Bools, Ints
 from streams.monitor.rules.rule import Risk
+from streams.monitor.signals import signal_features
 
 COUNTS_FOR_DAYS = 28  # after which behaviour says more than `intake` and `day14` do
 
@@ -39,7 +40,8 @@ def inputs(model: Model, day: Day) -> tuple[Ints, Rows]:
     if not len(who):
         return who, np.zeros((0, len(card.features)), np.float32)
     if card.name == "engagement":
-        return who, matrix(features(day), card.features)[who]
+        known = {name: column[who] for name, column in features(day).items()}
+        return who, matrix(known | signal_features(day, who, model.signals), card.features)
     rows = matrix(baseline(day, who, card.features), card.features)
     enough = model.can_score(rows)
     return who[enough], rows[enough]

@@ -17,6 +17,7 @@ class Day:
     def __init__(self, states: States, today: Ints, rules: Settings, *, over: bool) -> None:
         """`today` is each person's own calendar day, and `over` says that it has ended."""
         self.states, self.today, self.rules, self.size = states, today, rules, len(states)
+        self.over = over
         self._columns: dict[str, NDArray[Any]] = {}
         self.status = status_on(self, today, rules)
         self.known_day = known_day(self, today, over=over)

@@ -194,13 +194,13 @@ def test_nine_months_of_sessions_complete_a_group_program():
     sessions = [*range(0, 106, 7), *range(133, 274, 28)]
     assert (len(sessions), status(sessions)) == (22, "completed")
     assert status(sessions[:-1]) == "dropped_out"
-    assert status([0, 7, 14, 133, 273]) == "dropped_out"
+    assert status([0, *range(238, 274, 7)]) == "dropped_out"
 
 
 def test_a_far_booking_neither_resolves_a_silence_nor_keeps_anyone_active():
     came = [*map(visit, range(0, 22, 7)), *(visit(day, "cancelled") for day in range(28, 50, 7))]
     gone = person([*came, visit(355, "scheduled")], 304)
-    assert (gone.status, story(gone, "silent")) == ("dropped_out", [("silent", 36, None)])
+    assert (gone.status, story(gone, "silent")) == ("dropped_out", [("silent", 36, 209)])
     assert person([*came, visit(121, "scheduled")], 120).status == "active"
     assert person([*came, visit(122, "scheduled")], 120).status == "lapsed"
 

@@ -10,6 +10,7 @@ from streams.monitor.rules.dropout_risk import cause_words
 
 ONLINE = {"days_enrolled": 90, "weighs_at_home": 1, "expected_gap": 1}
 CLINIC = {"days_enrolled": 179, "weighs_at_home": 0, "expected_gap": 60}
+MEALS, STEPS = "activity:meal_logged:", "measurement:steps:"
 NONE = "no single cause stands out"
 
 
@@ -42,6 +43,21 @@ def reasons(setting, **inputs):
         ({}, {"change_kg_9": (-0.4, -2.5)}, "lost only 0.4 kg in the first two weeks"),
         ({}, {"change_kg_9": (-0.01, -2.5)}, "no weight lost in the first two weeks"),
         ({}, {"depression": (1, 0), "hba1c": (9, 6)}, "their medical history"),
+        (
+            ONLINE,
+            {f"{MEALS}days_7": (2, 6), f"{MEALS}days_before": (6.3, 6.3)},
+            "meal logged on 2 of the last 7 days, down from 6",
+        ),
+        (
+            ONLINE,
+            {f"{MEALS}days_7": (0, 6), f"{MEALS}days_since": (9, 0)},
+            "no meal logged for 9 days",
+        ),
+        (ONLINE, {f"{MEALS}days_7": (3, 6)}, "meal logged on 3 of the last 7 days"),
+        (ONLINE, {f"{MEALS}days_7": (7, 6), f"{MEALS}days_since": (1, 0)}, NONE),
+        (ONLINE, {f"{STEPS}change": (-0.3, 0)}, "steps lower than usual"),
+        (ONLINE, {f"{STEPS}mean_28": (2000, 7000)}, "steps lower than most people's"),
+        (ONLINE, {f"{STEPS}mean_28": (6500, 7000), f"{STEPS}change": (0.02, 0)}, NONE),
     ],
 )
 def test_only_bad_news_is_given_as_a_reason(setting, inputs, words):

@@ -77,6 +77,15 @@ def test_engagement_on_real_attendance(cli, shared):
     assert all(words in page for words in ("The saved one alone", "had stopped coming by then"))
 
 
+def test_a_daily_signal_gives_an_earlier_warning_on_real_attendance(cli, shared):
+    files = [*(shared / "ctn-0027").glob("*.csv"), shared / "ctn-0027-doses/doses.csv"]
+    cli("train", "engagement", *files, "--out", "models")
+    metrics = card(cli, "engagement")["metrics"]
+    assert metrics["auc"] >= 0.935
+    assert metrics["active_that_week"]["auc"] >= 0.78
+    assert 0.85 <= metrics["calibration_slope"] <= 1.15
+
+
 def test_intake_on_a_real_table(cli, shared):
     shutil.copy(shared / "illinois-wellness/intake.csv", cli.folder)
     cli("train", "intake", "intake.csv", "--out", "models")

@@ -16,6 +16,7 @@ from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
 from streams.monitor.ragged import NEVER, Ints
 from streams.monitor.rules import Rules
+from streams.monitor.signals import common_signals, signal_features, signal_of
 from streams.monitor.step import no_models
 from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.datasets import MIN_EACH, Dataset, Untrainable
@@ -43,6 +44,7 @@ class Observed:
         self._rules, self._options = rules, options
         self._questions: list[Columns] = []
         self._happenings: list[Columns] = []
+        self._signals = common_signals(events, MIN_EACH)
         replay = Replay(events, rules, no_models, alerts=False)
         stays = Stays(len(replay.states))
         self._stays = stays.all
@@ -109,7 +111,8 @@ class Observed:
             judged = active & (age >= _FIRST_WEEK)
             columns: Columns = {"stay": numbers, "day": day.today, "judged": judged}
             columns |= {"until": until, "next_visit": day["next_visit"]} | features(day)
-            self._questions.append({name: column[ask] for name, column in columns.items()})
+            own = signal_features(day, np.flatnonzero(ask), self._signals)
+            self._questions.append({name: column[ask] for name, column in columns.items()} | own)
 
         reasons = (*self._options.excused_exits, *self._options.completing_exits)
         excused = day.has_status("paused")
@@ -143,8 +146,9 @@ class Observed:
         expected = rows["next_visit"] <= rows["until"]
         about = self._about(rows["stay"].to_numpy(), rows["days_enrolled"])
         about = about.assign(label=~returns, judged=rows["judged"])
-        question = "Will there be no weigh-in or visit within their horizon?"
-        everything = Dataset(rows[list(NAMES)], about, question, self._simulated)
+        question = "Will there be no weigh-in, visit or activity within their horizon?"
+        names = [*NAMES, *filter(signal_of, rows.columns)]
+        everything = Dataset(rows[names], about, question, self._simulated)
         return everything.where((whole & expected & (returns | ~cut_short)).to_numpy())
 
     def _dropout(

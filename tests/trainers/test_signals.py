@@ -1,0 +1,92 @@
+"""`engagement` learns from kinds of signal that no code knows of."""
+
+import numpy as np
+import pytest
+
+from streams.engine.replay import Replay
+from streams.events.times import to_day
+from streams.models.scorer import Models
+from streams.monitor.rules import rules_for
+from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
+from streams.monitor.step import NO_NEWS, no_models, step
+from tests.support import at, day_of, event, on, states_of, visit, why
+from trainers.datasets.history import Observed
+from trainers.options import Options
+from trainers.training import train
+
+STEPS = "measurement:steps"
+
+
+def steps(day, value=8000, **fields):
+    return event("measurement", day, kind="steps", value=value, **fields)
+
+
+def figures(day, signal=STEPS):
+    columns = signal_features(day, np.arange(1), [signal])
+    return {name.rpartition(":")[2]: column.item() for name, column in columns.items()}
+
+
+def at_breakfast(events, day):
+    return step(states_of(events), NO_NEWS, at(day, 8), rules_for(), no_models, None).day
+
+
+def test_the_figures_of_a_signal():
+    events = [*map(steps, range(33)), steps(35, 2000), steps(37, 1000), steps(37, 3000)]
+    events += [steps(38, event_id="x"), event("retracted", 38, target_id="x")]
+    found = figures(day_of([*events, event("activity", 39, kind="steps")], until=39))
+    expected = {"days_since": 2, "streak": 0, "days_3": 1, "days_7": 2, "days_28": 23}
+    expected |= {"count_7": 3, "days_before": 7, "share_56": 35 / 40, "fading": 2 / 7 - 1}
+    expected |= {"last": 2000, "mean_7": 2000, "change": -0.6, "of_highest": 0.25}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_someone_without_the_signal_has_no_days_and_no_values():
+    found = figures(day_of([visit(0)], until=10))
+    assert (found["days_since"], found["days_28"], np.isnan(found["last"])) == (56, 0, True)
+
+
+@pytest.mark.parametrize("lag", [0, 7])
+def test_no_figure_sees_a_later_day(lag):
+    past = [steps(day, 100 * day) for day in range(0, 41 - lag, 2)]
+    later = [steps(day, 9) for day in range(41 - lag, 50)]
+    alone, both = (day_of(each, until=40, entry_lag_days=lag) for each in (past, past + later))
+    assert figures(both) == figures(alone)
+
+
+def test_a_signal_is_read_as_of_yesterday_until_it_comes():
+    events = [*map(steps, range(20)), visit(20)]
+    assert figures(at_breakfast(events, 20)) == figures(day_of(events[:-1], until=19))
+    events.append(steps(20))
+    assert figures(at_breakfast(events, 20)) == figures(day_of(events, until=20))
+
+
+def test_a_model_reads_the_commonest_signals():
+    events = [
+        event("activity", 0, kind=f"k{k:02}", who=f"p{p}") for k in range(20) for p in range(k)
+    ]
+    assert common_signals(events) == [f"activity:k{k:02}" for k in range(20 - MOST_SIGNALS, 20)]
+    assert common_signals(events, 19) == ["activity:k19"]
+
+
+def member(who, leaves_on):
+    """They come weekly to the last, but their step counter falls quiet ten days before."""
+    counted = (day for day in range(leaves_on) if day < leaves_on - 10 or not day % 4)
+    return [
+        event("enrolled", 0, ends_on=on(140), who=who),
+        *(visit(day, who=who) for day in range(0, leaves_on, 7)),
+        *(steps(day, who=who) for day in counted),
+    ]
+
+
+def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent():
+    ends = np.random.default_rng(0).integers(30, 250, 150).tolist()
+    events = [each for n, end in enumerate(ends) for each in member(f"m{n}", min(end, 160))]
+    dataset = Observed(events, rules_for(), Options()).dataset("engagement")
+    model = train("engagement", dataset, Options(min_odds_ratio=4)).model
+    assert model.card.metrics["active_that_week"]["auc"] > 0.95
+
+    replay = Replay(member("p1", 71), rules_for(), Models({"engagement": model}), to_day(on(70)))
+    list(replay.play())
+    (alert,) = replay.participants["p1"].alerts
+    assert on(61) < alert.opened_on <= on(70)
+    assert "steps on" in why(alert)
