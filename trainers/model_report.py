@@ -63,7 +63,7 @@ def _verdict(card: Card) -> str:
         return "It never alerts. AUC, PR-AUC, precision, recall and F1 are means over the patterns."
     options, metrics = card.training["options"], card.metrics
     if not card.beats_chance:
-        use = "It did not clearly beat chance, so it will not alert."
+        use = "It did not clearly beat chance, so it was not saved."
     elif card.starter:
         use = "As a starter, it alerts only on simulated people unless alert_on_starters is set."
     else:

@@ -13,12 +13,11 @@ from streams.models.card import DROPOUT_MODELS, Card, Data, Distribution, Name
 from streams.models.model import Model, load
 from streams.monitor.baseline import profile_features
 from trainers import day14, early_pattern, engagement, intake
-from trainers.datasets import Dataset
+from trainers.datasets import Dataset, Untrainable
 from trainers.evaluation import Metrics, auc, discrimination, evaluate
 from trainers.export import verified
 from trainers.fitted import Fitted
 from trainers.options import Options
-from trainers.reports.roll import roll_of
 from trainers.splits import folds, lots
 
 _TRAINERS = {
@@ -99,14 +98,12 @@ def train(name: Name, dataset: Dataset, options: Options) -> Trained:
             participants=len(set(dataset.person)),
             rows=len(dataset),
             population=options.population or own,
+            until=dataset.until,
         ),
         threshold=_threshold(fitted, options),
         metrics=metrics,
         distribution=_distribution(chances[:, 1] if name in DROPOUT_MODELS else chances.max(1)),
         unseen_below=float(lots(learned.person).min()),
-        trained_on=roll_of(zip(learned.person, learned.about["start"], strict=True))
-        if "start" in learned.about
-        else "",
         training=fitted.training
         | {
             "held_out": "each fifth of the people in turn" if rotate else "a fifth of the people",
@@ -144,6 +141,8 @@ def duel(trained: Trained, folder: Path) -> Duel | None:
 
 def save(model: Model, folder: Path) -> None:
     """A worker that looks between the two renames sees a mismatch, and looks again."""
+    if not model.card.beats_chance:
+        raise Untrainable("It did not clearly beat chance on held-out people, so it is not saved.")
     folder.mkdir(parents=True, exist_ok=True)
     card = msgspec.json.format(msgspec.json.encode(model.card)) + b"\n"
     files = {folder / f"{model.card.name}.onnx": model.onnx}

@@ -1,6 +1,7 @@
 """What travels with a model: its inputs, its data, its threshold and its held-out results."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
@@ -17,6 +18,7 @@ class Data(Struct):
     participants: int
     rows: int
     population: str
+    until: date | None = None  # the last day of the history; a plain table has none
 
 
 class Distribution(Struct):
@@ -46,7 +48,6 @@ class Card(Struct, kw_only=True):
     distribution: Distribution = field(default_factory=Distribution)
     # Nobody whose lot (see trainers.splits) is under this was trained on.
     unseen_below: Share = 0
-    trained_on: str = ""  # see trainers.reports.roll; empty where the rows had no start days
     training: dict[str, Any] = {}
     notes: list[str] = []
 

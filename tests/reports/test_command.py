@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import zlib
@@ -149,7 +150,7 @@ def test_trajectories_of_real_clinic_weights(cli, run, shared):
     assert "With age and sex: not estimated" in (cli.folder / "out/trajectories.html").read_text()
 
 
-def test_a_backtest_of_real_attendance_knows_whom_the_model_saw(cli, run, shared):
+def test_a_backtest_of_real_attendance_says_whether_the_model_may_have_seen_them(cli, run, shared):
     def part(number):
         for name in ("participants", "appointments"):
             header, *lines = (shared / "ctn-0027" / f"{name}.csv").read_text().splitlines()
@@ -158,11 +159,15 @@ def test_a_backtest_of_real_attendance_knows_whom_the_model_saw(cli, run, shared
 
     run("train", "engagement", *part(0), "--out", "models")
     same = run("report", "backtest", *part(0), "--models", "models", "--out", "same")
-    assert "trained on the same people" in same.stdout
+    assert "If it learned from these same people" in same.stdout
+    # As if it had been trained on an earlier intake.
+    card = json.loads((cli.folder / "models/engagement.json").read_text())
+    card["data"]["until"] = "2019-12-31"
+    cli.write("models/engagement.json", [card])
     other = run("report", "backtest", *part(1), "--models", "models", "--out", "other")
     assert "same people" not in other.stdout
     assert '"threshold":' in other.stdout
-    assert "trained on other people" in (cli.folder / "other/backtest.html").read_text()
+    assert "Everyone here started later" in (cli.folder / "other/backtest.html").read_text()
     # The model's own alerts, worked out afterwards, are those that the monitor opened.
     alerts = {x.pop("alert").split()[0]: x for x in cli.rows("other/backtest-alerts.csv")}
     assert alerts["engagement"] == alerts["dropout_risk"]

@@ -11,7 +11,6 @@ from tests.support import weigh
 from trainers.reports import growth, inference
 from trainers.reports.document import TooFew
 from trainers.reports.program import retention_curve
-from trainers.reports.roll import BY_CHANCE, on_roll, roll_of
 from trainers.reports.sample import select
 from trainers.reports.trajectories import percentiles
 
@@ -95,11 +94,3 @@ def test_retention_matches_the_six_mercaptopurine_trial():
     curve = retention_curve(people, np.array([5, 6, 12, 23, 36]))
     assert list(curve["retained_percent"]) == pytest.approx([100, 85.7, 75.3, 44.8], abs=0.05)
     assert curve["low_percent"][1] == pytest.approx(85.71 - 1.96 * 7.64, abs=0.05)
-
-
-def test_a_roll_knows_its_own_and_few_others():
-    roll = roll_of((str(n), 20_000) for n in range(1000))
-    assert on_roll(roll, [(str(n), 20_000) for n in range(1000)]).all()
-    namesakes = on_roll(roll, [(str(n % 1000), n) for n in range(20_000)])
-    assert namesakes.mean() == pytest.approx(BY_CHANCE, rel=0.4)
-    assert not on_roll(roll_of([]), [("1", 20_000)]).any()

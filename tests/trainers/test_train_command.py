@@ -15,7 +15,7 @@ def card(cli, name):
 
 
 def test_a_worse_model_does_not_replace_a_better_unless_forced(cli):
-    rows = intake_rows(250)
+    rows = intake_rows(500)
     command = ("train", "intake", cli.write("t.csv", as_csv(rows)), "--out", "models")
     cli(*command)
     good = card(cli, "intake")
@@ -24,11 +24,19 @@ def test_a_worse_model_does_not_replace_a_better_unless_forced(cli):
     assert page.count("data:image/png") == 3
     assert all(words in page for words in ("Real data", "Majority guess", "χ²", "After SMOTE"))
 
-    cli.write("weighpoint.toml", ["[train]", 'drop_columns = ["Age", "Plan"]'])
+    cli.write("weighpoint.toml", ["[train]", 'drop_columns = ["Plan"]'])
     assert "Kept the old model" in cli(*command).stdout
     assert card(cli, "intake") == good
     cli(*command, "--force")
-    assert card(cli, "intake")["features"] == ["profile.answer_0", "profile.answer_1"]
+    assert "profile.plan=basic" not in card(cli, "intake")["features"]
+
+
+def test_a_model_that_is_no_better_than_chance_is_never_saved(cli):
+    cli.write("weighpoint.toml", ["[train]", 'drop_columns = ["Age", "Plan"]'])
+    noise = cli.write("t.csv", as_csv(intake_rows(150)))
+    done = cli("train", "intake", noise, "--out", "models", "--force", status=2)
+    assert "did not clearly beat chance, so it is not saved" in done.stderr
+    assert [path.name for path in (cli.folder / "models").iterdir()] == ["intake.rejected.html"]
 
 
 @pytest.mark.parametrize(

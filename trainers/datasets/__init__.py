@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ class Dataset:
     simulated: bool
     notes: tuple[str, ...] = ()
     classes: tuple[str, ...] = ("stayed", "dropped out")
+    until: date | None = None  # the last day of its history
 
     def __len__(self) -> int:
         return len(self.about)

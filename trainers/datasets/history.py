@@ -1,6 +1,7 @@
 """A history labels itself. One replay gives every model its rows, from the monitor's own code."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from streams.engine.replay import Replay
 from streams.events.schema import Event
+from streams.events.times import to_date
 from streams.models.card import Name
 from streams.models.scorer import asked
 from streams.monitor.attendance.calendar import calendar_of
@@ -58,6 +60,10 @@ class Observed:
         self._endings = [stay.ending(self._last_day, options) for stay in self._stays]
 
     def dataset(self, name: Name) -> Dataset:
+        until = to_date(self._last_day + self._rules.entry_lag_days)
+        return replace(self._dataset(name), until=until)
+
+    def _dataset(self, name: Name) -> Dataset:
         if not self._stays:
             raise Untrainable(f"It needs a history of at least {2 * MIN_EACH} people.")
         if name == "engagement":

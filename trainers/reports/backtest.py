@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
+from streams.events.times import to_day
 from streams.models.card import DROPOUT_MODELS, Card
 from streams.models.scorer import Models
 from streams.monitor.alerts import KINDS
@@ -16,7 +17,6 @@ from trainers.options import Options
 from trainers.reports.document import FEWEST, Document, TooFew, words
 from trainers.reports.page import COLOURS, figure
 from trainers.reports.rehearsal import PLAIN_DAYS, Progress, Rehearsal, Result
-from trainers.reports.roll import BY_CHANCE, on_roll
 from trainers.reports.source import Source
 
 PLAIN = "plain rule"
@@ -100,26 +100,26 @@ def within(curves: pd.DataFrame, workload: float) -> pd.DataFrame:
 
 def _provenance(doc: Document, played: Rehearsal, card: Card, source: Source) -> None:
     stays = len(played.stays)
-    seen = int(on_roll(card.trained_on, [(s.person, s.start) for s in played.stays]).sum())
-    by_chance = BY_CHANCE * stays
     model = f"The {card.name} model"
     if played.rows[card.name].isna().all():
         doc.say(f"{model} scored nobody, since the data lacks most of its inputs.")
         return
-    if seen > by_chance + 4 * np.sqrt(by_chance):
-        doc.say(
-            f"{model} was trained on the same people: about {seen:,} of these {stays:,}. It has "
-            "seen how they turned out, so its results here are too good. Train it on earlier or "
-            "other participants for a fair test.",
-            finding=True,
-        )
-    elif card.starter:
+    if card.starter:
         doc.say(f"{model} is a starter, trained on simulated people.")
-    elif card.trained_on:
-        doc.say(f"{model} was trained on other people, as far as ids and start days show.")
+    elif until := card.data.until:
+        learned = f"{model} was trained on a history that ends on {until}."
+        if earlier := sum(stay.start <= to_day(until) for stay in played.stays):
+            doc.say(
+                f"{learned} {earlier:,} of these {stays:,} had started by then. If it learned from "
+                "these same people, its results here are too good. Test it on later or other "
+                "participants.",
+                finding=True,
+            )
+        else:
+            doc.say(f"{learned} Everyone here started later, so this is a fair test.")
     else:
         doc.say(
-            f"{model}'s card does not say whom it was trained on. If it was these same people, "
+            f"{model}'s card does not say when its data ends. If it learned from these people, "
             "its results here are too good.",
             finding=True,
         )

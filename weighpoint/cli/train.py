@@ -123,13 +123,15 @@ def _train(name: "Name", dataset: "Dataset", options: "Options", out: Path, forc
         say(f"  {saved_alone(card.metrics)}")
     for note in card.notes:
         say(f"  {note}")
-    if name != "early-pattern" and not card.beats_chance:
-        say("  It did not clearly beat chance, so it will not alert.")
 
     keep_old = duel is not None and duel.lost and not force
-    page = out / f"{name}{'.rejected' * keep_old}.html"
+    page = out / f"{name}{'.rejected' * (keep_old or not card.beats_chance)}.html"
     with replacing(page, "w", encoding="utf-8") as file:
         file.write(report(trained))
+    if not card.beats_chance:
+        raise WeighpointError(
+            f"It did not clearly beat chance, so it is not saved. Its report is {page}"
+        )
     if duel:
         both = counted(duel.people, "participant")
         say(f"  On {both} whom neither saw: AUC {duel.new:.3f}, and the old one {duel.old:.3f}.")
