@@ -4,9 +4,17 @@ import numpy as np
 
 from streams.events.times import to_date
 from streams.models.scorer import Models
-from streams.monitor.ragged import NONE, Ints
+from streams.monitor.day import Day
+from streams.monitor.ragged import NONE, Bools, Ints
 from streams.monitor.step import Stepped
 from weighpoint.tables import AddRow
+
+
+def weekly(day: Day) -> Bools:
+    """Those for whom it is a 7th day after their start."""
+    age = day.today - day["start"]
+    due: Bools = (age > 0) & (age % 7 == 0)
+    return due
 
 
 class ScoreLog:
@@ -22,7 +30,7 @@ class ScoreLog:
         for order, (model, probability, *_) in enumerate(stepped.risks):
             due, logged = ~np.isnan(probability), self._logged[model]
             if model == "engagement":
-                due &= (today > start) & ((today - start) % 7 == 0)
+                due &= weekly(stepped.day)
             else:
                 due &= logged[who] != start
                 logged[who[due]] = start[due]

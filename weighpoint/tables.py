@@ -56,6 +56,26 @@ def table(path: Path, columns: str) -> Iterator[AddRow]:
         yield add_row
 
 
+def participant_row(each: Participant) -> Sequence[object]:
+    s = each.summary
+    return (
+        *(each.id, s.status, s.weigh_ins, s.held, s.first_kg, s.last_kg, s.last_active),
+        *(s.degree, *s.adj_r2, s.pattern, each.scores.get("engagement")),
+        " ".join(sorted(alert.kind for alert in each.open_alerts)),
+        s.provisional if s.pattern else None,
+        *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
+        "simulated" if each.simulated else "real",
+        s.first_kg and s.last_kg and round(100 * (1 - s.last_kg / s.first_kg), 3),
+    )
+
+
+def alert_rows(each: Participant) -> list[Sequence[object]]:
+    return [
+        (a.id, each.id, a.kind, a.opened_on, a.resolved_on, reason(a.kind, a.facts), a.onset)
+        for a in each.alerts
+    ]
+
+
 def write_tables(
     folder: Path, participants: Iterable[Participant], rejections: Sequence[Rejection]
 ) -> None:
@@ -64,19 +84,9 @@ def write_tables(
         table(folder / "alerts.csv", ALERTS) as add_alert,
     ):
         for each in participants:
-            s = each.summary
-            add_participant(
-                *(each.id, s.status, s.weigh_ins, s.held, s.first_kg, s.last_kg, s.last_active),
-                *(s.degree, *s.adj_r2, s.pattern, each.scores.get("engagement")),
-                " ".join(sorted(alert.kind for alert in each.open_alerts)),
-                s.provisional if s.pattern else None,
-                *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
-                "simulated" if each.simulated else "real",
-                s.first_kg and s.last_kg and round(100 * (1 - s.last_kg / s.first_kg), 3),
-            )
-            for a in each.alerts:
-                why = reason(a.kind, a.facts)
-                add_alert(a.id, each.id, a.kind, a.opened_on, a.resolved_on, why, a.onset)
+            add_participant(*participant_row(each))
+            for row in alert_rows(each):
+                add_alert(*row)
     with table(folder / "rejected.csv", REJECTED) as add_rejection:
         for rejection in sorted(rejections, key=lambda each: (each.file, each.row)):
             add_rejection(rejection.file, rejection.row, rejection.reason)

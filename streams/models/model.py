@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -40,9 +41,11 @@ class Model:
 
     def probabilities(self, rows: Rows) -> Floats:
         """A column a class."""
-        (probabilities,) = self._session.run([OUTPUT], {INPUT: rows})
-        rounded: Floats = np.round(probabilities.astype(float).clip(0, 1), 4)
+        rounded: Floats = np.round(self.unrounded(rows).astype(float).clip(0, 1), 4)
         return rounded
+
+    def unrounded(self, rows: Rows) -> Any:
+        return self._session.run([OUTPUT], {INPUT: rows})[0]
 
     def can_score(self, rows: Rows) -> Bools:
         """False where most of the inputs that it was trained on are missing."""
@@ -63,18 +66,25 @@ def load(folder: Path, name: Name) -> Model:
     if unknown := [each for each in card.features if not _is_served(name, each)]:
         raise WeighpointError(
             f"The model {path} needs features that this version lacks "
-            f"({', '.join(unknown)}). Train it again."
+            f"({', '.join(unknown)}). Check their names, or train it again."
         )
-    probe = np.array([[0], [np.nan]], np.float32).repeat(len(card.features), axis=1)
+    probe = np.array([[0], [1], [np.nan]], np.float32).repeat(len(card.features), axis=1)
     try:
         model = Model(onnx, card)
-        answer = model.probabilities(probe)
+        answer = model.unrounded(probe)
     except Exception as error:  # ONNX Runtime's errors share no narrower class
         raise WeighpointError(
-            f"The model {path} does not run on the features of its card: {error}"
+            f"The model {path} does not run on the features of its card. It must take {INPUT!r}, "
+            f"as float32 of shape [N, {len(card.features)}], and give {OUTPUT!r}: {error}"
         ) from None
-    if answer.shape != (2, len(card.classes) or 2) or not np.isfinite(answer).all():
-        raise WeighpointError(f"The model {path} does not give a probability for each class.")
+    if not isinstance(answer, np.ndarray):
+        raise WeighpointError(f"The model {path} gives no tensor. Export it with zipmap off.")
+    shaped = answer.shape == (len(probe), len(card.classes) or 2) and answer.dtype.kind == "f"
+    if not (shaped and (answer > -1e-3).all() and np.allclose(answer.sum(1), 1, atol=1e-3)):
+        raise WeighpointError(
+            f"The model {path} does not give a probability for each class, adding up to 1, also "
+            "when its inputs are missing (NaN)."
+        )
     return model
 
 

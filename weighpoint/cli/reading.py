@@ -73,12 +73,12 @@ def read_all(
     options = replace(options, columns=options.columns or load_settings().columns)
     with progress() as bar:
         tracked = bar.track(
-            [file for path in paths for file in _files_in(path)], description="Reading"
+            [file for path in paths for file in files_in(path)], description="Reading"
         )
         return Input(importing.read_files(tracked, options, rules, time.time(), db=db))
 
 
-def _files_in(path: Path) -> list[Path]:
+def files_in(path: Path) -> list[Path]:
     """A folder stands for its data files, as of a FHIR bulk export."""
     if not path.is_dir():
         return [path]
