@@ -1,6 +1,6 @@
 """The steps that every model goes through: split, fit, evaluate, export, and publish."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,6 @@ import numpy as np
 from streams.errors import WeighpointError
 from streams.models.card import DROPOUT_MODELS, Card, Data, Distribution, Name
 from streams.models.model import Model, load
-from streams.monitor.baseline import profile_features
 from trainers import day14, early_pattern, engagement, intake
 from trainers.datasets import Dataset, Untrainable
 from trainers.evaluation import Metrics, auc, discrimination, evaluate
@@ -127,11 +126,7 @@ def duel(trained: Trained, folder: Path) -> Duel | None:
     people = dataset.where(dataset.judged & (lots(dataset.person) < unseen))
 
     def area(model: Model) -> float:
-        # The old model may read fields that this training left out.
-        names = model.card.features
-        more = profile_features(list(people.about["profile"]), set(names) - set(people.features))
-        rows = replace(people, features=people.features.assign(**more)).rows(names)
-        chances = model.probabilities(rows)
+        chances = model.probabilities(people.rows_for(model.card.features))
         if model.card.name in DROPOUT_MODELS:
             return auc(people.label, chances[:, 1])
         return auc(early_pattern.in_classes(people, model.card.classes).label, chances)

@@ -64,7 +64,9 @@ def read(
     them.
     """
     settings = load_settings()
-    how = ReadOptions(unit, date_order, timezone, encoding, participant, columns or settings.columns)
+    how = ReadOptions(
+        unit, date_order, timezone, encoding, participant, columns or settings.columns
+    )
     files = [file for path in paths for file in files_in(Path(path))]
     reading = importing.read_files(files, how, settings.monitor_rules(), time.time())
     _warn(reading.rejections, _notes(reading))

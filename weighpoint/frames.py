@@ -52,4 +52,6 @@ def _plain(cell: Any) -> Any:
         cell = cell.date()
     if isinstance(cell, date):
         return cell.isoformat()
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+    return (
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+    )

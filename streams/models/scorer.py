@@ -51,16 +51,16 @@ class Models:
     """A Scorer. Starters fill in for the models that it is not given."""
 
     def __init__(self, trained: Mapping[Name, Model] | None = None) -> None:
-        self._models = {name: (trained or {}).get(name) or starter(name) for name in NAMES}
-        self.cards: dict[Name, Card] = {name: each.card for name, each in self._models.items()}
+        self.running = {name: (trained or {}).get(name) or starter(name) for name in NAMES}
+        self.cards: dict[Name, Card] = {name: each.card for name, each in self.running.items()}
 
     def __call__(self, day: Day) -> list[Risk]:
-        return [_score(model, day) for model in self._models.values()]
+        return [_score(model, day) for model in self.running.values()]
 
     def early_patterns(self, day: Day) -> list[dict[str, float] | None]:
         """For each person who is asked about, the chance of each pattern, likeliest first."""
         found: list[dict[str, float] | None] = [None] * day.size
-        model = self._models["early-pattern"]
+        model = self.running["early-pattern"]
         who, rows = inputs(model, day)
         for i, chances in zip(who, model.probabilities(rows) if len(who) else [], strict=True):
             pairs = zip(model.card.classes, chances.tolist(), strict=True)
@@ -98,8 +98,9 @@ def _score(model: Model, day: Day) -> Risk:
         chances = model.probabilities(rows)
         probability[who] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
 
-    trusted = not card.starter or day.rules.alert_on_starters
-    may_alert = (day["simulated"] | trusted) & (card.name in DROPOUT_MODELS and card.beats_chance)
+    may_alert = card.may_alert(day.rules.alert_on_starters) | day["simulated"] & card.may_alert(
+        True
+    )
 
     def facts(i: int) -> Facts:
         horizon = {"horizon_days": float(day["horizon"][i])} if card.name == "engagement" else {}

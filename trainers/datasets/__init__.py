@@ -9,6 +9,7 @@ import pandas as pd
 
 from streams.errors import WeighpointError
 from streams.models.model import Rows
+from streams.monitor.baseline import profile_features
 
 MIN_EACH = 20  # people in each class; the Tokyo study had 20 dropouts
 
@@ -22,6 +23,7 @@ class Dataset:
     features: pd.DataFrame
     # Beside each row, and never an input: `person`, `label`, `profile`, `sex`, `age`, `days` of
     # follow-up from the prediction, whether they then `left`, and whether the row is `judged`.
+    # From a history, also the `start` of their stay and the `day` of the prediction.
     about: pd.DataFrame
     question: str
     simulated: bool
@@ -46,6 +48,11 @@ class Dataset:
 
     def rows(self, names: Sequence[str]) -> Rows:
         return np.ascontiguousarray(self.features.reindex(columns=[*names]), np.float32)
+
+    def rows_for(self, names: Sequence[str]) -> Rows:
+        """For a model that was trained elsewhere, and may read fields that were left out here."""
+        more = profile_features(list(self.about["profile"]), set(names) - set(self.features))
+        return replace(self, features=self.features.assign(**more)).rows(names)
 
     def where(self, keep: np.ndarray) -> "Dataset":
         return replace(self, features=self.features[keep], about=self.about[keep])

@@ -42,11 +42,13 @@ class Observed:
         rules: Rules,
         options: Options,
         on_progress: Callable[[float], None] = lambda _: None,
+        signals: Sequence[str] | None = None,
     ) -> None:
+        """Without `signals`, it takes the commonest."""
         self._rules, self._options = rules, options
         self._questions: list[Columns] = []
         self._happenings: list[Columns] = []
-        self._signals = common_signals(events, MIN_EACH)
+        self._signals = common_signals(events, MIN_EACH) if signals is None else signals
         replay = Replay(events, rules, no_models, alerts=False)
         stays = Stays(len(replay.states))
         self._stays = stays.all
@@ -56,7 +58,7 @@ class Observed:
             self._note_week(stepped.day, numbers, today)
             on_progress((today - replay.days.start + 1) / len(replay.days))
         self._last_day = replay.days.stop - 1 - rules.entry_lag_days
-        self._simulated = bool(replay.states.headers["simulated"].any())
+        self.simulated = bool(replay.states.headers["simulated"].any())
         self._endings = [stay.ending(self._last_day, options) for stay in self._stays]
 
     def dataset(self, name: Name) -> Dataset:
@@ -85,7 +87,7 @@ class Observed:
             return self._dropout(known[list(INPUTS)], who, EARLY_DAYS, within, wait)
         about = self._about(who, EARLY_DAYS).assign(label=[self._stays[n].pattern for n in who])
         question = "Which pattern will their weight follow?"
-        everyone = Dataset(known[list(EARLY)], about, question, self._simulated)
+        everyone = Dataset(known[list(EARLY)], about, question, self.simulated)
         return everyone.where((everyone.label != NO_PATTERN) & known[EARLY[0]].notna().to_numpy())
 
     def _note_starts(self, day: Day, numbers: Ints, today: int) -> None:
@@ -137,7 +139,8 @@ class Observed:
             judged=True,
         )
         about = about.iloc[list(who)].reset_index(drop=True)
-        return about.assign(days=np.maximum(about["days"] - day_of_stay, 0))
+        days = np.maximum(about["days"] - day_of_stay, 0)
+        return about.assign(days=days, day=about["start"] + day_of_stay)
 
     def _engagement(self) -> Dataset:
         if not self._questions:
@@ -154,7 +157,7 @@ class Observed:
         about = about.assign(label=~returns, judged=rows["judged"])
         question = "Will there be no weigh-in, visit or activity within their horizon?"
         names = [*NAMES, *filter(signal_of, rows.columns)]
-        everything = Dataset(rows[names], about, question, self._simulated)
+        everything = Dataset(rows[names], about, question, self.simulated)
         return everything.where((whole & expected & (returns | ~cut_short)).to_numpy())
 
     def _dropout(
@@ -173,7 +176,7 @@ class Observed:
             decided = dropout | (completed == 1) | (ended_on >= start + days)
             keep = decided & (could_follow >= days)
             question = f"Will they drop out within {days} days, or by their program's end?"
-            everyone = Dataset(known, about.assign(label=dropout), question, self._simulated)
+            everyone = Dataset(known, about.assign(label=dropout), question, self.simulated)
             if keep.all():
                 return everyone
             return everyone.where(keep).noting(

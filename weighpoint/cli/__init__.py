@@ -13,6 +13,7 @@ from weighpoint.cli import (
     export,
     import_,
     imports,
+    models,
     replay,
     report,
     schema,
@@ -41,6 +42,7 @@ app.command()(export.export)
 app.command()(show.show)
 app.command()(simulate.simulate)
 app.command()(train.train)
+app.command()(models.models)
 app.command()(report.report)
 app.command()(serve.serve)
 app.add_typer(token.app, name="token")
