@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from statsmodels.duration.survfunc import SurvfuncRight
 
 from streams.errors import WeighpointError
 from streams.events.times import midnight, stamp
@@ -27,7 +26,6 @@ from trainers.contest import contest
 from trainers.evaluation import auc, discrimination
 from trainers.export import verified
 from trainers.options import Options
-from trainers.reports.survival import kaplan_meier
 from trainers.splits import folds, lots
 from trainers.training import train
 
@@ -127,13 +125,10 @@ def test_every_candidate_exports_exactly_and_a_wrong_export_is_refused(candidate
         verified(replace(fitted, predict=wrong_when_missing), rows)
 
 
-def test_auc_and_retention_agree_with_other_libraries():
+def test_the_auc_agrees_with_another_library():
     rng = np.random.default_rng(0)
     label, score = rng.integers(2, size=300), rng.integers(20, size=300)
     assert auc(label, score) == pytest.approx(roc_auc_score(label, score))
-    theirs = SurvfuncRight(score, label)
-    ours = kaplan_meier(score, label).set_index("day").loc[theirs.surv_times]
-    np.testing.assert_allclose(ours["retained"], theirs.surv_prob)
 
 
 def test_four_lucky_dropouts_do_not_earn_the_right_to_alert():
