@@ -17,8 +17,8 @@ from trainers.options import Options
 # Below every real value, so that a tree can split on "not known".
 _MISSING = -1000.0
 # All else equal, staying away longer never makes someone safer.
-_RISING = ("days_absent", "gaps_absent", "log_gaps_absent", "missed_in_a_row")
-_RISING += ("days_since", "log_days_since")  # of any signal
+_RISING = {"days_absent", "gaps_absent", "log_gaps_absent", "missed_in_a_row"}
+_RISING |= {"days_since", "log_days_since"}  # of any signal
 
 
 def prepare(dataset: Dataset, options: Options) -> Dataset:

@@ -27,7 +27,7 @@ def frame_of(events: Sequence[Event]) -> pd.DataFrame:
 
 def holds_events(frame: pd.DataFrame) -> bool:
     """Otherwise it is a table, such as a sheet of weights."""
-    return set(_FIRST) <= set(frame.columns) and (frame.empty or frame["type"].isin(_TYPES).any())
+    return set(_FIRST) <= set(frame.columns) and (frame.empty or any(frame["type"].isin(_TYPES)))
 
 
 def events_in(

@@ -39,7 +39,7 @@ def thin(states: States, news: News, rules: Settings) -> None:
         latest = min(day[is_signal].max(), header["as_of"] - rules.entry_lag_days)
         cut = max(latest - SIGNAL_DAYS - _MARGIN_DAYS, header["thinned_before"])
         # While their past is still coming in, every batch would have to rebuild the state.
-        if any(_reach(news.events[i]) < cut for i in np.flatnonzero(news.owner == person)):
+        if any(_reach(event) < cut for event in news.where(news.owner == person)):
             continue
         void = verdicts(table, bounds, headers["amended"][person : person + 1]).void
         spare = is_signal & (day < cut) & ~void & (table["revision"] == 0)
