@@ -1,10 +1,12 @@
 import json
 import shutil
 from collections import Counter
+from hashlib import sha256
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 from streams.engine.replay import Replay
 from streams.errors import WeighpointError
@@ -155,6 +157,33 @@ def test_a_bad_model_leaves_the_old_one_running(own_intake, tmp_path, damage, me
         shutil.copy(path, tmp_path)
     assert followed.look()
     assert (followed.models["intake"].card.starter, followed.problems) == (True, {})
+
+
+def test_an_older_card_loads_and_its_bloom_filter_goes_no_further(own_intake, tmp_path):
+    save(own_intake, tmp_path)
+    data = {"kind": "real", "participants": 400, "rows": 400, "population": "ours"}
+    edit_card(tmp_path / "intake.json", trained_on="HKnXGrhX", data=data)
+    save(folder.Folder(tmp_path).models["intake"], tmp_path)
+    assert "HKnXGrhX" not in (tmp_path / "intake.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("last", "columns", "message"),
+    [("Identity", 2, "adding up to 1"), ("Softmax", 2, "missing"), ("Softmax", 3, "shape")],
+)
+def test_a_foreign_model_that_breaks_the_contract_is_refused(tmp_path, last, columns, message):
+    ends = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, columns])]
+        for name in ("features", "probabilities")
+    )
+    graph = helper.make_graph([helper.make_node(last, ["features"], ["probabilities"])], "g", *ends)
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    (tmp_path / "engagement.onnx").write_bytes(onnx := model.SerializeToString())
+    shutil.copy(folder.STARTERS / "engagement.json", tmp_path)
+    features = ["days_absent", "activity:meal:days_7"]
+    edit_card(tmp_path / "engagement.json", sha256=sha256(onnx).hexdigest(), features=features)
+    with pytest.raises(WeighpointError, match=message):
+        folder.Folder(tmp_path)
 
 
 def test_a_model_that_cannot_be_looked_at_is_not_taken_for_an_absent_one(tmp_path):
