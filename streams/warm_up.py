@@ -23,7 +23,6 @@ def warm_up() -> None:
     for _ in Replay(events, Rules(), Models()).play():
         pass
     gc.freeze()  # or the collector would now and then pause to walk the compiler's objects
-    gc.set_threshold(50_000)  # a batch's objects are freed with it, and need no collecting
 
 
 if __name__ == "__main__":

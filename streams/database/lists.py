@@ -162,12 +162,6 @@ def groups(db: Database, coach: str | None) -> list[str]:
     return db.column(_of(coach, participants, query).distinct().order_by(group))
 
 
-def members(db: Database, group: str, coach: str | None, limit: int) -> list[str]:
-    """A group's people who are still in the program."""
-    query = select(participants.c.id).where(~participants.c.has_left, participants.c.group == group)
-    return db.column(_of(coach, participants, query).order_by(participants.c.id).limit(limit))
-
-
 def failing(db: Database, coach: str | None = None) -> dict[str, str]:
     """Those for whom alerts cannot be worked out, with the cause."""
     query = select(failures.c.participant_id, failures.c.cause).order_by(failures.c.participant_id)

@@ -1,5 +1,6 @@
 """The `weighpoint` command. Each imports its libraries when it runs, so --help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -27,6 +28,8 @@ from weighpoint.cli import (
     worker,
 )
 from weighpoint.cli.terminal import warn
+
+COLLECT_AFTER = 50_000  # objects. A batch makes this many, and frees them all by itself.
 
 app = typer.Typer(
     help="Tells each coach of a weight-loss program whom to contact today, and why.",
@@ -56,6 +59,7 @@ app.command()(schema.schema)
 
 
 def main() -> None:
+    gc.set_threshold(COLLECT_AFTER)
     try:
         app()
     except Unavailable as error:

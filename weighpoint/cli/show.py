@@ -51,7 +51,8 @@ def show(
     say("\nAlerts" if found.alerts else "\nNo alerts", "bold")
     for alert in found.alerts:
         until = f"to {alert.resolved_on}" if alert.resolved_on else "and open"
-        say(f"  {alert.opened_on} {until:13}  {alert.kind}: {reason(alert.kind, alert.facts)}")
+        why = reason(alert.kind, found.facts_today(alert, config.rules))
+        say(f"  {alert.opened_on} {until:13}  {alert.kind}: {why}")
 
     readings = readings_of(cohort.readings, 0, history.entries)
     say(f"\nReadings: {s.weigh_ins} accepted, {s.held} held", "bold")
