@@ -24,7 +24,7 @@ _LATER = re.compile(
 NEVER_INPUTS = (
     *(*IDS, "event_id", "index", "unnamed_0", ""),
     *("name", "first_name", "last_name", "email", "phone", "address", "source", "timezone"),
-    *("enrolled_on", "starts_on", "ends_on", "coach", "group"),
+    *("enrolled_on", "starts_on", "ends_on", "coach", "group", "orgcode"),
     *("dropout", "dropped_out", "days_followed", "status", "completed", "outcome", "exit_reason"),
 )
 # A rarer answer teaches nothing, and would put something near a name on the card.
