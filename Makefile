@@ -25,7 +25,7 @@ lint: install
 
 test: lint
 	$(BIN)/python -m scripts.install redis-server pg_ctlcluster java mvn git ss chromium promtool docker-compose
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 soak: install
 	$(BIN)/python -m scripts.soak
