@@ -9,6 +9,7 @@ from streams.engine.batch import Batch
 from streams.engine.sweep import catch_up
 from streams.events.times import stamp, to_day
 from streams.monitor.alerts import KINDS
+from streams.monitor.participant import states_of
 from tests.monitor.support import case
 from tests.support import DAY_0, Place, Program, at, event, on, play, visit, weigh
 
@@ -49,7 +50,14 @@ def open_alerts(people, today):
         for alert in each.open_alerts
         # A start is judged once its last day has ended, which a replay's last day has.
         if alert.kind in RULE_KINDS and (alert.kind, alert.onset) != ("slow_start", on(today))
+        # Old weights open no `rapid_loss`, but one that is open must not vanish with their age.
+        if not (alert.kind == "rapid_loss" and weights_are_old(each))
     }
+
+
+def weights_are_old(person):
+    (header,) = states_of([person]).headers
+    return header["as_of"] - header["last_weighed"] > header["horizon"]
 
 
 def imported(path, parts, last_day, program):

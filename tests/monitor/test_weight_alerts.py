@@ -92,6 +92,11 @@ def test_old_weights_do_not_open_rapid_loss(on_sqlite):
         assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "fresh")
 
 
+def test_rapid_loss_stays_open_when_they_stop_weighing_in():
+    ((_, _, resolved),) = story(person(daily(np.linspace(130, 121, 30)), until=90), "rapid_loss")
+    assert resolved is None
+
+
 def test_one_kg_in_a_year_is_a_low_response_from_day_90():
     (alert,) = played("no-response.jsonl", "clinic")["flat"].alerts
     assert (alert.kind, alert.opened_on, alert.resolved_on) == (
@@ -138,9 +143,3 @@ def test_a_plateau_is_not_short_of_the_goal_once_the_scale_shows_it():
     (participant,) = played("goal-met.csv", "group").values()
     (alert,) = alerts_of(participant, "pattern_change")
     assert alert.resolved_on == date(2026, 12, 29)
-
-
-def test_rapid_loss_ends_when_its_weights_are_old():
-    assert story(person(through((0, 130), (28, 122)), until=70), "rapid_loss") == [
-        ("rapid_loss", 21, 57)
-    ]

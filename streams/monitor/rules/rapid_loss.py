@@ -76,7 +76,7 @@ class RapidLoss(safety.SafetyRule[Settings]):
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         fresh = day.today - day["last_weighed"] <= day["horizon"]  # old weights are no news
-        return only(fresh, day["found"][:, self.row])
+        return only(self.is_open(day) | fresh, day["found"][:, self.row])
 
     def findings(self, alone: Cohort, rules: Settings) -> Facts:
         now, day, kg = Falling(alone, alone.latest, rules), alone.weights.days.day, alone.weights.kg
