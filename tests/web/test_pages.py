@@ -71,7 +71,8 @@ def test_a_row_shows_one_risk_and_it_is_todays(on_sqlite):
     row = unescape(text(coach.get("/")))
     assert then != now
     assert re.findall(r"(\S+%) (?:starter )?risk", row) == [now]
-    assert "Raised risk of no weigh-in" in row
+    assert "Also dropout risk" in row
+    assert "Raised risk of no weigh-in" in text(coach.get("/participant?id=p1"))
     assert text(coach.get("/participant?id=p1")).count(f"{then} risk") == 1  # in the history
 
 
