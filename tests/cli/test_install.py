@@ -1,11 +1,11 @@
 """Weighpoint as users get it: outside the checkout, and without the training extras."""
 
+import re
 import shutil
 import subprocess
 import sys
 
 import httpx
-import pytest
 
 from tests.support import ROOT, record
 from tests.web.support import address_of
@@ -33,12 +33,21 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_copy_runs(cli, source):
-    venv = cli.folder / "venv"
+def installed_files(folder):
+    (listed,) = folder.glob("weighpoint-*.dist-info/RECORD")
+    lines = listed.read_text().splitlines()
+    return {line for line in lines if not re.match(r"\.\./|bin/|weighpoint-", line)}
+
+
+def test_an_installed_copy_runs_and_git_gives_the_same_files(cli):
+    venv, plain = cli.folder / "venv", cli.folder / "from-git"
     run(UV, "venv", "--python", sys.executable, venv)
-    run(UV, "pip", "install", "--python", venv, source(cli.folder / "source"), cwd=cli.folder)
-    assert not list(venv.glob("lib/*/site-packages/sklearn"))
+    install = UV, "pip", "install", "--python", venv
+    run(*install, wheel(cli.folder / "wheel"), cwd=cli.folder)
+    run(*install, "--no-deps", "--target", plain, git_url(cli.folder / "git"), cwd=cli.folder)
+    (packages,) = venv.glob("lib/*/site-packages")
+    assert installed_files(plain) == installed_files(packages) != set()
+    assert not (packages / "sklearn").exists()
     cli.program = venv / "bin/weighpoint"
 
     check_demo(cli)
@@ -49,7 +58,7 @@ def test_an_installed_copy_runs(cli, source):
 
 def check_demo(cli):
     demo = cli.start("demo", "--port", 0, "--participants", 100)
-    url = address_of(demo)
+    url = address_of(demo, seconds=300)  # it compiles first
     assert "people to contact" in httpx.get(url).text
     assert httpx.get(f"{url}/static/page.css").is_success
     demo.terminate()

@@ -18,12 +18,12 @@ PASSWORD = "a long enough password"
 URL = "http://testserver"
 
 
-def address_of(process):
+def address_of(process, seconds=60):
     def printed():
         assert process.poll() is None, process.log.read_text()
         return re.search(r"Weighpoint is at (\S+)\n", process.log.read_text())
 
-    return eventually(printed)[1]
+    return eventually(printed, seconds)[1]
 
 
 def text(response):

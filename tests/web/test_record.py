@@ -123,7 +123,7 @@ def test_a_contact_is_edited_and_withdrawn_with_a_trace(clinic, coach):
 def test_details_are_edited_whatever_an_import_called_them(clinic, coach):
     clinic.add(*quiet(profile={"first_name": "A", "last_name": "B", "Height": 70, "phone": "1"}))
     coach.do("edit", name="C", was_name="A B", was_phone="1", height="165", was_height="177.8")
-    (judged_by,) = clinic.people.states(["p1"]).headers["profile"]
+    (judged_by,) = clinic.engine.people.states(["p1"]).headers["profile"]
     assert (clinic.person().details.name, judged_by[list(FIELDS).index("height_cm")]) == ("C", 165)
     assert "tel:" not in coach.get(PAGE).text
     assert "between 100 and 240 cm" in coach.do("edit", height="1.65")
