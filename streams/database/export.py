@@ -10,7 +10,7 @@ from sqlalchemy import LargeBinary, Table, select, tuple_
 
 from streams.database import erasure, installation, lists, log, schedule, tables
 from streams.database.connection import Database
-from streams.monitor.history.log import Row
+from streams.monitor.history.log import Row, Undone, events_in
 
 _PAGE = 256
 # Sign-ins, invitations and the cookies' key are left out: a copy must not let anyone in.
@@ -39,7 +39,7 @@ Part = Person | Record
 def parts(db: Database) -> Iterator[Part]:
     """Others may go on writing: each alert in it has been sent, or is among its messages."""
     yield from _records(db, tables.erased)
-    for page in log.pages_of_ids(db):
+    for page in _pages_of_logs(db):
         yield from (Person(id, rows) for id, rows in log.read(db, page).items() if rows)
     for table in _COPIED:
         yield from _records(db, table)
@@ -68,11 +68,11 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
                 _put(db, [r for r in records if is_new and r.values["name"] != "kafka"])
             else:
                 _put(db, records)
-            if table == "erased":
-                _erase_here_too(db, gone := erasure.keys(db))
-            elif table in ("users", "tokens"):  # a revocation stands, whichever side made it
+            if table in ("users", "tokens"):  # a revocation stands, whichever side made it
                 _put(db, [each for each in records if each.values["ended"]], ["ended"])
             yield len(page) - len(records)
+        if table == "erased":
+            _erase_here_too(db, gone := erasure.keys(db))
     with db.writing():
         for person in barred:
             erasure.clear(db, person.id, person.rows)
@@ -82,8 +82,17 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
         installation.revise(db)
 
 
+def _pages_of_logs(db: Database) -> Iterator[list[str]]:
+    """Everyone who has a log. Someone whom an undo has removed has one, but is in no list."""
+    id, last = tables.log.c.participant_id, ""
+    firsts = select(id).where(tables.log.c.seq == 1).order_by(id).limit(_PAGE)
+    while page := db.column(firsts.where(id > last)):
+        yield page
+        last = page[-1]
+
+
 def _erase_here_too(db: Database, erased: frozenset[str]) -> None:
-    for page in log.pages_of_ids(db):
+    for page in _pages_of_logs(db):
         for id in page:
             if erasure.key_of(id) in erased:
                 erasure.erase(db, id, 0)
@@ -109,7 +118,13 @@ def _append(db: Database, people: Sequence[Person]) -> None:
         # The engine completes these rows: it alone can work out a status.
         bare = [(id, None, False, True, "UTC", lists.UNASSIGNED, None, "") for id, *_ in rows]
         db.put(tables.participants, bare, replacing=["status"])
+        lists.remove(db, [id for id, own in logs.items() if _is_undone(own)])
         installation.change(db, unlisted=True)
+
+
+def _is_undone(rows: Sequence[Row]) -> bool:
+    undoes = any(isinstance(item, Undone) for row in rows for item in row.items)
+    return undoes and not events_in(rows)
 
 
 def _put(db: Database, records: Sequence[Record], replacing: Sequence[str] = ()) -> None:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from streams.database.connection import Database
-from streams.database.tables import failures, open_alerts, participants, worklist
+from streams.database.tables import failures, open_alerts, participants, waits, worklist
 from streams.events.times import to_day
 from streams.monitor.alerts import KINDS, SAFETY_KINDS, AlertKind
 from streams.monitor.participant import Participant
@@ -59,6 +59,13 @@ def rewrite(db: Database, people: Sequence[Participant]) -> None:
         db.run(delete(table).where(db.among(table.c.participant_id, [row[0] for row in roster])))
     db.put(worklist, listed)
     db.put(open_alerts, alerts)
+
+
+def remove(db: Database, ids: Collection[str]) -> None:
+    """For those whose every event was undone. Their log stays."""
+    for table in (worklist, open_alerts, failures, waits):
+        db.run(delete(table).where(db.among(table.c.participant_id, ids)))
+    db.run(delete(participants).where(db.among(participants.c.id, ids)))
 
 
 def rerank(db: Database, ranks: Mapping[str, float]) -> None:

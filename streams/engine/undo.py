@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import delete
 
-from streams.database import imports, log, outbox, tables
+from streams.database import imports, lists, log, outbox, tables
 from streams.delivery.routes import Router
 from streams.engine import survey
 from streams.engine.batch import Batch
@@ -63,7 +62,5 @@ def _take_back(engine: Engine, ids: list[str], import_id: str, by: str) -> list[
             rows.append(log.as_stored(id, len(theirs) + 1, Row(now, items, by, import_id)))
         db.append(tables.log, sorted(rows))
         db.put(tables.waits, [(id, now) for id in staying])  # in case this process dies
-        for table in (tables.worklist, tables.open_alerts, tables.failures, tables.waits):
-            db.run(delete(table).where(db.among(table.c.participant_id, gone)))
-        db.run(delete(tables.participants).where(db.among(tables.participants.c.id, gone)))
+        lists.remove(db, gone)
     return staying

@@ -36,3 +36,19 @@ def test_a_damaged_snapshot_is_deleted_and_does_not_stop_an_erasure(cli):
     (folder / "snapshot.db").write_bytes(b"gone, and no database" * 500)
     cli("erase", "gone", "--yes")
     assert list(folder.iterdir()) == []
+
+
+def test_someone_whom_an_undo_removed_is_exported_and_erased_like_anyone(cli, on_sqlite):
+    def logged():
+        return set(on_sqlite.db.column(select(tables.log.c.participant_id)))
+
+    two_people(cli)
+    cli("imports", "undo", cli("imports", "list").stdout.split()[0])
+    cli("export", "--out", "undone")
+    cli("import", "undone", **on_sqlite.env)
+    assert (logged(), lists.size(on_sqlite.db)) == ({"gone", "stays"}, 0)
+
+    cli("erase", "gone", "--yes")
+    cli("export", "--out", "erased")
+    cli("import", "erased", **on_sqlite.env)
+    assert logged() == {"stays"}
