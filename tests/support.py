@@ -4,12 +4,12 @@ import csv
 import json
 import os
 import subprocess
-import sys
 import time
 from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, cached_property
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from streams.monitor.participant import participants
 from streams.monitor.rules import reason, rules_for
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.monitor.weight.readings import readings_of
+from tests.forking import Forked
 from weighpoint import wiring
 from weighpoint.settings import Settings
 
@@ -214,22 +215,26 @@ class Program:
 
 
 class Cli:
-    """Runs the real `weighpoint` command in a folder of its own."""
+    """Runs `weighpoint` as a process, in a folder of its own. `program` names an installed one."""
 
     def __init__(self, folder):
-        self.folder, self.env, self.started = folder, {}, []
-        self.program = Path(sys.executable).with_name("weighpoint")
+        self.folder, self.env, self.started, self.program = folder, {}, [], None
 
     def __call__(self, *args, status=0, **env):
-        done = subprocess.run(**self._call(args, env), capture_output=True, text=True, timeout=600)
+        with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
+            process = self._begin("weighpoint", args, env, out.name, err.name)
+            try:
+                done = subprocess.CompletedProcess(args, process.wait(600), out.read(), err.read())
+            finally:
+                process.kill()
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
 
-    def start(self, *args, **env):
+    def start(self, *args, module="weighpoint", **env):
         log = self.folder / f"process-{len(self.started)}.log"
-        with log.open("w") as file:
-            process = subprocess.Popen(**self._call(args, env), stdout=file, stderr=file)
+        log.write_text("")
+        process = self._begin(module, args, env, log, log)
         process.log = log
         self.started.append(process)
         return process
@@ -248,7 +253,11 @@ class Cli:
     def rows(self, name):
         return rows(self.folder / name)
 
-    def _call(self, args, env):
+    def _begin(self, module, args, env, out, err):
         settings = {f"WEIGHPOINT_{k.upper()}": str(v) for k, v in (self.env | env).items()}
-        command = [self.program, *map(str, args)]
-        return {"args": command, "cwd": self.folder, "env": os.environ | settings}
+        args, env = list(map(str, args)), os.environ | settings
+        if not self.program:
+            return Forked(module, args, self.folder, env | {"PYTHONPATH": str(ROOT)}, out, err)
+        with Path(out).open("a") as stdout, Path(err).open("a") as stderr:
+            command = [self.program, *args]
+            return subprocess.Popen(command, cwd=self.folder, env=env, stdout=stdout, stderr=stderr)

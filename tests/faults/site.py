@@ -1,10 +1,7 @@
 """A small program on real servers, and the undisturbed run that it must end up equal to."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from urllib.error import HTTPError
@@ -22,7 +19,7 @@ from streams.errors import Unavailable
 from streams.events.schema import Event
 from streams.kafka.cluster import Cluster
 from streams.kafka.reader import Reader
-from tests.support import ROOT, Place, eventually
+from tests.support import Place, eventually
 
 # Where it is about noon, so that no test runs across a midnight.
 ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
@@ -106,15 +103,7 @@ def metric(process, name, **labels):
 
 
 def start_rigged(cli, fault, *args, **env):
-    call = cli._call(args, env)
-    call["args"][:1] = [sys.executable, "-m", "tests.faults.rigged", fault]
-    call["env"]["PYTHONPATH"] = os.fspath(ROOT)
-    log = cli.folder / f"process-{len(cli.started)}.log"
-    with log.open("w") as file:
-        process = subprocess.Popen(**call, stdout=file, stderr=file)
-    process.log = log
-    cli.started.append(process)
-    return process
+    return cli.start(fault, *args, module="tests.faults.rigged", **env)
 
 
 class Site(Place):

@@ -1,0 +1,3 @@
+from weighpoint.cli import main
+
+main()
