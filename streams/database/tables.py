@@ -182,8 +182,12 @@ models = _table("models", {"id": Text}, onnx=LargeBinary, card=Text)
 _WHO = {"name": Text, "role": Text, "coach": [Text]}
 # Whoever has lost access keeps a row, or importing an older export would let them back in.
 users = _table("users", {"key": Text}, **_WHO, password_hash=Text, ended=Boolean)
-tokens = _table("tokens", {"key": Text}, **_WHO, label=Text, created_at=Double, ended=Boolean)
-invitations = _table("invitations", {"key": Text}, **_WHO, expires_at=Double, first=Boolean)
+tokens = _table(
+    "tokens", {"key": Text}, **_WHO, label=Text, created_at=Double, ended=Boolean, made_by=[Text]
+)
+invitations = _table(
+    "invitations", {"key": Text}, **_WHO, expires_at=Double, first=Boolean, made_by=[Text]
+)
 sessions = _table("sessions", {"key": Text}, user=Text, password=Text, expires_at=Double)
 secrets = _table("secrets", {"key": Text}, value=Text)
 audit = _table(

@@ -42,12 +42,14 @@ class Token(Struct):
     who: Who
     label: str
     created_at: float
+    made_by: str | None = None  # the manager who saw its secret; None from a terminal
 
 
 class Invitation(Struct):
     who: Who  # with a name, it gives that user a new password
     expires_at: float
     first: bool = False
+    made_by: str | None = None
 
 
 class Session(Struct):
