@@ -130,6 +130,19 @@ waits = _table("waits", {"participant_id": Text}, Index("waits_by_time", "until"
 # `day` is the last that was begun in the zone, and `cursor` the last id judged, until all are.
 midnights = _table("midnights", {"zone": Text}, day=Integer, cursor=[Text])
 leases = _table("leases", {"name": Text}, until=Double)
+jobs = _table(
+    "jobs",
+    {"name": Text},
+    asked_at=Double,
+    asked_by=Text,
+    began_at=Double,
+    revision=Integer,
+    held_until=Double,
+    stage=Text,
+    progress=Double,
+    failed=Boolean,
+    said=Text,
+)
 offsets = _table("offsets", {"partition": Integer}, next=BigInteger)
 outbox = _table(
     "outbox",
@@ -176,6 +189,18 @@ installation = _table(
 # `origin` is the file that stated it, or empty for the environment.
 settings = _table("settings", {"name": Text}, value=Text, origin=Text)
 models = _table("models", {"id": Text}, onnx=LargeBinary, card=Text)
+# Those of them that a manager trained on the page.
+trained = _table(
+    "trained", {"id": Text}, at=Double, by=Text, role=Text, since=Double, comparison=Text
+)
+checks = _table(
+    "checks",
+    {"version": Text, "program": Text},
+    at=Double,
+    verdict=Text,
+    found=Text,
+    stopped_at=[Double],
+)
 
 # Who may come in. Keys are hashes of secrets, except a user's, which is their name.
 
