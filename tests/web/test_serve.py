@@ -1,14 +1,18 @@
 """The real command, with tokens made by another process."""
 
+import json
 import signal
 import socket
 from contextlib import contextmanager, suppress
 from select import select
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from threading import Thread
+from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
+from urllib.request import Request, urlopen
 
 import httpx
+import pytest
 
 from scripts.servers import free_port
 from tests.kafka.conftest import feed  # noqa: F401
@@ -48,6 +52,12 @@ def test_one_process_ingests_sweeps_and_survives_a_kill(cli):
         head = f"POST /api/events HTTP/1.1\r\n{head}Content-Length: 5000000000\r\n\r\n"
         connection.sendall(head.encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
+    # urllib sends everything before it reads, and asks for the connection to be closed.
+    for token, said in ((manager.headers["Authorization"], "limit of 10 MB"), ("", "valid token")):
+        too_large = Request(f"{url}/api/events", b" " * 10_000_001, {"Authorization": token})
+        with pytest.raises(HTTPError) as refusal:
+            urlopen(too_large, timeout=60)
+        assert said in json.load(refusal.value)["detail"]
 
     cli("token", "revoke", cli("token", "list").stdout.split()[0])
     assert manager.get("/api/worklist").status_code == 401

@@ -13,12 +13,12 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streams.errors import Unavailable, WeighpointError
 from weighpoint.web import api, probes, words
+from weighpoint.web.body_limit import BodyLimit
 from weighpoint.web.desk import NotYours
 from weighpoint.web.guard import SignInNeeded
 from weighpoint.web.pages import (
@@ -77,7 +77,7 @@ def create_app(site: Site) -> FastAPI:
         max_age=None,
         https_only=site.url.startswith("https://"),
     )
-    app.add_middleware(RequestBodyLimitMiddleware, int(site.settings.max_body_mb * 1e6))
+    app.add_middleware(BodyLimit, site.settings.max_body_mb)
     app.add_middleware(_Headers)
     for kind in (HTTPException, RequestValidationError, ValidationError, WeighpointError):
         app.add_exception_handler(kind, _refuse)
