@@ -51,7 +51,7 @@ class Office:
 
     def grant(self, button, coach=""):
         self.manager.goto(f"{self.url}/team")
-        self.manager.get_by_label("Coach id").first.fill(coach)
+        self.manager.locator("#users > form").get_by_label("Or one not listed").fill(coach)
         press(self.manager, button)
         return self.manager.locator("#secret").input_value()
 

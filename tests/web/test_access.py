@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from sqlalchemy import select
@@ -82,6 +83,44 @@ def test_removing_a_coach_ends_their_tokens_and_links_and_hands_their_people_ove
     assert [token.get("/api/worklist").status_code for token in tokens] == [401, 200]
     assert [bool(clinic.accounts.invitation(link)) for link in links] == [False, True]
     assert clinic.person().details.coach == "c2"
+
+
+@pytest.mark.parametrize(
+    ("change", "statuses"),
+    [
+        ({"action": "remove"}, [401, 401]),
+        ({"action": "remove", "keep_feeds": "true"}, [401, 403]),
+        ({"action": "role", "role": "coach", "coach": "c9"}, [401, 401]),
+    ],
+)
+def test_what_a_manager_made_ends_with_their_access(clinic, change, statuses):
+    staying, leaving = (clinic.user("manager", name=name) for name in ("stays", "goes"))
+
+    def made(by, **form):
+        return re.search(r'id="secret" value="(?:.*/)?(.+?)"', by.submit("/team", **form).text)[1]
+
+    def status(token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return clinic.nobody().get("/api/worklist", headers=headers).status_code
+
+    tokens = [made(leaving, action="token", role=role, name=role) for role in ("manager", "ingest")]
+    links = [made(leaving, action="invite", role="manager")]
+    links.append(made(leaving, action="reset", name="stays"))
+    others = made(staying, action="token", role="manager")
+    assert "These tokens will stop working" in staying.get("/team").text
+    staying.submit("/team", name="goes", **change)
+    assert [*map(status, tokens), status(others)] == [*statuses, 200]
+    assert not any(map(clinic.accounts.invitation, links))
+    assert leaving.get("/team").status_code in (303, 403)
+
+
+def test_a_coach_is_promoted_and_an_older_link_does_not_undo_it(clinic):
+    manager, coach = clinic.user("manager"), clinic.user("coach", "c1")
+    link = clinic.accounts.invite_again("c1")
+    manager.submit("/team", action="role", name="c1", role="manager")
+    assert coach.get("/team").status_code == 200
+    assert clinic.accounts.join(link, "", PASSWORD).who.role == "manager"
+    assert manager.submit("/team", action="role", name="manager", coach="c1").status_code == 400
 
 
 def test_reloading_the_team_page_makes_no_second_link(clinic):

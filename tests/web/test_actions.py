@@ -49,6 +49,14 @@ def test_a_snooze_hides_no_other_concern(clinic, coach):
     assert [alert["kind"] for alert in coach.detail()["alerts"]] == ["silent"]
 
 
+def test_a_contact_snoozes_a_safety_alert_only_when_it_is_the_only_one(clinic, coach):
+    clinic.add(*too_fast())
+    clinic.go_to(49)
+    for showing in (["rapid_loss"], []):
+        row = coach.do("contact", method="phone", outcome="reached", days=7)
+        assert [alert["kind"] for alert in row["alerts"]] == showing
+
+
 def test_a_closed_alert_stays_closed_until_a_relapse(clinic, coach):
     clinic.add(*quiet())
     coach.do("close", reason="Travelling")

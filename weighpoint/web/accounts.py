@@ -115,11 +115,11 @@ class Accounts:
             self._db.value(select(tables.secrets.c.value).where(tables.secrets.c.key == "cookies"))
         )
 
-    def create_token(self, role: Role, coach: str | None, label: str) -> str:
+    def create_token(self, role: Role, coach: str | None, label: str, by: str | None = None) -> str:
         secret = f"wp_{secrets.token_urlsafe(32)}"
         key = _digest(secret)
         who = _who(_token_name(key), role, coach)
-        self.tokens.put(key, Token(who, label, self._clock()))
+        self.tokens.put(key, Token(who, label, self._clock(), by))
         return secret
 
     def bearer(self, secret: str) -> Who | None:
@@ -135,20 +135,18 @@ class Accounts:
             self._note_revocation()
         return bool(keys)
 
-    def invite(self, role: Role, coach: str | None, *, first: bool = False) -> str:
-        if role == "ingest":
-            raise WeighpointError("Only coaches and managers sign in to the page.")
-        return self._invite(_who("", role, coach), first)
+    def invite(self, role: Role, coach: str | None, by: str | None = None) -> str:
+        return self._invite(_staff("", role, coach), by)
 
-    def invite_again(self, name: str) -> str:
+    def invite_again(self, name: str, by: str | None = None) -> str:
         user = self.user(name)
         self._withdraw(lambda each: each.who.name == user.who.name)
-        return self._invite(user.who, False)
+        return self._invite(user.who, by)
 
     def first_invitation(self) -> str | None:
         """While there is no manager. It replaces the last one, which may sit in an old log."""
         self._withdraw(lambda each: each.first)
-        return None if self.has_manager() else self.invite("manager", None, first=True)
+        return None if self.has_manager() else self._invite(Who("", "manager"), None, first=True)
 
     def has_manager(self) -> bool:
         return any(user.who.role == "manager" for user in self.users.all().values())
@@ -167,7 +165,9 @@ class Accounts:
                 name = invitation.who.name or self._free_name(name)
             if invitation is None or not self.invitations.delete(_digest(secret)):
                 raise WeighpointError("This link has been used or has expired.")
-            who = msgspec.structs.replace(invitation.who, name=name)
+            # A new password leaves their role as it is now, which may have changed since.
+            known = self.users.get(_key(name))
+            who = known.who if known else msgspec.structs.replace(invitation.who, name=name)
             self.users.put(_key(name), user := User(who, self._hasher.hash(password)))
             if invitation.who.name:
                 self._note_revocation()
@@ -178,17 +178,20 @@ class Accounts:
             raise WeighpointError(f"There is no user {name!r}.")
         return user
 
-    def remove(self, name: str) -> None:
-        """A coach's tokens and unused links end too: whoever leaves may hold any of them."""
-        who = self.user(name).who
-        theirs = [who, Who("", who.role, who.coach)] if who.coach else [who]
+    def remove(self, name: str, *, keep_feeds: bool = False) -> None:
         with self._db.writing():
-            self._withdraw(lambda each: each.who in theirs)
-            for key, token in self.tokens.all().items():
-                if who.coach and token.who.coach == who.coach:
-                    self.tokens.end(key)
+            self._end_secrets(self.user(name).who, keep_feeds)
             self.users.end(_key(name))
-            self._note_revocation()
+
+    def change_role(
+        self, name: str, role: Role, coach: str | None, *, keep_feeds: bool = False
+    ) -> None:
+        with self._db.writing():
+            user = self.user(name)
+            who = _staff(user.who.name, role, coach)
+            if role != "manager" and who != user.who:  # a manager loses nothing
+                self._end_secrets(user.who, keep_feeds)
+            self.users.put(_key(name), User(who, user.password_hash))
 
     def coaches(self) -> set[str]:
         """Those who sign in, or have been invited to."""
@@ -230,6 +233,14 @@ class Accounts:
         self._withdraw(lambda each: each.expires_at <= now)
         self._db.run(delete(tables.sessions).where(tables.sessions.c.expires_at <= now))
 
+    def _end_secrets(self, who: Who, keep_feeds: bool) -> None:
+        """Every token and unused link that they may have kept a copy of."""
+        self._withdraw(lambda link: may_hold(who, link))
+        for key, token in self.tokens.all().items():
+            if may_hold(who, token) and not (keep_feeds and token.who.role == "ingest"):
+                self.tokens.end(key)
+        self._note_revocation()
+
     def _note_revocation(self) -> None:
         """It makes a backup due: restoring an earlier one would let them back in."""
         installation.change(self._db, last_revocation=self._clock())
@@ -238,9 +249,9 @@ class Accounts:
     def _decoy(self) -> str:
         return self._hasher.hash(secrets.token_urlsafe())
 
-    def _invite(self, who: Who, first: bool) -> str:
+    def _invite(self, who: Who, by: str | None, *, first: bool = False) -> str:
         secret, expires_at = secrets.token_urlsafe(32), self._clock() + INVITATION_DAYS * 86_400
-        self.invitations.put(_digest(secret), Invitation(who, expires_at, first))
+        self.invitations.put(_digest(secret), Invitation(who, expires_at, first, by))
         return secret
 
     def _withdraw(self, which: Callable[[Invitation], bool]) -> None:
@@ -255,6 +266,19 @@ class Accounts:
         if self.users.get(_key(name)):
             raise WeighpointError("That user name is taken.")
         return name
+
+
+def may_hold(who: Who, secret: Token | Invitation) -> bool:
+    """Whether they made it, or it was made for them or for their caseload."""
+    if isinstance(secret, Invitation) and secret.who.name:
+        return who.name in (secret.made_by, secret.who.name)
+    return secret.made_by == who.name or (bool(who.coach) and secret.who.coach == who.coach)
+
+
+def _staff(name: str, role: Role, coach: str | None) -> Who:
+    if role == "ingest":
+        raise WeighpointError("Only coaches and managers sign in to the page.")
+    return _who(name, role, coach)
 
 
 def _who(name: str, role: Role, coach: str | None) -> Who:

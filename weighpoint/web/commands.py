@@ -57,7 +57,9 @@ class Contact(Answer):
     method: Method
     outcome: Result
     note: Note = ""
-    days: Literal[7, 30] | None = Field(None, description="Snoozes the alerts as well.")
+    days: Literal[7, 30] | None = Field(
+        None, description="Snoozes the alerts as well; a safety alert only if there is no other."
+    )
 
 
 class EditContact(_Command):

@@ -12,6 +12,7 @@ from streams.engine.batch import Batch
 from streams.errors import WeighpointError
 from streams.events.schema import Event
 from streams.monitor.actions import Action
+from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.participant import Participant
 from weighpoint.web import commands, words
 from weighpoint.web.accounts import Who
@@ -175,8 +176,15 @@ class Desk:
                 return [made(id, "close", note=reason)]
             case commands.Contact(method=method, outcome=outcome, note=note, days=wait):
                 actions = [made(id, "contact", method=method, outcome=outcome, note=note)]
-                if wait and alerts:
-                    actions.append(made(f"{id}+", "snooze", until=today + timedelta(wait)))
+                # A safety alert is never hidden along with another concern.
+                alone = len({alert.concern for alert in alerts}) == 1
+                hidden = [alert.id for alert in alerts if alone or alert.kind not in SAFETY_KINDS]
+                if wait and hidden:
+                    snoozed, until = (
+                        participant.with_their_concerns(hidden),
+                        today + timedelta(wait),
+                    )
+                    actions.append(made(f"{id}+", "snooze", alert_ids=snoozed, until=until))
                 return actions
             case _:
                 return [made(id, command.action)]
