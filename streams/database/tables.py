@@ -64,6 +64,7 @@ log = _table(
 imports = _table("imports", {"id": Text}, at=Double, by=Text, files=Text)
 # What a manager chose for each column of a table, by a hash of its header.
 mappings = _table("mappings", {"header": Text}, uses=Text)
+calendars = _table("calendars", {"group": Text}, days=Text)  # when each class meets, as JSON
 erased = _table("erased", {"hash": Text}, at=Double)
 rejections = _table(
     "rejections",
@@ -122,6 +123,7 @@ open_alerts = _table(
     opened_on=Integer,
     handling=Text,
 )
+former_members = _table("former_members", {"group": Text, "participant_id": Text})
 failures = _table("failures", {"participant_id": Text}, at=Double, cause=Text)
 
 # Work that is still to be done.
