@@ -9,8 +9,10 @@ COPY . .
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.12.11-slim-bookworm
-# /data stays empty: containers that start together would race to copy its content to their volume.
-RUN useradd --uid 10001 --home-dir /data weighpoint && install -d -o weighpoint -m 700 /data
+# A new volume gets the owner of the folder that it is mounted on. Both stay empty, or containers
+# that start together would race to copy their content into it.
+RUN useradd --uid 10001 --home-dir /data weighpoint \
+    && install -d -o weighpoint -m 700 /data /models
 COPY --from=build /opt/weighpoint /opt/weighpoint
 ENV PATH=/opt/weighpoint/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001

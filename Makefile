@@ -2,6 +2,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
+# Without its bytecode, every start of a command would compile each library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint bench bench-long soak models services services-stop
 
 $(UV):

@@ -9,7 +9,7 @@ x-settings: &settings
   WEIGHPOINT_KAFKA: kafka:19092
   WEIGHPOINT_STORE: redis://:${REDIS_PASSWORD:?make .env as docs/operating.md shows}@redis:6379/0
   WEIGHPOINT_DATABASE: postgresql://weighpoint:${POSTGRES_PASSWORD:?make .env as docs/operating.md shows}@postgres:5432/weighpoint
-  WEIGHPOINT_MODELS: /data/models
+  WEIGHPOINT_MODELS: /models
   WEIGHPOINT_SNAPSHOTS: /data/snapshots
 
 x-weighpoint: &weighpoint
@@ -20,7 +20,7 @@ x-weighpoint: &weighpoint
   stop_grace_period: 30s
   volumes:
     - weighpoint:/data
-    - models:/data/models
+    - models:/models
     - ./deploy/weighpoint.toml:/data/weighpoint.toml:ro
   depends_on:
     kafka: {condition: service_healthy}

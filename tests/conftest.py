@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from scripts.servers import Kafka, Postgres, Redis
 from tests.support import SHARED, Cli, Place
 
-# Tests start hundreds of processes, and each would compile every library again.
+# Each process that a test starts would compile every library again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(

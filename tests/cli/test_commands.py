@@ -1,10 +1,11 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from scripts.servers import free_port
-from tests.support import days_ago, on, record
+from tests.support import ROOT, days_ago, on, record
 
 TABLES = ("participants.csv", "alerts.csv", "rejected.csv", "events.jsonl")
 
@@ -124,3 +125,8 @@ def test_help_imports_no_heavy_library():
     assert not {"numpy", "pandas", "onnxruntime", "faust", "kafka", "redis", "sqlalchemy"} & set(
         loaded
     )
+
+
+def test_the_version_is_that_of_the_package(cli):
+    stated = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert cli("--version").stdout == f"weighpoint {stated}\n"

@@ -67,6 +67,14 @@ def test_images_are_pinned_and_ports_are_on_loopback():
     assert re.search(r"^USER [1-9]", dockerfile, re.M)
 
 
+def test_the_image_gives_its_user_every_folder_that_a_volume_is_mounted_on():
+    written = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["x-weighpoint"]["volumes"]
+    (owned,) = re.findall(
+        r"install -d -o weighpoint -m 700 (.*)", (ROOT / "Dockerfile").read_text()
+    )
+    assert {each.split(":")[1] for each in written if not each.endswith(":ro")} == {*owned.split()}
+
+
 def test_the_alert_rules_pass_their_tests():
     folder = DEPLOY / "prometheus"
     for arguments in (("check", "config", "prometheus.yml"), ("test", "rules", "rules.test.yml")):
@@ -82,7 +90,7 @@ class Stack(ExitStack):
         self.ports = {
             port: str(free_port()) for port in (9092, 19092, 9093, 6379, 5432, 9464, 8350, 9090)
         }
-        for name in ("data/models", "tmp", "etc/prometheus"):
+        for name in ("data", "models", "tmp", "etc/prometheus"):
             (folder / name).mkdir(parents=True)
         (folder / "data/weighpoint.toml").write_text((DEPLOY / "weighpoint.toml").read_text())
 
@@ -91,7 +99,7 @@ class Stack(ExitStack):
             r"\b(kafka|redis|postgres|page|localhost)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(text)
         )
         text = re.sub(r"\b\d{4,5}\b", lambda n: self.ports.get(int(n[0]), n[0]), text)
-        folders = r"(?<![\w/:])/(?=data|tmp/|var/lib|etc/prometheus|prometheus)"
+        folders = r"(?<![\w/:])/(?=data|models|tmp/|var/lib|etc/prometheus|prometheus)"
         return re.sub(folders, f"{self.folder}/", text)
 
     def call(self, name, command):

@@ -1,7 +1,9 @@
 """The `weighpoint` command. Each imports its libraries when it runs, so --help is quick."""
 
 import gc
+import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -27,7 +29,7 @@ from weighpoint.cli import (
     upgrade,
     worker,
 )
-from weighpoint.cli.terminal import warn
+from weighpoint.cli.terminal import say, warn
 
 COLLECT_AFTER = 50_000  # objects. A batch makes this many, and frees them all by itself.
 
@@ -58,8 +60,26 @@ app.command()(upgrade.upgrade)
 app.command()(schema.schema)
 
 
+def _say_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"weighpoint {version('weighpoint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     gc.set_threshold(COLLECT_AFTER)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin, on matrices so small
     try:
         app()
     except Unavailable as error:
@@ -71,3 +91,5 @@ def main() -> None:
     except OSError as error:
         warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would search every library for garbage before it exits

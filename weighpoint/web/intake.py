@@ -22,6 +22,7 @@ from streams.events.messages import Parsed, named_in, read_message
 from streams.events.parse import BadEvent, Parser
 from streams.events.schema import Event, Rejection
 from streams.monitor.history.add import REFUSALS, Outcome
+from weighpoint.web.pooling import Pool
 from weighpoint.web.words import plain_reason
 
 
@@ -43,6 +44,9 @@ class Ingested(BaseModel):
 class Intake:
     engine: Engine
     produce: Callable[[Sequence[Event]], None] | None = None
+
+    def __post_init__(self) -> None:
+        self._store = Pool(self._apply)
 
     def read(self, body: bytes, place: str) -> Parsed:
         return read_message(body, self._parser(), place)
@@ -66,7 +70,7 @@ class Intake:
         if self.produce:
             self.produce(parsed.events)
         else:
-            for at, outcome in self._apply(parsed.events, by).items():
+            for at, outcome in enumerate(self._store((by, parsed.events))):
                 event = parsed.events[at]
                 if outcome == Outcome.CONFLICT:
                     conflicts.append(event_id(event))
@@ -99,16 +103,20 @@ class Intake:
             if outcome in REFUSALS:
                 raise WeighpointError(f"Not saved: {REFUSALS[outcome]}.")
 
-    def _apply(self, events: Sequence[Event], by: str) -> dict[int, Outcome]:
-        """In batches that each hold all of a person's events."""
-        batch_of, room = dict[str, int](), self.engine.room
-        batches: defaultdict[int, list[int]] = defaultdict(list)
-        for at, event in enumerate(events):
-            batches[batch_of.setdefault(event.participant_id, len(batch_of) // room)].append(at)
-        outcomes: dict[int, Outcome] = {}
-        for places in batches.values():
-            applied = self.engine.apply(Batch([events[at] for at in places], by=by, fed=True))
-            outcomes.update(zip(places, applied.outcomes, strict=True))
+    def _apply(self, requests: list[tuple[str, Sequence[Event]]]) -> list[list[Outcome]]:
+        """In batches that each have one sender, and all of a person's events from them."""
+        place_of, room = dict[str, int](), self.engine.room
+        batches: defaultdict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
+        for request, (by, events) in enumerate(requests):
+            for at, event in enumerate(events):
+                place = place_of.setdefault(event.participant_id, len(place_of))
+                batches[by, place // room].append((request, at))
+        outcomes = [[Outcome.FAILED] * len(events) for _, events in requests]
+        for (by, _), places in batches.items():
+            batch = Batch([requests[request][1][at] for request, at in places], by=by, fed=True)
+            applied = self.engine.apply(batch)
+            for (request, at), outcome in zip(places, applied.outcomes, strict=True):
+                outcomes[request][at] = outcome
         return outcomes
 
     def _parser(self) -> Parser:
