@@ -15,9 +15,9 @@ from streams.monitor.rules import reason
 PARTICIPANTS = (
     "participant_id status weigh_ins held first_kg last_kg last_active degree adj_r2_linear "
     "adj_r2_quadratic adj_r2_cubic pattern dropout_risk open_alerts "
-    "provisional trend_kg to_confirm coach group as_of data lost_percent"
+    "provisional trend_kg to_confirm coach group as_of data lost_percent program arm"
 )
-ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset"
+ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset withheld"
 CONTACTS = "participant_id time coach method outcome note"
 REJECTED = "file row reason"
 SCORES = "participant_id date model probability pattern"
@@ -66,13 +66,17 @@ def participant_row(each: Participant) -> Sequence[object]:
         *(s.trend_kg and round(s.trend_kg, 3), s.to_confirm, s.coach, s.group, s.as_of),
         "simulated" if each.simulated else "real",
         s.first_kg and s.last_kg and round(100 * (1 - s.last_kg / s.first_kg), 3),
+        *(each.program, each.assigned and each.assigned.arm),
     )
 
 
 def alert_rows(each: Participant) -> list[Sequence[object]]:
     return [
-        (a.id, each.id, a.kind, a.opened_on, a.resolved_on, reason(a.kind, a.facts), a.onset)
-        for a in each.alerts
+        (
+            *(a.id, each.id, a.kind, a.opened_on, a.resolved_on),
+            *(reason(a.kind, a.facts), a.onset, a.withheld),
+        )
+        for a in each.details.alerts
     ]
 
 

@@ -76,12 +76,16 @@ def options_for(settings: Settings) -> Options:
 
 def stated_by(settings: Settings, folder: Folder | None = None, *, serving: bool = False) -> Stated:
     values = {f"rules.{name}": value for name, value in settings.stated_rules().items()}
+    for name, own in settings.stated_programs().items():
+        values |= {f"programs.{name}.{setting}": value for setting, value in own.items()}
     values |= {f"notify.{name}": each.route for name, each in settings.notify.items()}
     values |= {"kafka": True} if settings.kafka else {}
     lines, file, origins = in_the_file(), None, {}
     if lines is not None:
         file = str(Path(FILE).resolve())
         names = [*lines, *(f"rules.{name}" for name in (*lines, *lines.get("rules", ())))]
+        for name, own in lines.get("programs", {}).items():
+            names += [f"programs.{name}.{setting}" for setting in ("preset", *own)]
         origins = dict.fromkeys([*names, *(f"notify.{n}" for n in lines.get("notify", ()))], file)
     plain = msgspec.json.decode(msgspec.json.encode(values))
     return Stated(

@@ -1,4 +1,7 @@
-"""The worklist, the roster, search and counts, as queries. A `coach` of None means everyone's."""
+"""The worklist, the roster, search and counts, as queries.
+
+A `coach` or a `program` of None means every one.
+"""
 
 import re
 import unicodedata
@@ -47,13 +50,12 @@ def rewrite(db: Database, people: Sequence[Participant]) -> None:
         details, coach = each.details, each.details.coach or UNASSIGNED
         known = " ".join(words(f"{each.id} {details.name or ''} {details.group or ''}"))
         standing = each.status, not each.in_program, each.ongoing
-        roster.append((each.id, *standing, each.zone, coach, details.group, known))
+        roster.append((each.id, *standing, each.zone, coach, details.group, known, each.program))
         if each.rank is not None:
-            listed.append((each.id, coach, each.rank, each.needs_confirming))
+            listed.append((each.id, coach, each.rank, each.needs_confirming, each.program))
         for alert in each.open_alerts:
-            alerts.append(
-                (each.id, alert.kind, coach, to_day(alert.opened_on), each.handling(alert))
-            )
+            state = to_day(alert.opened_on), each.handling(alert)
+            alerts.append((each.id, alert.kind, coach, *state, each.program))
     db.put(participants, roster)
     for table in (worklist, open_alerts, failures):
         db.run(delete(table).where(db.among(table.c.participant_id, [row[0] for row in roster])))
@@ -76,18 +78,31 @@ def rerank(db: Database, ranks: Mapping[str, float]) -> None:
 
 
 def page(
-    db: Database, name: List, coach: str | None, limit: int | None, offset: int = 0
+    db: Database,
+    name: List,
+    coach: str | None,
+    limit: int | None,
+    offset: int = 0,
+    *,
+    program: str | None = None,
 ) -> list[str]:
     """The worklist is most urgent first, a filter newest first, and the roster has leavers last."""
-    return db.column(_members(name, coach).limit(limit).offset(offset))
+    return db.column(_members(name, coach, program).limit(limit).offset(offset))
 
 
 def search(
-    db: Database, name: List, coach: str | None, text: str, limit: int, offset: int = 0
+    db: Database,
+    name: List,
+    coach: str | None,
+    text: str,
+    limit: int,
+    offset: int = 0,
+    *,
+    program: str | None = None,
 ) -> list[str]:
     """By any part of an id, name or group. It reaches off the list, unless that is a filter."""
     id = participants.c.id
-    query = _of(coach, participants, select(id).where(matching(text)))
+    query = _of(coach, participants, select(id).where(matching(text)), program)
     if name not in ("worklist", "roster"):
         query = query.where(id.in_(_members(name, coach).order_by(None)))
     rank = select(worklist.c.rank).where(worklist.c.participant_id == id).scalar_subquery()
@@ -103,24 +118,29 @@ def matching(text: str) -> ColumnElement[bool]:
 
 
 def with_alerts(
-    db: Database, coaches: Collection[str] | None, kinds: Collection[AlertKind] | None
+    db: Database,
+    coaches: Collection[str] | None,
+    kinds: Collection[AlertKind] | None,
+    programs: Collection[str] | None = None,
 ) -> list[str]:
     """Those of these coaches' people who show an alert of these kinds, most urgent first."""
     id, kind, handling = open_alerts.c["participant_id", "kind", "handling"]
     showing = select(id).where(kind.in_(KINDS if kinds is None else kinds), handling.in_(_PENDING))
     query = _members("worklist", None).where(worklist.c.participant_id.in_(showing))
+    if programs is not None:
+        query = query.where(worklist.c.program.in_(programs))
     return db.column(query if coaches is None else query.where(worklist.c.coach.in_(coaches)))
 
 
-def counts(db: Database, coach: str | None) -> Counter[List]:
+def counts(db: Database, coach: str | None, *, program: str | None = None) -> Counter[List]:
     """Of the worklist and of every filter."""
     kind, handling = open_alerts.c.kind, open_alerts.c.handling
-    alerts = _of(coach, open_alerts, select(kind, handling, func.count())).group_by(kind, handling)
+    alerts = _of(coach, open_alerts, select(kind, handling, func.count()), program)
     found = Counter[List]()
-    for its_kind, its_handling, number in db.rows(alerts):
+    for its_kind, its_handling, number in db.rows(alerts.group_by(kind, handling)):
         found[its_kind] += number * (its_handling in _PENDING)
     for name in ("worklist", "to_confirm", "snoozed", "unanswered", "unacknowledged"):
-        members = _members(name, coach).order_by(None).subquery()
+        members = _members(name, coach, program).order_by(None).subquery()
         found[name] = db.value(select(func.count()).select_from(members))
     return found
 
@@ -131,6 +151,11 @@ def open_by_kind(db: Database) -> Counter[AlertKind]:
     return Counter(dict(db.rows(select(kind, func.count()).group_by(kind))))
 
 
+def open_by_program(db: Database) -> Sequence[tuple[str, AlertKind, int]]:
+    by = open_alerts.c.program, open_alerts.c.kind
+    return db.rows(select(*by, func.count()).group_by(*by))
+
+
 def pending_by_day(db: Database) -> Sequence[tuple[AlertKind, int, int]]:
     """Each kind and day of opening, with the number of alerts that still show."""
     by = open_alerts.c.kind, open_alerts.c.opened_on
@@ -138,9 +163,9 @@ def pending_by_day(db: Database) -> Sequence[tuple[AlertKind, int, int]]:
     return db.rows(select(*by, func.count()).where(pending).group_by(*by))
 
 
-def by_coach(db: Database, name: List) -> Counter[str]:
+def by_coach(db: Database, name: List, *, program: str | None = None) -> Counter[str]:
     """The roster counts those who are still in the program."""
-    members = _members(name, None).order_by(None)
+    members = _members(name, None, program).order_by(None)
     if name == "roster":
         members = members.where(~participants.c.has_left)
     coach = members.get_final_froms()[0].c.coach
@@ -156,6 +181,23 @@ def size(db: Database) -> int:
 def statuses(db: Database) -> dict[str, int]:
     status = participants.c.status
     return dict(db.rows(select(status, func.count()).where(status.is_not(None)).group_by(status)))
+
+
+def statuses_by_program(db: Database) -> dict[str, dict[str, int]]:
+    by, found = participants.c["program", "status"], dict[str, dict[str, int]]()
+    query = select(*by, func.count()).where(by.status.is_not(None)).group_by(*by)
+    for program, status, people in db.rows(query):
+        found.setdefault(program, {})[status] = people
+    return found
+
+
+def programs(db: Database, coach: str | None = None) -> list[str]:
+    """Those that have a participant, past or present."""
+    program, found = participants.c.program, [""]
+    first = _of(coach, participants, select(func.min(program)))
+    while name := db.value(first.where(program > found[-1])):  # DISTINCT would read everyone
+        found.append(name)
+    return found[1:]
 
 
 def coaches(db: Database) -> list[str]:
@@ -186,16 +228,16 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold().translate(_PLAIN).translate(_PLAIN_PAIRS))
 
 
-def _members(name: List, coach: str | None) -> Select[Any]:
+def _members(name: List, coach: str | None, program: str | None = None) -> Select[Any]:
     if name == "roster":
         roster = select(participants.c.id).order_by(participants.c.has_left, participants.c.id)
-        return _of(coach, participants, roster)
+        return _of(coach, participants, roster, program)
     if name in ("worklist", "to_confirm"):
         id = worklist.c.participant_id
-        listed = _of(coach, worklist, select(id)).order_by(worklist.c.rank.desc(), id)
+        listed = _of(coach, worklist, select(id), program).order_by(worklist.c.rank.desc(), id)
         return listed.where(worklist.c.to_confirm) if name == "to_confirm" else listed
     id, kind, handling, day = open_alerts.c["participant_id", "kind", "handling", "opened_on"]
-    alerts = _of(coach, open_alerts, select(id))
+    alerts = _of(coach, open_alerts, select(id), program)
     if name == "snoozed":  # naming every kind lets it use the index
         snoozed = alerts.where(kind.in_(KINDS), handling == "snoozed")
         return snoozed.group_by(id).order_by(func.max(day).desc(), id)
@@ -208,5 +250,7 @@ def _members(name: List, coach: str | None) -> Select[Any]:
     return alerts.where(kind == name, handling.in_(_PENDING)).order_by(day.desc(), id)
 
 
-def _of(coach: str | None, table: Table, query: Query) -> Query:
+def _of(coach: str | None, table: Table, query: Query, program: str | None = None) -> Query:
+    if program is not None:
+        query = query.where(table.c.program == program)
     return query if coach is None else query.where(table.c.coach == coach)

@@ -18,6 +18,7 @@ class Filters(NamedTuple):
     status: Standing | None = None
     group: str | None = None
     search: str = ""
+    program: str | None = None
 
 
 class Backlog(NamedTuple):
@@ -43,16 +44,25 @@ def groups(db: Database, coach: str | None) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def unanswered(db: Database) -> dict[str, Backlog]:
+def unanswered(db: Database, *, program: str | None = None) -> dict[str, Backlog]:
     """By coach: the people with an alert that nobody has acted on."""
     id, coach, day = open_alerts.c["participant_id", "coach", "opened_on"]
     query = select(coach, func.count(id.distinct()), func.min(day)).group_by(coach)
+    if program is not None:
+        query = query.where(open_alerts.c.program == program)
     rows = db.rows(query.where(open_alerts.c.handling == "new"))
     return {coach: Backlog(people, oldest) for coach, people, oldest in rows}
 
 
 def opened_between(
-    db: Database, kind: AlertKind, coach: str | None, days: range, limit: int, offset: int
+    db: Database,
+    kind: AlertKind,
+    coach: str | None,
+    days: range,
+    limit: int,
+    offset: int,
+    *,
+    program: str | None = None,
 ) -> list[str]:
     """Those who show an alert of this kind that opened on one of these days, newest first."""
     id, day, handling = open_alerts.c["participant_id", "opened_on", "handling"]
@@ -63,6 +73,8 @@ def opened_between(
     )
     if coach is not None:
         query = query.where(open_alerts.c.coach == coach)
+    if program is not None:
+        query = query.where(open_alerts.c.program == program)
     return db.column(query.order_by(day.desc(), id).limit(limit).offset(offset))
 
 
@@ -70,6 +82,8 @@ def _matching(filters: Filters) -> Select[Any]:
     query = select(participants.c.id)
     if filters.coach is not None:
         query = query.where(participants.c.coach == filters.coach)
+    if filters.program is not None:
+        query = query.where(participants.c.program == filters.program)
     if filters.group is not None:
         query = query.where(participants.c.group == filters.group)
     if filters.status == "in_program":

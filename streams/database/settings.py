@@ -12,15 +12,19 @@ from sqlalchemy import delete, select
 
 from streams.database import installation, schedule, tables
 from streams.database.connection import Database, as_json
+from streams.errors import WeighpointError
 from streams.models.card import NAMES, Card, Name
 from streams.models.model import Model
 from streams.models.scorer import Models
 from streams.monitor.alerts import AlertKind
-from streams.monitor.rules import Rules, rules_in
+from streams.monitor.history.episode import program_key
+from streams.monitor.programs import Programs
+from streams.monitor.rules import Rules
 
-# Names are `rules.NAME`, `models.NAME`, `notify.NAME` and `kafka`. Values are plain JSON.
+# Names are `rules.NAME`, `programs.NAME.SETTING`, `models.NAME`, `notify.NAME` and `kafka`.
+# Values are plain JSON.
 Values = Mapping[str, Any]
-ENVIRONMENT = ""  # as an origin
+ENVIRONMENT, PAGE = "", "the page"  # as origins; any other is a file
 
 
 class Route(Struct, frozen=True):
@@ -31,11 +35,17 @@ class Route(Struct, frozen=True):
     kinds: tuple[AlertKind, ...] | None = None
     alerts: bool = True
     escalate_after_hours: float | None = None
+    programs: tuple[str, ...] | None = None
 
-    def covers(self, coach: str | None, kind: AlertKind) -> bool:
-        return (self.coaches is None or (coach or "") in self.coaches) and (
-            self.kinds is None or kind in self.kinds
+    def covers(self, coach: str | None, program: str, kind: AlertKind) -> bool:
+        return (
+            (self.coaches is None or (coach or "") in self.coaches)
+            and (self.kinds is None or kind in self.kinds)
+            and self.covers_program(program)
         )
+
+    def covers_program(self, name: str) -> bool:
+        return self.programs is None or program_key(name) in map(program_key, self.programs)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,8 @@ class Stated:
         """Whether a setting that this process does not state goes back to its default."""
         if self.serving and name == "kafka":
             return True  # a `serve` without Kafka does the workers' part itself
+        if origin == PAGE:
+            return False
         moved = self.serving and origin != ENVIRONMENT and self.file and not Path(origin).exists()
         if name.startswith("notify.") and not self.serving:
             return False  # a worker's copy of the file need not hold the destinations' secrets
@@ -72,10 +84,15 @@ class Stated:
 
 @dataclass(frozen=True)
 class Configuration:
-    rules: Rules
+    programs: Programs
     models: Models
     routes: Mapping[str, Route]
     kafka: bool  # alerts are queued for the alerts topic
+
+    @property
+    def rules(self) -> Rules:
+        """The default program's. A participant's own are `programs.of(participant.program)`."""
+        return self.programs.default
 
 
 def read(db: Database) -> dict[str, Any]:
@@ -93,7 +110,7 @@ def configuration(db: Database, own: Stated) -> Configuration:
             trained[name] = Model(onnx, msgspec.json.decode(card, type=Card))
     routes = msgspec.convert(_under("notify.", values), dict[str, Route])
     kafka = own.values.get("kafka") or values.get("kafka", own.expects_kafka)
-    return Configuration(rules_of(values), Models(trained), routes, kafka)
+    return Configuration(programs_of(values), Models(trained), routes, kafka)
 
 
 def store(db: Database, stated: Stated) -> list[str]:
@@ -102,7 +119,7 @@ def store(db: Database, stated: Stated) -> list[str]:
     with db.writing():
         db.keep_others_out()
         old, values = read(db), merged(db, stated)
-        rules_differ = rules_of(values) != rules_of(old)
+        rules_differ = programs_of(values) != programs_of(old)
         models = (stated.models or {}).values()
         db.put(tables.models, [(_id(m), m.onnx, as_json(m.card)) for m in models], replacing=())
         db.run(delete(table).where(table.c.name.in_(old.keys() - values.keys())))
@@ -130,11 +147,105 @@ def merged(db: Database, stated: Stated) -> dict[str, Any]:
             values[name] = msgspec.json.decode(value)
         elif name == "kafka":
             values[name] = False
+    # The file may take over a program that the page made, and spell its name in another way.
+    theirs = {program_key(name): name for name in _programs(stated.values)}
+    for name, settings in _programs(values).items():
+        if theirs.get(program_key(name), name) != name:
+            for setting in settings:
+                del values[f"programs.{name}.{setting}"]
     return values | stated.every_value
 
 
+def programs_of(values: Values) -> Programs:
+    # What the page added to a program is of no account once the file has dropped that program.
+    named = {name: each for name, each in _programs(values).items() if "preset" in each}
+    return Programs(_under("rules.", values), named)
+
+
 def rules_of(values: Values) -> Rules:
-    return rules_in(_under("rules.", values))
+    return programs_of(values).default
+
+
+def program_values(db: Database, name: str) -> dict[str, Any]:
+    """What is stated for this program, by anyone."""
+    return {setting: value for setting, _, value, _ in _rows_of(db, name)}
+
+
+def fixed_in(db: Database, name: str) -> set[str]:
+    """Its settings that the page cannot change; with `default`, if it cannot choose that."""
+    fixed = {setting for setting, _, _, origin in _rows_of(db, name) if origin != PAGE}
+    table = tables.settings
+    chosen_by = db.value(select(table.c.origin).where(table.c.name == "rules.program"))
+    if chosen_by in (None, PAGE):
+        return fixed
+    return fixed | {"default"} | ({"preset"} if _is_default(db, name) else set())
+
+
+def store_program(db: Database, name: str, values: Values, *, default: bool = False) -> None:
+    """For the page: makes a program, or replaces all that the page had stated about it."""
+    name, values = " ".join(name.split()), msgspec.json.decode(msgspec.json.encode(values))
+    with db.writing():
+        db.keep_others_out()
+        programs, fixed = programs_of(read(db)), fixed_in(db, name)
+        if programs.knows(name):
+            name = (now := programs.of(name)).name
+            values = {"preset": now.program} | dict(values)
+        Programs(stated={name: values})  # says what is wrong with them
+        if default and "default" in fixed and not _is_default(db, name):
+            raise WeighpointError("The settings file chooses the default program.")
+        new = {f"programs.{name}.{each}": values[each] for each in values.keys() - fixed}
+        if "preset" in fixed and f"programs.{name}.preset" not in read(db):
+            new[f"programs.{name}.preset"] = programs.of(name).program
+        if default and "default" not in fixed:
+            new["rules.program"] = name
+        _replace_from_page(db, name, new)
+
+
+def remove_program(db: Database, name: str) -> None:
+    with db.writing():
+        db.keep_others_out()
+        if _is_default(db, name):
+            raise WeighpointError("The default program cannot be removed.")
+        if fixed_in(db, name) - {"default"}:
+            raise WeighpointError("The settings file states this program, so remove it there.")
+        _replace_from_page(db, name, {})
+
+
+def _replace_from_page(db: Database, name: str, new: Values) -> None:
+    table, before = tables.settings, programs_of(read(db))
+    old = [row for _, row, _, origin in _rows_of(db, name) if origin == PAGE]
+    db.run(delete(table).where(table.c.name.in_(old)))
+    db.put(table, [(row, as_json(value), PAGE) for row, value in new.items()])
+    if programs_of(read(db)) != before:
+        schedule.judge_again(db, leavers_too=True)
+    installation.revise(db)
+
+
+def _rows_of(db: Database, name: str) -> list[tuple[str, str, Any, str]]:
+    """The setting, row name, value and origin of each. Those under [rules] are the default's."""
+    found, is_default = [], _is_default(db, name)
+    for row, value, origin in db.rows(select(tables.settings).order_by(tables.settings.c.name)):
+        section, _, setting = row.rpartition(".")
+        own = section.startswith("programs.") and _same(section.removeprefix("programs."), name)
+        if own or (is_default and section == "rules" and setting not in ("program", "timezone")):
+            found.append((setting, row, msgspec.json.decode(value), origin))
+    return found
+
+
+def _is_default(db: Database, name: str) -> bool:
+    return _same(read(db).get("rules.program", "online"), name)
+
+
+def _same(name: str, other: str) -> bool:
+    return program_key(name) == program_key(other)
+
+
+def _programs(values: Values) -> dict[str, dict[str, Any]]:
+    named: dict[str, dict[str, Any]] = {}
+    for row, value in _under("programs.", values).items():
+        name, _, setting = row.rpartition(".")
+        named.setdefault(name, {})[setting] = value
+    return named
 
 
 def _change(name: str, value: object) -> str:

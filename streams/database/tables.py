@@ -96,6 +96,7 @@ participants = _table(
     Index("participants_in_program", "has_left", "id"),
     Index("participants_by_coach", "coach", "has_left", "id"),
     Index("participants_by_group", "has_left", "group", "coach"),
+    Index("participants_by_program", "program", "has_left", "id"),
     status=[Text],  # none until someone who was restored has been listed
     has_left=Boolean,
     ongoing=Boolean,  # they are judged again every midnight
@@ -103,6 +104,7 @@ participants = _table(
     coach=Text,  # empty for the unassigned
     group=[Text],
     words=Text,  # their id, name and group, as a search compares them
+    program=Text,
 )
 worklist = _table(
     "worklist",
@@ -112,6 +114,7 @@ worklist = _table(
     coach=Text,
     rank=Double,
     to_confirm=Boolean,
+    program=Text,
 )
 Index("worklist_by_rank", worklist.c.rank.desc(), worklist.c.participant_id)
 open_alerts = _table(
@@ -122,6 +125,7 @@ open_alerts = _table(
     coach=Text,
     opened_on=Integer,
     handling=Text,
+    program=Text,
 )
 former_members = _table("former_members", {"group": Text, "participant_id": Text})
 failures = _table("failures", {"participant_id": Text}, at=Double, cause=Text)

@@ -13,6 +13,7 @@ from streams.events.times import known_zone
 from streams.monitor.alerts import AlertKind
 
 _SECRET_BYTES = 24  # the least that Standard Webhooks allows
+_OF_WEBHOOKS = {"webhook", "secret", "coaches", "kinds", "programs"}
 
 
 class Destination(BaseModel):
@@ -24,6 +25,7 @@ class Destination(BaseModel):
 
     coaches: tuple[str, ...] | None = None  # None is everyone; "" is the unassigned
     kinds: tuple[AlertKind, ...] | None = None
+    programs: tuple[str, ...] | None = None
 
     alerts: bool = True
     details: bool = False
@@ -35,7 +37,7 @@ class Destination(BaseModel):
     @property
     def route(self) -> Route:
         which = self.coaches, self.kinds, self.alerts, self.escalate_after_hours
-        return Route(bool(self.webhook), *which)
+        return Route(bool(self.webhook), *which, self.programs)
 
     @field_validator("timezone")
     @classmethod
@@ -56,7 +58,7 @@ class Destination(BaseModel):
                 raise ValueError(
                     "a webhook needs a secret: whsec_ and the output of `openssl rand -base64 32`"
                 )
-            if personal := self.model_fields_set - {"webhook", "secret", "coaches", "kinds"}:
+            if personal := self.model_fields_set - _OF_WEBHOOKS:
                 raise ValueError(f"{', '.join(sorted(personal))}: only for apprise destinations")
         return self
 

@@ -20,6 +20,7 @@ class AlertData(Struct):
     coach: str | None
     simulated: bool
     facts: Facts = {}  # what `reason` was worded from
+    program: str | None = None
 
 
 class AlertEvent(Struct):
@@ -34,7 +35,7 @@ class AlertEvent(Struct):
 
 
 def alert_event(transition: Transition, namespace: str, now: float) -> AlertEvent:
-    participant_id, alert, coach, simulated = transition
+    participant_id, alert, coach, simulated, program = transition
     resolved = alert.resolved_on is not None
     return AlertEvent(
         specversion="1.0",
@@ -50,5 +51,6 @@ def alert_event(transition: Transition, namespace: str, now: float) -> AlertEven
             coach=coach,
             simulated=simulated,
             facts=alert.facts,
+            program=program or None,
         ),
     )

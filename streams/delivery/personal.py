@@ -90,15 +90,18 @@ class PersonalCourier(Courier):
                 news += concern
         if not news:
             return None
-        rules, escalated = self._people.config.rules, notices[0].about == "escalation"
+        rules = self._people.config.programs.of(participant.program)
+        escalated = notices[0].about == "escalation"
         return self._wording.alerts(participant, news, rules, escalated=escalated)
 
     def _digest(self) -> Text | None:
-        ids = lists.with_alerts(self._db, self._destination.coaches, self._destination.kinds)
+        route = self._destination.route
+        programs = route.programs and list(filter(route.covers_program, lists.programs(self._db)))
+        ids = lists.with_alerts(self._db, route.coaches, route.kinds, programs)
         first = [(each, self._covered(each)) for each in self._people.some(ids[:DIGEST_LINES])]
         return self._wording.digest(first, len(ids)) if ids else None
 
     def _covered(self, participant: Participant) -> list[Alert]:
-        """Asked again when sending: the participant may have moved to another coach."""
-        route, coach = self._destination.route, participant.details.coach
-        return [alert for alert in participant.pending_alerts if route.covers(coach, alert.kind)]
+        """Asked again when sending: the participant may have moved since."""
+        route, whose = self._destination.route, (participant.details.coach, participant.program)
+        return [alert for alert in participant.pending_alerts if route.covers(*whose, alert.kind)]

@@ -36,6 +36,8 @@ class Router:
     now: float
 
     def messages(self, transition: Transition) -> list[Message]:
+        if transition.alert.withheld:
+            return []
         messages = [self._event(ALERTS_QUEUE, transition)] if self.config.kafka else []
         for name, route in self.config.routes.items():
             # The coach may have changed since the opening, so the courier decides on a resolution.
@@ -45,18 +47,20 @@ class Router:
                 messages += self._opening(name, route, transition)
         return messages
 
-    def handover(self, still_open: Transition, old_coach: str | None) -> list[Message]:
-        """For the destinations that cover someone's new coach but not the old."""
+    def handover(
+        self, still_open: Transition, old_coach: str | None, old_program: str
+    ) -> list[Message]:
+        """For the destinations that cover someone's new coach and program but not the old."""
         return [
             message
             for name, route in self.config.routes.items()
-            if not route.covers(old_coach, still_open.alert.kind)
+            if not route.covers(old_coach, old_program, still_open.alert.kind)
             for message in self._opening(name, route, still_open)
         ]
 
     def _opening(self, name: str, route: Route, transition: Transition) -> list[Message]:
-        id, alert, coach, _ = transition
-        if not route.covers(coach, alert.kind):
+        id, alert, coach, _, program = transition
+        if not route.covers(coach, program, alert.kind):
             return []
         if route.is_webhook:
             return [self._event(queue(name), transition)]

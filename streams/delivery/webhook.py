@@ -53,6 +53,6 @@ class WebhookCourier(Courier):
         person = self._people.find(opening.subject)
         return person is not None and any(
             alert.id == opening.data.alert_id
-            and self._route.covers(person.details.coach, alert.kind)
+            and self._route.covers(person.details.coach, person.program, alert.kind)
             for alert in person.open_alerts
         )

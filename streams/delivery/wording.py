@@ -48,7 +48,7 @@ class Wording:
             facts = participant.facts_today(alert, rules)
             if facts.get("drug"):
                 facts = facts | {"drug": _plain(facts["drug"])}
-            return reason(alert.kind, facts, self.unit)
+            return reason(alert.kind, facts, rules.unit or self.unit)
 
         concerns = by_concern(alerts).values() if self.details else []
         reasons = [f"{KINDS[each[0].kind]}: {' '.join(map(why, each))}" for each in concerns]

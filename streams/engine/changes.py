@@ -49,6 +49,8 @@ class Changes:
         """It also moves the sequence numbers on, in the new headers."""
         batch, commit, before = self._batch, self._commit, loaded.states
         self._log_events(news, stepped)
+        for person, lot in stepped.lots:
+            self._items[person].append(lot)
         self._log_alerts(before, stepped)
         self._list(before, stepped, failure)
         self._schedule(stepped)
@@ -76,10 +78,12 @@ class Changes:
         if not self._batch.hands_over:
             return
         for person in range(len(before)):
-            now, old_coach = Participant(stepped.states, person), before.details_of(person).coach
+            now, was = Participant(stepped.states, person), before.details_of(person)
             for alert in now.open_alerts:
-                news = Transition(now.id, alert, now.details.coach, now.simulated)
-                self._commit.messages += self._router.handover(news, old_coach)
+                news = Transition(now.id, alert, now.details.coach, now.simulated, now.program)
+                self._commit.messages += self._router.handover(
+                    news, was.coach, was.program or now.program
+                )
 
     def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
         states, commit = stepped.states, self._commit
@@ -101,10 +105,11 @@ class Changes:
         states, until = stepped.states, stepped.look_again
         if self._batch.surveyed:
             self._commit.waited = self._batch.everyone, self._moment
-        soon = days_at(self._now + _NEAR_MIDNIGHT_SECONDS, states) > stepped.day.today
-        for person in np.flatnonzero(soon & stepped.day.ongoing).tolist():
+        today = states.headers["as_of"]
+        soon = days_at(self._now + _NEAR_MIDNIGHT_SECONDS, states) > today
+        for person in np.flatnonzero(soon & stepped.ongoing).tolist():
             zone = states.headers["zone"][person].decode()
-            until[person] = min(until[person], midnight(int(stepped.day.today[person]) + 1, zone))
+            until[person] = min(until[person], midnight(int(today[person]) + 1, zone))
         waiting = np.flatnonzero(until < np.inf).tolist()
         self._commit.waits = {states.ids[person]: float(until[person]) for person in waiting}
 

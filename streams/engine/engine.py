@@ -88,8 +88,9 @@ class Engine:
         score = no_models if failure else partial(_timed, config.models)
         deciding = not (failure or batch.lists_only)
         caution = self._caution(batch, situation.installation, now) if deciding else None
-        stepped = step(states, news, moment, config.rules, score, caution)
-        thin(stepped.states, news, config.rules)
+        secret = situation.installation.identity
+        stepped = step(states, news, moment, config.programs, score, caution, secret=secret)
+        thin(stepped.states, news, config.programs)
         to_commit = changes.commit_for(loaded, news, stepped, failure)
 
         outcomes = np.full(len(batch.events), ERASED)

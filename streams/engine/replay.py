@@ -11,10 +11,11 @@ from streams.monitor.decide import Caution
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, News, Outcome
 from streams.monitor.participant import Participant, participants
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.states import States
-from streams.monitor.step import Scorer, Stepped, step
+from streams.monitor.step import Judged, Scorer, Stepped, step
 
 _BATCH = 8192
 
@@ -23,14 +24,14 @@ class Replay:
     def __init__(
         self,
         events: Iterable[Event],
-        rules: Rules,
+        programs: Programs | Rules,
         score: Scorer,
         last_day: int | None = None,
         *,
         alerts: bool = True,
     ) -> None:
         """Without `last_day`, it ends on the last day on which something happened."""
-        self.rules, self._score, self._alerts = rules, score, alerts
+        self.programs, self._score, self._alerts = programs, score, alerts
         self.stops: list[Stop] = []  # feeds that had stopped by the end of the day last played
         self.outcomes: Counter[Outcome] = Counter()
         self.troubled: list[tuple[Event, Outcome]] = []  # conflicts and overflows
@@ -38,7 +39,7 @@ class Replay:
         own: defaultdict[str, list[Event]] = defaultdict(list)
         for event in events:
             own[event.participant_id].append(event)
-        self.states = States.blank(sorted(own), rules.timezone)
+        self.states = States.blank(sorted(own), programs.timezone)
         self._seen = np.zeros(len(own), bool)
 
         # For each day: whose events arrive, and the events.
@@ -47,7 +48,7 @@ class Replay:
         )
         happened = NONE
         for person, id in enumerate(self.states.ids):
-            for day, event in _arrival_days(own[id], rules.timezone):
+            for day, event in _arrival_days(own[id], programs.timezone):
                 owners, arriving = self._arrivals[day]
                 owners.append(person)
                 arriving.append(event)
@@ -65,21 +66,22 @@ class Replay:
             each.id: each for each in participants(self.states.take(np.flatnonzero(self._seen)))
         }
 
-    def play(self) -> Iterator[tuple[int, Ints, Stepped]]:
-        """Yields each batch as judged at the end of its day, with its places in `states`."""
+    def play(self) -> Iterator[tuple[int, Ints, Judged]]:
+        """Yields each batch, of one program, as judged at the day's end, and its places."""
         ongoing = np.zeros(len(self.states), bool)
         for day in self.days:
             owners, events = self._arrivals.pop(day, ([], []))
             owner = np.array(owners, np.int64)
             ongoing[owner] = self._seen[owner] = True
-            due, census = np.flatnonzero(ongoing), Census(day + 1, self.rules)
+            due, census = np.flatnonzero(ongoing), Census(day + 1)
             for who in (due[first : first + _BATCH] for first in range(0, len(due), _BATCH)):
                 theirs = slice(*owner.searchsorted([who[0], who[-1] + 1]))
                 stepped = self._step(day, who, events[theirs], who.searchsorted(owner[theirs]))
-                ongoing[who] = stepped.day.ongoing
-                if self._alerts:
-                    census.add(stepped.states)
-                yield day, who, stepped
+                ongoing[who] = stepped.ongoing
+                for part in stepped.parts:
+                    if self._alerts:
+                        census.add(part.states, part.day.rules)
+                    yield day, who[part.who], part
             self.stops = census.stops()
 
     def _step(self, day: int, who: Ints, events: list[Event], owner: Ints) -> Stepped:
@@ -87,7 +89,7 @@ class Replay:
         news = News(events, owner, np.full(len(owner), noon), owner >= 0)
         caution = Caution(stops=self.stops) if self._alerts else None
         stepped = step(
-            self.states.take(who), news, noon, self.rules, self._score, caution, end_of=day
+            self.states.take(who), news, noon, self.programs, self._score, caution, end_of=day
         )
         self.states.put(who, stepped.states)
 

@@ -44,6 +44,8 @@ class Survey(Struct, frozen=True):
     patterns: dict[str, int] = {}  # of active people, as are the scores
     tenths: dict[str, list[int]] = {}  # for each model, how many people are in each tenth of risk
     drift: dict[str, float] = {}
+    programs: dict[str, dict[str, int]] = {}  # the statuses in each
+    unknown_programs: dict[str, int] = {}  # names that enrolments give, with their people
 
 
 def stored(seen: Installation) -> Survey:
@@ -75,10 +77,13 @@ def refresh(people: People, moment: float) -> Survey:
 def take(people: People, moment: float) -> Survey:
     db, (seen, config, *_) = people.db, people.situation()
     today = day_at(moment, config.rules.timezone)
-    census, patterns, scores = Census(today, config.rules), Counter[str](), []
+    census, patterns, scores = Census(today), Counter[str](), []
+    unknown = Counter[str]()
     for page in log.pages_of_ids(db, 1024, ongoing=True):
         for states in _readable(people, page):
-            census.add(states)
+            for rules, who in config.programs.as_judged(states):
+                census.add(states if len(who) == len(states) else states.take(who), rules)
+            unknown.update(config.programs.unknown_among(states))
             active = states.headers["status"] == STATUSES.index("active")
             patterns.update(
                 [*PATTERNS, "unknown"][i] for i in states.headers["pattern"][active].tolist()
@@ -94,10 +99,14 @@ def take(people: People, moment: float) -> Survey:
             index := config.models.cards[model].drift(own)
         ):
             drift[str(model)] = index
-    stops, statuses = census.stops(), lists.statuses(db)
-    overdue = [stop for stop in stops if _is_overdue(db, stop, today, config.rules)]
+    stops, programs = census.stops(), lists.statuses_by_program(db)
+    statuses = dict(sum(map(Counter, programs.values()), Counter[str]()))
+    overdue = [
+        stop for stop in stops if _is_overdue(db, stop, today, config.programs.of(stop.program))
+    ]
     counts = seen.revision, seen.arrivals, sum(statuses.values())
-    return Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
+    totals = statuses, dict(patterns), tenths, drift, programs, dict(unknown)
+    return Survey(moment, *counts, stops, overdue, *totals)
 
 
 def _readable(people: People, ids: list[str]) -> list[States]:

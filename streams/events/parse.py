@@ -149,7 +149,7 @@ def _check_term(event: Enrolled, today: int) -> None:
 
 def _tidy(record: dict[str, Any]) -> dict[str, Any]:
     tidy = dict(record)
-    for name in ("participant_id", "event_id", "target_id", "coach", "group"):
+    for name in ("participant_id", "event_id", "target_id", "coach", "group", "program"):
         if type(tidy.get(name)) in (int, str):
             tidy[name] = str(tidy[name]).strip()
     statuses = _SUPPLY if tidy.get("type") == "medication" else ATTENDANCE

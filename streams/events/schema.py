@@ -37,6 +37,7 @@ class Enrolled(BaseEvent, kw_only=True, frozen=True, tag="enrolled"):
     ends_on: date | None = None
     coach: Id | None = None
     group: Id | None = None
+    program: Id | None = None
     profile: Annotated[Profile, Meta(max_length=2000)] = {}
     # The sender knows who they are but not when they enrolled, so it begins no new episode.
     details_only: bool = False

@@ -44,6 +44,7 @@ class Alert(Struct, frozen=True, omit_defaults=True, tag_field="type", tag="aler
     facts: Facts
     resolved_on: date | None = None
     follows: tuple[str, ...] = ()  # earlier alerts: a coach's answers to them count for this one
+    withheld: bool = False  # its person is held out: it is recorded, but neither listed nor sent
 
     @property
     def concern(self) -> str:
@@ -57,10 +58,14 @@ class Transition(NamedTuple):
     alert: Alert
     coach: str | None
     simulated: bool
+    program: str = ""
 
 
 def concern_of(kind: AlertKind) -> str:
     return _CONCERNS.get(kind, kind)
+
+
+WITHHELD_KINDS: Final = tuple(kind for kind in KINDS if concern_of(kind) == "attendance")
 
 
 def by_concern(alerts: Iterable[Alert]) -> dict[str, list[Alert]]:

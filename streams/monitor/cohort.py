@@ -79,6 +79,7 @@ class Cohort:
         header["episode_rests_on"] = max([self.records.first_day[person], *enrolled])
         header["group"] = code(episode.group)
         details.coach, details.group = episode.coach, episode.group
+        details.program, details.named_program = self.rules.name, episode.program
         details.name, details.exit_reason = episode.name, episode.exit_reason
         states.set_details(person, details)
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from streams.events.times import to_date
 from streams.monitor.actions import last_hiding
-from streams.monitor.alerts import KINDS, Alert, AlertKind, Transition
+from streams.monitor.alerts import KINDS, WITHHELD_KINDS, Alert, AlertKind, Transition
 from streams.monitor.day import Day
 from streams.monitor.feeds import Stop
 from streams.monitor.ragged import NEVER, NONE, Floats
@@ -55,6 +55,7 @@ def decide(
             worse[rule.row] = (worse_on < NEVER) & (onset[rule.row] < NEVER)
             onset[rule.row] = np.where(worse[rule.row], worse_on, onset[rule.row])
     resolves = worse | ((opened_on < NEVER) & (onset >= opened_on + _RELAPSE_DAYS))
+    resolves |= (day["withheld"] & ~day["held_out"][:, None]).T  # the hold-out has ended
     opens = (onset < NEVER) & (resolves | (opened_on == NEVER))
     look_again = np.full(day.size, np.inf)
     if not (resolves.any() or opens.any()):
@@ -73,6 +74,7 @@ def decide(
         day["backdated_at"] + caution.backfill_seconds,
         never_seen * (day["enrolled_at"] + _NEWCOMER_SECONDS),
     )
+    stops = [stop for stop in caution.stops if stop.program in (None, rules.name)]
     for rule in RULES.values():
         opening, began = opens[rule.row], onset[rule.row]
         if opening.any() and (absent_from := rule.absent_from(day, began, rules)) is not None:
@@ -80,7 +82,7 @@ def decide(
             waits = opening & ((believed_at > moment) | (unsurveyed > 0))
             look_again[waits] = np.minimum(look_again, np.maximum(believed_at, unsurveyed))[waits]
             opening &= ~waits
-            for stop in caution.stops:  # these are looked at again every midnight
+            for stop in stops:  # these are looked at again every midnight
                 suspects = np.flatnonzero(opening & (absent_from >= stop.since))
                 opening[stop.covered(day.states, suspects)] = False
 
@@ -101,6 +103,8 @@ def decide(
                 since = to_date(onset[row, person])
                 facts = RULES[kind].facts(day, person, risks, rules)
                 alert = Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
+                if day["held_out"][person] and kind in WITHHELD_KINDS:
+                    alert = replace(alert, withheld=True)
                 if worse[row, person]:
                     alerts.append(replace(alert, facts=facts | {"worse": True}))
                 else:
@@ -108,7 +112,9 @@ def decide(
                     alerts.append(replace(alert, follows=_follows(alert, details, ending)))
         day.states.record(person, alerts)
         simulated = bool(day["simulated"][person])
-        transitions += [Transition(id, alert, details.coach, simulated) for alert in alerts]
+        transitions += [
+            Transition(id, a, details.coach, simulated, details.program) for a in alerts
+        ]
     return transitions, look_again
 
 

@@ -33,10 +33,12 @@ class Stop(NamedTuple):
     name: str  # of the group or the source
     since: int  # the first quiet day
     people: int  # who were active in the weeks before
+    program: str | None = None  # if it is not the only one
 
     @property
     def notice(self) -> str:
         what = "The feed" if self.scope == "feed" else f"The {self.scope} {self.name}"
+        what += f" of the program {self.program}" * bool(self.program)
         return (
             f"{what} had {self.people:,} active people and went quiet on {on(iso(self.since))}. "
             "Its absence alerts wait until they are heard from again."
@@ -58,6 +60,27 @@ class _Members(NamedTuple):
 
 
 class Census:
+    """Each program is looked at by itself, since it has its own closures and its own way in."""
+
+    def __init__(self, today: int) -> None:
+        self._today, self._programs = today, dict[str, _Program]()
+
+    def add(self, states: States, rules: Settings) -> None:
+        if rules.name not in self._programs:
+            self._programs[rules.name] = _Program(self._today, rules)
+        self._programs[rules.name].add(states)
+
+    def stops(self) -> list[Stop]:
+        found = {name: each.stops() for name, each in self._programs.items() if each.can_tell}
+        stops = [stop._replace(program=name) for name, own in found.items() for stop in own]
+        feeds = [stop for stop in stops if stop.scope == "feed"]
+        if feeds and len(feeds) == len(found):  # then so has that of a program too small to tell
+            since, people = min(s.since for s in feeds), sum(s.people for s in feeds)
+            return [Stop("feed", "", since, people)]
+        return stops if len(self._programs) > 1 else [s._replace(program=None) for s in stops]
+
+
+class _Program:
     """The days on which each person was heard from, in all and through each of their sources."""
 
     def __init__(self, today: int, rules: Settings) -> None:
@@ -88,6 +111,10 @@ class Census:
             sources = states.details_of(owner[rows[0]]).sources
             name = next(each for each in sources if code(each) == source[rows[0]])
             join("source", name, owner[rows], heard[rows])
+
+    @property
+    def can_tell(self) -> bool:
+        return sum(len(each.gap) for each in self._feeds["feed", ""]) >= self._rules.feed_people
 
     def stops(self) -> list[Stop]:
         rules, stops = self._rules, list[Stop]()

@@ -28,7 +28,8 @@ HEADER: Final = np.dtype(
         # Kept up as events are added.
         ("zone", "S40"),
         ("last_source", "<u4"),
-        *_fields(_FLAG, "own_zone simulated amended"),
+        *_fields(_FLAG, "own_zone simulated amended names_program"),
+        *_fields(_FLAG, "awaits_arm in_holdout"),
         *_fields(_NUMBER, "backdated_at enrolled_at"),  # when these were recorded
         *_fields(_COUNT, "new_signals"),  # since the state was last thinned
         *_fields(_DAY, "thinned_before"),  # 0 while it has every entry
@@ -37,7 +38,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),
         *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
         *_fields(_DAY, "treated_from supply_ends"),
-        ("group", "<u4"),
+        *_fields("<u4", "group program"),  # as they are named, in code
         ("age", _NUMBER),
         *_fields("<f4", "profile", len(FIELDS)),
         ("profile_kg", _NUMBER),  # the starting weight that `profile` was worked out with
@@ -63,11 +64,12 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "found", len(KINDS)),
         *_fields("<f4", "figures", len(KINDS), 2),
         *_fields(_DAY, "opened_on hidden_until", len(KINDS)),
-        *_fields(_FLAG, "contacted", len(KINDS)),
+        *_fields(_FLAG, "contacted withheld", len(KINDS)),
         *_fields(_DAY, "first_onset contacted_on"),
         # The last judgement.
         ("as_of", _DAY),
         ("status", "i1"),
+        ("held_out", _FLAG),  # they are in that arm, and their program has a hold-out now
         *_fields("<f4", "scores", len(MODELS)),
         ("rank", _NUMBER),  # NaN off the worklist
         ("listing", "<i4"),  # differs whenever the person's rows in the lists should

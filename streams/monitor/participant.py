@@ -1,6 +1,6 @@
 """One participant as an object, for a page, a message or a table. The engine has no use for it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from streams.monitor.attendance.activity import STATUSES, Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.header import HEADER, MODELS
+from streams.monitor.history.episode import program_key
 from streams.monitor.history.log import History
 from streams.monitor.ragged import NONE
 from streams.monitor.rules import RULES, Rules
@@ -44,6 +45,7 @@ class Summary(Struct):
     coach: str | None
     group: str | None
     name: str | None
+    program: str
 
 
 class Participant:
@@ -53,7 +55,10 @@ class Participant:
         self._states, self._person = states, person
         self.id, self._header = states.ids[person], states.headers[person]
         self.details = details = states.details_of(person)
-        self.alerts, self.actions = details.alerts, in_force(details.actions)
+        self.alerts = [alert for alert in details.alerts if not alert.withheld]
+        self.actions = in_force(details.actions)
+        self.program, self.assigned = details.program, details.assigned
+        self.held_out = bool(self._header["held_out"])  # a coach must not be shown their risk
         self.zone: str = self._header["zone"].decode()
         self.simulated = bool(self._header["simulated"])
         self.day = int(self._header["as_of"])  # of their latest judgement
@@ -83,12 +88,19 @@ class Participant:
             coach=details.coach,
             group=details.group,
             name=details.name,
+            program=self.program,
         )
 
     @property
     def scores(self) -> dict[str, float]:
         scores = zip(MODELS, self._header["scores"].tolist(), strict=True)
         return {model: round(score, 4) for model, score in scores if score == score}
+
+    @property
+    def unknown_program(self) -> str | None:
+        """What their enrolment names, if no program has that name."""
+        named = self.details.named_program
+        return named if named and program_key(named) != program_key(self.program) else None
 
     @property
     def in_program(self) -> bool:
@@ -104,7 +116,7 @@ class Participant:
 
     @property
     def open_alerts(self) -> list[Alert]:
-        return self.details.open_alerts
+        return [alert for alert in self.alerts if alert.resolved_on is None]
 
     @property
     def pending_alerts(self) -> list[Alert]:
@@ -144,6 +156,13 @@ def participants(states: States, histories: Sequence[History] = ()) -> list[Part
     for participant, history in zip(found, histories, strict=False):
         participant.history = history
     return found
+
+
+def by_program(people: Iterable[Participant]) -> dict[str, list[Participant]]:
+    programs: dict[str, list[Participant]] = {}
+    for each in people:
+        programs.setdefault(each.program, []).append(each)
+    return programs
 
 
 def states_of(people: Sequence[Participant]) -> States:

@@ -16,7 +16,10 @@ Amount = Annotated[float, Meta(gt=0)]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    program: Program = "online"
+    program: Program = "online"  # the preset
+    name: str = "online"  # of the program
+    # Each program's key and `length_days`, the default's first. An earlier stay ends by its own.
+    lengths: tuple[tuple[str, int | None], ...] = ()
     timezone: str = "UTC"
     length_days: Count | None = None
     entry_lag_days: Days = 0

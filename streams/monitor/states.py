@@ -12,6 +12,7 @@ from streams.events.times import to_day
 from streams.monitor.actions import Action, last_contact, shows_again_on
 from streams.monitor.alerts import KINDS, Alert
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
+from streams.monitor.holdout import Assigned, Newcomer
 from streams.monitor.ragged import NEVER, NONE, Ints
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -27,6 +28,10 @@ class Details(Struct, array_like=True):
     sources: list[str] = []
     coach: str | None = None
     group: str | None = None
+    program: str = ""  # that they are judged under
+    named_program: str | None = None  # by their enrolment
+    assigned: Assigned | None = None
+    newcomer: Newcomer | None = None
     name: str | None = None
     exit_reason: str | None = None
     alerts: list[Alert] = []  # open and resolved, oldest first
@@ -93,8 +98,8 @@ class States:
         if (packed := _encode(details)) != self.details[person]:
             self.details[person], self.headers["listing"][person] = packed, UNKNOWN
 
-    def record(self, person: int, news: Iterable[Alert | Action]) -> None:
-        """Takes in alerts that opened or resolved, and coaches' actions. Repeats change nothing."""
+    def record(self, person: int, news: Iterable[Alert | Action | Assigned | Newcomer]) -> None:
+        """Takes in what a log holds besides events. Repeats change nothing."""
         details = self.details_of(person)
         alerts = {alert.id: alert for alert in details.alerts}
         actions = {action.id: action for action in details.actions}
@@ -102,6 +107,10 @@ class States:
         for each in news:
             if isinstance(each, Action):
                 actions.setdefault(each.id, each)
+            elif isinstance(each, Assigned):
+                details.assigned = details.assigned or each
+            elif isinstance(each, Newcomer):
+                details.newcomer = details.newcomer or each
             elif each.resolved_on:
                 if each.id not in alerts or not alerts[each.id].resolved_on:
                     alerts[each.id] = each
@@ -113,7 +122,10 @@ class States:
         details.alerts = sorted(alerts.values(), key=lambda alert: alert.opened_on)
         details.actions = sorted(actions.values(), key=lambda action: action.at)
         self.set_details(person, details)
-        _note_alerts(self.headers[person], details)
+        header, assigned = self.headers[person], details.assigned
+        header["awaits_arm"] = bool(details.newcomer and not assigned)
+        header["in_holdout"] = bool(assigned and assigned.arm == "holdout")
+        _note_alerts(header, details)
 
 
 def _note_alerts(header: np.void, details: Details) -> None:
@@ -126,6 +138,7 @@ def _note_alerts(header: np.void, details: Details) -> None:
         hidden[row] = to_day(shows_again_on(details.actions, alert))
         contacted[row] = contact is not None and contact.answers(alert)
     header["opened_on"], header["hidden_until"], header["contacted"] = opened_on, hidden, contacted
-    header["first_onset"] = min((to_day(alert.onset) for alert in alerts), default=NEVER)
+    header["withheld"] = [any(a.withheld and a.kind == kind for a in alerts) for kind in KINDS]
+    header["first_onset"] = min((to_day(a.onset) for a in alerts if not a.withheld), default=NEVER)
     header["contacted_on"] = to_day(contact.on) if contact else NONE
     header["digest_until"] = 0  # a rule may read the history differently while its alert is open

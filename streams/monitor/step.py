@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.events.times import day_at
+from streams.events.times import day_at, to_date
 from streams.monitor import worklist
 from streams.monitor.alerts import Transition
 from streams.monitor.day import Day
@@ -13,61 +13,106 @@ from streams.monitor.decide import Caution, decide
 from streams.monitor.digest import digest
 from streams.monitor.header import MODELS
 from streams.monitor.history.add import Added, News, add
+from streams.monitor.holdout import Assigned, Newcomer, draw
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.rules.rule import Risk
 from streams.monitor.states import States
 
 Scorer = Callable[[Day], Sequence[Risk]]
+Lots = list[tuple[int, Assigned | Newcomer]]  # each with its person's place among the states
 
 NO_NEWS = News([], np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))
+
+
+class Judged(NamedTuple):
+    """One program's part of a batch."""
+
+    who: Ints  # their places in the batch
+    day: Day
+    risks: Sequence[Risk]
+
+    @property
+    def states(self) -> States:
+        return self.day.states
 
 
 class Stepped(NamedTuple):
     states: States
     added: Added
-    day: Day
-    risks: Sequence[Risk]
+    parts: list[Judged]
+    lots: Lots
     transitions: list[Transition]
     look_again: Floats  # for each person, when an alert of theirs has waited enough; else inf
     relisted: Bools  # their rows in the lists have changed in more than their rank
+
+    @property
+    def ongoing(self) -> Bools:
+        ongoing = np.zeros(len(self.states), bool)
+        for part in self.parts:
+            ongoing[part.who] = part.day.ongoing
+        return ongoing
+
+    @property
+    def day(self) -> Day:
+        """Of a batch that is all in one program."""
+        (part,) = self.parts
+        return part.day
 
 
 def step(
     states: States,
     news: News,
     moment: float,
-    rules: Rules,
+    programs: Programs | Rules,
     score: Scorer,
     caution: Caution | None,
     *,
     end_of: int | None = None,
+    secret: int | None = None,
 ) -> Stepped:
     """New states from old ones and their news, as of `moment`. It changes none of its arguments.
 
-    Without `caution`, no rule runs and every alert stays as it is. A replay gives `end_of`, a day
-    that has ended for everyone, whatever their zone.
+    One program's rules, if given alone, judge everyone. Without `caution`, no rule runs and every
+    alert stays as it is. A replay gives `end_of`, a day that has ended for everyone, whatever their
+    zone. The engine gives the `secret` by which newcomers are assigned to an arm.
     """
-    states, over = states.copy(), end_of is not None
-    added = add(states, news, rules.timezone)
-    today = days_at(moment, states) if end_of is None else np.full(len(states), end_of)
+    states, over, size = states.copy(), end_of is not None, len(states)
+    added = add(states, news, programs.timezone)
+    today = days_at(moment, states) if end_of is None else np.full(size, end_of)
+    if isinstance(programs, Rules):
+        split, lots = [(programs, np.arange(size))], Lots()
+    else:
+        split = programs.split(states, today)
+        lots = [] if secret is None else _assign(states, today, programs, split, secret)
 
-    # Digest: screening, trend, fit and habit, for the histories that have changed.
-    digest(states, today, rules, over=over, alerting=caution is not None)
+    parts, transitions = [], list[Transition]()
+    look_again, relisted = np.full(size, np.inf), np.zeros(size, bool)
+    for rules, who in split:
+        own = states if len(split) == 1 else states.take(who)
 
-    # Judge: status, scores, alerts and rank, for everyone, from the digest and the day.
-    day, headers = Day(states, today, rules, over=over), states.headers
-    risks = score(day)
-    headers["as_of"], headers["status"], headers["scores"] = today, day.status, np.nan
-    for risk in risks:
-        headers["scores"][:, MODELS.index(risk.model)] = risk.probability
-    transitions, look_again = list[Transition](), np.full(len(states), np.inf)
-    if caution:
-        transitions, look_again = decide(day, risks, rules, caution, moment)
-    headers["rank"], listing = worklist.place(day)
-    relisted = listing != headers["listing"]
-    headers["listing"] = listing
-    return Stepped(states, added, day, risks, transitions, look_again, relisted)
+        # Digest: screening, trend, fit and habit, for the histories that have changed.
+        digest(own, today[who], rules, over=over, alerting=caution is not None)
+
+        # Judge: status, scores, alerts and rank, for everyone, from the digest and the day.
+        headers = own.headers
+        headers["held_out"] = headers["in_holdout"] & (rules.holdout_percent > 0)
+        day = Day(own, today[who], rules, over=over)
+        risks = score(day)
+        headers["as_of"], headers["status"], headers["scores"] = day.today, day.status, np.nan
+        for risk in risks:
+            headers["scores"][:, MODELS.index(risk.model)] = risk.probability
+        if caution:
+            changes, look_again[who] = decide(day, risks, rules, caution, moment)
+            transitions += changes
+        headers["rank"], listing = worklist.place(day)
+        relisted[who], headers["listing"] = listing != headers["listing"], listing
+
+        parts.append(Judged(who, day, risks))
+        if own is not states:
+            states.put(who, own)
+    return Stepped(states, added, parts, lots, transitions, look_again, relisted)
 
 
 def no_models(day: Day) -> list[Risk]:
@@ -79,3 +124,26 @@ def days_at(moment: float, states: States) -> Ints:
     zones = states.headers["zone"].tolist()
     day_in = {zone: day_at(moment, zone.decode()) for zone in set(zones)}
     return np.fromiter(map(day_in.__getitem__, zones), np.int64, len(zones))
+
+
+def _assign(
+    states: States, today: Ints, programs: Programs, split: list[tuple[Rules, Ints]], secret: int
+) -> Lots:
+    """Someone is new while their log is empty."""
+    lots, headers = Lots(), states.headers
+    for rules, who in split if programs.in_trial else ():
+        is_new = headers["seq"][who] == 0
+        may_join = headers["awaits_arm"][who] & (rules.holdout_percent > 0)
+        for person in who[is_new | may_join].tolist():
+            if not states.entries[person]:
+                continue
+            newcomer = states.details_of(person).newcomer or Newcomer(programs.in_trial)
+            if rules.name in newcomer.programs:
+                percent = rules.holdout_percent
+                arm = draw(secret, states.ids[person], percent)
+                lots.append((person, Assigned(arm, to_date(today[person]), percent, rules.name)))
+            elif not headers["seq"][person]:
+                lots.append((person, newcomer))
+    for person, lot in lots:
+        states.record(person, [lot])
+    return lots

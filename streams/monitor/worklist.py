@@ -22,14 +22,15 @@ def place(day: Day) -> tuple[Floats, Ints]:
     """
     headers, today = day.states.headers, day.today  # alerts may have changed since `day` was read
     pending = (headers["opened_on"] < NEVER) & (headers["hidden_until"] <= today[:, None])
-    kinds = pending @ _BITS
+    kinds = (pending & ~headers["withheld"]) @ _BITS
     to_confirm = (day["to_confirm"] > 0) & day.has_status("active", "lapsed")
 
     first_onset = np.minimum(headers["first_onset"], today)
     last_seen = np.where(day["last_active"] == NONE, first_onset, day["last_active"])
     overdue = np.maximum(today - last_seen - day["expected_gap"], 0)
     # Every open alert is worth something, even where the model sees no risk.
-    need = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0) + 0.1 * (kinds > 0)
+    risk = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0) * ~headers["held_out"]
+    need = risk + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
     called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS
     need[called & (kinds & ~(headers["contacted"] @ _BITS) == 0)] /= 20

@@ -13,8 +13,8 @@ from zlib_ng.zlib_ng import crc32
 from streams.events.profile import FIELDS
 from streams.monitor.header import HEADER, STAMP_BYTES
 from streams.monitor.history.entries import ENTRY
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import Bools
-from streams.monitor.rules import Rules
 from streams.monitor.states import Details, States
 
 SIZE = HEADER.itemsize
@@ -36,10 +36,10 @@ class Write(Struct, gc=False):
     kept: int  # how many bytes of `entries` are stored already, after these details; else -1
 
 
-def basis(generation: int, rules: Rules) -> int:
+def basis(generation: int, programs: Programs) -> int:
     """All that a state depends on, other than its log."""
     layout = HEADER.descr, ENTRY.descr, Details.__struct_fields__, list(FIELDS), _MEANING
-    said = repr((generation, rules, layout)).encode()
+    said = repr((generation, programs, layout)).encode()
     return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 

@@ -85,7 +85,7 @@ class People:
         found, known = installation.read(self.db), self._situation
         if known is None or known.installation.version != found.version:
             config = settings.configuration(self.db, self.stated)
-            basis = packing.basis(found.generation, config.rules)
+            basis = packing.basis(found.generation, config.programs)
             known = Situation(found, config, erasure.keys(self.db), basis)
         self._situation = known = known._replace(installation=found)
         return known
@@ -185,7 +185,7 @@ class People:
         """Gives rebuilt states their figures. It decides no alert, and writes no list."""
         if not len(who):
             return
-        given = states.take(who), NO_NEWS, self.clock(), situation.config.rules
+        given = states.take(who), NO_NEWS, self.clock(), situation.config.programs
         try:
             judged = step(*given, situation.config.models, None).states
         except Exception:  # the engine flags them; their page must still open

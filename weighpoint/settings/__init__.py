@@ -14,8 +14,9 @@ from pydantic_settings import (
 )
 
 from streams.errors import WeighpointError
-from streams.monitor.rules import Rules, rules_in
-from streams.monitor.settings import Program
+from streams.monitor.history.episode import program_key
+from streams.monitor.programs import Programs
+from streams.monitor.rules import PRESETS, Rules
 from weighpoint.settings.coaching import Coaching
 from weighpoint.settings.operation import Operation
 from weighpoint.settings.reading import Reading
@@ -38,10 +39,11 @@ class Settings(BaseSettings, Coaching, Operation, Reading, Training):
     kafka: str | None = None
     models: Path | None = None
     namespace: str = Field("weighpoint", pattern=r"^[A-Za-z0-9._-]{1,100}$")
-    program: Program = "online"
+    program: str = "online"  # the default one: a preset, or one of `programs`
     timezone: str = "UTC"
     alert_on_starters: bool = False
     rules: dict[str, Any] = {}
+    programs: dict[str, dict[str, Any]] = {}
 
     @classmethod
     def settings_customise_sources(
@@ -58,8 +60,20 @@ class Settings(BaseSettings, Coaching, Operation, Reading, Training):
         """Only those that the file, the environment or a flag gives."""
         return self.model_dump(include=_RULES_AT_THE_TOP & self.model_fields_set) | self.rules
 
+    def stated_programs(self) -> dict[str, dict[str, Any]]:
+        """One that names no preset has that of its own name, or else that of `program`."""
+        stated = {}
+        for name, values in self.programs.items():
+            fitting = (key for key in map(program_key, (name, self.program)) if key in PRESETS)
+            stated[name] = {"preset": next(fitting, "online")} | values
+        return stated
+
+    def monitor_programs(self) -> Programs:
+        return Programs(self.stated_rules(), self.stated_programs())
+
     def monitor_rules(self) -> Rules:
-        return rules_in(self.stated_rules())
+        """The default program's."""
+        return self.monitor_programs().default
 
 
 class _TomlFile(TomlConfigSettingsSource):
@@ -79,7 +93,7 @@ def load_settings(**flags: Any) -> Settings:
         raise WeighpointError(f"weighpoint.toml: {error}") from None
     except SettingsError as error:
         raise WeighpointError(f"Settings: {error}") from None
-    settings.monitor_rules()
+    settings.monitor_programs()
     return settings
 
 

@@ -166,6 +166,8 @@ def _note_what_changed(
         for i, note in notes.items():
             if isinstance(note, Enrolled) and not (note.details_only and header["enrolled_at"]):
                 header["enrolled_at"] = news.recorded_at[i]
+            if isinstance(note, Enrolled) and note.program:
+                header["names_program"] = True
         states.set_details(person, details)
     for person in np.unique(owner[is_note | amends]).tolist():
         follow_zone(states, person, program_zone)

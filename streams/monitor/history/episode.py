@@ -1,6 +1,7 @@
 """A participant's current stay in the program, read from their notes."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -27,6 +28,8 @@ class Episode(Struct, gc=False):
     supplies: tuple[Medication, ...] = ()
     coach: str | None = None
     group: str | None = None
+    program: str | None = None  # as their enrolment names it
+    moved_on: int = NONE  # the day on which they enrolled in this program from another
     profile: Profile = {}
 
     @property
@@ -42,9 +45,12 @@ class Episode(Struct, gc=False):
         return f"{first or ''} {last or ''}".strip() if first or last else None
 
     def end(self, rules: Settings) -> int:
+        return self.end_after(rules.length_days)
+
+    def end_after(self, length: int | None) -> int:
         if self.ends_on is not None:
             return self.ends_on
-        return min(self.start + rules.length_days, NEVER) if rules.length_days else NEVER
+        return min(max(self.start, self.moved_on) + length, NEVER) if length else NEVER
 
     def days(self, rules: Settings) -> tuple[int, ...]:
         """In the order of DAYS."""
@@ -56,6 +62,12 @@ DAYS = (
     *("first_day", "start", "end", "exited_on", "paused_until", "resumed_on"),
     *("treated_from", "supply_ends"),
 )
+
+
+@lru_cache(maxsize=1024)
+def program_key(name: str) -> str:
+    """`GLP-1` and `glp1` are one program."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def current_episode(
@@ -72,14 +84,16 @@ def current_episode(
             break
         if isinstance(note, Enrolled):
             if not note.details_only:
+                was_in, length = _program(episode.program, rules)
+                moves = _program(note.program or episode.program, rules)[0] != was_in
                 if (
                     episode.exited_on <= day
-                    or episode.end(rules) < day
+                    or episode.end_after(length) < day
                     or dropped_out(episode, day)
                 ):
-                    episode = Episode(
-                        day, day, coach=episode.coach, group=episode.group, profile=episode.profile
-                    )
+                    episode = _after(episode, day)
+                elif moves and episode.starts_on is not None and episode.starts_on < day:
+                    episode.moved_on, episode.ends_on = day, None
                 if episode.starts_on is None:  # a screening weight does not start the clocks
                     episode.starts_on = day
             _update(episode, note)
@@ -97,6 +111,18 @@ def current_episode(
         elif isinstance(note, Medication):
             _treat(episode, day, note)
     return episode
+
+
+def _after(old: Episode, day: int) -> Episode:
+    return Episode(
+        day, day, coach=old.coach, group=old.group, program=old.program, profile=old.profile
+    )
+
+
+def _program(named: str | None, rules: Settings) -> tuple[str, int | None]:
+    """The key and the length of the program that someone with this enrolment falls under."""
+    key, every = program_key(named or ""), rules.lengths or ((rules.name, rules.length_days),)
+    return next((each for each in every if each[0] == key), every[0])
 
 
 def _treat(episode: Episode, day: int, note: Medication) -> None:
@@ -125,4 +151,5 @@ def _update(episode: Episode, details: Enrolled) -> None:
         episode.ends_on = min(to_day(details.ends_on), NEVER)
     episode.coach = details.coach or episode.coach
     episode.group = details.group or episode.group
+    episode.program = details.program or episode.program
     episode.profile = episode.profile | details.profile

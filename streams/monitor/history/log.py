@@ -19,6 +19,7 @@ from streams.monitor.attendance.activity import Status
 from streams.monitor.history.add import Added, News, add
 from streams.monitor.history.entries import NOTE, SHEET, joined
 from streams.monitor.history.verdicts import verdicts
+from streams.monitor.holdout import Assigned, Newcomer
 from streams.monitor.states import States
 
 
@@ -35,7 +36,7 @@ class Undone(Struct, frozen=True, tag_field="type", tag="undone"):
     import_id: str
 
 
-Item = Event | Action | Alert | Listed | Undone
+Item = Event | Action | Alert | Assigned | Newcomer | Listed | Undone
 
 
 class Row(Struct, omit_defaults=True):
@@ -77,7 +78,7 @@ def rebuild(logs: Mapping[str, Sequence[Row]], zone: str) -> Rebuilt:
     """Past alerts are read from the log, and are never decided again."""
     states, events, rows = States.blank(list(logs), zone), list[Event](), []
     for person, log in enumerate(logs.values()):
-        others, undone = list[Alert | Action](), _undone(log)
+        others, undone = list[Alert | Action | Assigned | Newcomer](), _undone(log)
         for row in log:
             before = len(events)
             for item in row.items:

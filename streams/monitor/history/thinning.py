@@ -13,8 +13,8 @@ from streams.events.times import DAY_MS, MINUTE_MS, stamp
 from streams.monitor.history.add import News
 from streams.monitor.history.entries import ACTIVITY, joined
 from streams.monitor.history.verdicts import verdicts
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import NONE, Ints, changes
-from streams.monitor.settings import Settings
 from streams.monitor.states import States
 
 SIGNAL_DAYS: Final = 56  # how far back a model looks
@@ -29,13 +29,14 @@ def needs_whole(states: States, news: News) -> Ints:
     return np.unique(news.owner[[i for i in suspects if _reach(news.events[i]) < cut[i]]])
 
 
-def thin(states: States, news: News, rules: Settings) -> None:
+def thin(states: States, news: News, programs: Programs) -> None:
     """For states that have just been judged with this news."""
     headers = states.headers
     for person in np.flatnonzero(headers["new_signals"] >= _THIN_EVERY).tolist():
         header, (table, bounds) = headers[person], joined([states.entries[person]])
         day = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
         is_signal = table["signal"] > 0
+        rules = programs.of(states.details_of(person).program)
         latest = min(day[is_signal].max(), header["as_of"] - rules.entry_lag_days)
         cut = max(latest - SIGNAL_DAYS - _MARGIN_DAYS, header["thinned_before"])
         # While their past is still coming in, every batch would have to rebuild the state.

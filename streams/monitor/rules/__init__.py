@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass, fields
-from typing import Any
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -54,7 +55,10 @@ class Rules(
     low_response.Settings,
     slow_start.Settings,
 ):
-    """Every number that the monitor judges by."""
+    """Every number that one program is judged by."""
+
+    unit: Literal["kg", "lb"] | None = None  # in which its people's weights are shown
+    holdout_percent: Annotated[float, msgspec.Meta(ge=0, lt=100)] = 0.0
 
     def __post_init__(self) -> None:
         known_zone(self.timezone)
@@ -92,18 +96,46 @@ PRESETS: dict[Program, dict[str, Any]] = {
 }
 
 
+_SETTINGS = {each.name for each in fields(Rules)} - {"name", "lengths"}
+_LONGEST_CLOSURE_DAYS = 366
+
+
 def rules_for(program: Program = "online", **overrides: Any) -> Rules:
-    if unknown := overrides.keys() - {each.name for each in fields(Rules)}:
-        raise msgspec.ValidationError(f"rules.{min(unknown)} is not a setting")
-    return msgspec.convert(PRESETS[program] | overrides | {"program": program}, Rules, strict=False)
+    if unknown := overrides.keys() - _SETTINGS:
+        raise msgspec.ValidationError(f"$.{min(unknown)} is not a setting")
+    if isinstance(closures := overrides.get("closures"), list | tuple):
+        overrides["closures"] = sorted({day for each in closures for day in _days_of(each)})
+    given = PRESETS[program] | overrides | {"program": program, "name": program}
+    return msgspec.convert(given, Rules, strict=False)
 
 
-def rules_in(stated: dict[str, Any]) -> Rules:
+def _days_of(closure: object) -> list[date]:
+    """A date, or a range with both its ends: `"2026-12-21/2027-01-03"`, or a pair of dates."""
+    if isinstance(closure, dict):
+        closure = list(closure.values())
+    elif isinstance(closure, str):
+        closure = re.split(r"\s*(?:/|\.\.|\bto\b)\s*", closure.strip())
+    try:
+        ends = msgspec.convert(
+            closure if isinstance(closure, list | tuple) else [closure], list[date]
+        )
+    except msgspec.ValidationError:
+        ends = []
+    if len(ends) not in (1, 2) or not 0 <= (ends[-1] - ends[0]).days <= _LONGEST_CLOSURE_DAYS:
+        raise msgspec.ValidationError(
+            "$.closures has dates such as 2026-12-24, and ranges of up to a year such as "
+            '"2026-12-21/2027-01-03"'
+        )
+    return [ends[0] + timedelta(days) for days in range((ends[-1] - ends[0]).days + 1)]
+
+
+def rules_in(stated: dict[str, Any], section: str = "rules") -> Rules:
     """As `rules_for`, for what a user has written."""
     try:
         return rules_for(**stated)
     except (msgspec.ValidationError, KeyError) as error:
-        raise WeighpointError(f"Settings: {str(error).replace('$.', 'rules.')}") from None
+        fault = str(error) if "$." in str(error) else f"{error} in {section}"
+        raise WeighpointError(f"Settings: {fault.replace('$.', f'{section}.')}") from None
 
 
 def reason(kind: AlertKind, facts: Facts, unit: Unit = "kg", *, with_risk: bool = True) -> str:

@@ -1,0 +1,83 @@
+"""The randomised hold-out: who is assigned, and what is withheld."""
+
+from streams.database import export, installation, lists
+from streams.engine.sweep import list_restored
+from tests.support import Place, Program, daily, event, losing, on, weigh
+from weighpoint import tables
+
+HALF = {"holdout_percent": 50}
+IDS = [f"p{n}" for n in range(40)]
+
+
+def arms(program):
+    return {each.id: each.assigned and each.assigned.arm for each in program.people.everyone()}
+
+
+def in_arm(program, arm):
+    return sorted(id for id, its in arms(program).items() if its == arm)
+
+
+def trial(place, **settings):
+    program = Program(place, **{"rules": HALF | {"feed_people": 100}} | settings)
+    installation.change(program.db, identity=1)
+    program.day(9, *(each for who in IDS for each in losing(10, who=who)))
+    return program
+
+
+def test_only_newcomers_are_assigned_and_for_good(on_sqlite, tmp_path):
+    Program(on_sqlite).day(0, weigh(0, 90, who="earlier"))
+    program = trial(on_sqlite)
+    program.day(9, weigh(9, 90, who="earlier"))
+    drawn, assigned = arms(program), program.person().assigned
+    assert drawn["earlier"] is None and 12 < len(in_arm(program, "holdout")) < 28
+    assert (assigned.on, assigned.percent, assigned.program) == (on(9), 50, "online")
+    assert tables.participant_row(program.person())[-2:] == ("online", assigned.arm)
+
+    program = Program(on_sqlite, rules={"holdout_percent": 5})  # every state is rebuilt
+    program.day(10, *(weigh(10, 99, who=who) for who in drawn))
+    assert arms(program) == drawn
+
+    with Place(store=str(tmp_path / "copy.db")) as place:
+        copy = Program(place, rules=HALF)
+        list(export.restore(copy.db, export.parts(program.db), "copy"))
+        list_restored(copy.engine)
+        copy.day(11, *(weigh(11, 99, who=who) for who in drawn))
+        assert arms(copy) == drawn
+
+
+def test_attendance_is_recorded_but_neither_listed_nor_sent(place):
+    program = trial(place)
+    held, others = in_arm(program, "holdout"), in_arm(program, "outreach")
+    program.day(20)
+    assert sorted(program.listed()) == sorted(program.listed("silent")) == others
+    assert program.delivered() == [("silent", "opened")] * len(others)
+    person = program.person(held[0])
+    assert person.held_out and not person.alerts
+    assert [(a.kind, a.withheld) for a in person.details.alerts] == [("silent", True)]
+
+    # Every other alert still is, and the end of the silence is no news either.
+    program.day(22, *daily([94.5, 94.4], 21, who=held[0]), *daily([99, 95, 94.5], 17, who=held[0]))
+    assert program.listed()[0] == held[0]
+    assert program.delivered() == [("rapid_loss", "opened")]
+
+
+def test_ending_the_holdout_lists_and_sends_what_was_withheld(on_sqlite):
+    program = trial(on_sqlite)
+    program.day(20)
+    held, _ = in_arm(program, "holdout"), program.delivered()
+    program = Program(on_sqlite, rules={"holdout_percent": 0, "feed_people": 100})
+    program.day(21)
+    assert lists.counts(program.db, None)["silent"] == len(IDS)
+    assert program.delivered() == [("silent", "opened")] * len(held)
+    assert in_arm(program, "holdout") == held and not program.person(held[0]).held_out
+
+
+def test_a_weight_may_come_before_the_enrolment_that_names_the_program(on_sqlite):
+    programs = {"trial": HALF, "later": {}}
+    program = trial(on_sqlite, rules={}, programs=programs)
+    assert set(arms(program).values()) == {None}
+    program = Program(on_sqlite, programs=programs | {"later": HALF})
+    named = {"p0": "trial", "p1": "later"}  # the second had no hold-out when they came
+    program.day(10, *(event("enrolled", 0, who=who, program=name) for who, name in named.items()))
+    assert [id for id, arm in arms(program).items() if arm] == ["p0"]
+    assert program.person("p0").assigned.on == on(10)
