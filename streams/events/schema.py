@@ -10,6 +10,8 @@ Text = Annotated[str, Meta(max_length=2000)]
 Kind = Annotated[str, Meta(min_length=1, max_length=60, description="Named by the program.")]
 Unit = Literal["kg", "lb", "st", "g"]
 Attendance = Literal["scheduled", "attended", "missed", "cancelled"]
+Delivery = Literal["in_person", "online", "distance"]
+SessionType = Literal["core", "core_maintenance", "ongoing_maintenance"]
 Profile = dict[str, bool | int | float | Text | None]
 
 KG_PER: dict[Unit, float] = {"kg": 1.0, "lb": 0.45359237, "st": 6.35029318, "g": 0.001}
@@ -59,6 +61,12 @@ class Appointment(BaseEvent, kw_only=True, frozen=True, tag="appointment"):
 
     status: Attendance
     activity_minutes: Annotated[float, Meta(ge=0, le=10_080)] | None = None
+    # What a diabetes-prevention program reports of a session. None of it changes the event's id.
+    cohort: Id | None = None
+    make_up: bool = False
+    delivery: Delivery | None = None
+    session_type: SessionType | None = None
+    session_number: Annotated[int, Meta(ge=1, le=999)] | None = None
 
 
 class Activity(BaseEvent, kw_only=True, frozen=True, tag="activity"):

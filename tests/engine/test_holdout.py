@@ -29,7 +29,8 @@ def test_only_newcomers_are_assigned_and_for_good(on_sqlite, tmp_path):
     program = trial(on_sqlite)
     program.day(9, weigh(9, 90, who="earlier"))
     drawn, assigned = arms(program), program.person().assigned
-    assert drawn["earlier"] is None and 12 < len(in_arm(program, "holdout")) < 28
+    assert drawn["earlier"] is None
+    assert 12 < len(in_arm(program, "holdout")) < 28
     assert (assigned.on, assigned.percent, assigned.program) == (on(9), 50, "online")
     assert tables.participant_row(program.person())[-2:] == ("online", assigned.arm)
 
@@ -52,7 +53,8 @@ def test_attendance_is_recorded_but_neither_listed_nor_sent(place):
     assert sorted(program.listed()) == sorted(program.listed("silent")) == others
     assert program.delivered() == [("silent", "opened")] * len(others)
     person = program.person(held[0])
-    assert person.held_out and not person.alerts
+    assert person.held_out
+    assert not person.alerts
     assert [(a.kind, a.withheld) for a in person.details.alerts] == [("silent", True)]
 
     # Every other alert still is, and the end of the silence is no news either.
@@ -69,7 +71,8 @@ def test_ending_the_holdout_lists_and_sends_what_was_withheld(on_sqlite):
     program.day(21)
     assert lists.counts(program.db, None)["silent"] == len(IDS)
     assert program.delivered() == [("silent", "opened")] * len(held)
-    assert in_arm(program, "holdout") == held and not program.person(held[0]).held_out
+    assert in_arm(program, "holdout") == held
+    assert not program.person(held[0]).held_out
 
 
 def test_a_weight_may_come_before_the_enrolment_that_names_the_program(on_sqlite):

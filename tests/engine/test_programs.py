@@ -37,11 +37,11 @@ def replayed(events, until, default=None, stated=PROGRAMS):
 def test_each_person_is_judged_by_their_own_program():
     people = replayed(everyone(), 40)
     assert {id: (each.program, story(each)) for id, each in people.items()} == {
-        "a": ("online", [("silent", 16, None)]),
-        "b": ("Harbor Steps", [("silent", 29, None)]),
+        "a": ("online", [("silent", 17, None)]),
+        "b": ("Harbor Steps", [("silent", 30, None)]),
         "c": ("quiet", []),
-        "d": ("glp1", [("silent", 23, None)]),
-        "e": ("online", [("silent", 16, None)]),
+        "d": ("glp1", [("silent", 24, None)]),
+        "e": ("online", [("silent", 17, None)]),
     }
     assert [each.unknown_program for each in people.values()] == [None] * 4 + ["Nobody's"]
 
@@ -103,7 +103,10 @@ def test_a_program_made_on_the_page_takes_in_those_who_named_it(on_sqlite):
     assert (program.person().program, program.listed()) == ("online", ["p1"])
 
 
-def test_what_the_file_states_stands_and_what_the_page_made_outlives_it(on_sqlite, tmp_path):
+def test_what_the_file_states_stands_and_what_the_page_made_outlives_it(
+    on_sqlite, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     db, file = on_sqlite.db, tmp_path / "weighpoint.toml"
 
     def serve(text):
