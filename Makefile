@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Without its bytecode, every start of a command would compile each library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint bench bench-long soak models services services-stop
+.PHONY: install demo test test-oldest test-newest lint bench bench-long soak models services services-stop
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -29,6 +29,21 @@ lint: install
 test: lint
 	$(BIN)/python -m scripts.install redis-server pg_ctlcluster java mvn git ss chromium promtool docker-compose
 	$(BIN)/pytest -n 3 --dist loadfile
+
+# The main job of each part, for the two checks below. Each has an environment of its own.
+CORE := tests/cli/test_commands.py tests/database tests/delivery tests/engine tests/events \
+	tests/kafka/test_worker.py tests/monitor tests/reports/test_command.py \
+	tests/trainers/test_serving.py tests/web/test_api.py tests/web/test_pages.py
+
+test-oldest: $(UV)
+	$(UV) venv --quiet --clear --python 3.11 .tools/oldest
+	$(UV) pip install --quiet --python .tools/oldest --group dev
+	$(UV) pip install --quiet --python .tools/oldest --upgrade --resolution lowest-direct -e '.[train]'
+	.tools/oldest/bin/pytest -n 3 --dist loadfile $(CORE)
+
+test-newest: $(UV)
+	UV_PROJECT_ENVIRONMENT=.tools/newest $(UV) run --locked --python 3.13 --extra train \
+		pytest -n 3 --dist loadfile $(CORE)
 
 soak: install
 	$(BIN)/python -m scripts.soak

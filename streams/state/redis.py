@@ -17,6 +17,7 @@ from streams.monitor.header import STAMP_BYTES
 from streams.state.packing import ERASED, Write
 from streams.state.store import Store
 
+_OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
 # KEYS are the latest commit's, then the states'. ARGV is that commit, then all the writes in one,
@@ -87,9 +88,9 @@ class Redis(Store):
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
         parts: list[bytes] = []
         for _, stamp, header, details, entries, kept in map(astuple, writes):
-            offset, new = (
-                (-1, details + entries) if kept < 0 else (len(details) + kept, entries[kept:])
-            )
+            offset, new = len(details) + kept, entries[kept:]
+            if kept < 0 or _outgrows(offset + len(header), len(new)):
+                offset, new = -1, details + entries
             parts += _HEAD.pack(len(stamp), offset, len(new) + len(header)), stamp, new, header
         keys = self._names([each.key for each in writes], generation)
         with self.client():
@@ -128,3 +129,10 @@ class Redis(Store):
     def _names(self, keys: Sequence[str], generation: int) -> list[str]:
         prefix = f"{self._prefix}state:"
         return [f"{self._prefix}commit:{generation}", *[prefix + key for key in keys]]
+
+
+def _outgrows(size: int, more: int) -> bool:
+    """Whether a value passes the room that Redis has for it. Written in part, it would get twice
+    what it needs; written whole, the next of jemalloc's sizes, of which a doubling has four."""
+    last = size + _OVERHEAD_BYTES - 1
+    return (last ^ (last + more)) >> (last.bit_length() - 3) > 0
