@@ -190,3 +190,23 @@ def test_an_action_creates_nobody(clinic):
     body = {"action": "contact", "method": "phone", "outcome": "reached"}
     response = clinic.client("manager").post("/api/participants/typo/actions", json=body)
     assert (response.status_code, clinic.person("typo")) == (404, None)
+
+
+def test_medication_is_recorded_retyped_and_removed(clinic, coach):
+    clinic.add(event("enrolled", 0, coach="c1"), *losing(41))
+    supply = {"status": "dispensed", "on": str(on(1)), "drug": "semaglutide", "days_supply": 28}
+
+    def record(**fields):
+        body = {"action": "medication"} | fields
+        return coach.post("/api/participants/p1/actions", json=body).json()
+
+    for dose in (5, 0.5):
+        record(**supply, dose_mg=dose)
+    clinic.go_to(40, hour=14)
+    assert [alert["kind"] for alert in coach.detail()["alerts"]] == ["refill_overdue"]
+    assert "has not come yet" in record(status="stopped", on=str(on(41)))["detail"]
+    assert record(status="stopped")["alerts"] == []
+    dispensed, stopped = coach.detail()["medication"]
+    assert (dispensed["dose_mg"], stopped["on"]) == (0.5, str(on(40)))
+    coach.do("reject", target=stopped["key"])
+    assert coach.detail()["medication"] == [dispensed]

@@ -80,7 +80,7 @@ def test_forms_offer_the_participants_today_though_the_workers_are_behind(clinic
     clinic.add(*quiet(timezone="Pacific/Auckland"))
     clinic.now = at(42)  # and nothing has assessed them since day 40
     page = clinic.user("coach", "c1").get("/participant?id=p1").text
-    assert re.findall(r'name="on" value="(.+?)"', page) == [str(on(43))] * 2
+    assert re.findall(r'name="on" value="(.+?)"', page) == [str(on(43))] * 3
 
 
 def test_a_stopped_group_is_named_only_to_its_coaches_and_managers(clinic):
@@ -147,3 +147,35 @@ def test_an_upload_asks_previews_and_only_then_applies(clinic):
     manager.submit("/upload", upload=key(asked), unit="lb", apply="yes")
     assert clinic.person().summary.weigh_ins == 1
     assert "210.4 lb 201.4 lb" in text(upload(201.4, unit="lb"))
+
+
+def test_the_worklist_is_sent_again_only_when_it_would_differ(clinic):
+    clinic.add(*quiet())
+    coach, versions = clinic.user("coach", "c1"), ["none"]
+    for change in (
+        lambda: None,
+        lambda: clinic.add(weigh(20, 98)),
+        lambda: coach.submit("/participant?id=p1", action="edit", name="Ann"),
+        lambda: clinic.go_to(41),
+        lambda: clinic.user("manager").submit("/program/settings", unit="lb"),
+    ):
+        change()
+        answer = coach.get("/", headers={"X-Live": versions[-1]})
+        versions += re.findall(r'data-version="(\w+)"', answer.text)
+        assert coach.get("/", headers={"X-Live": versions[-1]}).status_code == 204
+    assert len(set(versions)) == 6
+
+
+def test_a_long_history_is_paged(clinic):
+    clinic.add(
+        *(weigh(n // 40, 90 + n / 1000, time=f"{on(n // 40)}T08:{n % 40:02}") for n in range(1200))
+    )
+    client, seen, number = clinic.client("manager"), [], 1
+    while number:
+        answer = client.get(f"/api/participants/p1?page={number}").json()
+        seen, number = answer["readings"] + seen, answer["next_page"]
+        assert len(answer["readings"]) <= 1000
+    assert [each["kg"] for each in seen] == [90 + n / 1000 for n in range(1200)]
+    page = clinic.user("manager").get("/participant?id=p1&all=1&page=12").text
+    assert (page.count('<circle class="reading"'), page.count("Save correction")) == (30, 100)
+    assert (">Later<" in page, ">Earlier<" in page) == (True, False)

@@ -113,8 +113,15 @@ def get_participants(
 
 
 @router.get("/participants/{id:path}", responses={404: {"description": "Not among yours."}})
-def get_participant(site: TheSite, who: Client, id: str) -> views.Detail:
-    return views.detail(Desk(site, who).view(id), site.config)
+def get_participant(
+    site: TheSite,
+    who: Client,
+    id: str,
+    page: Page = 1,
+    limit: Annotated[int, Query(ge=1, le=5000)] = views.READINGS_A_PAGE,
+) -> views.Detail:
+    """`page` and `limit` are of their readings, from the latest back."""
+    return views.detail(Desk(site, who).view(id), site.config, page, limit)
 
 
 @router.post(

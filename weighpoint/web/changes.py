@@ -19,6 +19,7 @@ from streams.events.schema import (
     Enrolled,
     Event,
     Exited,
+    Medication,
     Paused,
     Profile,
     Resumed,
@@ -60,9 +61,12 @@ class Changes:
             case commands.Accept():
                 return self._accept(self._target(change.target, WeighIn))
             case commands.Reject():
-                return self._reject(self._target(change.target, WeighIn, Appointment, Exited))
+                kinds = WeighIn, Appointment, Medication, Exited
+                return self._reject(self._target(change.target, *kinds))
             case commands.Attend():
                 return self._attend(change)
+            case commands.Medicate():
+                return self._medicate(change)
             case commands.Pause():
                 self._check_in_program()
                 return [self._new(Paused, until=change.until)]
@@ -158,6 +162,25 @@ class Changes:
         others: list[Event] = [each for each in visits if each.status != change.status]
         return [self._visit(day, change.status), *self._withdraw(others)]
 
+    def _medicate(self, change: commands.Medicate) -> list[Event]:
+        day = change.on or self._local.date()
+        self._check_day(day, doubting=False)
+        if not change.anyway:
+            self._doubt_if_long_ago(day)
+        told = {"status", "drug"} | (
+            {"dose_mg", "days_supply"} if change.status == "dispensed" else set()
+        )
+        entry = self._new(Medication, time=str(day), **change.model_dump(include=told))
+        # Typing a day's entry again corrects it. Two supplies would add up, and hide a late refill.
+        wrong: list[Event] = [
+            each
+            for each in self._in_force
+            if isinstance(each, Medication)
+            and (each.time, each.source, each.status) == (str(day), SOURCE, change.status)
+            and (each.drug or "").casefold() == (change.drug or "").casefold()
+        ]
+        return [entry, *self._withdraw(wrong)]
+
     def _edit(self, change: commands.Edit) -> list[Event]:
         stay = self._stay
         given = change.model_dump(exclude={"action", "request_id"}, exclude_none=True)
@@ -198,8 +221,12 @@ class Changes:
                 f"{named} is before their start on {words.day(to_date(stay.start))}, "
                 "so this may become the weight that their progress is measured from."
             )
-        if doubting and ago > _LONG_AGO_DAYS:
-            raise Doubt(f"{named} is {ago:,} days ago. Is the date right?")
+        if doubting:
+            self._doubt_if_long_ago(day)
+
+    def _doubt_if_long_ago(self, day: date) -> None:
+        if (ago := (self._local.date() - day).days) > _LONG_AGO_DAYS:
+            raise Doubt(f"{words.day(day)} is {ago:,} days ago. Is the date right?")
 
     def _check_in_program(self) -> None:
         if not self.participant.in_program:

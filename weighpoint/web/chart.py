@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from streams.events.schema import KG_PER, Unit
-from weighpoint.web.views import Detail, Point, Row
+from weighpoint.web.views import Detail, DoseView, Point, Row
 
 _LEAST_RANGE_KG = 4.0  # or water weight would look like a collapse
 _LEAST_DAYS = 28
 _BOOKED_DAYS = 14
+_USUAL_SUPPLY_DAYS = 28
+_LABEL_WIDTH = 16  # percent, on a phone
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,43 @@ class Frame:
 
 
 def chart_frame(person: Detail) -> Frame | None:
-    kg = [reading.kg for reading in person.readings if not reading.held_because]
+    kg = [reading.kg for reading in person.dots if not reading.held]
     if not kg:
         return None
     soon = person.as_of + timedelta(_BOOKED_DAYS)
-    days = [reading.on for reading in person.readings]
+    days = [each.on for each in person.dots] + [each.on for each in person.medication]
     days += [visit.on for visit in person.appointments if visit.on <= soon]
     if person.status in ("active", "lapsed", "paused"):
         days.append(person.as_of)  # so that a silence shows as an empty stretch
     last = max(*days, min(days) + timedelta(_LEAST_DAYS))
     return Frame.around(kg + [value for _, value in person.curve], min(days), last)
+
+
+class Bar(NamedTuple):
+    """One supply of a drug."""
+
+    dose: DoseView
+    x: float
+    width: float
+    height: float  # as a share of the largest dose of that drug
+    labelled: bool
+
+
+def dose_bars(doses: list[DoseView], frame: Frame) -> list[Bar]:
+    """A bar ends with its supply or at the next entry. A change of dose is labelled if it fits."""
+    bars, room_to = list[Bar](), math.inf
+    for at in reversed(range(len(doses))):  # the latest dose has the first claim to a label
+        if (dose := doses[at]).status != "dispensed":
+            continue
+        runs_out = dose.on + timedelta(dose.days_supply or _USUAL_SUPPLY_DAYS)
+        end = min(runs_out, frame.last, *(each.on for each in doses[at + 1 : at + 2]))
+        most = max(each.dose_mg or 0 for each in doses if each.drug == dose.drug)
+        x, is_change = frame.x(dose.on), not at or doses[at - 1].dose_mg != dose.dose_mg
+        if labelled := bool(dose.dose_mg) and is_change and x + _LABEL_WIDTH <= room_to:
+            room_to = min(x, 100 - _LABEL_WIDTH)
+        height = dose.dose_mg / most if dose.dose_mg else 0.5
+        bars.append(Bar(dose, x, max(round(frame.x(end) - x, 2), 0.6), height, labelled))
+    return bars[::-1]
 
 
 def spark_frame(row: Row) -> Frame | None:

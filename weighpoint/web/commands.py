@@ -101,7 +101,7 @@ class Accept(_Command):
 
 
 class Reject(_Command):
-    """Retracts a reading, a visit or an exit."""
+    """Retracts a reading, a visit, an entry of medication or an exit."""
 
     action: Literal["reject"]
     target: Id
@@ -113,6 +113,18 @@ class Attend(_Command):
     action: Literal["attendance"]
     status: Attendance
     on: date | None = None
+
+
+class Medicate(_Command):
+    """Records a supply of a drug, or the end of treatment."""
+
+    action: Literal["medication"]
+    status: Literal["dispensed", "stopped"]
+    on: date | None = Field(None, description="Default: the participant's today.")
+    drug: Id | None = None
+    dose_mg: float | None = Field(None, gt=0, le=100_000)
+    days_supply: int | None = Field(None, ge=1, le=366)
+    anyway: bool = Field(False, description="Saves a date that was refused as a likely slip.")
 
 
 class Pause(_Command):
@@ -159,6 +171,7 @@ class Mark(_Command):
 
 Amendment = EditContact | WithdrawContact
 Response = Acknowledge | Snooze | Close | Reopen | Contact | Amendment
-Change = Weigh | Correct | Accept | Reject | Attend | Pause | Resume | Exit | Reassign | Edit
+Entry = Weigh | Correct | Accept | Reject | Attend | Medicate
+Change = Entry | Pause | Resume | Exit | Reassign | Edit
 Command = Annotated[Response | Change, Field(discriminator="action")]
 read_command = TypeAdapter[Response | Change](Command).validate_python

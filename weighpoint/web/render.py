@@ -1,6 +1,8 @@
 """Templates and what they may use. Jinja escapes everything that a user typed."""
 
+from collections.abc import Hashable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
@@ -18,7 +20,8 @@ from weighpoint.web.guard import csrf_form
 from weighpoint.web.site import Site
 
 
-def link(path: str, **query: object) -> str:
+@lru_cache(4096, typed=True)  # a worklist's row asks for the same link several times
+def link(path: str, **query: Hashable) -> str:
     given = urlencode({name: value for name, value in query.items() if value is not None})
     return f"{path}?{given}" if given else path
 

@@ -119,10 +119,7 @@ class _Story:
                 self._has_left = True
                 yield Moment(day, "record", "Left the program", event.reason or "", by)
             case Medication():
-                dose = event.dose_mg and f"{event.dose_mg:g} mg"
-                supply = event.days_supply and f"for {event.days_supply} days"
-                text = " ".join(str(part) for part in (event.drug, dose, supply) if part)
-                yield Moment(day, "record", f"Medication {event.status}", text, by)
+                yield Moment(day, "record", f"Medication {event.status}", words.dose(event), by)
             case Enrolled():
                 yield from self._enrolled(event, by)
 
@@ -163,6 +160,9 @@ class _Story:
             yield Moment(on, "record", "Exit undone", "", by)
         elif isinstance(event, Paused):
             yield Moment(on, "record", "Pause undone", "", by)
+        elif isinstance(event, Medication):
+            text = f"{words.day(self._day(event))}: {event.status} {words.dose(event)}"
+            yield Moment(on, "record", "Medication entry removed", text, by)
 
     def _action(self, action: Action, on: date, by: str | None) -> Moment:
         if action.replaces and (old := self._contacts.get(action.replaces)):

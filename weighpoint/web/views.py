@@ -1,16 +1,24 @@
 """A participant as the API gives them and the pages show them. Weights are in kilograms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from streams.database.settings import Configuration
 from streams.events.identity import content_key, event_id
-from streams.events.schema import Appointment, Attendance, Exited, Profile, Unit
+from streams.events.schema import (
+    Appointment,
+    Attendance,
+    BaseEvent,
+    Exited,
+    Medication,
+    Profile,
+    Unit,
+)
 from streams.events.times import stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
@@ -19,15 +27,19 @@ from streams.monitor.attendance.activity import Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.participant import Participant, cohort_of
-from streams.monitor.ragged import NEVER
+from streams.monitor.ragged import NEVER, Ints
 from streams.monitor.rules import Rules, reason
 from streams.monitor.weight.patterns import Pattern
-from streams.monitor.weight.readings import readings_of
+from streams.monitor.weight.readings import Reading, readings_of
 
 _SPARK_DAYS = 90
+_SPARK_POINTS = 20
 _CURVE_POINTS = 60
+_MOST_TO_CONFIRM = 20
+READINGS_A_PAGE = 1000
 
 Point = tuple[date, float]
+E = TypeVar("E", bound=BaseEvent)
 
 
 class AlertView(BaseModel):
@@ -72,6 +84,23 @@ class VisitView(BaseModel):
     key: str
     on: date
     status: Attendance
+
+
+class DoseView(BaseModel):
+    key: str = Field(description="Names it in `reject`.")
+    on: date
+    status: Literal["dispensed", "stopped"]
+    drug: str | None
+    dose_mg: float | None
+    days_supply: int | None
+
+
+class Dot(NamedTuple):
+    """A reading on the chart."""
+
+    on: date
+    kg: float
+    held: bool
 
 
 class ScoreView(BaseModel):
@@ -120,8 +149,13 @@ class Detail(Row):
     scores: list[ScoreView]
     early_pattern: dict[str, float] | None
     early_pattern_starter: bool
-    readings: list[ReadingView]
+    readings: list[ReadingView] = Field(description="The first page has the latest; in order.")
+    next_page: int | None = Field(description="Of earlier readings.")
+    reading_count: int
+    doubtful: list[ReadingView] = Field(exclude=True)
+    dots: list[Dot] = Field(exclude=True)
     appointments: list[VisitView]
+    medication: list[DoseView]
     trend: list[Point]
     curve: list[Point]
     resolved_alerts: list[AlertView]
@@ -133,7 +167,7 @@ def rows(participants: Sequence[Participant], config: Configuration) -> list[Row
         return []
     cohort = cohort_of(participants, config.rules)
     return [
-        _row(each, cohort.episode(i).profile, _trend(cohort, i, _SPARK_DAYS), config)
+        _row(each, cohort.episode(i).profile, _spark(cohort, i), config)
         for i, each in enumerate(participants)
     ]
 
@@ -143,16 +177,25 @@ def concerns(alerts: Sequence[AlertView]) -> list[list[AlertView]]:
     return [list(item) for _, item in groupby(alerts, lambda alert: alert.concern)]
 
 
-def detail(participant: Participant, config: Configuration) -> Detail:
+def detail(
+    participant: Participant, config: Configuration, page: int = 1, size: int = READINGS_A_PAGE
+) -> Detail:
     rules, models = config.rules, config.models
     cohort, cards = cohort_of([participant], rules), models.cards
     summary, (episode,), history = participant.summary, cohort.episodes, participant.history
-    events = history.in_force()
+    events, readings = history.in_force(), readings_of(cohort.readings, 0, history.entries)
+    end = max(len(readings) - (page - 1) * size, 0)
+
+    def this_stay(kind: type[E]) -> Iterator[tuple[E, date]]:
+        for each in events:
+            if isinstance(each, kind):
+                day = stamp(each.time).day(participant.zone_for(each.timezone))
+                if day >= episode.first_day:
+                    yield each, to_date(day)
+
     visits = [
-        VisitView(key=content_key(each).hex(), on=to_date(day), status=each.status)
-        for each in events
-        if isinstance(each, Appointment)
-        and (day := stamp(each.time).day(participant.zone_for(each.timezone))) >= episode.first_day
+        VisitView(key=content_key(each).hex(), on=on, status=each.status)
+        for each, on in this_stay(Appointment)
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]
     return Detail(
@@ -182,24 +225,24 @@ def detail(participant: Participant, config: Configuration) -> Detail:
         ],
         early_pattern=models.early_patterns(Day(cohort.states, cohort.today, rules, over=False))[0],
         early_pattern_starter="early-pattern" in cards and cards["early-pattern"].starter,
-        readings=[
-            ReadingView(
-                key=content_key(each.event).hex(),
-                event_id=event_id(each.event),
-                time=each.event.time,
-                on=to_date(each.day),
-                weight=each.event.weight,
-                unit=each.event.unit,
-                kg=each.event.kg,
-                source=each.event.source,
-                held_because=each.held_because(),
-                to_confirm=each.to_confirm,
-                reading=each,
-            )
-            for each in readings_of(cohort.readings, 0, history.entries)
-        ],
+        readings=list(map(_reading, readings[max(end - size, 0) : end])),
+        next_page=page + 1 if end > size else None,
+        reading_count=len(readings),
+        doubtful=list(map(_reading, [r for r in readings if r.to_confirm][-_MOST_TO_CONFIRM:])),
+        dots=_dots(readings),
         appointments=sorted(visits, key=lambda visit: visit.on),
-        trend=_trend(cohort, 0, NEVER),
+        medication=[
+            DoseView(
+                key=content_key(each).hex(),
+                on=on,
+                status=each.status,
+                drug=each.drug,
+                dose_mg=each.dose_mg,
+                days_supply=each.days_supply,
+            )
+            for each, on in this_stay(Medication)
+        ],
+        trend=_trend(cohort, np.arange(cohort.weights.days.start[0], cohort.weights.days.end[0])),
         curve=_curve(cohort) if summary.pattern else [],
         resolved_alerts=[
             _alert(participant, a, rules) for a in participant.alerts if a.resolved_on
@@ -267,11 +310,42 @@ def _action(action: Action) -> ActionView:
     )
 
 
-def _trend(cohort: Cohort, person: int, days_back: int) -> list[Point]:
+def _reading(reading: Reading) -> ReadingView:
+    event = reading.event
+    return ReadingView(
+        key=content_key(event).hex(),
+        event_id=event_id(event),
+        time=event.time,
+        on=to_date(reading.day),
+        weight=event.weight,
+        unit=event.unit,
+        kg=event.kg,
+        source=event.source,
+        held_because=reading.held_because(),
+        to_confirm=reading.to_confirm,
+        reading=reading,
+    )
+
+
+def _dots(readings: Sequence[Reading]) -> list[Dot]:
+    """Of a long history, each day's last accepted reading and its last held one."""
+    if len(readings) > READINGS_A_PAGE:
+        readings = list({(each.day, each.nearest_kg is None): each for each in readings}.values())
+    return [Dot(to_date(each.day), each.event.kg, each.nearest_kg is not None) for each in readings]
+
+
+def _spark(cohort: Cohort, person: int) -> list[Point]:
+    """The trend is smooth, so a few of its points draw it."""
     days = cohort.weights.days
-    own = slice(days.start[person], days.end[person])
-    points = zip(days.day[own].tolist(), cohort.weights.trend[own].round(3).tolist(), strict=True)
-    return [(to_date(day), kg) for day, kg in points if day >= cohort.today[person] - days_back]
+    start, end = int(days.start[person]), int(days.end[person])
+    first = start + int(days.day[start:end].searchsorted(cohort.today[person] - _SPARK_DAYS))
+    count = min(end - first, _SPARK_POINTS)
+    return _trend(cohort, first + np.arange(count) * (end - first - 1) // max(count - 1, 1))
+
+
+def _trend(cohort: Cohort, at: Ints) -> list[Point]:
+    days, kg = cohort.weights.days.day[at], cohort.weights.trend[at].round(3)
+    return list(zip(map(to_date, days.tolist()), kg.tolist(), strict=True))
 
 
 def _curve(cohort: Cohort) -> list[Point]:

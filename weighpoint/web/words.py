@@ -66,6 +66,7 @@ DONE = {
     "exit": "Exit recorded.",
     "reassign": "Reassigned.",
     "edit": "Details saved.",
+    "medication": "Medication saved.",
     "edit_contact": "Contact edited.",
     "withdraw_contact": "Contact withdrawn.",
 }
@@ -96,6 +97,9 @@ _FIELDS = {
     "coach": "The coach",
     "name": "The name",
     "height_cm": "The height",
+    "drug": "The drug",
+    "dose_mg": "The dose",
+    "days_supply": "The number of days",
     "note": "The note",
     "reason": "The reason",
     "q": "The search",
@@ -105,6 +109,7 @@ _FAULTS = {
     "too_long": "is too long",
     "date": "is not a day of the calendar",
     "float": "is not a number",
+    "int_": "is not a whole number",
     "_than": "is out of range",
 }
 
@@ -127,6 +132,13 @@ def people(count: int) -> str:
 def name_and_id(person: Participant) -> str:
     """Two people may have one name."""
     return f"{person.details.name} ({person.id})" if person.details.name else person.id
+
+
+def dose(given: Any) -> str:
+    """Of a medication event, or its view."""
+    amount = given.dose_mg and f"{given.dose_mg:g} mg"
+    supply = given.days_supply and f"for {given.days_supply} days"
+    return " ".join(part for part in (given.drug, amount, supply) if part)
 
 
 def deed(did: str) -> str:

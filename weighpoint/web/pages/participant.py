@@ -2,32 +2,39 @@ from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
 from streams.database import log
-from streams.monitor.participant import Participant
+from streams.events.times import to_date
+from streams.monitor.participant import Participant, cohort_of
+from streams.monitor.weight.readings import readings_of
 from weighpoint.web import commands, profile, signals, views, words
 from weighpoint.web.changes import SOURCE
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
+from weighpoint.web.pages.worklist import PageNumber
 from weighpoint.web.render import done, link, page
 from weighpoint.web.site import Site, TheSite
 from weighpoint.web.timeline import timeline
 
+_FEW, _MANY = 6, 100  # entries of each list, at first and on a page of all
 router = APIRouter()
 
 
 # The id is in the query because it may be any text, and a browser rewrites a path such as /..
 @router.get("/participant")
 def participant(
-    request: Request, site: TheSite, who: Staff, id: str, all: bool = False
+    request: Request, site: TheSite, who: Staff, id: str, all: bool = False, number: PageNumber = 1
 ) -> Response:
     desk, rules = Desk(site, who), site.config.rules
     stored = desk.view(id)
-    person = views.detail(stored, site.config)
+    size, number = (_MANY, number) if all else (_FEW, 1)
+    person = views.detail(stored, site.config, number, size)
     return page(
         request,
         "participant",
         p=person,
         today=site.today(stored.zone),
         every=all,
+        number=number,
+        shown=size,
         coaches=desk.coaches(),
         rules=rules,
         standing=site.growth.standing(stored, site.engine),
@@ -77,10 +84,11 @@ def _outcome(
         until = next(a.until for a in after.actions if a.id == command.request_id)
         return f"Snoozed until {words.day(until)}." if until else None
     if isinstance(command, commands.Weigh | commands.Correct):
-        for each in views.detail(after, site.config).readings:
-            if each.event_id == f"{SOURCE}-{command.request_id}-1":
-                saved = f"{words.DONE[command.action][:-1]} for {words.day(each.on)}"
-                if why := each.reading.held_because(site.unit):
+        cohort = cohort_of([after], site.config.rules)
+        for each in readings_of(cohort.readings, 0, after.history.entries):
+            if each.event.event_id == f"{SOURCE}-{command.request_id}-1":
+                saved = f"{words.DONE[command.action][:-1]} for {words.day(to_date(each.day))}"
+                if why := each.held_because(site.unit):
                     return f"{saved}, but held: {why}. It counts once you accept it."
                 return f"{saved}."
     return None

@@ -1,3 +1,4 @@
+from hashlib import blake2b
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,6 +8,7 @@ from streams.delivery.wording import KINDS
 from streams.errors import WeighpointError
 from streams.events.times import to_day
 from streams.monitor import alerts
+from streams.monitor.participant import states_of
 from weighpoint.web import views, words
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, Staff, filled
@@ -51,21 +53,26 @@ def worklist(
     else:
         age, (found, more) = None, desk.page(kind or "worklist", scope, search, number, PAGE_SIZE)
     counts = lists.counts(site.db, scope)
-    return page(
-        request,
-        "worklist",
-        rows=views.rows(found, site.config),
-        query=_query(desk, scope, kind=kind, age=age, q=search),
-        number=number,
-        more=more,
-        total=counts["worklist"],
-        counts={each: counts[each] for each in KINDS},
-        anyone=bool(lists.page(site.db, "roster", desk.scope(None), 1)),
-        coaches=_menu(desk, scope),
-        warnings=site.warnings(who.coach),
-        url=site.url,
-        zone=site.config.rules.timezone,
-    )
+    values: dict[str, Any] = {
+        "query": _query(desk, scope, kind=kind, age=age, q=search),
+        "number": number,
+        "more": more,
+        "total": counts["worklist"],
+        "counts": {each: counts[each] for each in KINDS},
+        "anyone": bool(found or lists.page(site.db, "roster", desk.scope(None), 1)),
+        "coaches": _menu(desk, scope),
+        "warnings": site.warnings(who.coach),
+        "url": site.url,
+        "zone": site.config.rules.timezone,
+    }
+    # The page asks for itself every few seconds, and is written again only if it would differ.
+    revision = site.people.last_situation.installation.revision
+    made_from = values, revision, site.today(), [each.id for each in found]
+    headers = states_of(found).headers.tobytes()
+    version = blake2b(repr(made_from).encode() + headers, digest_size=16).hexdigest()
+    if request.headers.get("x-live") == version:
+        return Response(status_code=204)
+    return page(request, "worklist", rows=views.rows(found, site.config), version=version, **values)
 
 
 @router.get("/participants")

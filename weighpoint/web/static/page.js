@@ -59,7 +59,7 @@ async function send(form, button) {
 }
 
 function complain(form, { detail, rows = {}, doubt }, status) {
-  if (!form.matches(".fields, .card")) return announce(detail);
+  if (!form.matches(".fields, .card, .ask")) return announce(detail);
   const error = make("p", { className: "error wide", role: "alert" }, detail, " ");
   if (status === 401) {
     const href = `/login?${new URLSearchParams({ next: location.pathname + location.search })}`;
@@ -78,7 +78,7 @@ function withdrawComplaint(form) {
 }
 
 function leaveFor(url) {
-  if (new URL(url, location).href === location.href.replace(/(&all=1)?(#.*)?$/, "")) location.reload();
+  if (new URL(url, location).href === location.href.replace(/(&all=1(&page=\d+)?)?(#.*)?$/, "")) location.reload();
   else location.assign(url);
 }
 

@@ -58,16 +58,24 @@ function merge(page) {
   for (const form of all("[data-draft]:not([data-typed])", rows)) drafts.restore(form);
 }
 
+// The server answers 204 while nothing has changed. Its last page is merged again even then, for
+// the parts that were left alone because someone was working in them.
+let latest = { version: "none" };
 let asked = 0;
+let shown = 0;
 async function refresh() {
   const mine = ++asked;
   const offline = document.getElementById("offline");
   try {
     const signal = AbortSignal.timeout(20_000);
-    const response = await fetch(location.href, { headers: { "X-Live": "1" }, signal });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const response = await fetch(location.href, { headers: { "X-Live": latest.version }, signal });
+    const html = (await response.text()) || latest.html;
     offline.hidden = response.ok;
-    if (response.ok && mine === asked) holdingStill(() => merge(page));
+    if (!response.ok || mine < shown) return;
+    shown = mine;
+    const page = new DOMParser().parseFromString(html, "text/html");
+    latest = { html, version: page.getElementById("rows").dataset.version };
+    holdingStill(() => merge(page));
   } catch {
     offline.hidden = false;
   }
