@@ -67,4 +67,5 @@ bench: install .tools/quix
 
 bench-long: install
 	$(BIN)/python -m benchmarks.long $(if $(JSON),--json "$(JSON)")
+	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.big_files

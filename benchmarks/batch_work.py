@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from benchmarks import release
 from benchmarks.report import show
 from benchmarks.rig import Rig
-from benchmarks.setting import on_redis, on_sqlite, rest, started
+from benchmarks.setting import ROOT, on_redis, on_sqlite, rest, started
 from benchmarks.workload import PEOPLE, Person, Program
 from scripts.servers import Redis
 from streams.engine.batch import Batch
@@ -23,7 +23,7 @@ ZHOU_PEOPLE, ZHOU_READINGS = 2520, 121
 
 def against_release(program: Program) -> dict[str, float]:
     with release.checked_out() as source:
-        replays = [replay_seconds(each, ZHOU_PEOPLE) for each in (source, release.ROOT)]
+        replays = [replay_seconds(each, ZHOU_PEOPLE) for each in (source, ROOT)]
         with started(Redis) as redis:
             before = float(release.run(source, release.MIDNIGHT, redis.url))
     with on_redis() as engine:
@@ -42,7 +42,7 @@ def replay_seconds(source: Path, people: int) -> float:
         began = time.perf_counter()
         release.run(source, release.COMMAND, "replay", file, "--out", folder, cwd=folder)
         seconds = time.perf_counter() - began
-    whose = "" if source == release.ROOT else f" at {release.COMMIT}"
+    whose = "" if source == ROOT else f" at {release.COMMIT}"
     return show(f"replay of {people * ZHOU_READINGS:,} readings{whose}", seconds, "s")
 
 

@@ -4,9 +4,8 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.batch_work import ZHOU_PEOPLE, replay_seconds
-from benchmarks.release import ROOT
 from benchmarks.report import conclude, show
-from benchmarks.setting import arguments
+from benchmarks.setting import ROOT, arguments
 from benchmarks.stream import RATE, packed, percentile_ms, produce, streaming
 from benchmarks.workload import PEOPLE, Program
 from streams.engine.sweep import due_since

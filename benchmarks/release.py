@@ -1,6 +1,5 @@
 """The last release, taken from git, as the baseline for replay and midnight."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -8,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.setting import ROOT, environment
+
 COMMIT = "5ebf1d5"
-ROOT = Path(__file__).parent.parent
 COMMAND = "from weighpoint.cli import main; main()"
 
 # In that release's own names, on its own benchmark's people.
@@ -42,7 +42,6 @@ def checked_out() -> Iterator[Path]:
 
 def run(source: Path, code: str, *arguments: object, cwd: str | None = None) -> str:
     """Runs Python on the packages in `source`, with the libraries of this environment."""
-    ours = {name: value for name, value in os.environ.items() if "WEIGHPOINT_" not in name}
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    environment = ours | {"PYTHONPATH": str(source)}
-    return subprocess.check_output(command, cwd=cwd or source, env=environment, text=True)
+    env = environment() | {"PYTHONPATH": str(source)}
+    return subprocess.check_output(command, cwd=cwd or source, env=env, text=True)

@@ -9,6 +9,7 @@ AT_LEAST = {
     "worker_vs_quix": 2,
     "replay_vs_release": 5,
     "midnight_vs_release": 5,
+    "posts_together_vs_alone": 5,
 }
 AT_MOST = {
     "p99_vs_passthrough": 3,

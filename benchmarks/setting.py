@@ -3,6 +3,7 @@
 import argparse
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,9 @@ from streams.engine.engine import Engine
 from streams.state.redis import Redis as RedisStore
 from weighpoint import wiring
 from weighpoint.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+WEIGHPOINT = str(Path(sys.executable).with_name("weighpoint"))
 
 S = TypeVar("S", bound=Server)
 
@@ -69,6 +73,11 @@ def rest(engine: Engine) -> None:
     else:
         engine.db.pragma("wal_checkpoint(TRUNCATE)")
     os.sync()
+
+
+def environment() -> dict[str, str]:
+    """For a process that must not take up the user's own settings."""
+    return {name: value for name, value in os.environ.items() if "WEIGHPOINT_" not in name}
 
 
 def arguments(description: str, parts: list[str]) -> tuple[list[str], Path | None]:

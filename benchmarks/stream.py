@@ -1,7 +1,6 @@
 """Real `weighpoint worker` processes on Kafka, Redis and PostgreSQL, beside their peers."""
 
 import asyncio
-import os
 import signal
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from kafka.errors import CoordinatorNotAvailableError
 
-from benchmarks.setting import Redis, engine_on, rest, started
+from benchmarks.setting import ROOT, WEIGHPOINT, Redis, engine_on, environment, rest, started
 from benchmarks.textbook import past_of
 from benchmarks.workload import PEOPLE, Line, Program, chunks
 from scripts.servers import Kafka, Postgres
@@ -28,9 +27,7 @@ from streams.kafka.cluster import Cluster
 from streams.models.folder import STARTERS
 
 RATE = 1000
-WEIGHPOINT = str(Path(sys.executable).with_name("weighpoint"))
-_ROOT = Path(__file__).parent.parent
-_QUIX = [str(_ROOT / ".tools/quix/bin/python"), "-P", str(_ROOT / "benchmarks/quix.py")]
+_QUIX = [str(ROOT / ".tools/quix/bin/python"), "-P", str(ROOT / "benchmarks/quix.py")]
 _SURVEY_SECONDS = 2  # a new worker first reads everyone once
 
 
@@ -194,10 +191,9 @@ async def _converse(
 
 @contextmanager
 def _running(command: list[str], cluster: Cluster, settings: dict[str, str]) -> Iterator[Running]:
-    ours = {name: value for name, value in os.environ.items() if "WEIGHPOINT_" not in name}
-    environment = ours | settings | {"PYTHONPATH": str(_ROOT)}
+    env = environment() | settings | {"PYTHONPATH": str(ROOT)}
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as out:
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=out)
+        process = subprocess.Popen(command, cwd=folder, env=env, stdout=out, stderr=out)
         try:
             running = Running(process, cluster, log)
             running.wait_for(lambda: "Consuming" in log.read_text())
