@@ -12,8 +12,8 @@ Files = Annotated[
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Program = Annotated[
-    Literal["online", "group", "clinic", "glp1"] | None,
-    Option(help="The preset of rules, instead of the one in the settings."),
+    str | None,
+    Option(metavar="NAME", help="A program, or a preset: online, group, clinic or glp1."),
 ]
 Unit = Annotated[
     Literal["kg", "lb", "st", "g"] | None,

@@ -34,9 +34,10 @@ def replay(
     from weighpoint.wiring import models_in
 
     settings = load_settings(program=program, models=models)
-    rules, scorer = settings.monitor_rules(), models_in(settings)
+    programs, scorer = settings.monitor_programs(), models_in(settings)
+    rules = programs.default
     reading = read_all(files, ReadOptions(unit, date_order, timezone, encoding, participant), rules)
-    played = Replay(reading.events, rules, scorer, to_day(as_of.date()) if as_of else None)
+    played = Replay(reading.events, programs, scorer, to_day(as_of.date()) if as_of else None)
 
     with tables.table(out / "scores.csv", tables.SCORES) as add_score, progress() as bar:
         task, scores = (
@@ -53,6 +54,8 @@ def replay(
     summarise(everyone, f"Replayed {tally(played.outcomes)}", played.days)
     if notice := scorer.notice(rules.alert_on_starters):
         say(notice)
+    if notice := programs.notice(programs.unknown_in(reading.events)):
+        warn(notice)
     for stop in played.stops:
         warn(stop.notice)
     say(f"Wrote participants.csv, alerts.csv, scores.csv and rejected.csv to {out}")

@@ -28,16 +28,19 @@ def show(
     if not everyone:
         raise WeighpointError(f"There is no participant {participant_id!r} in the store.")
 
-    (found,), models, cohort = everyone, config.models, cohort_of(everyone, config.rules)
+    (found,), models = everyone, config.models
+    rules = config.programs.of(found.program)
+    cohort = cohort_of(everyone, rules)
     s, history = found.summary, found.history
     say(f"{found.id}{' (simulated)' * found.simulated}: {s.status} as of {s.as_of}", "bold")
+    say(f"  Program      {found.program}")
     say(f"  Coach        {s.coach or 'unassigned'}")
     say(f"  Last active  {s.last_active or 'never'}; expected gap {s.expected_gap:g} d")
     if s.weigh_ins:
         say(f"  Weight       {s.first_kg:.1f} kg to {s.last_kg:.1f} kg; trend {s.trend_kg:.1f} kg")
     if s.pattern:
         say(f"  Pattern      {s.pattern}{' (provisional)' * s.provisional}; degree {s.degree}")
-    day = Day(cohort.states, cohort.today, config.rules, over=False)
+    day = Day(cohort.states, cohort.today, rules, over=False)
     for name, card in models.cards.items():
         by = f"by {name}{' (starter model)' * card.starter}"
         if name in DROPOUT_MODELS and name in found.scores:
@@ -51,7 +54,7 @@ def show(
     say("\nAlerts" if found.alerts else "\nNo alerts", "bold")
     for alert in found.alerts:
         until = f"to {alert.resolved_on}" if alert.resolved_on else "and open"
-        why = reason(alert.kind, found.facts_today(alert, config.rules))
+        why = reason(alert.kind, found.facts_today(alert, rules))
         say(f"  {alert.opened_on} {until:13}  {alert.kind}: {why}")
 
     readings = readings_of(cohort.readings, 0, history.entries)

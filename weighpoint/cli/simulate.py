@@ -29,7 +29,7 @@ def simulate(
 
     settings = load_settings(program=program)
     last_day = to_day(until.date()) if until else day_at(time.time(), settings.timezone) - 1
-    cohort, written = people(participants, seed, last_day, settings.program), 0
+    cohort, written = people(participants, seed, last_day, settings.monitor_rules().program), 0
     with replacing(out, "wb") as file, progress() as bar:
         for _, events in bar.track(cohort, participants, description="Simulating"):
             file.write(msgspec.json.Encoder().encode_lines(events))
