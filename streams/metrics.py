@@ -1,7 +1,7 @@
 """Every Prometheus metric. No label ever names a participant."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -45,6 +45,13 @@ SET_ASIDE = Gauge("weighpoint_set_aside", "Failing events and participants")
 STOPPED_FEEDS = Gauge("weighpoint_stopped_feeds", "Feeds whose absence alerts wait", ["scope"])
 OPEN_ALERTS = Gauge("weighpoint_open_alerts", "Open alerts", ["kind"])
 PARTICIPANTS = Gauge("weighpoint_participants", "Participants, by status", ["status"])
+PROGRAM_PARTICIPANTS = Gauge(
+    "weighpoint_program_participants", "Participants, by program and status", ["program", "status"]
+)
+PROGRAM_ALERTS = Gauge(
+    "weighpoint_program_open_alerts", "Open alerts, by program", ["program", "kind"]
+)
+UNKNOWN_PROGRAM = Gauge("weighpoint_unknown_program", "People whose program does not exist")
 PATTERNS = Gauge("weighpoint_patterns", "Active participants, by weight pattern", ["pattern"])
 SCORES = Gauge("weighpoint_scores", "Active participants, by tenth of risk", ["model", "band"])
 DRIFT = Gauge(
@@ -72,6 +79,13 @@ def count_events(events: Sequence[Event], outcomes: Sequence[Outcome]) -> None:
             EVENTS.labels(kind.__struct_config__.tag, outcome).inc(count)
 
 
+def set_all(gauge: Gauge, values: Mapping[tuple[str, str], float]) -> None:
+    """A series that is not among them falls to zero, as when a program's last alert resolves."""
+    known = [tuple(each.labels.values()) for metric in gauge.collect() for each in metric.samples]
+    for labels in {*known, *values}:
+        gauge.labels(*labels).set(values.get((labels[0], labels[1]), 0))
+
+
 def time_batch(began: float, arrived: float, written: float, changes: int) -> None:
     BATCH_SECONDS.observe(max(written - began, 0))
     for _ in range(changes):
@@ -80,6 +94,6 @@ def time_batch(began: float, arrived: float, written: float, changes: int) -> No
 
 def count_alerts(transitions: Iterable[Transition]) -> None:
     for labels, count in Tally(
-        (t.alert.kind, bool(t.alert.resolved_on)) for t in transitions
+        (t.alert.kind, bool(t.alert.resolved_on)) for t in transitions if not t.alert.withheld
     ).items():
         _ALERTS[labels].inc(count)

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 
 from streams.database import installation, lists, refusals
 from streams.database.connection import Database
+from streams.database.settings import Configuration
 from streams.database.sqlite import Sqlite
 from streams.engine import survey, sweep
 from streams.engine.engine import Engine
@@ -93,6 +94,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", "database", f"answers, and holds {people:,} participants")
         rules = config.rules
         yield Finding("ok", "settings", f"the {rules.program} preset, in {rules.timezone}")
+        yield from _programs(config)
         if isinstance(db, Sqlite):
             yield from _sqlite(db)
             yield from _snapshots(db, settings, people)
@@ -100,6 +102,19 @@ def _database(settings: Settings) -> Iterator[Finding]:
             yield from _postgres(db)
         yield from _work(engine, settings)
         yield from _describe(config.models, rules.alert_on_starters)
+
+
+def _programs(config: Configuration) -> Iterator[Finding]:
+    programs = config.programs
+    for rules in map(programs.of, programs.names):
+        held = f", and holds {rules.holdout_percent:g}% out" * bool(rules.holdout_percent)
+        if held or len(programs.names) > 1:
+            yield Finding("ok", "programs", f"{rules.name} has the {rules.program} preset{held}")
+    for destination, route in config.routes.items():
+        for name in route.programs or ():
+            if not programs.knows(name):
+                text = f"notify.{destination} names the program {name}, which does not exist"
+                yield Finding("FAIL", "programs", text, "Check its spelling.")
 
 
 def _sqlite(db: Sqlite) -> Iterator[Finding]:
@@ -138,7 +153,11 @@ def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
         yield Finding("note", "alerts", "some participants are due to be looked at again", remedy)
 
     fresh = behind or survey.is_fresh(db, moment)
-    for stop in (survey.stored(seen) if fresh else survey.take(engine.people, moment)).overdue:
+    found = survey.stored(seen) if fresh else survey.take(engine.people, moment)
+    if notice := engine.people.config.programs.notice(found.unknown_programs):
+        remedy = "Make that program, in weighpoint.toml or on the page, or move its people."
+        yield Finding("note", "programs", notice, remedy)
+    for stop in found.overdue:
         remedy = "Find out why it stopped. If those people have finished, send their exits."
         yield Finding("FAIL", "feed", stop.notice, remedy)
     remedy = "Once the cause is mended, run `weighpoint doctor --repair`."

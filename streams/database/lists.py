@@ -151,9 +151,10 @@ def open_by_kind(db: Database) -> Counter[AlertKind]:
     return Counter(dict(db.rows(select(kind, func.count()).group_by(kind))))
 
 
-def open_by_program(db: Database) -> Sequence[tuple[str, AlertKind, int]]:
+def open_by_program(db: Database) -> dict[tuple[str, str], int]:
     by = open_alerts.c.program, open_alerts.c.kind
-    return db.rows(select(*by, func.count()).group_by(*by))
+    rows = db.rows(select(*by, func.count()).group_by(*by))
+    return {(program, kind): number for program, kind, number in rows}
 
 
 def pending_by_day(db: Database) -> Sequence[tuple[AlertKind, int, int]]:

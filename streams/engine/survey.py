@@ -10,6 +10,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.database import installation, lists, log
 from streams.database.connection import Database, as_json
@@ -100,13 +101,13 @@ def take(people: People, moment: float) -> Survey:
         ):
             drift[str(model)] = index
     stops, programs = census.stops(), lists.statuses_by_program(db)
-    statuses = dict(sum(map(Counter, programs.values()), Counter[str]()))
+    statuses = dict(sum((Counter(each) for each in programs.values()), Counter[str]()))
     overdue = [
         stop for stop in stops if _is_overdue(db, stop, today, config.programs.of(stop.program))
     ]
     counts = seen.revision, seen.arrivals, sum(statuses.values())
-    totals = statuses, dict(patterns), tenths, drift, programs, dict(unknown)
-    return Survey(moment, *counts, stops, overdue, *totals)
+    found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
+    return replace(found, programs=programs, unknown_programs=dict(unknown))
 
 
 def _readable(people: People, ids: list[str]) -> list[States]:

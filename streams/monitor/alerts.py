@@ -44,6 +44,7 @@ class Alert(Struct, frozen=True, omit_defaults=True, tag_field="type", tag="aler
     facts: Facts
     resolved_on: date | None = None
     follows: tuple[str, ...] = ()  # earlier alerts: a coach's answers to them count for this one
+    void_readings: int = 0  # of those that it rests on, how many had been corrected already
     withheld: bool = False  # its person is held out: it is recorded, but neither listed nor sent
 
     @property
@@ -65,6 +66,7 @@ def concern_of(kind: AlertKind) -> str:
     return _CONCERNS.get(kind, kind)
 
 
+WEIGHT_KINDS: Final = (*SAFETY_KINDS, *(kind for kind in KINDS if concern_of(kind) == "progress"))
 WITHHELD_KINDS: Final = tuple(kind for kind in KINDS if concern_of(kind) == "attendance")
 
 

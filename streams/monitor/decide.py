@@ -14,6 +14,7 @@ from streams.monitor.actions import last_hiding
 from streams.monitor.alerts import KINDS, WITHHELD_KINDS, Alert, AlertKind, Transition
 from streams.monitor.day import Day
 from streams.monitor.feeds import Stop
+from streams.monitor.history.grounds import void_readings
 from streams.monitor.ragged import NEVER, NONE, Floats
 from streams.monitor.rules import RULES, Rules
 from streams.monitor.rules.rule import Risk, only
@@ -103,6 +104,7 @@ def decide(
                 since = to_date(onset[row, person])
                 facts = RULES[kind].facts(day, person, risks, rules)
                 alert = Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
+                alert = replace(alert, void_readings=void_readings(day.states, person, alert))
                 if day["held_out"][person] and kind in WITHHELD_KINDS:
                     alert = replace(alert, withheld=True)
                 if worse[row, person]:

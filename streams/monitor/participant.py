@@ -16,6 +16,7 @@ from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.header import HEADER, MODELS
 from streams.monitor.history.episode import program_key
+from streams.monitor.history.grounds import void_readings
 from streams.monitor.history.log import History
 from streams.monitor.ragged import NONE
 from streams.monitor.rules import RULES, Rules
@@ -145,6 +146,13 @@ class Participant:
             return alert.facts
         day = Day(states_of([self]), np.array([self.day]), rules, over=False)
         return RULES[alert.kind].facts_today(day, 0, alert, rules)
+
+    def rested_on_corrected(self, alert: Alert) -> bool:
+        """Whether a reading behind what it said has been corrected or retracted since."""
+        upgraded = "said" in alert.facts  # format 1 did not count what was void already
+        return (
+            not upgraded and void_readings(self._states, self._person, alert) > alert.void_readings
+        )
 
     def zone_for(self, stand_in: str | None) -> str:
         """Whose calendar an event of theirs is on, given the zone that it names."""

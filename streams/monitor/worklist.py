@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.alerts import KINDS, SAFETY_KINDS
+from streams.monitor.alerts import KINDS, SAFETY_KINDS, WITHHELD_KINDS
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
 
@@ -13,6 +13,7 @@ _HALF_LIFE_DAYS = 28
 _JUST_CONTACTED_DAYS = 3
 _BITS = 1 << np.arange(len(KINDS))
 _SAFETY_BITS = sum(1 << KINDS.index(kind) for kind in SAFETY_KINDS)
+_WITHHELD_BITS = sum(1 << KINDS.index(kind) for kind in WITHHELD_KINDS)
 
 
 def place(day: Day) -> tuple[Floats, Ints]:
@@ -29,7 +30,9 @@ def place(day: Day) -> tuple[Floats, Ints]:
     last_seen = np.where(day["last_active"] == NONE, first_onset, day["last_active"])
     overdue = np.maximum(today - last_seen - day["expected_gap"], 0)
     # Every open alert is worth something, even where the model sees no risk.
-    risk = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0) * ~headers["held_out"]
+    risk = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0)
+    if day.rules.holdout_percent:  # in both arms alike, or someone's place would give theirs away
+        risk *= kinds & _WITHHELD_BITS > 0
     need = risk + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
     called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS

@@ -63,6 +63,12 @@ def test_attendance_is_recorded_but_neither_listed_nor_sent(place):
     assert program.delivered() == [("rapid_loss", "opened")]
 
 
+def test_a_place_on_the_list_does_not_give_the_arm_away(on_sqlite):
+    program = trial(on_sqlite)
+    program.day(10, *(weigh(10, 130, who=who) for who in IDS))  # each has a reading to confirm
+    assert len({each.rank for each in program.people.some(program.listed())}) == 1
+
+
 def test_ending_the_holdout_lists_and_sends_what_was_withheld(on_sqlite):
     program = trial(on_sqlite)
     program.day(20)

@@ -9,7 +9,6 @@ from streams.engine.batch import Batch
 from streams.engine.sweep import catch_up
 from streams.events.times import stamp, to_day
 from streams.monitor.alerts import KINDS
-from streams.monitor.participant import states_of
 from tests.monitor.support import case
 from tests.support import DAY_0, Place, Program, at, event, on, play, visit, weigh
 
@@ -43,21 +42,8 @@ def day_of(each):
     return stamp(each.time).day("UTC") - to_day(DAY_0)
 
 
-def open_alerts(people, today):
-    return {
-        (each.id, alert.kind)
-        for each in people
-        for alert in each.open_alerts
-        # A start is judged once its last day has ended, which a replay's last day has.
-        if alert.kind in RULE_KINDS and (alert.kind, alert.onset) != ("slow_start", on(today))
-        # Old weights open no `rapid_loss`, but one that is open must not vanish with their age.
-        if not (alert.kind == "rapid_loss" and weights_are_old(each))
-    }
-
-
-def weights_are_old(person):
-    (header,) = states_of([person]).headers
-    return header["as_of"] - header["last_weighed"] > header["horizon"]
+def open_alerts(people):
+    return {(each.id, a.kind) for each in people for a in each.open_alerts if a.kind in RULE_KINDS}
 
 
 def imported(path, parts, last_day, program):
@@ -69,12 +55,12 @@ def imported(path, parts, last_day, program):
             site.engine.apply(Batch(events, import_id=str(number)))
             catch_up(site.engine)
         site.day(last_day + 3)  # every wait has ended
-        return open_alerts(site.people.everyone(), last_day + 3)
+        return open_alerts(site.people.everyone())
 
 
 def by_every_route(folder, events, last_day, program, rng):
     replay = play(events, last_day + 3, program, feed_share=0)
-    replayed = open_alerts(replay.participants.values(), last_day + 3)
+    replayed = open_alerts(replay.participants.values())
     cuts = [*sorted(rng.choice(last_day, 8, replace=False).tolist()), last_day]
     sheet = np.searchsorted(cuts, [day_of(each) for each in events])
     parts = [[e for e, its in zip(events, sheet, strict=True) if its == n] for n in range(9)]
@@ -96,6 +82,15 @@ def test_wandering_people(tmp_path, seed, program):
     assert (
         RULE_KINDS - set(kinds) <= {"silent"} if program == "clinic" else set(kinds) == RULE_KINDS
     )
+
+
+def test_old_weights_and_a_start_that_is_judged_today(tmp_path):
+    falling = [weigh(day, 130 - 0.3 * day) for day in range(30)]
+    flat = [weigh(day, 100, who=f"from-{first}") for first in (71, 72) for day in range(first, 97)]
+    assert by_every_route(tmp_path, falling + flat, 97, "online", np.random.default_rng(0)) == {
+        *(("p1", "rapid_loss"), ("p1", "silent")),
+        ("from-71", "slow_start"),
+    }
 
 
 @pytest.mark.parametrize(

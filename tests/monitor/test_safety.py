@@ -161,3 +161,15 @@ def test_an_open_alert_is_worded_from_the_corrected_history(on_sqlite):
     today = participant.facts_today(alert, program.people.config.rules)
     assert "1.70 kg a week" in reason(alert.kind, today)
     assert "2.60 kg a week" in why(alert)
+    assert participant.rested_on_corrected(alert)
+
+
+def test_only_a_later_correction_of_its_own_readings_marks_an_alert(on_sqlite):
+    program, kg = Program(on_sqlite), [120] * 10 + [118, 116, 114, 112]
+    weekly = [weigh(7 * n, each, event_id=f"w{n}") for n, each in enumerate(kg)]
+    program.day(91, *weekly, weigh(84, 114.2, event_id="w12", revision=1))
+    program.day(92, weigh(7, 120.3, event_id="w1", revision=1))
+    (alert,) = [each for each in program.person().alerts if each.kind == "rapid_loss"]
+    assert not program.person().rested_on_corrected(alert)
+    program.day(93, event("retracted", 93, target_id="w11"))
+    assert program.person().rested_on_corrected(alert)

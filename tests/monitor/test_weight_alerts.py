@@ -85,11 +85,11 @@ def test_rapid_loss_stays_open_when_the_next_weight_comes_soon():
     assert story(person(events, program="clinic"), "rapid_loss") == [("rapid_loss", 85, None)]
 
 
-def test_old_weights_do_not_open_rapid_loss(on_sqlite):
+def test_old_weights_open_rapid_loss_until_their_person_has_dropped_out(on_sqlite):
     program = Program(on_sqlite)
-    for day, who in ((40, "fresh"), (190, "old")):
+    for day, who in ((190, "lapsed"), (220, "gone")):
         program.day(day, *daily(np.linspace(130, 121, 30), who=who))
-        assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "fresh")
+        assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "lapsed")
 
 
 def test_rapid_loss_stays_open_when_they_stop_weighing_in():

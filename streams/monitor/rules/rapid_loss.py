@@ -1,6 +1,5 @@
 """Weight is falling fast, for anyone or for someone of this size, or has dropped suddenly."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,10 +9,9 @@ from msgspec import Meta
 from streams.events.schema import Unit
 from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
-from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
 from streams.monitor.rules import safety
-from streams.monitor.rules.rule import Risk, amount, iso, on, only, spell_start
+from streams.monitor.rules.rule import amount, iso, on, spell_start
 from streams.monitor.settings import Amount, Count, Days
 from streams.monitor.weight.pace import Pace, last_drop, pace
 
@@ -73,10 +71,6 @@ class RapidLoss(safety.SafetyRule[Settings]):
         theirs = cohort.weights.days.spread(cohort.per_person(holds, False))
         falling = Falling(cohort, np.flatnonzero(theirs), rules)
         return spell_start(cohort.weights.days.where(theirs), falling.opens, ~falling.holds)
-
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
-        fresh = day.today - day["last_weighed"] <= day["horizon"]  # old weights are no news
-        return only(self.is_open(day) | fresh, day["found"][:, self.row])
 
     def findings(self, alone: Cohort, rules: Settings) -> Facts:
         now, day, kg = Falling(alone, alone.latest, rules), alone.weights.days.day, alone.weights.kg

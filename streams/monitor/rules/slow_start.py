@@ -11,7 +11,7 @@ from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
-from streams.monitor.day import Day
+from streams.monitor.day import Day, known_day
 from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.rules.rule import Found, Risk, Rule, change_words, only
 from streams.monitor.settings import Amount, Count, Days
@@ -56,7 +56,9 @@ class SlowStart(Rule[Settings]):
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         onset = day["found"][:, self.row]
         still_early = day.today < day["first_weighed"] + rules.slow_start_last_day
-        return only((onset <= day.known_day) & still_early, onset)
+        # The day's own weight may yet come. A replay waits for it too, to agree with a live run.
+        known_to = known_day(day, day.today, over=False)
+        return only((onset <= known_to) & still_early, onset)
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         kg, percent = self.figures(day, person)

@@ -69,7 +69,7 @@ def regain(person, rules, onset):
 
 def rapid_loss(person, rules, onset):
     weights = person.weights
-    if not weights or (not onset and person.today - weights[-1].day > person.activity.horizon):
+    if not weights:
         return None
     water_gone = max(weights[0].day, person.stay.start) + rules.water_days
 
