@@ -23,7 +23,14 @@ from sqlalchemy import (
 )
 
 from streams.database.connection import Database
-from streams.database.tables import failures, open_alerts, participants, waits, worklist
+from streams.database.tables import (
+    failures,
+    former_members,
+    open_alerts,
+    participants,
+    waits,
+    worklist,
+)
 from streams.events.times import to_day
 from streams.monitor.alerts import KINDS, SAFETY_KINDS, AlertKind
 from streams.monitor.participant import Participant
@@ -59,13 +66,14 @@ def rewrite(db: Database, people: Sequence[Participant]) -> None:
     db.put(participants, roster)
     for table in (worklist, open_alerts, failures):
         db.run(delete(table).where(db.among(table.c.participant_id, [row[0] for row in roster])))
+    db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
     db.put(worklist, listed)
     db.put(open_alerts, alerts)
 
 
 def remove(db: Database, ids: Collection[str]) -> None:
     """For those whose every event was undone. Their log stays."""
-    for table in (worklist, open_alerts, failures, waits):
+    for table in (worklist, open_alerts, failures, waits, former_members):
         db.run(delete(table).where(db.among(table.c.participant_id, ids)))
     db.run(delete(participants).where(db.among(participants.c.id, ids)))
 

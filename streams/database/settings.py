@@ -10,13 +10,14 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import delete, select
 
-from streams.database import installation, schedule, tables
+from streams.database import calendars, installation, schedule, tables
 from streams.database.connection import Database, as_json
 from streams.errors import WeighpointError
 from streams.models.card import NAMES, Card, Name
 from streams.models.model import Model
 from streams.models.scorer import Models
 from streams.monitor.alerts import AlertKind
+from streams.monitor.attendance.classes import NO_CLASSES, Classes
 from streams.monitor.history.episode import program_key
 from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
@@ -110,7 +111,7 @@ def configuration(db: Database, own: Stated) -> Configuration:
             trained[name] = Model(onnx, msgspec.json.decode(card, type=Card))
     routes = msgspec.convert(_under("notify.", values), dict[str, Route])
     kafka = own.values.get("kafka") or values.get("kafka", own.expects_kafka)
-    return Configuration(programs_of(values), Models(trained), routes, kafka)
+    return Configuration(programs_of(values, calendars.read(db)), Models(trained), routes, kafka)
 
 
 def store(db: Database, stated: Stated) -> list[str]:
@@ -156,10 +157,10 @@ def merged(db: Database, stated: Stated) -> dict[str, Any]:
     return values | stated.every_value
 
 
-def programs_of(values: Values) -> Programs:
+def programs_of(values: Values, classes: Classes = NO_CLASSES) -> Programs:
     # What the page added to a program is of no account once the file has dropped that program.
     named = {name: each for name, each in _programs(values).items() if "preset" in each}
-    return Programs(_under("rules.", values), named)
+    return Programs(_under("rules.", values), named, classes)
 
 
 def rules_of(values: Values) -> Rules:

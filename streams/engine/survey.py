@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from streams.database import installation, lists, log
 from streams.database.connection import Database, as_json
 from streams.database.installation import Installation
+from streams.engine import classes
 from streams.errors import WeighpointError
 from streams.events.times import day_at, midnight
 from streams.models.card import DROPOUT_MODELS
@@ -70,6 +71,7 @@ def is_fresh(db: Database, moment: float) -> bool:
 
 
 def refresh(people: People, moment: float) -> Survey:
+    classes.take_stock(people, moment)
     survey = take(people, moment)
     installation.change(people.db, survey=as_json(survey))
     return survey

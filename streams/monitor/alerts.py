@@ -11,6 +11,7 @@ AlertKind = Literal[
     "rapid_loss",
     "low_weight",
     "refill_overdue",
+    "make_up",
     "missed_appointments",
     "silent",
     "dropout_risk",
@@ -24,6 +25,7 @@ SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss", "low_weight")
 
 # For people, the alerts about one concern are one item. Any other kind is a concern by itself.
 _CONCERNS: Final[dict[AlertKind, str]] = {
+    "make_up": "attendance",
     "missed_appointments": "attendance",
     "silent": "attendance",
     "dropout_risk": "attendance",

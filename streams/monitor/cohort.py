@@ -31,7 +31,7 @@ class Cohort:
         for person in np.flatnonzero(self.reread).tolist():
             self._keep(person, self.episode(person))
 
-        episodes = {name: headers[name].astype(np.int64) for name in DAYS}
+        episodes = {name: headers[name].astype(np.int64) for name in (*DAYS, "group")}
         self.readings, self.visits, self.weights, self.activity = _follow(
             self.records, episodes, today, rules
         )
@@ -92,6 +92,7 @@ class Cohort:
         if (records.shows_presence & (records.day >= long_ago) & (records.day < day)).any():
             return False
         then = dict(zip(DAYS, np.array([episode.days(self.rules)]).T, strict=True))
+        then["group"] = np.array([code(episode.group)])
         *_, activity = _follow(records, then, np.array([day]), self.rules, before=day)
         return bool(activity.has_status("dropped_out")[0])
 

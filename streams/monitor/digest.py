@@ -25,9 +25,10 @@ _ACTIVITY = (
 
 
 def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: bool) -> None:
-    """For those whose history has changed, or whose digest has run out."""
+    """For those whose history or class calendar has changed, or whose digest has run out."""
     headers = states.headers
     outdated = (today < headers["digest_from"]) | (today >= headers["digest_until"])
+    outdated |= headers["calendar"] != rules.classes.stamps(headers["group"])
     who = np.flatnonzero(outdated | (alerting & (headers["found"][:, 0] == _UNASKED)))
     sizes = np.cumsum([len(states.entries[i]) for i in who.tolist()])
     cuts = np.flatnonzero(np.diff(sizes // _BYTES_AT_ONCE)) + 1
@@ -36,6 +37,7 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
         cohort = Cohort(states.take(some), today[some], rules)
         _keep_history(cohort, over)
         _keep_profiles(cohort)
+        cohort.states.headers["calendar"] = rules.classes.stamps(cohort.states.headers["group"])
         if alerting:
             _keep_findings(cohort, rules)
         else:

@@ -37,13 +37,14 @@ HEADER: Final = np.dtype(
         # or an entry dated before `episode_rests_on`.
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),
         *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
-        *_fields(_DAY, "treated_from supply_ends"),
+        *_fields(_DAY, "treated_from supply_ends joined_on"),
         *_fields("<u4", "group program"),  # as they are named, in code
         ("age", _NUMBER),
         *_fields("<f4", "profile", len(FIELDS)),
         ("profile_kg", _NUMBER),  # the starting weight that `profile` was worked out with
         # The digest. It holds from `digest_from` until `digest_until`, unless anything is added.
         *_fields(_DAY, "digest_from digest_until"),
+        ("calendar", "<u4"),  # the stamp of the class calendar that it was made with
         *_fields(_DAY, "last_active last_news since next_visit excused_to due lapses_on drops_on"),
         *_fields("<f4", "expected_gap"),
         ("horizon", _NUMBER),

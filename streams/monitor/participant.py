@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from streams.events.schema import Enrolled
 from streams.events.times import to_date
 from streams.monitor.actions import Handling, handling, in_force, shows_again_on
 from streams.monitor.alerts import Alert, Facts
@@ -102,6 +103,12 @@ class Participant:
         """What their enrolment names, if no program has that name."""
         named = self.details.named_program
         return named if named and program_key(named) != program_key(self.program) else None
+
+    @property
+    def former_groups(self) -> set[str]:
+        notes = self.details.notes if self._header["joined_on"] > NONE else ()
+        named = (each.group for each in notes if isinstance(each, Enrolled))
+        return {group for group in named if group and group != self.details.group}
 
     @property
     def in_program(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from streams.errors import WeighpointError
 from streams.events.schema import Enrolled, Event
+from streams.monitor.attendance.classes import NO_CLASSES, Classes
 from streams.monitor.history.entries import code
 from streams.monitor.history.episode import program_key
 from streams.monitor.history.timeline import timeline
@@ -27,6 +28,7 @@ class Programs:
         self,
         default: Mapping[str, Any] | None = None,
         stated: Mapping[str, Mapping[str, Any]] | None = None,
+        classes: Classes = NO_CLASSES,
     ) -> None:
         """`default` has `program` and [rules], and `stated` each [programs.NAME]."""
         default, named = dict(default or {}), _by_key(stated or {})
@@ -45,7 +47,9 @@ class Programs:
             if key != default_key
         }
         lengths = tuple((key, each.length_days) for key, each in rules.items())
-        self._rules = {key: replace(each, lengths=lengths) for key, each in rules.items()}
+        self._rules = {
+            key: replace(each, lengths=lengths, classes=classes) for key, each in rules.items()
+        }
         self._by_code = {code(key): each for key, each in self._rules.items()}
         self.default = self._rules[default_key]
         self.names = [self._rules[key].name for key in dict.fromkeys([default_key, *named])]

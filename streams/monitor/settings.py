@@ -1,12 +1,13 @@
 """The numbers that histories are read by. Those of one alert alone are in its rule's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from streams.monitor.alerts import AlertKind
+from streams.monitor.attendance.classes import NO_CLASSES, Classes
 
 Program = Literal["online", "group", "clinic", "glp1"]
 Days = Annotated[int, Meta(ge=0, le=36_500)]
@@ -20,6 +21,8 @@ class Settings:
     name: str = "online"  # of the program
     # Each program's key and `length_days`, the default's first. An earlier stay ends by its own.
     lengths: tuple[tuple[str, int | None], ...] = ()
+    # No setting, and no part of a state's basis: a digest has the stamp of its own calendar.
+    classes: Classes = field(default=NO_CLASSES, compare=False, repr=False)
     timezone: str = "UTC"
     length_days: Count | None = None
     entry_lag_days: Days = 0

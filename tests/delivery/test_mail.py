@@ -176,5 +176,5 @@ def test_the_name_of_a_drug_stays_text(place, mailbox):
     sender.add(*quiet(last_day=40), supply)
     sender.deliver()
     (text,) = mailbox.texts()
-    assert re.search(r"Refill.overdue.+everyone", text)
+    assert re.search(r"Refill.+overdue.+everyone", text)
     assert "@everyone" not in text

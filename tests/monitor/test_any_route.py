@@ -12,7 +12,8 @@ from streams.monitor.alerts import KINDS
 from tests.monitor.support import case
 from tests.support import DAY_0, Place, Program, at, event, on, play, visit, weigh
 
-RULE_KINDS = set(KINDS) - {"dropout_risk"}  # a score has no history to read its hysteresis from
+# A score has no history to read its hysteresis from, and nobody here has a class calendar.
+RULE_KINDS = set(KINDS) - {"dropout_risk", "make_up"}
 
 
 def wanderer(rng, who, last_day):

@@ -25,7 +25,8 @@ from tests.reference.plain.history import number
 from tests.reference.plain.person import Person
 from tests.reference.population import muddles, on, population
 
-KINDS = set(get_args(AlertKind))
+# tests/monitor/test_class_calendar.py has the plain twin of `make_up`.
+KINDS = set(get_args(AlertKind)) - {"make_up"}
 CLOSURES = [on(day) for day in (-30, *range(50, 58))]
 
 

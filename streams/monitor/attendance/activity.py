@@ -7,6 +7,7 @@ from typing import Any, Final, Literal, Protocol, get_args
 import numpy as np
 
 from streams.monitor.attendance.calendar import Calendar, calendar_of
+from streams.monitor.attendance.sessions import Sessions, sessions_of
 from streams.monitor.history.entries import ATTENDED, MISSED, SCHEDULED
 from streams.monitor.history.records import Readings, Visits
 from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series, changes, first_match
@@ -27,6 +28,8 @@ class Activity:
     days: Series  # with an accepted weigh-in, an attended appointment or an `activity` event
     attended: Series
     missed: Series  # up to today, and since the last pause
+    visits: Visits  # with the bookings and misses that follow from their class's calendar
+    sessions: Sessions | None
     start: Ints
     end: Ints
     exited_on: Ints
@@ -53,6 +56,10 @@ class Activity:
     @cached_property
     def missed_in_a_row(self) -> Ints:
         return self.missed.end - self.missed.after(self.attended.last_day)
+
+    def expected_gap_on(self, day: Ints) -> Floats:
+        end = self.days.after(day)
+        return _expected_gap(self.days, end, self.start, self.start, self.sessions, self.rules)
 
 
 @cache
@@ -84,6 +91,8 @@ def follow(
     rules: Settings,
 ) -> Activity:
     calendar, start, paused_until = calendar_of(rules), episodes["start"], episodes["paused_until"]
+    if sessions := _sessions(episodes, rules):
+        visits, unentered = sessions.added_to(visits, readings.days, today, calendar)
     attended, missed = visits.having(ATTENDED), visits.having(MISSED)
     next_miss = missed.pick(missed.day, missed.after(today), NEVER)
     missed = missed.where(
@@ -93,7 +102,7 @@ def follow(
     )
     days = weighed.union(attended).union(visits.logged)
     since = np.maximum(np.maximum(days.last_day, start), episodes["resumed_on"])
-    gap = expected_gap(days, days.end, start, since, rules)
+    gap = _expected_gap(days, days.end, start, since, sessions, rules)
     horizon = np.maximum(rules.horizon_days, rules.horizon_gaps * gap)
 
     home = readings.accepted & ~readings.staff & ~attended.has(readings.days)
@@ -106,17 +115,24 @@ def follow(
     unanswered = missed.after(since)
     ahead = booked.after(since)
     first_booked = booked.pick(booked.day, ahead, NEVER)
-    chances = (rules.missed_in_a_row - (missed.end - unanswered)) * ~at_home
+    by_visits = ~at_home | (sessions.days.count > 0) if sessions else ~at_home
+    chances = (rules.missed_in_a_row - (missed.end - unanswered)) * by_visits
     last = np.minimum(ahead + chances, booked.end) - 1
     excused_to = np.where(last >= ahead, booked.pick(booked.day, last, NONE), NONE)
     upcoming = booked.pick(booked.day, booked.after(np.maximum(today - 1, since)), NEVER)
+    next_visit, holds_until = np.minimum(upcoming, excused_to), np.minimum(next_miss, upcoming + 1)
+    if sessions:
+        # They may have come to a session whose attendance nobody has entered.
+        unknown = (unentered.last_day > since) & (chances > 0)
+        excused_to = np.maximum(excused_to, np.where(unknown, since + reach.astype(np.int64), NONE))
+        holds_until = np.minimum(holds_until, sessions.next_after(today - 1) + 1)
 
     first_miss = missed.pick(missed.day, unanswered, NEVER)
     by_habit = calendar.advance(since, np.ceil(gap).astype(np.int64))
     by_visit = np.minimum(first_miss, first_booked)
     due = np.where(at_home | (by_visit == NEVER), np.minimum(by_habit, first_miss), by_visit)
     return Activity(
-        *(today, rules, days, attended, missed),
+        *(today, rules, days, attended, missed, visits, sessions),
         *(start, episodes["end"], episodes["exited_on"], paused_until),
         since=since,
         expected_gap=gap,
@@ -124,13 +140,21 @@ def follow(
         at_home=at_home,
         completer=(attended.count >= rules.completer_sessions)
         & (attended.last_day >= start + (rules.completer_days or NEVER)),
-        next_visit=np.minimum(upcoming, excused_to),
+        next_visit=next_visit,
         excused_to=excused_to,
         due=due,
         lapses_on=calendar.advance(since, np.ceil(horizon).astype(np.int64)),
         drops_on=calendar.advance(due, rules.dropout_days + 1),
-        holds_until=np.minimum(next_miss, upcoming + 1),
+        holds_until=holds_until,
     )
+
+
+def _sessions(episodes: Columns, rules: Settings) -> Sessions | None:
+    if not rules.classes.calendars:
+        return None
+    first = np.maximum(episodes["start"], episodes["joined_on"])
+    last = np.minimum(episodes["end"], episodes["exited_on"] - 1)
+    return sessions_of(rules.classes, episodes["group"], first, last)
 
 
 def _within_reach(
@@ -145,14 +169,19 @@ def _within_reach(
     return booked.where(booked.day < booked.spread(far.first_day))
 
 
-def expected_gap(days: Series, end: Ints, start: Ints, since: Ints, rules: Settings) -> Floats:
-    """From each person's active days before the position `end`, raised to the preset's."""
+def _expected_gap(
+    days: Series, end: Ints, start: Ints, since: Ints, sessions: Sessions | None, rules: Settings
+) -> Floats:
+    """From each person's active days before the position `end`, raised to their class's gap or
+    else the preset's."""
     calendar = calendar_of(rules)
     # The weekly phase goes by when the next session was due, so a silence that began in it
     # is not forgiven when the calendar moves on to monthly sessions.
     since = np.maximum(days.pick(days.day, end - 1, NONE), since)
     in_core = calendar.advance(since, rules.core_min_gap_days) < start + rules.core_days
     least = np.where(in_core, rules.core_min_gap_days, rules.min_gap_days)
+    if sessions:
+        least = np.where((of_class := sessions.gap_around(since)) == NONE, least, of_class)
     return np.maximum(_own_gap(days, end, calendar, rules), least)
 
 

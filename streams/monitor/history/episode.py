@@ -28,6 +28,7 @@ class Episode(Struct, gc=False):
     supplies: tuple[Medication, ...] = ()
     coach: str | None = None
     group: str | None = None
+    joined_on: int = NONE  # the day on which they came to this group from another
     program: str | None = None  # as their enrolment names it
     moved_on: int = NONE  # the day on which they enrolled in this program from another
     profile: Profile = {}
@@ -55,12 +56,12 @@ class Episode(Struct, gc=False):
     def days(self, rules: Settings) -> tuple[int, ...]:
         """In the order of DAYS."""
         clocks = self.start, self.end(rules), self.exited_on, self.paused_until, self.resumed_on
-        return self.first_day, *clocks, self.treated_from, self.supply_ends
+        return self.first_day, *clocks, self.treated_from, self.supply_ends, self.joined_on
 
 
 DAYS = (
     *("first_day", "start", "end", "exited_on", "paused_until", "resumed_on"),
-    *("treated_from", "supply_ends"),
+    *("treated_from", "supply_ends", "joined_on"),
 )
 
 
@@ -96,6 +97,8 @@ def current_episode(
                     episode.moved_on, episode.ends_on = day, None
                 if episode.starts_on is None:  # a screening weight does not start the clocks
                     episode.starts_on = day
+            if episode.group and note.group not in (None, episode.group):
+                episode.joined_on = day
             _update(episode, note)
         elif isinstance(note, Paused):
             until = min(to_day(note.until), NEVER) if note.until else NEVER
@@ -114,9 +117,8 @@ def current_episode(
 
 
 def _after(old: Episode, day: int) -> Episode:
-    return Episode(
-        day, day, coach=old.coach, group=old.group, program=old.program, profile=old.profile
-    )
+    kept = ("coach", "group", "joined_on", "program", "profile")
+    return Episode(day, day, **{name: getattr(old, name) for name in kept})
 
 
 def _program(named: str | None, rules: Settings) -> tuple[str, int | None]:

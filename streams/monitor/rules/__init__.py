@@ -15,6 +15,7 @@ from streams.monitor.rules import (
     dropout_risk,
     low_response,
     low_weight,
+    make_up,
     missed_appointments,
     pattern_change,
     rapid_loss,
@@ -32,6 +33,7 @@ RULES: dict[AlertKind, Rule[Any]] = {
         rapid_loss.RapidLoss(),
         low_weight.LowWeight(),
         refill_overdue.RefillOverdue(),
+        make_up.MakeUp(),
         missed_appointments.MissedAppointments(),
         silent.Silent(),
         dropout_risk.DropoutRisk(),
@@ -96,7 +98,7 @@ PRESETS: dict[Program, dict[str, Any]] = {
 }
 
 
-_SETTINGS = {each.name for each in fields(Rules)} - {"name", "lengths"}
+_SETTINGS = {each.name for each in fields(Rules)} - {"name", "lengths", "classes"}
 _LONGEST_CLOSURE_DAYS = 366
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import Facts
-from streams.monitor.attendance.activity import expected_gap
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Bools, Ints
@@ -30,8 +29,7 @@ class MissedAppointments(Rule[Settings]):
             return Found()
         first = missed.end - activity.missed_in_a_row
         # The gap as it was then, since weighing in at home afterwards does not resolve the alert.
-        last_seen = activity.days.after(missed.pick(missed.day, first, NEVER))
-        gap = expected_gap(activity.days, last_seen, activity.start, activity.start, rules)
+        gap = activity.expected_gap_on(missed.pick(missed.day, first, NEVER))
         needed = np.where(gap >= rules.rare_visit_days, 1, rules.missed_in_a_row)
         onset = missed.pick(missed.day, first + needed - 1, NEVER)
         return Found(onset, (missed.last_day, activity.attended.last_day))

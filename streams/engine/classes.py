@@ -1,0 +1,51 @@
+"""Finds the sessions whose attendance has been entered, which no one member's history can tell."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from streams.database import calendars
+from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.classes import ClassCalendar
+from streams.monitor.history.entries import ATTENDED, MISSED, code
+from streams.monitor.history.records import Records
+from streams.monitor.programs import Programs
+from streams.monitor.ragged import NONE
+from streams.monitor.states import States
+from streams.state.people import People
+
+FEWEST_MARKS = 2  # one alone is likelier a make-up, or a visit entered on that person's page
+
+
+def take_stock(people: People, moment: float, groups: Iterable[str] | None = None) -> None:
+    """For these groups, or for every class that still has members."""
+    db = people.db
+    for group in calendars.running(db) if groups is None else groups:
+        states = people.states(calendars.members(db, group))
+        edit = partial(_with_stock, group, states, people.config.programs)
+        calendars.change(db, group, edit, moment)
+
+
+def _with_stock(
+    group: str, states: States, programs: Programs, calendar: ClassCalendar
+) -> ClassCalendar:
+    days = np.array(calendar.sessions, np.int64)
+    marks, expected = np.zeros((2, len(days)), np.int64)
+    for rules, who in programs.as_judged(states):
+        own = states.take(who)
+        known = own.headers[:, None]  # against `days`, a row for each person
+        here = known["group"] == code(group)
+        belongs = np.where(here, days >= known["joined_on"], days < known["joined_on"])
+        last = np.minimum(np.minimum(known["end"], known["exited_on"] - 1), known["drops_on"])
+        is_open = ~calendar_of(rules).is_closed(days)
+        expected += (belongs & is_open & (known["start"] <= days) & (days <= last)).sum(axis=0)
+        _, visits = Records(own).lay_out(np.full(len(own), NONE), rules)
+        marked = visits.days.where(np.isin(visits.status, (ATTENDED, MISSED)))
+        marks += (belongs[marked.owner] & (marked.day[:, None] == days)).sum(axis=0)
+    entered = marks >= np.clip(expected, 1, FEWEST_MARKS)
+    awaited = ~entered & (expected > 0)
+    return replace(
+        calendar, entered=tuple(days[entered].tolist()), awaited=tuple(days[awaited].tolist())
+    )

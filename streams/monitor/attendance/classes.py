@@ -1,0 +1,43 @@
+"""When each class meets. A class is a group that has a calendar."""
+
+from collections.abc import Mapping
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+
+class ClassCalendar(Struct, frozen=True):
+    """Each is days, in order. Staff enter the sessions; the rest follows from members' visits."""
+
+    sessions: tuple[int, ...] = ()
+    entered: tuple[int, ...] = ()  # the sessions whose attendance has been entered
+    awaited: tuple[int, ...] = ()  # the others, where anybody is expected at them
+
+
+class Classes:
+    """Every calendar end to end, a row for each, so that a batch finds its own at once."""
+
+    def __init__(self, calendars: Mapping[int, ClassCalendar]) -> None:
+        """They are given by the code of their group."""
+        self.calendars = calendars
+        # Last comes an empty row, for whoever has no calendar.
+        rows = [*(calendars[code] for code in sorted(calendars)), ClassCalendar()]
+        self._codes = np.array([*sorted(calendars), 1 << 32])
+        self._stamps = np.array([*(crc32(repr(row).encode()) for row in rows[:-1]), 0])
+        self.bounds = np.cumsum([0, *(len(row.sessions) for row in rows)])
+        self.day = np.array([day for row in rows for day in row.sessions], np.int64)
+        self.entered = np.array([day in row.entered for row in rows for day in row.sessions], bool)
+
+    def rows(self, groups: NDArray[Any]) -> NDArray[np.int64]:
+        rows = self._codes.searchsorted(groups)
+        return np.where(self._codes[rows] == groups, rows, len(self.calendars))
+
+    def stamps(self, groups: NDArray[Any]) -> NDArray[np.int64] | int:
+        """Each differs whenever that group's calendar does, so that a digest can tell."""
+        return self._stamps[self.rows(groups)] if self.calendars else 0
+
+
+NO_CLASSES = Classes({})
