@@ -2,18 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from streams.events.schema import Appointment, Event, WeighIn
+from streams.events.schema import Appointment, Enrolled, Event, WeighIn
 from streams.events.times import stamp
+from streams.monitor.programs import Programs
+from streams.monitor.rules import Rules
 from streams.monitor.settings import Program
+
+
+class _Habit(NamedTuple):
+    gap: int
+    visits: int
+    days: int
 
 
 class GapSurvey:
     def __init__(self) -> None:
-        self._gaps: list[int] = []
-        self._visits = self._days = 0
+        self.named: dict[str, str] = {}  # each person's program, where it is known
+        self._habits: dict[str, _Habit] = {}
 
     def add(self, events: Iterable[Event]) -> None:
         """Give each person's events in one call."""
@@ -23,31 +32,52 @@ class GapSurvey:
             if visit or isinstance(event, WeighIn):
                 days, day = seen[event.participant_id], stamp(event.time).day("UTC")
                 days[day] = visit or days.get(day, False)
-        for days in seen.values():
-            self._days += len(days)
-            self._visits += sum(days.values())
+            elif isinstance(event, Enrolled) and event.program:
+                self.named[event.participant_id] = event.program
+        for id, days in seen.items():
             if len(days) > 2:
                 # The gap in which a typical day falls: a fortnight of daily weights does not
                 # outvote a year of visits.
                 gaps = np.sort(np.diff(sorted(days)))
-                self._gaps.append(gaps[np.searchsorted(gaps.cumsum(), gaps.sum() / 2)])
+                typical = gaps[np.searchsorted(gaps.cumsum(), gaps.sum() / 2)]
+                self._habits[id] = _Habit(int(typical), sum(days.values()), len(days))
 
-    def advice(self, chosen: Program) -> str | None:
-        if not self._gaps or chosen == "glp1":  # any gap suits that one
-            return None
-        gap, by_visits = float(np.median(self._gaps)), 2 * self._visits > self._days
-        fitting: list[Program]
-        if gap < 5:
-            fitting = ["online"]
-        elif gap > 35:
-            fitting = ["clinic"]
-        elif by_visits:
-            fitting = ["group"]
-        else:
-            fitting = ["online", "group"] if gap < 12 else ["clinic", "group"]
-        if chosen in fitting:
-            return None
-        return (
-            f"People here are typically seen every {gap:g} days, which fits the {fitting[0]} "
-            f'preset better than {chosen}. Set program = "{fitting[0]}" in weighpoint.toml.'
-        )
+    @property
+    def unnamed(self) -> list[str]:
+        """Those whose events name no program, though an earlier import's may have."""
+        return [id for id in self._habits if id not in self.named]
+
+    def advice(self, programs: Programs | Rules) -> str | None:
+        """One program's rules, if given alone, are taken as everyone's."""
+
+        def of(name: str | None) -> Rules:
+            return programs if isinstance(programs, Rules) else programs.of(name)
+
+        habits: defaultdict[str, list[_Habit]] = defaultdict(list)
+        for id, habit in self._habits.items():
+            habits[of(self.named.get(id)).name].append(habit)
+        lines = []
+        for name, own in sorted(habits.items()):
+            chosen, gap = of(name).program, float(np.median([each.gap for each in own]))
+            fitting = _fitting(gap, by_visits=sum(2 * h.visits - h.days for h in own) > 0)
+            if chosen in fitting or chosen == "glp1":  # any gap suits that one
+                continue
+            where, change = f"in {name}", f"Set that program's preset to {fitting[0]}"
+            if name == chosen == of(None).name:
+                where, change = "here", f'Set program = "{fitting[0]}" in weighpoint.toml'
+            lines.append(
+                f"People {where} are typically seen every {gap:g} days, which fits the "
+                f"{fitting[0]} preset better than {chosen}. {change}."
+            )
+        return " ".join(lines) or None
+
+
+def _fitting(gap: float, *, by_visits: bool) -> list[Program]:
+    """The best comes first."""
+    if gap < 5:
+        return ["online"]
+    if gap > 35:
+        return ["clinic"]
+    if by_visits:
+        return ["group"]
+    return ["online", "group"] if gap < 12 else ["clinic", "group"]

@@ -15,6 +15,7 @@ from streams.files.options import Found, ReadOptions
 from streams.files.reading import Reading
 from streams.monitor.history.add import Outcome
 from streams.monitor.presets import GapSurvey
+from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 from weighpoint.cli.terminal import counted, progress, warn
 from weighpoint.settings import load_settings
@@ -59,11 +60,11 @@ class Input:
             )
             _some(reading.conflicts)
 
-    def advise(self, rules: Rules, survey: GapSurvey | None = None) -> None:
+    def advise(self, programs: Programs | Rules, survey: GapSurvey | None = None) -> None:
         if survey is None:
             survey = GapSurvey()
             survey.add(self.events)
-        if advice := survey.advice(rules.program):
+        if advice := survey.advice(programs):
             warn(advice)
 
 
