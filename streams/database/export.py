@@ -17,7 +17,7 @@ _PAGE = 256
 _COPIED = (
     *(tables.imports, tables.users, tables.tokens, tables.audit, tables.rejections),
     *(tables.set_aside, tables.told, tables.deliveries, tables.digests),
-    *(tables.models, tables.settings, tables.outbox),
+    *(tables.models, tables.settings, tables.calendars, tables.outbox),
 )
 
 
