@@ -65,6 +65,8 @@ imports = _table("imports", {"id": Text}, at=Double, by=Text, files=Text)
 # What a manager chose for each column of a table, by a hash of its header.
 mappings = _table("mappings", {"header": Text}, uses=Text)
 calendars = _table("calendars", {"group": Text}, days=Text)  # when each class meets, as JSON
+# Other ids of a participant. Whatever comes under one of them goes to their record.
+aliases = _table("aliases", {"id": Text}, participant_id=Text, import_id=[Text])
 erased = _table("erased", {"hash": Text}, at=Double)
 rejections = _table(
     "rejections",

@@ -1,8 +1,10 @@
 """What the engine is asked to do, and what it answers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import structs
 
 from streams.database.offsets import Advance
 from streams.database.outbox import Message
@@ -38,6 +40,14 @@ class Batch:
     @property
     def everyone(self) -> list[str]:
         return list(dict.fromkeys([*[event.participant_id for event in self.events], *self.ids]))
+
+    def under(self, aliases: Mapping[str, str]) -> "Batch":
+        """What comes for a record that was merged goes to the one that was kept."""
+        if not aliases or aliases.keys().isdisjoint(self.everyone):
+            return self
+        ids = (aliases.get(each.participant_id, each.participant_id) for each in self.events)
+        pairs = zip(self.events, ids, strict=True)
+        return replace(self, events=[structs.replace(e, participant_id=id) for e, id in pairs])
 
 
 class Applied(NamedTuple):

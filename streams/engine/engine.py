@@ -77,6 +77,7 @@ class Engine:
         """
         now, situation = self.clock(), self.people.situation()
         config, moment = situation.config, self._moment(situation.installation, now)
+        batch = batch.under(situation.aliases)
         loaded = self.people.load(batch.everyone, situation, verify=verify)
         if after:
             _build_on(loaded, after)

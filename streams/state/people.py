@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams import metrics
-from streams.database import erasure, installation, log, settings
+from streams.database import aliases, erasure, installation, log, settings
 from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.database.settings import Configuration, Stated
@@ -37,6 +37,7 @@ class Situation(NamedTuple):
     config: Configuration
     erased: frozenset[str]
     basis: int
+    aliases: dict[str, str]
 
 
 @dataclass
@@ -86,7 +87,7 @@ class People:
         if known is None or known.installation.version != found.version:
             config = settings.configuration(self.db, self.stated)
             basis = packing.basis(found.generation, config.programs)
-            known = Situation(found, config, erasure.keys(self.db), basis)
+            known = Situation(found, config, erasure.keys(self.db), basis, aliases.read(self.db))
         self._situation = known = known._replace(installation=found)
         return known
 
