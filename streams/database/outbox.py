@@ -9,7 +9,7 @@ from streams.database.connection import Database
 from streams.database.tables import outbox
 
 # The queues that end in Kafka topics.
-ALERTS_QUEUE, REJECTED_QUEUE = "kafka-alerts", "kafka-rejected"
+ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE = "kafka-alerts", "kafka-rejected", "kafka-scores"
 
 
 class Message(NamedTuple):

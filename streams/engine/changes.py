@@ -7,6 +7,7 @@ import numpy as np
 
 from streams.database.commit import Commit
 from streams.delivery.routes import Router
+from streams.delivery.scores import assessed
 from streams.engine.batch import Batch
 from streams.events.times import midnight
 from streams.monitor.alerts import Transition
@@ -55,6 +56,9 @@ class Changes:
         self._list(before, stepped, failure)
         self._schedule(stepped)
         self._number_rows(before, stepped.states)
+        if (router := self._router).config.kafka and not (failure or batch.lists_only):
+            models, namespace = router.config.models, router.namespace
+            commit.messages += assessed(stepped.states, models, namespace, self._now)
         commit.messages += batch.messages
         commit.rejections = batch.rejections
         commit.advance, commit.walked = batch.advance, batch.walked

@@ -48,7 +48,7 @@ class Replay:
         )
         happened = NONE
         for person, id in enumerate(self.states.ids):
-            for day, event in _arrival_days(own[id], programs.timezone):
+            for day, event in arrival_days(own[id], programs.timezone):
                 owners, arriving = self._arrivals[day]
                 owners.append(person)
                 arriving.append(event)
@@ -106,7 +106,7 @@ def _is_plan(event: Event) -> bool:
     return isinstance(event, Appointment) and event.status in ("scheduled", "cancelled")
 
 
-def _arrival_days(events: list[Event], program_zone: str) -> Iterator[tuple[int, Event]]:
+def arrival_days(events: list[Event], program_zone: str) -> Iterator[tuple[int, Event]]:
     """The day on which each of one person's events would have been known."""
     enrolments = [
         (stamp(e.time), e.timezone) for e in events if isinstance(e, Enrolled) and e.timezone

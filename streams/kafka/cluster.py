@@ -60,8 +60,12 @@ class Cluster:
         return f"{self.namespace}.rejected"
 
     @property
+    def scores(self) -> str:
+        return f"{self.namespace}.scores"
+
+    @property
     def topics(self) -> list[str]:
-        return [self.events, self.alerts, self.rejected]
+        return [self.events, self.alerts, self.rejected, self.scores]
 
     @contextmanager
     def reachable(self) -> Iterator[None]:
@@ -91,7 +95,7 @@ class Cluster:
             admin.wait_for_topics(self.topics)
 
     def describe(self, admin: KafkaAdminClient) -> dict[str, Topic]:
-        """Those of the three topics that exist."""
+        """Those of the topics that exist."""
         with self.reachable():
             described = admin.describe_topics(self.topics)
             for each in described:

@@ -1,4 +1,4 @@
-"""Sends the outbox's alerts and rejections to their topics."""
+"""Sends the outbox's alerts, rejections and scores to their topics."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,7 +7,7 @@ from typing import Any
 from streams import metrics
 from streams.database import outbox
 from streams.database.connection import Database
-from streams.database.outbox import ALERTS_QUEUE, REJECTED_QUEUE, Message
+from streams.database.outbox import ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE, Message
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 
@@ -27,7 +27,7 @@ class Publisher:
         # a later one could not be sent.
         busy = False
         with ExitStack() as settling:
-            for queue in (ALERTS_QUEUE, REJECTED_QUEUE):
+            for queue in (ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE):
                 if messages := outbox.claim(
                     self._db, queue, self._clock(), _LEASE_SECONDS, _AT_ONCE
                 ):
@@ -41,10 +41,11 @@ class Publisher:
         self._producer.close(timeout=1)
 
     def _send(self, message: Message) -> Any:
-        if message.queue == ALERTS_QUEUE:
-            key = (message.participant_id or "").encode()
-            return self._producer.send(self._cluster.alerts, message.body, key, _HEADERS)
-        return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
+        if message.queue == REJECTED_QUEUE:
+            return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
+        topic = self._cluster.alerts if message.queue == ALERTS_QUEUE else self._cluster.scores
+        key = (message.participant_id or "").encode()
+        return self._producer.send(topic, message.body, key, _HEADERS)
 
     def _settle(self, queue: str, messages: list[Message], receipts: list[Any]) -> None:
         with self._delivering(queue):

@@ -74,6 +74,9 @@ HEADER: Final = np.dtype(
         *_fields("<f4", "scores", len(MODELS)),
         ("rank", _NUMBER),  # NaN off the worklist
         ("listing", "<i4"),  # differs whenever the person's rows in the lists should
+        # What the scores topic was last told.
+        ("sent_standing", "<i8"),
+        *_fields("<f4", "sent_scores", len(MODELS) - 1),
         ("details_size", "<u4"),
         # The stamp: what the state was made from, the last row of the log, and a checksum.
         ("basis", "<u8"),
