@@ -6,7 +6,7 @@ from streams.events.times import to_date
 from streams.models.scorer import Models
 from streams.monitor.day import Day
 from streams.monitor.ragged import NONE, Bools, Ints
-from streams.monitor.step import Stepped
+from streams.monitor.step import Judged
 from weighpoint.tables import AddRow
 
 
@@ -25,7 +25,7 @@ class ScoreLog:
         # For each model and person, the start of the last stay that was logged.
         self._logged: dict[str, Ints] = {name: np.full(people, NONE) for name in models.cards}
 
-    def add(self, today: int, who: Ints, stepped: Stepped) -> None:
+    def add(self, today: int, who: Ints, stepped: Judged) -> None:
         start, rows, date = stepped.day["start"], [], to_date(today)
         for order, (model, probability, *_) in enumerate(stepped.risks):
             due, logged = ~np.isnan(probability), self._logged[model]

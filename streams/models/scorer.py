@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from streams.models.card import DROPOUT_MODELS, NAMES, Card, Name
+from streams.models.findings import Verdict
 from streams.models.folder import starter
 from streams.models.model import Model, Rows, matrix
 from streams.models.reasons import explain
@@ -14,6 +15,7 @@ from streams.monitor.day import Day
 from streams.monitor.features import features
 from streams.monitor.ragged import Bools, Ints
 from streams.monitor.rules.rule import Risk
+from streams.monitor.settings import Settings
 from streams.monitor.signals import signal_features
 
 COUNTS_FOR_DAYS = 28  # after which behaviour says more than `intake` and `day14` do
@@ -47,15 +49,41 @@ def inputs(model: Model, day: Day) -> tuple[Ints, Rows]:
     return who[enough], rows[enough]
 
 
+def may_alert(card: Card, verdict: Verdict, starters_forced: bool) -> bool:
+    """Until it can be judged, a model is trusted if it learned from real people."""
+    if card.name not in DROPOUT_MODELS:
+        return False
+    if card.starter and starters_forced:
+        return card.beats_chance or verdict == "passes"
+    if verdict == "too_few":
+        return card.beats_chance and not card.starter
+    return verdict == "passes"
+
+
 class Models:
     """A Scorer. Starters fill in for the models that it is not given."""
 
-    def __init__(self, trained: Mapping[Name, Model] | None = None) -> None:
+    def __init__(
+        self,
+        trained: Mapping[Name, Model] | None = None,
+        verdicts: Mapping[tuple[str, str], Verdict] | None = None,
+    ) -> None:
+        """`verdicts` are by version and program."""
         self.running = {name: (trained or {}).get(name) or starter(name) for name in NAMES}
         self.cards: dict[Name, Card] = {name: each.card for name, each in self.running.items()}
+        self.verdicts = verdicts or {}
 
     def __call__(self, day: Day) -> list[Risk]:
-        return [_score(model, day) for model in self.running.values()]
+        risks = []
+        for name, model in self.running.items():
+            real, simulated = (self.may_alert(name, day.rules, simulated=s) for s in (False, True))
+            risks.append(_score(model, day, np.where(day["simulated"], simulated, real)))
+        return risks
+
+    def may_alert(self, name: Name, rules: Settings, *, simulated: bool = False) -> bool:
+        card = self.cards[name]
+        verdict = self.verdicts.get((card.version, rules.name), "too_few")
+        return may_alert(card, verdict, rules.alert_on_starters or simulated)
 
     def early_patterns(self, day: Day) -> list[dict[str, float] | None]:
         """For each person who is asked about, the chance of each pattern, likeliest first."""
@@ -70,9 +98,13 @@ class Models:
     def notice(self, alert_on_starters: bool) -> str | None:
         """What a reader of these scores must know."""
         cards, lines = self.cards, []
+        version = cards["engagement"].version
+        passed = [at for (v, at), has in self.verdicts.items() if (v, has) == (version, "passes")]
         alerts = "alerts on everyone" if alert_on_starters else "alerts only on simulated people"
         starters = [name for name, card in cards.items() if card.starter]
         if "engagement" in starters:
+            if passed and not alert_on_starters:
+                alerts = f"alerts in {', '.join(sorted(passed))}, where it has passed its check"
             lines.append(
                 "Dropout risk comes from a starter model, trained on simulated people. It ranks "
                 f"the worklist and {alerts}. `weighpoint train` fits one to your own history."
@@ -80,27 +112,24 @@ class Models:
         elif starters:
             lines.append(
                 f"A starter model, trained on simulated people, stands in for "
-                f"{', '.join(starters)}. A starter {alerts}."
+                f"{', '.join(starters)}. Until it has passed its check, a starter {alerts}."
             )
         lines += [
-            f"The {name} model did not beat chance on held-out people, so it never alerts."
+            f"The {name} model did not beat chance on held-out people, so it does not alert "
+            "unless it passes its check."
             for name, card in cards.items()
             if name in DROPOUT_MODELS and not (card.starter or card.beats_chance)
         ]
         return " ".join(lines) or None
 
 
-def _score(model: Model, day: Day) -> Risk:
+def _score(model: Model, day: Day, alerts: Bools) -> Risk:
     card = model.card
     who, rows = inputs(model, day)
     probability = np.full(day.size, np.nan)
     if len(who):
         chances = model.probabilities(rows)
         probability[who] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
-
-    may_alert = card.may_alert(day.rules.alert_on_starters) | day["simulated"] & card.may_alert(
-        True
-    )
 
     def facts(i: int) -> Facts:
         horizon = {"horizon_days": float(day["horizon"][i])} if card.name == "engagement" else {}
@@ -113,4 +142,4 @@ def _score(model: Model, day: Day) -> Risk:
             "causes": explain(model, rows[np.searchsorted(who, i)], day.rules.entry_lag_days),
         }
 
-    return Risk(card.name, probability, card.threshold, may_alert, facts)
+    return Risk(card.name, probability, card.threshold, alerts, facts)

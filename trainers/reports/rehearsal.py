@@ -9,18 +9,18 @@ import pandas as pd
 
 from streams.engine.replay import Replay
 from streams.models.card import DROPOUT_MODELS
+from streams.models.findings import PLAIN_DAYS
 from streams.monitor.alerts import KINDS
 from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
-from streams.monitor.step import Scorer, Stepped
+from streams.monitor.step import Judged, Scorer
 from trainers.datasets.stays import Stays
 from trainers.options import Options
 from trainers.reports.document import percent
 from trainers.reports.source import Source
 
-PLAIN_DAYS = 14
 _SILENCE = ("since", "expected_gap", "excused_to")  # what the `silent` rule reads
 Progress = Callable[[float], None]
 
@@ -136,7 +136,7 @@ class Rehearsal:
         )
         return opens, keeps
 
-    def _note(self, numbers: Ints, stepped: Stepped) -> dict[str, np.ndarray]:
+    def _note(self, numbers: Ints, stepped: Judged) -> dict[str, np.ndarray]:
         day = stepped.day
         opened = stepped.states.headers["opened_on"] == day.today[:, None]
         columns: dict[str, np.ndarray] = {
