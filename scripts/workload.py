@@ -13,7 +13,7 @@ from streams.monitor.settings import Program
 from trainers.simulator import simulate
 
 PEOPLE, DAYS = 400, 540
-PRESETS: tuple[Program, ...] = ("online", "group", "clinic")
+PRESETS: tuple[Program, ...] = ("online", "group", "clinic", "glp1")
 CONCERNS = list(dict.fromkeys(map(concern_of, KINDS)))
 
 

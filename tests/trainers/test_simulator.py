@@ -5,11 +5,12 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
+from streams.events.schema import Medication
 from streams.events.times import to_day
 from streams.monitor.weight.patterns import PATTERNS
 from tests.support import PARSER, on
 from trainers.simulator import people, simulate
-from trainers.simulator.calibration import measure
+from trainers.simulator.calibration import measure, measure_treatment
 
 LAST_DAY = to_day(on(0))
 
@@ -23,7 +24,7 @@ def test_the_seed_decides_everything():
     assert simulate(5, 1, LAST_DAY) == simulate(5, 1, LAST_DAY) != simulate(5, 2, LAST_DAY)
 
 
-@pytest.mark.parametrize("program", ["online", "group", "clinic"])
+@pytest.mark.parametrize("program", ["online", "group", "clinic", "glp1"])
 def test_every_event_is_valid_and_marked(program):
     for event in simulate(60, 1, LAST_DAY, program):
         assert PARSER.json(msgspec.json.encode(event)).source == "simulated"
@@ -51,6 +52,17 @@ def test_it_matches_the_published_figures(cohort):
     for name, (value, tolerance) in published.items():
         assert figures[name] == pytest.approx(value, abs=tolerance), name
     assert figures["retained_if_losing"] > figures["retained_if_not"] + 3
+
+
+def test_drug_treatment_has_its_loss_its_stops_and_its_regain():
+    treated = list(people(1000, 0, LAST_DAY, "glp1"))
+    events = [event for _, theirs in treated for event in theirs]
+    figures = measure_treatment(events, LAST_DAY)
+    assert figures["lost_percent"] == pytest.approx(15, abs=1.5)
+    assert figures["under_5_percent"] == pytest.approx(100 / 7, abs=4)
+    assert {e.status for e in events if isinstance(e, Medication)} == {"dispensed", "stopped"}
+    _, stops, lost = next(p.course for p, _ in treated if 100 < (p.course.stops or 0) < 365)
+    assert lost[stops + 365] == pytest.approx(lost[stops] / 3, rel=0.05)
 
 
 def test_profiles_follow_tokyo_and_predict_dropout_only_weakly(cohort):

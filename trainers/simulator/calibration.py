@@ -9,6 +9,7 @@ from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import gather
 from streams.monitor.rules import rules_for
 from streams.monitor.weight.patterns import Pattern
+from trainers.simulator.treatment import SIXTEEN_MONTHS
 
 ZHOU_GROUPS: dict[str, tuple[Pattern, ...]] = {
     "steady_decrease": ("steady_loss", "gain_then_loss"),
@@ -17,6 +18,18 @@ ZHOU_GROUPS: dict[str, tuple[Pattern, ...]] = {
     "no_substantial_decrease": ("no_change", "steady_gain"),
 }
 _WEEK_18 = 126
+
+
+def measure_treatment(events: Sequence[Event], last_day: int) -> dict[str, float]:
+    """Among those who were weighed in their sixteenth month, on the drug or not."""
+    states = gather(events, "UTC").states
+    weights = Cohort(states, np.full(len(states), last_day), rules_for("glp1")).weights
+    days, due = weights.days, weights.days.first_day + SIXTEEN_MONTHS
+    latest = days.after(due) - 1
+    asked = (due <= last_day) & (days.pick(days.day, latest, 0) > due - 30)
+    lost = days.pick(weights.lost_percent, latest, np.nan)[asked]
+    figures = {"lost_percent": lost.mean(), "under_5_percent": 100 * (lost < 5).mean()}
+    return {name: round(float(value), 2) for name, value in figures.items()}
 
 
 def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:

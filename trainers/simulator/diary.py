@@ -14,6 +14,7 @@ from streams.events.schema import (
     Enrolled,
     Event,
     Exited,
+    Medication,
     Paused,
     Unit,
     WeighIn,
@@ -21,11 +22,13 @@ from streams.events.schema import (
 from streams.events.times import to_date
 from streams.monitor.ragged import Floats
 from trainers.simulator.person import INPATIENT_DAYS, Person
+from trainers.simulator.treatment import DRUG, SUPPLY_DAYS
 
 NOISE_KG = 0.45  # which makes one day differ from the next by about 0.5 kg
 _NOISE_MEMORY = 0.3  # water weight lasts into the next day
 _DIRTY_SHARE = 0.004
 _COACHES = 6
+_STOPS_RECORDED = 0.6
 
 Dated = tuple[int, type[Event], dict[str, Any]]  # the day of the program, and what happens on it
 
@@ -47,6 +50,7 @@ def diary(rng: Generator, person: Person, last_day: int) -> list[Event]:
     unit: Unit = "lb" if rng.random() < 0.4 else "kg"
     dated += _home_weights(rng, person, keenness, kg, unit)
     dated += _visits(rng, person, keenness, kg, unit, last_day - person.enrolled)
+    dated += _supplies(rng, person)
 
     events = []
     for day, kind, fields in sorted(dated, key=lambda item: item[0]):
@@ -113,9 +117,24 @@ def _home_weights(
         yield day, WeighIn, reading | at
 
 
+def _supplies(rng: Generator, person: Person) -> Iterator[Dated]:
+    """Whoever drops out stops collecting it, and tells nobody."""
+    if not person.course:
+        return
+    gone = person.length + 1 if person.leaves is None else person.leaves
+    for day, dose_mg in person.course.supplies:
+        if day < gone:
+            supply = {"drug": DRUG, "dose_mg": dose_mg, "days_supply": SUPPLY_DAYS}
+            yield day, Medication, {"status": "dispensed", **supply}
+    if (stops := person.course.stops) and stops < gone and rng.random() < _STOPS_RECORDED:
+        yield stops, Medication, {"status": "stopped", "drug": DRUG}
+
+
 def _visit_days(person: Person) -> list[int]:
     if person.program == "clinic":
         return list(range(INPATIENT_DAYS + 60, person.length + 1, 60))
+    if person.program == "glp1":  # monthly while the dose rises, and then quarterly
+        return [*range(0, 168, 28), *range(168, person.length + 1, 84)]
     if person.program == "group":
         return [*range(0, 16 * 7, 7), *range(19 * 7, person.length + 1, 28)]
     return [] if person.cadence == "daily" else list(range(0, person.length + 1, 7))

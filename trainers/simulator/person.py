@@ -12,6 +12,7 @@ from streams.monitor.settings import Program
 from streams.monitor.weight.patterns import Pattern
 from trainers.simulator.curves import draw_pattern, lost_percent
 from trainers.simulator.profile import draw_profile
+from trainers.simulator.treatment import Course, draw_course
 
 Cadence = Literal["daily", "weekly", "visits"]
 _CADENCES: tuple[Cadence, ...] = ("daily", "weekly", "visits")
@@ -24,7 +25,7 @@ _HAZARD: dict[Program, float] = {
     "online": 0.0031,
     "group": 0.0027,
     "clinic": 0.00042,
-    "glp1": 0.0031,
+    "glp1": 0.0007,
 }
 INPATIENT_DAYS = 14
 
@@ -39,6 +40,7 @@ class Person:
     pattern: Pattern
     kg: Floats  # for each day of their program, without noise
     leaves: int | None  # the day of the program on which they drop out
+    course: Course | None = None
 
     @property
     def length(self) -> int:
@@ -46,7 +48,7 @@ class Person:
 
 
 def draw_person(rng: Generator, number: int, enrolled: int, program: Program) -> Person:
-    profile, first_kg, frailty = draw_profile(rng)
+    profile, first_kg, frailty = draw_profile(rng, 27 if program == "glp1" else 35)
     pattern = draw_pattern(rng)
     cadence: Cadence = "visits"
     length = 365 if program == "group" else 3 * 365
@@ -54,6 +56,11 @@ def draw_person(rng: Generator, number: int, enrolled: int, program: Program) ->
         cadence = _CADENCES[rng.choice(3, p=(0.6, 0.2, 0.2))]
         length = 7 * int(rng.choice(_WEEKS, p=_WEEK_SHARES))
     lost = lost_percent(rng, pattern, length)
+    course = None
+    if program == "glp1":
+        cadence, length = _CADENCES[rng.choice(2, p=(0.4, 0.6))], 2 * 365
+        course = draw_course(rng, length)
+        lost, pattern = course.lost_percent, _pattern_of(course)
     if program == "clinic":
         lost += np.minimum(np.arange(length + 1) / INPATIENT_DAYS, 1) * rng.normal(4, 1)
 
@@ -63,7 +70,17 @@ def draw_person(rng: Generator, number: int, enrolled: int, program: Program) ->
     hazard = _HAZARD[program] * np.exp(frailty + heart)
     if program == "clinic":
         hazard[: INPATIENT_DAYS + 1] = 0
+    if course and course.stops:
+        hazard[course.stops :] *= 6  # with no drug to collect, most drift away
     gone = np.flatnonzero(rng.random(length + 1) < hazard)
     leaves = int(gone[0]) + 1 if len(gone) else None
     kg = first_kg * (1 - lost / 100)
-    return Person(f"sim-{number:05}", program, enrolled, profile, cadence, pattern, kg, leaves)
+    id = f"sim-{number:05}"
+    return Person(id, program, enrolled, profile, cadence, pattern, kg, leaves, course)
+
+
+def _pattern_of(course: Course) -> Pattern:
+    lost = course.lost_percent
+    if lost.max() < 2:
+        return "no_change"
+    return "loss_then_regain" if lost.max() - lost[-1] >= 2 else "loss_then_plateau"

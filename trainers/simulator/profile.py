@@ -7,7 +7,7 @@ from numpy.random import Generator
 from streams.events.schema import Profile
 
 
-def draw_profile(rng: Generator) -> tuple[Profile, float, float]:
+def draw_profile(rng: Generator, least_bmi: float = 35) -> tuple[Profile, float, float]:
     """A profile, the starting weight, and the log of their relative hazard of dropping out."""
 
     def share(probability: float) -> bool:
@@ -15,7 +15,7 @@ def draw_profile(rng: Generator) -> tuple[Profile, float, float]:
 
     male, diabetes = share(0.42), share(0.765)
     age = round(min(max(rng.normal(49.3, 14.3), 18), 80))
-    bmi = min(35 + rng.gamma(0.7, 10), 80)
+    bmi = min(least_bmi + rng.gamma(0.7, 10), 80)
     height = rng.normal(170 if male else 157, 6)
     waist = 123 + 1.1 * (bmi - 42) + rng.normal(0, 9.6)
     psychiatric, smoker, active = share(0.402), share(0.25), share(0.4)
