@@ -57,6 +57,14 @@ SCORES = Gauge("weighpoint_scores", "Active participants, by tenth of risk", ["m
 DRIFT = Gauge(
     "weighpoint_score_drift", "Population stability index of scores against training", ["model"]
 )
+MODEL_ALERTS = Gauge("weighpoint_model_alerts", "1 if it may alert", ["model", "program"])
+MODEL_STOPPED = Gauge(
+    "weighpoint_model_stopped", "1 if a check took that right away", ["model", "program"]
+)
+MODEL_CHECK = Gauge(
+    "weighpoint_model_check", "Its last check's figures", ["model", "program", "figure"]
+)
+CHECK_AGE = Gauge("weighpoint_model_check_age_seconds", "Since the last check; NaN if none")
 
 # A series that appears with its first count shows no increase, so rare ones start at zero.
 DATABASE_REWOUND, TOPIC_LOST, RETENTION_PASSED = (

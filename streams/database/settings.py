@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,10 @@ from msgspec import Struct
 from sqlalchemy import delete, select
 
 from streams.database import calendars, installation, schedule, tables
+from streams.database import models as stored_models
 from streams.database.connection import Database, as_json
 from streams.errors import WeighpointError
-from streams.models.card import NAMES, Card, Name
+from streams.models.card import NAMES, Name
 from streams.models.model import Model
 from streams.models.scorer import Models
 from streams.monitor.alerts import AlertKind
@@ -64,7 +64,7 @@ class Stated:
     def every_value(self) -> dict[str, Any]:
         if self.models is None:
             return dict(self.values)
-        ids = {name: _id(model) for name, model in self.models.items()}
+        ids = {name: stored_models.id_of(model) for name, model in self.models.items()}
         return {**self.values, **{f"models.{name}": ids.get(name) for name in NAMES}}
 
     def origin_of(self, name: str) -> str:
@@ -105,13 +105,14 @@ def configuration(db: Database, own: Stated) -> Configuration:
     values, trained = read(db), dict[Name, Model]()
     if not values:
         values, trained = dict(own.values), dict(own.models or {})
-    for name in NAMES:
-        if id := values.get(f"models.{name}"):
-            ((_, onnx, card),) = db.rows(select(tables.models).where(tables.models.c.id == id))
-            trained[name] = Model(onnx, msgspec.json.decode(card, type=Card))
+    # A folder's model comes before one that was adopted on the page.
+    ids = {name: id for name, id in stored_models.adopted(db).items() if name not in trained}
+    ids |= {name: id for name in NAMES if (id := values.get(f"models.{name}"))}
+    trained |= {name: stored_models.load(db, id) for name, id in ids.items()}
+    models = Models(trained, stored_models.verdicts(db))
     routes = msgspec.convert(_under("notify.", values), dict[str, Route])
     kafka = own.values.get("kafka") or values.get("kafka", own.expects_kafka)
-    return Configuration(programs_of(values, calendars.read(db)), Models(trained), routes, kafka)
+    return Configuration(programs_of(values, calendars.read(db)), models, routes, kafka)
 
 
 def store(db: Database, stated: Stated) -> list[str]:
@@ -121,8 +122,7 @@ def store(db: Database, stated: Stated) -> list[str]:
         db.keep_others_out()
         old, values = read(db), merged(db, stated)
         rules_differ = programs_of(values) != programs_of(old)
-        models = (stated.models or {}).values()
-        db.put(tables.models, [(_id(m), m.onnx, as_json(m.card)) for m in models], replacing=())
+        stored_models.put(db, (stated.models or {}).values())
         db.run(delete(table).where(table.c.name.in_(old.keys() - values.keys())))
         origins = {name: stated.origin_of(name) for name in (*stated.every_value, "kafka")}
         if "kafka" not in stated.values and values.get("kafka") == old.get("kafka"):
@@ -262,8 +262,3 @@ def _change(name: str, value: object) -> str:
 
 def _under(prefix: str, values: Values) -> dict[str, Any]:
     return {name.removeprefix(prefix): v for name, v in values.items() if name.startswith(prefix)}
-
-
-def _id(model: Model) -> str:
-    """Of the card too, since its threshold may be edited."""
-    return sha256(msgspec.json.encode(model.card)).hexdigest()

@@ -10,6 +10,7 @@ from msgspec import Struct
 AlertKind = Literal[
     "rapid_loss",
     "low_weight",
+    "measurement_limit",
     "refill_overdue",
     "make_up",
     "missed_appointments",

@@ -108,6 +108,9 @@ def life(rng, number, days):
             yield event("medication", day + 40, status="stopped")
         day += gap
 
+    for day in range(max(began, 0) + 8, days, 9 if number % 8 else 40) if number % 4 == 0 else ():
+        yield event("measurement", day, kind="systolic", value=int(rng.integers(70, 190)))
+
 
 def weighings(rng, day, kg, mess, **fields):
     """One day on the scale. `mess` is the chance of each thing that can go wrong."""

@@ -27,6 +27,7 @@ from tests.reference.population import muddles, on, population
 
 # tests/monitor/test_class_calendar.py has the plain twin of `make_up`.
 KINDS = set(get_args(AlertKind)) - {"make_up"}
+LIMITS = [{"measurement": "systolic", "below": 90, "above": 160}]
 CLOSURES = [on(day) for day in (-30, *range(50, 58))]
 
 
@@ -94,7 +95,7 @@ def play(place, rules, days):
     The plain monitor sees one person at a time, and so knows of no stopped feeds.
     """
     now = noon(on(0))
-    engine = place.open(lambda: now.timestamp(), rules=rules | {"feed_share": 0})
+    engine = place.open(lambda: now.timestamp(), rules=rules | {"feed_share": 0, "limits": LIMITS})
     witness = Witness(engine)
     for events in days:
         engine.apply(Batch([Parser(number(now.date())).record(each) for each in events]))

@@ -16,6 +16,7 @@ from streams.monitor.rules import (
     low_response,
     low_weight,
     make_up,
+    measurement_limit,
     missed_appointments,
     pattern_change,
     rapid_loss,
@@ -32,6 +33,7 @@ RULES: dict[AlertKind, Rule[Any]] = {
     for rule in (
         rapid_loss.RapidLoss(),
         low_weight.LowWeight(),
+        measurement_limit.MeasurementLimit(),
         refill_overdue.RefillOverdue(),
         make_up.MakeUp(),
         missed_appointments.MissedAppointments(),
@@ -49,6 +51,7 @@ RULES: dict[AlertKind, Rule[Any]] = {
 class Rules(
     rapid_loss.Settings,
     low_weight.Settings,
+    measurement_limit.Settings,
     refill_overdue.Settings,
     missed_appointments.Settings,
     dropout_risk.Settings,

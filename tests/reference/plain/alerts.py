@@ -23,6 +23,15 @@ def spell(weights, opens, clears):
     return began
 
 
+def measurement_limit(person, rules, onset):
+    oldest, beyond = person.today - rules.entry_lag_days - rules.limit_days + 1, []
+    for limit in rules.limits:
+        if theirs := person.stay.measurements.get(limit.measurement):
+            day, value = theirs[-1]
+            beyond += [day] * (day >= oldest and not limit.below <= value <= limit.above)
+    return (onset or min(max(beyond), person.today)) if beyond else None
+
+
 def silent(person, rules, onset):
     return person.activity.silent_on if person.activity.silent_on <= person.today else None
 
@@ -202,5 +211,5 @@ def pattern_change(person, rules, onset):
 
 RULES = (
     *(rapid_loss, low_weight, refill_overdue, silent, missed_appointments, dropout_risk),
-    *(regain, pattern_change, low_response, slow_start),
+    *(regain, pattern_change, low_response, slow_start, measurement_limit),
 )

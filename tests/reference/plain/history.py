@@ -32,6 +32,7 @@ class Stay:
     readings: list = field(default_factory=list)
     visits: dict = field(default_factory=dict)
     medication: list = field(default_factory=list)  # days and events
+    measurements: dict = field(default_factory=dict)  # by kind: days and values
 
 
 def number(day):
@@ -95,6 +96,8 @@ def current_stay(events, zone, rules):
                 stay.paused_until, stay.resumed_on = day - 1, day
             case "medication":
                 stay.medication.append((day, event))
+            case "measurement":
+                stay.measurements.setdefault(event["kind"], []).append((day, event["value"]))
             case "exited":
                 stay.exited = True
     stay.readings.sort()
