@@ -65,6 +65,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "found", len(KINDS)),
         *_fields("<f4", "figures", len(KINDS), 2),
         *_fields(_DAY, "opened_on hidden_until", len(KINDS)),
+        ("risk_ended_on", _DAY),  # when their last `dropout_risk` resolved
         *_fields(_FLAG, "contacted withheld", len(KINDS)),
         *_fields(_DAY, "first_onset contacted_on"),
         # The last judgement.

@@ -140,5 +140,7 @@ def _note_alerts(header: np.void, details: Details) -> None:
     header["opened_on"], header["hidden_until"], header["contacted"] = opened_on, hidden, contacted
     header["withheld"] = [any(a.withheld and a.kind == kind for a in alerts) for kind in KINDS]
     header["first_onset"] = min((to_day(a.onset) for a in alerts if not a.withheld), default=NEVER)
+    ended = [a.resolved_on for a in details.alerts if a.kind == "dropout_risk" and a.resolved_on]
+    header["risk_ended_on"] = to_day(max(ended)) if ended else 0
     header["contacted_on"] = to_day(contact.on) if contact else NONE
     header["digest_until"] = 0  # a rule may read the history differently while its alert is open
