@@ -105,8 +105,7 @@ class Engine:
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
         with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
-            number = commit.write(self.db, draft.commit)
-            self.people.save(draft.writes, draft.commit.seen.generation, number)
+            self._save(draft, commit.write(self.db, draft.commit))
 
     def apply(self, batch: Batch) -> Applied:
         """Durable once it returns."""
@@ -114,7 +113,8 @@ class Engine:
         applied = failures.apply_around(
             batch, self._apply, self.db, self.options.failure_limit, began
         )
-        return self._counted(batch, applied, began)
+        self._count(batch, applied, began)
+        return applied
 
     def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
         """As `apply` on each in turn, but each is drafted while the one before is written."""
@@ -133,10 +133,8 @@ class Engine:
                 if draft:
                     writing = writer.submit(self.write, draft)
                 if before:
-                    yield (
-                        before.batch,
-                        self._counted(before.batch, before.applied, before.commit.now),
-                    )
+                    self._count(before.batch, before.applied, before.commit.now)
+                    yield before.batch, before.applied
                 if batch and not draft:
                     yield batch, self.apply(batch)
                 before = draft
@@ -160,9 +158,12 @@ class Engine:
                     self.db.keep_others_out()
                     draft = self.draft(batch, verify=True, failure=failure)
                     number = commit.write(self.db, draft.commit)
-                self.people.save(draft.writes, draft.commit.seen.generation, number)
+                self._save(draft, number)
                 return draft.applied
         raise Collision
+
+    def _save(self, draft: Draft, number: int) -> None:
+        self.people.save(draft.writes, draft.commit.seen.generation, number)
 
     def _moment(self, seen: Installation, now: float) -> float:
         """As of when a batch is judged."""
@@ -185,13 +186,12 @@ class Engine:
             behind_until=now if waits_for_workers else 0,
         )
 
-    def _counted(self, batch: Batch, applied: Applied, began: float) -> Applied:
+    def _count(self, batch: Batch, applied: Applied, began: float) -> None:
         metrics.count_events(batch.events, applied.outcomes)
         metrics.count_alerts(applied.transitions)
         if batch.events:
             arrived = batch.arrived or began
             metrics.time_batch(began, arrived, self.clock(), len(applied.transitions))
-        return applied
 
 
 def _timed(score: Scorer, day: Day) -> Sequence[Risk]:
@@ -209,9 +209,8 @@ def _news(batch: Batch, states: States, now: float) -> tuple[News, Ints]:
     fed = np.broadcast_to(np.array(batch.fed, bool), owner.shape)[places]
     owner, size = owner[places], len(places)
     fed_on = np.where(fed, days_at(now, states)[owner], NONE) if fed.any() else NONE
-    return News(
-        events, owner, np.full(size, now), np.full(size, bool(batch.import_id)), fed_on
-    ), places
+    imported = np.full(size, bool(batch.import_id))
+    return News(events, owner, np.full(size, now), imported, fed_on), places
 
 
 def _build_on(loaded: Loaded, draft: Draft) -> None:

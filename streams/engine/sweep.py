@@ -6,7 +6,7 @@ from itertools import chain
 
 from sqlalchemy import select
 
-from streams.database import erasure, installation, schedule, tables
+from streams.database import installation, schedule, tables
 from streams.database.schedule import Midnight
 from streams.engine import survey
 from streams.engine.batch import Applied, Batch
@@ -73,7 +73,7 @@ def list_restored(engine: Engine) -> None:
     while page := db.column(unlisted.where(id > last).limit(512)):
         engine.apply(Batch(ids=page, lists_only=True))
         last = page[-1]
-    engine.people.store.erase(erasure.keys(db))  # it may have brought erasures too
+    engine.people.purge()  # it may have brought erasures too
     installation.change(db, unlisted=False)
 
 

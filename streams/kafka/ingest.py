@@ -62,7 +62,7 @@ class Ingest:
     def consume(self, fetches: Sequence[Fetch]) -> int:
         """Returns once these, and all before them in their partitions, are in the log.
 
-        The result is how many alerts and rejections they put in the outbox.
+        The result is how many alerts they opened or resolved.
         """
         stored = self._progress.read()
         expected, gaps = stored.copy(), {}
@@ -94,7 +94,7 @@ class Ingest:
         self, fetches: Iterable[Fetch], stored: dict[int, int], pulse: Callable[[], object] = dict
     ) -> int:
         """Moves `stored` on as it goes."""
-        engine, queued, refused, under_way = self._engine, 0, 0, deque[_Read]()
+        engine, transitions, under_way = self._engine, 0, deque[_Read]()
 
         def batches() -> Iterator[Batch]:
             for some in self._cut(fetches, stored.copy()):
@@ -115,10 +115,10 @@ class Ingest:
             read = under_way.popleft()
             metrics.REJECTED.inc(len(batch.rejections))
             if not set(applied.outcomes).isdisjoint(_REPORTED):
-                refused += self._report(read.fetches, applied.outcomes)
-            queued, refused = queued + len(applied.transitions), refused + len(batch.rejections)
+                self._report(read.fetches, applied.outcomes)
+            transitions += len(applied.transitions)
             pulse()
-        return queued + refused
+        return transitions
 
     def _cut(self, fetches: Iterable[Fetch], read: dict[int, int]) -> Iterator[list[Fetch]]:
         """Into batches, leaving out what has been `read` before."""
@@ -162,7 +162,7 @@ class Ingest:
             metrics.FAILED.inc(len(failed))
         return read
 
-    def _report(self, fetches: list[Fetch], outcomes: list[Outcome]) -> int:
+    def _report(self, fetches: list[Fetch], outcomes: list[Outcome]) -> None:
         """Events that the engine refused. It is rare, so their places are found only now."""
         late, parser, remaining = _Read(), self._parser(), iter(outcomes)
         for partition, offsets, values, _, _ in fetches:
@@ -176,7 +176,6 @@ class Ingest:
                         text = msgspec.json.encode(event)
                         self._reject(late, partition, offset, row, REFUSALS[outcome], text)
         self._engine.apply(Batch(rejections=late.rejections, messages=late.notices))
-        return len(late.rejections)
 
     def _reject(
         self, read: _Read, partition: int, offset: int, line: int, reason: str, text: bytes
@@ -184,10 +183,8 @@ class Ingest:
         about = next(iter(named_in(text)), "")
         if key_of(about) in self._engine.people.last_situation.erased:
             return
-        place, where = (
-            f"{self._topic}/{partition}/{offset}",
-            {"partition": partition, "offset": offset},
-        )
+        place = f"{self._topic}/{partition}/{offset}"
+        where = {"partition": partition, "offset": offset}
         excerpt = text[:_EXCERPT_BYTES].decode(errors="replace")
         notice = {"topic": self._topic, **where, "line": line, "reason": reason, "text": excerpt}
         body, now = msgspec.json.encode(notice), self._engine.clock()

@@ -17,13 +17,14 @@ from aiokafka.errors import KafkaError
 from faust.exceptions import ConsumerNotStarted
 from mode import CrashingSupervisor
 
+from streams.database.outbox import ALERTS_QUEUE
 from streams.engine.engine import Engine
 from streams.engine.sweep import sweep
 from streams.errors import Unavailable
 from streams.kafka.app import create_app, folded_topic
 from streams.kafka.cluster import Cluster
 from streams.kafka.ingest import Ingest
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import QUEUES, Publisher
 from streams.kafka.reader import Reader
 from streams.kafka.topic import Progress, StartOver
 from streams.kafka.watermark import Watermark
@@ -46,7 +47,7 @@ class Worker:
         """Raises Unavailable while a server is down."""
         self._engine, self._cluster, self._health = engine, cluster, health
         self._session_seconds = session_seconds
-        self._stopping, self._written = asyncio.Event(), asyncio.Event()
+        self._stopping, self._alerted = asyncio.Event(), asyncio.Event()
         # Fetches that Faust has handed over, and that are not yet acknowledged.
         self._inbox: list[Any] = []
         self._arrived, self._taken, self._inbox_bytes = asyncio.Event(), asyncio.Event(), 0
@@ -89,13 +90,8 @@ class Worker:
         for signum in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(signum, self._stopping.set)
 
-        jobs = (
-            self._consume(app),
-            self._work(),
-            self._keep_time(app),
-            self._sweep(),
-            self._publish(),
-        )
+        jobs = [self._consume(app), self._work(), self._keep_time(app), self._sweep()]
+        jobs += map(self._publish, QUEUES)
         tasks = [asyncio.create_task(job) for job in (*jobs, self._stopping.wait())]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         self._stopping.set()
@@ -114,8 +110,9 @@ class Worker:
         await working
         if app.started:
             await app.stop()
-        while await self._on("outbox", self._publisher.publish):
-            pass
+        for queue in QUEUES:
+            while await self._on(f"outbox {queue}", partial(self._publisher.publish, queue)):
+                pass
         await self._on("watermark", self._clients.close)
 
     async def _consume(self, app: faust.App) -> None:
@@ -132,9 +129,8 @@ class Worker:
         """The Faust agent. Each of its events is one partition's fetch."""
         async for event in stream.noack().events():
             self._inbox.append(event)
-            self._inbox_bytes += sum(map(len, event.value.values)) + MESSAGE_BYTES * len(
-                event.value.values
-            )
+            values = event.value.values
+            self._inbox_bytes += sum(map(len, values)) + MESSAGE_BYTES * len(values)
             self._arrived.set()
             while self._inbox_bytes > INBOX_BYTES:
                 self._taken.clear()
@@ -148,7 +144,7 @@ class Worker:
             self._taken.set()
             consume = partial(self._ingest.consume, [event.value for event in events])
             if await self._patiently("engine", consume):
-                self._written.set()
+                self._alerted.set()
             for event in events:
                 event.ack()
             self._busy = False
@@ -181,16 +177,19 @@ class Worker:
         while True:
             swept = await self._patiently("engine", partial(sweep, self._engine))
             if any(applied.transitions for applied in swept):
-                self._written.set()
+                self._alerted.set()
             if not swept:
                 await asyncio.sleep(_TICK_SECONDS)
 
-    async def _publish(self) -> None:
+    async def _publish(self, queue: str) -> None:
+        """Alerts go at once. The others gather for a moment, since a round costs the same."""
+        wanted = self._alerted if queue == ALERTS_QUEUE else asyncio.Event()
+        publish = partial(self._publisher.publish, queue)
         while True:
-            self._written.clear()
-            if not await self._patiently("outbox", self._publisher.publish):
+            wanted.clear()
+            if not await self._patiently(f"outbox {queue}", publish):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._written.wait(), _TICK_SECONDS)
+                    await asyncio.wait_for(wanted.wait(), _TICK_SECONDS)
 
     async def _patiently(self, thread: str, work: Callable[[], T]) -> T:
         """Outlasts a passing fault. Every step is safe to repeat."""

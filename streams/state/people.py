@@ -4,12 +4,13 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from streams import metrics
-from streams.database import aliases, erasure, installation, log, settings
+from streams.database import aliases, erasure, installation, log, settings, tables
 from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.database.settings import Configuration, Stated
@@ -136,6 +137,19 @@ class People:
                 self.store.save(writes, generation, commit)
             except Unavailable as fault:
                 self._rest(fault)
+
+    def purge(self) -> None:
+        """Repeats each erasure wherever it is missing: either side may have gone back to a copy."""
+        seen, _, erased, *_ = self.situation()
+        if undone := self.store.remember_erased(erased, seen.identity) - erased:
+            logger.warning("A restore had undone %d erasures. They are repeated.", len(undone))
+            for id in chain.from_iterable(log.pages_of_ids(self.db)):
+                if erasure.key_of(id) in undone:
+                    erasure.erase(self.db, id, self.clock())
+            with self.db.writing():  # also those of whom the copy knows nothing
+                self.db.put(tables.erased, [(key, self.clock()) for key in undone], replacing=())
+                installation.revise(self.db)
+        self.store.erase(erased | undone)
 
     # For readers. They always see all that is in the log.
 

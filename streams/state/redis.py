@@ -101,6 +101,13 @@ class Redis(Store):
             with self.client() as client:
                 client.mset({f"{self._prefix}state:{key}": ERASED for key in keys})
 
+    def remember_erased(self, keys: Collection[str], identity: int) -> set[str]:
+        name = f"{self._prefix}erased:{identity}"
+        with self.client() as client:
+            if keys:
+                client.sadd(name, *keys)
+            return set(map(bytes.decode, client.smembers(name)))
+
     def probe(self) -> None:
         with self.client() as client:
             client.set(f"{self._prefix}probe", "")

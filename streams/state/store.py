@@ -19,6 +19,10 @@ class Store(ABC):
     @abstractmethod
     def erase(self, keys: Collection[str]) -> None: ...
 
+    def remember_erased(self, keys: Collection[str], identity: int) -> set[str]:
+        """All that it has ever been told for that installation, if it lies outside the database."""
+        return set()
+
     def probe(self) -> None:  # noqa: B027
         """Raises unless it takes writes. One in the database is as well as the database is."""
 

@@ -92,3 +92,15 @@ def test_redis_needs_a_database_and_a_namespace_keeps_installations_apart(
     for name in ("a", "b"):
         cli("export", "--out", "out", namespace=f"{namespace}-{name}")
         assert [row["participant_id"] for row in cli.rows("out/participants.csv")] == [name]
+
+
+def test_serve_withdraws_the_lines_of_its_file_after_the_folder_was_moved(cli, on_sqlite):
+    (old := cli.folder / "old").mkdir()
+    before = Cli(old)
+    before.env = cli.env = on_sqlite.env
+    before.write("weighpoint.toml", ['program = "group"'])
+    before("import", before.write("e.jsonl", monthly("p1")))
+    (old / "weighpoint.toml").unlink()
+    cli.write("weighpoint.toml", ['display_unit = "lb"'])
+    address(server := cli.start("serve", "--port", 0))
+    assert "program is back at its default" in server.log.read_text()

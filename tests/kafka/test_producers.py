@@ -6,9 +6,11 @@ from contextlib import closing
 import pytest
 from sqlalchemy import delete
 
-from streams.database import tables
+from streams.database import settings, tables
+from streams.kafka import producer
+from streams.kafka.reader import Reader
 from tests.faults.site import Site, intake, said, weighed
-from tests.support import eventually
+from tests.support import eventually, losing
 
 
 @pytest.fixture
@@ -18,16 +20,16 @@ def site(cli, kafka_server, redis_server, postgres_server, namespace):
 
 
 def test_every_codec_and_only_committed_transactions_are_read(site):
-    def send(producer, records):
+    def send(client, records):
         for each in records:
-            producer.send(site.cluster.events, json.dumps(each).encode(), b"one partition")
-        producer.flush()
+            client.send(site.cluster.events, json.dumps(each).encode(), b"one partition")
+        client.flush()
 
     worker = site.worker()
     said(worker, "Consuming")
     for codec in ("gzip", "snappy", "lz4", "zstd"):
-        with closing(site.producer(compression_type=codec)) as producer:
-            send(producer, intake(codec))
+        with closing(site.producer(compression_type=codec)) as client:
+            send(client, intake(codec))
         site.sent += intake(codec)
     with closing(site.producer(transactional_id=site.namespace)) as txn:
         txn.init_transactions()
@@ -61,3 +63,23 @@ def test_a_trickle_of_old_events_delays_nobody_else_and_send_waits_for_nothing(s
     site.send([weighed(100, 90, "old"), fast[-1], weighed(99, 90, "old")])
     eventually(lambda: len(site.openings()) == 4)
     assert (site.people.find("old").alerts, worker.poll()) == ([], None)
+
+
+def test_a_history_that_takes_several_messages_is_not_marked_as_whole(site, monkeypatch):
+    monkeypatch.setattr(producer, "_MESSAGE_BYTES", 200)
+    events = [*losing(5, who="long"), *losing(1, who="short")]
+    with closing(producer.EventProducer(site.cluster)) as sender:
+        sender.send(events, whole=True)
+    with closing(Reader(site.cluster, site.cluster.events)) as reader:
+        ends = reader.end_offsets()
+        fetches = list(reader.read(dict.fromkeys(ends, 0), ends))
+    marks = {(b"short" in v, w) for f in fetches for v, w in zip(f.values, f.whole, strict=True)}
+    assert marks == {(True, True), (False, False)}
+
+
+def test_a_worker_takes_its_part_back_from_a_serve_that_knew_of_no_kafka(site):
+    said(site.worker(), "Consuming")
+    settings.store(site.db, settings.Stated(serving=True))
+    eventually(lambda: settings.read(site.db)["kafka"])
+    site.send(intake("after"))
+    site.ends_up_undisturbed()

@@ -10,7 +10,7 @@ from streams.kafka.publisher import Publisher
 from tests.support import Program, visit
 
 
-def test_alerts_are_marked_as_sent_though_rejections_cannot_be(place, kafka_server, namespace):
+def test_only_what_the_broker_took_is_marked_as_sent(place, kafka_server, namespace):
     cluster, program = Cluster(kafka_server.address, namespace), Program(place)
     cluster.create_topics()
     program.day(15, visit(0), messages=[Message(REJECTED_QUEUE, "k", b"{}", 0)])
@@ -26,5 +26,6 @@ def test_alerts_are_marked_as_sent_though_rejections_cannot_be(place, kafka_serv
 
         publisher._producer.send = only_alerts
         with pytest.raises(Unavailable):
-            publisher.publish()
+            publisher.publish(REJECTED_QUEUE)
+        publisher.publish(ALERTS_QUEUE)
     assert [place.waiting(queue) for queue in (ALERTS_QUEUE, REJECTED_QUEUE)] == [0, 1]

@@ -29,7 +29,7 @@ def erase(
         backups = backups_for(settings)
         try:
             cleared = backups.erase(id, engine.clock())
-            store.erase([key])
+            engine.people.purge()
             compacted = store.compact() & db.compact()
         except Unavailable as fault:
             raise Unavailable(f"{fault} The erasure is not finished: run this again.") from None
