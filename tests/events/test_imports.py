@@ -52,7 +52,7 @@ class Desk(Program):
 
     def edit(self, change, who="1"):
         self.now += 1
-        maker = Changes(self.person(who), self.people.config.rules, self.now, str(self.now))
+        maker = Changes(self.person(who), self.people.config.programs, self.now, str(self.now))
         self.apply(*maker.events(change))
 
     def standing(self, kind, who="1"):

@@ -43,12 +43,11 @@ def test_the_sentence_places_them(clinic):
     clinic.add(*losers(51))
     # The trend goes half of the way to each weekly weight: 3.0625 weeks' loss after four.
     assert standing(clinic, "p50").sentence == (
-        "At week 4 their trend was down 7.7%, ahead of more than 9 in 10 "
-        "of those weighed that long."
+        "At week 4 their trend was down 7.7%. That is ahead of 9 in 10 of the people at this stage."
     )
-    assert "ahead of more than half" in standing(clinic, "p30").sentence
-    assert "ahead of more than a quarter" in standing(clinic, "p20").sentence
-    assert "behind more than 9 in 10" in standing(clinic, "p1").sentence
+    assert "ahead of half" in standing(clinic, "p30").sentence
+    assert "ahead of a quarter" in standing(clinic, "p20").sentence
+    assert "behind 9 in 10" in standing(clinic, "p1").sentence
 
 
 def test_a_coach_sees_the_chart_and_no_view_reads_the_cohort_again(clinic, monkeypatch):
@@ -56,7 +55,7 @@ def test_a_coach_sees_the_chart_and_no_view_reads_the_cohort_again(clinic, monke
     coach = clinic.user("coach", "c1")
     assert "Middle half" in coach.get("/participant?id=p0").text
     with monkeypatch.context() as patch:
-        patch.setattr("weighpoint.web.standing.pages_of_ids", None)
+        patch.setattr("weighpoint.web.standing.roster", None)
         page = coach.get("/participant?id=p1").text
     assert "Middle half" in page
     assert "p29" not in page

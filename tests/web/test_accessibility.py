@@ -11,6 +11,8 @@ PAGES = (
     *(
         "/program/report",
         "/program/reports",
+        "/programs",
+        "/programs/edit?name=online",
         "/enrol",
         "/upload",
         "/team",
@@ -28,6 +30,8 @@ def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(office):
         *(enrolled(id, 40, group="g", profile=profile) for id in "ab"),
         *(weighed("a", 40 - day, 120 - 0.4 * day) for day in range(28)),
         weighed("a", 12, 60),
+        enrolled("c", program="glp1"),
+        record("medication", days_ago(30), "a", status="dispensed", drug="W" * 60, dose_mg=0.5),
         record("appointment", days_ago(0), "b", status="missed"),
     )
     page, faults = office.manager, []

@@ -122,3 +122,88 @@ def test_a_class_is_weighed_and_managed(office):
     manager.get_by_label("To coach").select_option("c2")
     press(manager, "Move")
     expect(manager.get_by_role("status")).to_have_text("2 people moved to c2.")
+
+
+def test_the_record_tells_the_truth_in_a_program_of_its_own(office):
+    office.send(enrolled("a", 30), *(weighed("a", days, 100) for days in (29, 20, 10, 2)))
+    page = office.manager
+    page.goto(f"{office.url}/programs")
+    page.get_by_label("Its name").fill("Shots")
+    page.get_by_label("Kind").select_option("glp1")
+    press(page, "Add program")
+    page.get_by_label("Show its weights in").select_option("lb")
+    page.get_by_label("Closed on these days").fill("Christmas")
+    page.get_by_label("New participants to hold out").fill("10")
+    press(page, "Save program")
+    expect(page.get_by_role("alert")).to_contain_text("“Christmas” is not a day")
+    page.get_by_label("Closed on these days").fill("")
+    press(page, "Save program")
+    expect(page.get_by_role("alert")).to_contain_text("ethical approval")
+    press(page, "Save anyway")
+    expect(page.locator("#programs")).to_contain_text("10% held out")
+
+    def do(form, button, said, **typed):
+        unfold(page, form)
+        for label, value in typed.items():
+            page.locator(".pop[open]").get_by_label(label).fill(str(value))
+        press(page, button)
+        expect(page.get_by_text(said)).to_be_visible()
+
+    page.goto(f"{office.url}/participant?id=a")
+    unfold(page, "Change program")
+    page.get_by_label("New program").select_option("Shots")
+    press(page, "Move them")
+    page.get_by_label("Their height (inches)").fill("178")
+    press(page, "Save height")
+    expect(page.get_by_role("alert")).to_contain_text("between 40 and 94 inches")
+    page.get_by_label("Their height (inches)").fill("70")
+    press(page, "Save height")
+    expect(page.locator("#height")).to_have_count(0)
+    do("Enter weight", "Save weight", "It counts once you accept it", Weight=100)
+    do("Correct", "Save correction", "Weight corrected for", Weight=220)
+    do("Medication", "Save medication", "Medication saved.", Drug="semaglutide", Dose=0.5)
+    expect(page.locator(".doses")).to_contain_text("0.5 mg")
+    do("Exit", "Record exit", "Exit recorded.", Why="Moved away")
+    press(page, "Undo exit")
+    expect(page.locator("#history .record b")).to_have_text(
+        [
+            *("Exit undone", "Left the program", "Medication dispensed", "Weight corrected"),
+            *("Weight entered", "Details changed", "Moved to Shots", "Enrolled"),
+        ]
+    )
+    expect(page.locator("main")).not_to_contain_text("kg")
+
+
+def test_a_manager_runs_the_team_without_a_terminal(office):
+    office.send(*map(enrolled, "ab"), *map(came, "ab"), enrolled("c", coach="c2"), came("c"))
+    page = office.manager
+    page.goto(f"{office.url}/program/settings")
+    page.get_by_label("Its name").fill("Riverside")
+    press(page, "Save settings")
+    expect(page.locator(".row")).to_have_count(3)
+    unfold(row(page, "a"), "Log contact")
+    press(row(page, "a"), "Save contact")
+    expect(row(page, "a")).to_contain_text("Reached today")
+    page.get_by_role("link", name="Program", exact=True).click()
+    page.locator("#coaches [href*='coach=c1&kind=unanswered']").click()
+    expect(page.locator(".row h2 a")).to_have_text(["b"])
+
+    page.goto(f"{office.url}/team")
+    page.locator("#users > form").get_by_label("Role").select_option("manager")
+    press(page, "Make an invitation link")
+    link = page.locator("#secret").input_value()
+    page.reload()
+    expect(page.get_by_role("button", name="Withdraw")).to_have_count(1)
+    second = office.join(link, "second")
+    second.goto(f"{office.url}/team")
+    unfold(second, "Change role")
+    second.locator(".pop[open]").get_by_label("Which coach").select_option("c2")
+    expect(second.locator(".pop[open]")).to_contain_text("These tokens will stop working")
+    press(second, "Change their role")
+    expect(second.get_by_role("status")).to_have_text("lead is now coach c2.")
+    expect(second.get_by_role("button", name="Revoke")).to_have_count(0)
+    page.goto(office.url)
+    expect(page.locator(".row h2 a")).to_have_text(["c"])
+
+    second.goto(f"{office.url}/audit?q=contact")
+    expect(second.locator("tbody tr")).to_have_count(1)

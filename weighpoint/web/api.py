@@ -84,14 +84,16 @@ def get_worklist(
     who: Client,
     coach: Coach = None,
     kind: lists.Filter | None = None,
+    program: str | None = None,
     q: Annotated[str, Query(max_length=200, description="Searches off the list too.")] = "",
     page: Page = 1,
     limit: Limit = 100,
 ) -> Listing:
     """Whom to contact, most urgent first; with `kind`, newest first."""
-    found, more = Desk(site, who).page(kind or "worklist", coach, q.strip(), page, limit)
-    rows = views.rows(found, site.config)
-    return Listing(participants=rows, next_page=page + 1 if more else None)
+    desk, name = Desk(site, who), site.program_named(program) if program else None
+    filters = roster.Filters(coach, search=q.strip(), program=name)
+    found, more = desk.page(kind or "worklist", filters, page, limit)
+    return Listing(participants=views.rows(found, desk), next_page=page + 1 if more else None)
 
 
 @router.get("/participants")
@@ -101,15 +103,15 @@ def get_participants(
     coach: Coach = None,
     status: roster.Standing | None = None,
     group: str | None = None,
+    program: str | None = None,
     q: Annotated[str, Query(max_length=200, description="Part of an id, name or group.")] = "",
     page: Page = 1,
     limit: Limit = 100,
 ) -> Listing:
     """Everyone whom the caller may see, in order of id, with leavers last."""
-    filters = roster.Filters(coach, status, group, q.strip())
-    found, more = Desk(site, who).roster(filters, page, limit)
-    rows = views.rows(found, site.config)
-    return Listing(participants=rows, next_page=page + 1 if more else None)
+    desk, name = Desk(site, who), site.program_named(program) if program else None
+    found, more = desk.roster(roster.Filters(coach, status, group, q.strip(), name), page, limit)
+    return Listing(participants=views.rows(found, desk), next_page=page + 1 if more else None)
 
 
 @router.get("/participants/{id:path}", responses={404: {"description": "Not among yours."}})
@@ -121,7 +123,8 @@ def get_participant(
     limit: Annotated[int, Query(ge=1, le=5000)] = views.READINGS_A_PAGE,
 ) -> views.Detail:
     """`page` and `limit` are of their readings, from the latest back."""
-    return views.detail(Desk(site, who).view(id), site.config, page, limit)
+    desk = Desk(site, who)
+    return views.detail(desk.view(id), desk, page, limit)
 
 
 @router.post(
@@ -133,4 +136,4 @@ def post_action(site: TheSite, who: Client, id: str, command: Command) -> views.
     desk = Desk(site, who)
     desk.do(id, command)
     after = desk.listing(site.people.some([id]))
-    return next(iter(views.rows(after, site.config)), None)
+    return next(iter(views.rows(after, desk)), None)

@@ -29,6 +29,7 @@ from streams.events.schema import (
 from streams.events.times import Clock, Stamp, stamp, to_date, to_day
 from streams.monitor.history.episode import NAME_FIELDS, Episode
 from streams.monitor.participant import Participant, cohort_of
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER
 from streams.monitor.rules import Rules
 from weighpoint.web import commands, profile, words
@@ -42,7 +43,7 @@ _LONG_AGO_DAYS = 180  # beyond this, a wrong year is likelier than a late entry
 @dataclass
 class Changes:
     participant: Participant
-    rules: Rules
+    programs: Programs
     now: float
     request_id: str
     _made: int = 0
@@ -76,6 +77,8 @@ class Changes:
                 return [self._new(Exited, reason=change.reason)]
             case commands.Reassign():
                 return self._details(coach=change.coach)
+            case commands.Move():
+                return self._move(change)
             case commands.Edit():
                 return self._edit(change)
             case commands.Mark():
@@ -181,6 +184,21 @@ class Changes:
         ]
         return [entry, *self._withdraw(wrong)]
 
+    def _move(self, change: commands.Move) -> list[Event]:
+        new, person = self.programs.of(change.program), self.participant
+        if new is self.rules and not person.unknown_program:
+            return []
+        end, ends_on = self._stay.end(self.rules), None
+        if not person.in_program:  # or a longer program would bring back someone who has finished
+            ends_on = to_date(end) if end < to_day(self._local.date()) else None
+        elif change.keep_dates:
+            pass
+        elif new.length_days:
+            ends_on = to_date(max(to_day(self._local.date()), self._stay.start) + new.length_days)
+        elif self._stay.ends_on is not None:
+            ends_on = date.max  # an end can be replaced, but not unsaid
+        return self._details(program=new.name, ends_on=ends_on)
+
     def _edit(self, change: commands.Edit) -> list[Event]:
         stay = self._stay
         given = change.model_dump(exclude={"action", "request_id"}, exclude_none=True)
@@ -263,6 +281,10 @@ class Changes:
 
     def _day_of(self, event: Event) -> int:
         return stamp(event.time).day(self.participant.zone_for(event.timezone))
+
+    @property
+    def rules(self) -> Rules:
+        return self.programs.of(self.participant.program)
 
     @cached_property
     def _stay(self) -> Episode:

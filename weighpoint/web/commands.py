@@ -146,6 +146,14 @@ class Reassign(_Command):
     coach: Id
 
 
+class Move(_Command):
+    """To another program. For managers."""
+
+    action: Literal["move"]
+    program: Id
+    keep_dates: bool = Field(False, description="Otherwise its length counts from today.")
+
+
 class Edit(_Command):
     """What is left out stays as it is, and what is empty is cleared."""
 
@@ -172,6 +180,6 @@ class Mark(_Command):
 Amendment = EditContact | WithdrawContact
 Response = Acknowledge | Snooze | Close | Reopen | Contact | Amendment
 Entry = Weigh | Correct | Accept | Reject | Attend | Medicate
-Change = Entry | Pause | Resume | Exit | Reassign | Edit
+Change = Entry | Pause | Resume | Exit | Reassign | Move | Edit
 Command = Annotated[Response | Change, Field(discriminator="action")]
 read_command = TypeAdapter[Response | Change](Command).validate_python

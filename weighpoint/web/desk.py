@@ -45,15 +45,28 @@ class Desk:
         coach = participant.details.coach
         return self.scope(coach) == coach
 
+    def shows_risk(self, participant: Participant) -> bool:
+        """During a hold-out a coach sees nobody's, or its absence would show who is held out."""
+        if self.who.role == "manager":
+            return not participant.held_out
+        return not self.site.rules_of(participant).holdout_percent
+
+    def programs(self) -> list[str]:
+        """Those to filter by: none, unless there is a choice."""
+        site, is_manager = self.site, self.who.role == "manager"
+        names = site.program_names() if is_manager else lists.programs(site.db, self.who.coach)
+        return names if len(names) > 1 else []
+
     def page(
-        self, name: lists.List, coach: str | None, search: str, number: int, size: int
+        self, name: lists.List, filters: roster.Filters, number: int, size: int
     ) -> tuple[list[Participant], bool]:
         """A page of a list, or of a search, and whether another follows."""
-        db, scope, offset = self.site.db, self.scope(coach), (number - 1) * size
+        db, scope, offset = self.site.db, self.scope(filters.coach), (number - 1) * size
+        search, program = filters.search, filters.program
         if search:
-            ids = lists.search(db, name, scope, search, size + 1, offset)
+            ids = lists.search(db, name, scope, search, size + 1, offset, program=program)
         else:
-            ids = lists.page(db, name, scope, size + 1, offset)
+            ids = lists.page(db, name, scope, size + 1, offset, program=program)
         return self.page_of(ids, size)
 
     def roster(
@@ -82,12 +95,19 @@ class Desk:
         if isinstance(command, commands.Reassign):
             self._own(self.site.people.find(participant_id))
             command = command.model_copy(update={"coach": self.coach_named(command.coach)})
-        self.change([(participant_id, command)])
+        if isinstance(command, commands.Move):
+            self.move([participant_id], command)
+        else:
+            self.change([(participant_id, command)])
 
     def hand_over(self, ids: Sequence[str], coach: str) -> None:
-        move = commands.Reassign(action="reassign", coach=self.coach_named(coach))
-        for first in range(0, len(ids), _MOVED_AT_ONCE):
-            self.change([(id, move) for id in ids[first : first + _MOVED_AT_ONCE]])
+        self._change_all(ids, commands.Reassign(action="reassign", coach=self.coach_named(coach)))
+
+    def move(self, ids: Sequence[str], command: commands.Move) -> None:
+        if self.who.role != "manager":
+            raise WeighpointError("Only a manager can move someone to another program.")
+        self.site.program_named(command.program)
+        self._change_all(ids, command)
 
     def change(self, changes: Sequence[tuple[str, commands.Change | commands.Mark]]) -> None:
         """Makes all of them, or none if any is refused."""
@@ -96,9 +116,7 @@ class Desk:
         for id, change in changes:
             participant = self._own(found.get(id))
             try:
-                maker = Changes(
-                    participant, site.config.rules, site.engine.clock(), change.request_id
-                )
+                maker = Changes(participant, site.programs, site.engine.clock(), change.request_id)
                 events += site.intake.checked(maker.events(change))
             except WeighpointError as error:
                 if len(changes) == 1 and not isinstance(change, commands.Mark):
@@ -109,7 +127,7 @@ class Desk:
         for action in sorted({change.action for _, change in changes}):
             ids = [id for id, change in changes if change.action == action]
             site.audit.note(self.who, action, ids)
-        moves = any(isinstance(change, commands.Reassign) for _, change in changes)
+        moves = any(isinstance(change, commands.Reassign | commands.Move) for _, change in changes)
         site.intake.enter(events, self.who.name, hands_over=moves)
 
     def coaches(self) -> list[str]:
@@ -127,6 +145,10 @@ class Desk:
         if self.who.role != "manager":
             raise WeighpointError(f"There is no coach {typed!r}.")
         return typed
+
+    def _change_all(self, ids: Sequence[str], change: commands.Change) -> None:
+        for first in range(0, len(ids), _MOVED_AT_ONCE):
+            self.change([(id, change) for id in ids[first : first + _MOVED_AT_ONCE]])
 
     def _own(self, participant: Participant | None) -> Participant:
         if participant is None or not self.sees(participant):
@@ -180,11 +202,8 @@ class Desk:
                 alone = len({alert.concern for alert in alerts}) == 1
                 hidden = [alert.id for alert in alerts if alone or alert.kind not in SAFETY_KINDS]
                 if wait and hidden:
-                    snoozed, until = (
-                        participant.with_their_concerns(hidden),
-                        today + timedelta(wait),
-                    )
-                    actions.append(made(f"{id}+", "snooze", alert_ids=snoozed, until=until))
+                    ids, until = participant.with_their_concerns(hidden), today + timedelta(wait)
+                    actions.append(made(f"{id}+", "snooze", alert_ids=ids, until=until))
                 return actions
             case _:
                 return [made(id, command.action)]

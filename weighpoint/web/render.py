@@ -41,7 +41,7 @@ _templates.filters["count"] = "{:,}".format
 
 def page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
     site: Site = request.app.state.site
-    unit, zone = site.unit, ZoneInfo(site.config.rules.timezone)
+    unit, zone = values.get("unit", site.unit), ZoneInfo(site.config.rules.timezone)
     live = "x-live" in request.headers
     common = {
         "who": getattr(request.state, "who", None),
@@ -50,7 +50,7 @@ def page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLR
         "today": site.today(),
         "program_name": site.name,
         "unit": unit,
-        "weight": lambda kg: f"{kg / KG_PER[unit]:.1f}",
+        "weight": lambda kg, in_unit=unit: f"{kg / KG_PER[in_unit]:.1f}",
         "moment": lambda at: f"{datetime.fromtimestamp(at, zone):%d %b %Y, %H:%M}".lstrip("0"),
         "csrf": csrf_form(request).csrf_token.current_token,
         "flash": None if live else request.session.pop("flash", None),

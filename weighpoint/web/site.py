@@ -13,7 +13,11 @@ from streams.database import settings as stored
 from streams.database.settings import Configuration
 from streams.engine import survey
 from streams.engine.engine import Engine
+from streams.errors import WeighpointError
 from streams.events.schema import Unit
+from streams.monitor.participant import Participant
+from streams.monitor.programs import Programs
+from streams.monitor.rules import Rules
 from streams.runtime.health import Health
 from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
@@ -62,6 +66,32 @@ class Site:
             return self.settings.display_unit
         return "lb" if self._chosen("unit") == "lb" else "kg"
 
+    @property
+    def programs(self) -> Programs:
+        return self.config.programs
+
+    def rules_of(self, person: Participant) -> Rules:
+        return self.programs.of(person.program)
+
+    def unit_of(self, program: str | None) -> Unit:
+        return self.programs.of(program).unit or self.unit
+
+    def program_names(self) -> list[str]:
+        """The default comes first. A preset is among them only while it has people."""
+        in_use = (self.programs.of(name).name for name in lists.programs(self.db))
+        return list(dict.fromkeys([*self.programs.names, *in_use]))
+
+    def program_named(self, typed: str) -> str:
+        if not self.programs.knows(typed):
+            raise WeighpointError(f"There is no program {typed!r}.")
+        return self.programs.of(typed).name
+
+    def unknown_programs(self) -> str | None:
+        counted = survey.stored(self.people.last_situation.installation).unknown_programs
+        return self.programs.notice(
+            {n: k for n, k in counted.items() if not self.programs.knows(n)}
+        )
+
     def _chosen(self, name: str) -> object:
         """On the Settings page. Any change of settings makes a new configuration."""
         if self._stored[0] is not (config := self.config):
@@ -97,7 +127,8 @@ class Site:
             for stop in survey.stored(seen).overdue
             if stop.scope != "group" or not coach or stop.name in lists.groups(self.db, coach)
         ]
-        return [waiting] * behind + [flagged] * bool(failing) + stops
+        unknown = None if coach else self.unknown_programs()
+        return list(filter(None, [waiting * behind, flagged * bool(failing), *stops, unknown]))
 
 
 async def _site(request: Request) -> Site:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.database.log import pages_of_ids
+from streams.database import roster
 from streams.engine.engine import Engine
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.ragged import Floats
@@ -60,26 +60,28 @@ class Standing:
         own = self.own[week]
         then = {p: line[week] for p, line in self.reference.lines.items() if len(line) > week}
         if ahead := [p for p, change in then.items() if own < change]:
-            place = f"ahead of more than {_SHARES[ahead[0]]}"
+            place = f"That is ahead of {_SHARES[ahead[0]]} of the people at this stage."
         elif own > then[max(then)]:
-            place = f"behind more than {_SHARES[100 - max(then)]}"
+            place = f"That is behind {_SHARES[100 - max(then)]} of the people at this stage."
         else:
-            place = f"level with or behind {_SHARES[100 - max(then)]}"
+            place = "Most people at this stage have lost as much or more."
         change = f"{'down' if own < 0 else 'up'} {abs(own):.1f}%"
-        return f"At week {week} their trend was {change}, {place} of those weighed that long."
+        return f"At week {week} their trend was {change}. {place}"
 
 
 @dataclass
 class GrowthChart:
-    """Keeps the reference, so that a view reads one person and not the cohort."""
+    """Keeps each program's reference, so that a view reads one person and not the cohort."""
 
-    _reference: Reference | None = None
-    _stale_at: float = -math.inf
+    _references: dict[str, Reference] = field(default_factory=dict)
+    _stale_at: dict[str, float] = field(default_factory=dict)
     _building: threading.Lock = field(default_factory=threading.Lock)
 
     def standing(self, participant: Participant, engine: Engine) -> Standing | None:
-        (own,) = _changes([participant], engine.people.config.rules)
-        if np.isnan(own[0]) or not (reference := self._current(engine)) or not reference.lines:
+        rules = engine.people.config.programs.of(participant.program)
+        (own,) = _changes([participant], rules)
+        reference = None if np.isnan(own[0]) else self._current(engine, rules)
+        if not reference or not reference.lines:
             return None
         known = own[~np.isnan(own)].round(1).tolist()
         every = np.concatenate([known, *reference.lines.values()])
@@ -87,22 +89,23 @@ class GrowthChart:
             reference, known, math.floor(every.min() - 0.2), math.ceil(every.max() + 0.2)
         )
 
-    def _current(self, engine: Engine) -> Reference | None:
+    def _current(self, engine: Engine, rules: Rules) -> Reference | None:
         # While one view rebuilds it, the others make do with the old one.
-        if engine.clock() >= self._stale_at and self._building.acquire(blocking=False):
+        is_stale = engine.clock() >= self._stale_at.get(rules.name, -math.inf)
+        if is_stale and self._building.acquire(blocking=False):
             try:
-                self._reference = _build(engine)
-                kept = _KEPT_SECONDS if self._reference.lines else _KEPT_EMPTY_SECONDS
-                self._stale_at = engine.clock() + kept
+                self._references[rules.name] = reference = _build(engine, rules)
+                kept = _KEPT_SECONDS if reference.lines else _KEPT_EMPTY_SECONDS
+                self._stale_at[rules.name] = engine.clock() + kept
             finally:
                 self._building.release()
-        return self._reference
+        return self._references.get(rules.name)
 
 
-def _build(engine: Engine) -> Reference:
-    ids = [id for page in pages_of_ids(engine.db, 10_000) for id in page]
+def _build(engine: Engine, rules: Rules) -> Reference:
+    ids = roster.page(engine.db, roster.Filters(program=rules.name), None)
     sample = engine.people.some(ids[:: len(ids) // MOST_PEOPLE + 1])
-    weeks = [week[~np.isnan(week)] for week in _changes(sample, engine.people.config.rules).T]
+    weeks = [week[~np.isnan(week)] for week in _changes(sample, rules).T]
     lines = {}
     for p in LINES:
         enough = [week for week in weeks if len(week) * min(p, 100 - p) >= 100 * BEYOND]

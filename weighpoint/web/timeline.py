@@ -30,6 +30,8 @@ from streams.monitor.rules import reason
 from weighpoint.web import words
 from weighpoint.web.changes import SOURCE
 
+_CORRECTED = "A reading behind this was later corrected."
+
 
 class Moment(NamedTuple):
     on: date
@@ -38,6 +40,7 @@ class Moment(NamedTuple):
     text: str = ""
     by: str | None = None
     contact: Action | None = None  # one that can still be edited
+    remark: str = ""
 
 
 def timeline(
@@ -64,6 +67,7 @@ class _Story:
         self._contacts: dict[str, Action] = {}
         self._told: set[str] = set()  # alerts' openings and imports, by id
         self._coach: str | None = None
+        self._program: str | None = None
         self._has_left = False
 
     def tell(self, row: Row) -> Iterator[Moment]:
@@ -91,7 +95,7 @@ class _Story:
                 yield self._action(item, on or item.on, row.by)
             elif isinstance(item, Undone) and on:
                 yield Moment(on, "record", "Import undone", "", row.by)
-            elif isinstance(item, Alert):
+            elif isinstance(item, Alert) and not item.withheld:
                 yield from self._alert(item, any(isinstance(each, Paused) for each in events))
 
     def _event(
@@ -125,16 +129,18 @@ class _Story:
 
     def _enrolled(self, event: Enrolled, by: str | None) -> Iterator[Moment]:
         day, before, self._coach = self._day(event), self._coach, event.coach or self._coach
+        was_in, self._program = self._program, event.program or self._program
         earlier = [each for each in self._events.values() if isinstance(each, Enrolled)]
         begins = self._has_left or event.source == SOURCE or all(e.details_only for e in earlier)
         if begins and not event.details_only:
             self._has_left = False
-            yield Moment(day, "record", "Enrolled", f"With {self._coach}" * bool(self._coach), by)
-        elif self._coach != before:
-            yield Moment(
-                day, "record", f"Moved to {self._coach}", f"From {before}" * bool(before), by
-            )
-        elif event.source == SOURCE and event.profile and event_id(event).endswith("-1"):
+            title = f"Enrolled in {event.program}" if event.program else "Enrolled"
+            yield Moment(day, "record", title, f"With {self._coach}" * bool(self._coach), by)
+            return
+        for old, new in ((was_in, self._program), (before, self._coach)):
+            if old != new:
+                yield Moment(day, "record", f"Moved to {new}", f"From {old}" * bool(old), by)
+        if event.source == SOURCE and event.profile and event_id(event).endswith("-1"):
             names = dict.fromkeys(map(words.detail_name, event.profile))
             yield Moment(day, "record", "Details changed", words.label(", ".join(names)), by)
 
@@ -184,9 +190,9 @@ class _Story:
         label = KINDS[alert.kind]
         if alert.id not in self._told:
             self._told.add(alert.id)
-            yield Moment(
-                alert.opened_on, "opened", label, reason(alert.kind, alert.facts, self._unit)
-            )
+            said = reason(alert.kind, alert.facts, self._unit)
+            remark = _CORRECTED * self._person.rested_on_corrected(alert)
+            yield Moment(alert.opened_on, "opened", label, said, remark=remark)
         if not (on := alert.resolved_on):
             return
         if self._has_left:

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from streams.database.settings import Configuration
 from streams.events.identity import content_key, event_id
 from streams.events.schema import (
     Appointment,
@@ -26,11 +25,12 @@ from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
 from streams.monitor.attendance.activity import Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
-from streams.monitor.participant import Participant, cohort_of
+from streams.monitor.participant import Participant, by_program, cohort_of
 from streams.monitor.ragged import NEVER, Ints
 from streams.monitor.rules import Rules, reason
 from streams.monitor.weight.patterns import Pattern
 from streams.monitor.weight.readings import Reading, readings_of
+from weighpoint.web.desk import Desk
 
 _SPARK_DAYS = 90
 _SPARK_POINTS = 20
@@ -116,11 +116,13 @@ class Row(BaseModel):
     phone: str | None
     coach: str | None
     group: str | None
+    program: str
+    unit: Unit = Field(exclude=True)  # in which the page shows their weights
     status: Status
     as_of: date
     simulated: bool
     priority: float | None = Field(description="Higher is sooner; null is off the worklist.")
-    dropout_risk: float | None
+    dropout_risk: float | None = Field(description="Null also where a hold-out hides it.")
     starter: bool = Field(description="The risk is from a model trained on simulated people.")
     last_active: date | None
     first_kg: float | None
@@ -162,14 +164,13 @@ class Detail(Row):
     actions: list[ActionView]
 
 
-def rows(participants: Sequence[Participant], config: Configuration) -> list[Row]:
-    if not participants:
-        return []
-    cohort = cohort_of(participants, config.rules)
-    return [
-        _row(each, cohort.episode(i).profile, _spark(cohort, i), config)
-        for i, each in enumerate(participants)
-    ]
+def rows(participants: Sequence[Participant], desk: Desk) -> list[Row]:
+    made = {}
+    for program, people in by_program(participants).items():
+        cohort = cohort_of(people, desk.site.programs.of(program))
+        for i, each in enumerate(people):
+            made[each.id] = _row(each, cohort.episode(i).profile, _spark(cohort, i), desk)
+    return [made[each.id] for each in participants]
 
 
 def concerns(alerts: Sequence[AlertView]) -> list[list[AlertView]]:
@@ -178,9 +179,9 @@ def concerns(alerts: Sequence[AlertView]) -> list[list[AlertView]]:
 
 
 def detail(
-    participant: Participant, config: Configuration, page: int = 1, size: int = READINGS_A_PAGE
+    participant: Participant, desk: Desk, page: int = 1, size: int = READINGS_A_PAGE
 ) -> Detail:
-    rules, models = config.rules, config.models
+    rules, models = desk.site.rules_of(participant), desk.site.config.models
     cohort, cards = cohort_of([participant], rules), models.cards
     summary, (episode,), history = participant.summary, cohort.episodes, participant.history
     events, readings = history.in_force(), readings_of(cohort.readings, 0, history.entries)
@@ -199,7 +200,7 @@ def detail(
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]
     return Detail(
-        **dict(_row(participant, episode.profile, [], config)),
+        **dict(_row(participant, episode.profile, [], desk)),
         starts_on=_date(episode.start),
         ends_on=_date(episode.end(rules)),
         paused_until=_date(episode.paused_until) if summary.status == "paused" else None,
@@ -221,7 +222,7 @@ def detail(
                 starter=cards[name].starter,
             )
             for name, p in participant.scores.items()
-            if name in DROPOUT_MODELS and name in cards
+            if name in DROPOUT_MODELS and name in cards and desk.shows_risk(participant)
         ],
         early_pattern=models.early_patterns(Day(cohort.states, cohort.today, rules, over=False))[0],
         early_pattern_starter="early-pattern" in cards and cards["early-pattern"].starter,
@@ -251,12 +252,11 @@ def detail(
     )
 
 
-def _row(
-    participant: Participant, profile: Profile, recent_trend: list[Point], config: Configuration
-) -> Row:
+def _row(participant: Participant, profile: Profile, recent_trend: list[Point], desk: Desk) -> Row:
+    site, shows_risk = desk.site, desk.shows_risk(participant)
     summary, contact = participant.summary, last_contact(participant.actions)
     by_urgency = chain(*by_concern(participant.open_alerts).values())
-    alerts = [_alert(participant, alert, config.rules) for alert in by_urgency]
+    alerts = [_alert(participant, alert, site.rules_of(participant)) for alert in by_urgency]
     hidden = [alert for alert in alerts if alert.handling in ("snoozed", "closed")]
     return Row(
         participant_id=participant.id,
@@ -264,12 +264,14 @@ def _row(
         phone=str(phone) if (phone := profile.get("phone")) else None,
         coach=summary.coach,
         group=summary.group,
+        program=participant.program,
+        unit=site.unit_of(participant.program),
         status=summary.status,
         as_of=summary.as_of,
         simulated=participant.simulated,
         priority=participant.rank,
-        dropout_risk=participant.scores.get("engagement"),
-        starter=config.models.cards["engagement"].starter,
+        dropout_risk=participant.scores.get("engagement") if shows_risk else None,
+        starter=shows_risk and site.config.models.cards["engagement"].starter,
         last_active=summary.last_active,
         first_kg=summary.first_kg,
         last_kg=summary.last_kg,

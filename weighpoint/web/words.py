@@ -9,6 +9,7 @@ from typing import Any, get_args
 from streams.monitor.actions import ActionKind, Method, Result
 from streams.monitor.attendance.activity import Status
 from streams.monitor.participant import Participant
+from streams.monitor.settings import Program
 from streams.monitor.weight.patterns import Pattern
 
 PATTERNS: dict[Pattern, tuple[str, str]] = {
@@ -20,8 +21,14 @@ PATTERNS: dict[Pattern, tuple[str, str]] = {
     "steady_gain": ("Steady gain", "Weight has been rising, with no real fall."),
     "no_change": ("No change", "Weight has stayed close to where it began."),
 }
+PRESETS: dict[Program, str] = {
+    "online": "Online: people weigh themselves at home",
+    "group": "Group classes for a year, as in the National DPP",
+    "clinic": "Clinic: staff weigh people at visits",
+    "glp1": "Treatment with obesity drugs",
+}
 MODELS = {
-    "engagement": ("Going quiet", "No weigh-in or visit in the coming weeks"),
+    "engagement": ("Going quiet", "No weigh-in, visit or logged activity in the coming weeks"),
     "intake": ("Dropping out", "From the answers at enrolment"),
     "day14": ("Dropping out within a year", "From the first two weeks"),
 }
@@ -65,6 +72,7 @@ DONE = {
     "resume": "Resumed.",
     "exit": "Exit recorded.",
     "reassign": "Reassigned.",
+    "move": "Moved to the other program.",
     "edit": "Details saved.",
     "medication": "Medication saved.",
     "edit_contact": "Contact edited.",
@@ -95,6 +103,7 @@ _FIELDS = {
     "ends_on": "The end",
     "participant_id": "The id",
     "coach": "The coach",
+    "program": "The program",
     "name": "The name",
     "height_cm": "The height",
     "drug": "The drug",

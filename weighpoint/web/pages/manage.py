@@ -59,8 +59,8 @@ def program(request: Request, site: TheSite, _: Manager) -> Response:
 
 @router.get("/enrol")
 def enrol_form(request: Request, site: TheSite, who: Manager) -> Response:
-    coaches, groups = Desk(site, who).coaches(), lists.groups(site.db, None)
-    return page(request, "enrol", coaches=coaches, groups=groups)
+    desk, groups = Desk(site, who), lists.groups(site.db, None)
+    return page(request, "enrol", coaches=desk.coaches(), groups=groups, programs=desk.programs())
 
 
 @router.post("/enrol")
@@ -82,6 +82,8 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
             about["height_cm"] = profile.typed_height_cm(fields[name], unit)
     if "coach" in fields:
         fields["coach"] = Desk(site, who).coach_named(fields["coach"])
+    if "program" in fields:
+        fields["program"] = site.program_named(fields["program"])
     zone = known.zone if known else None
     record = {
         "type": "enrolled",
@@ -90,7 +92,7 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
         "source": SIMULATED if site.demo else "coach",
         "profile": about,
     }
-    details = ("coach", "group", "starts_on", "ends_on", "timezone")
+    details = ("coach", "group", "program", "starts_on", "ends_on", "timezone")
     event = site.intake.parsed(record | {name: fields[name] for name in details if name in fields})
     site.audit.note(who, "enrolled", [id])
     site.intake.enter([event], who.name)

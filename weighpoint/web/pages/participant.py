@@ -2,6 +2,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
 from streams.database import log
+from streams.events.schema import Unit
 from streams.events.times import to_date
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.weight.readings import readings_of
@@ -23,10 +24,10 @@ router = APIRouter()
 def participant(
     request: Request, site: TheSite, who: Staff, id: str, all: bool = False, number: PageNumber = 1
 ) -> Response:
-    desk, rules = Desk(site, who), site.config.rules
+    desk = Desk(site, who)
     stored = desk.view(id)
     size, number = (_MANY, number) if all else (_FEW, 1)
-    person = views.detail(stored, site.config, number, size)
+    person = views.detail(stored, desk, number, size)
     return page(
         request,
         "participant",
@@ -36,13 +37,15 @@ def participant(
         number=number,
         shown=size,
         coaches=desk.coaches(),
-        rules=rules,
+        programs=desk.programs(),
+        rules=site.rules_of(stored),
+        unit=person.unit,
         standing=site.growth.standing(stored, site.engine),
-        timeline=timeline(stored, log.read(site.db, [id])[id], person.ends_on, site.unit),
+        timeline=timeline(stored, log.read(site.db, [id])[id], person.ends_on, person.unit),
         signals=signals.lines(stored, site.today(stored.zone)),
         tokens=site.accounts.token_labels(),
-        profile=profile.shown(person.profile, site.unit),
-        height=profile.height(person.profile, site.unit),
+        profile=profile.shown(person.profile, person.unit),
+        height=profile.height(person.profile, person.unit),
     )
 
 
@@ -71,8 +74,10 @@ def _command(form: FormData, site: Site) -> commands.Response | commands.Change:
             typed, was = fields.pop(name, ""), fields.pop(f"was_{name}", "")
             if typed != was:
                 fields[name] = typed
+        # The program's unit may have changed since the form was shown.
+        unit: Unit = "lb" if fields.pop("unit", site.unit) == "lb" else "kg"
         if (height := fields.pop("height", None)) is not None:
-            fields["height_cm"] = height and profile.typed_height_cm(height, site.unit)
+            fields["height_cm"] = height and profile.typed_height_cm(height, unit)
     return commands.read_command(fields)
 
 
@@ -84,11 +89,11 @@ def _outcome(
         until = next(a.until for a in after.actions if a.id == command.request_id)
         return f"Snoozed until {words.day(until)}." if until else None
     if isinstance(command, commands.Weigh | commands.Correct):
-        cohort = cohort_of([after], site.config.rules)
+        cohort = cohort_of([after], site.rules_of(after))
         for each in readings_of(cohort.readings, 0, after.history.entries):
             if each.event.event_id == f"{SOURCE}-{command.request_id}-1":
                 saved = f"{words.DONE[command.action][:-1]} for {words.day(to_date(each.day))}"
-                if why := each.held_because(site.unit):
+                if why := each.held_because(site.unit_of(after.program)):
                     return f"{saved}, but held: {why}. It counts once you accept it."
                 return f"{saved}."
     return None

@@ -1,7 +1,7 @@
 from hashlib import blake2b
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from streams.database import lists, roster
 from streams.delivery.wording import KINDS
@@ -10,6 +10,7 @@ from streams.events.times import to_day
 from streams.monitor import alerts
 from streams.monitor.participant import states_of
 from weighpoint.web import views, words
+from weighpoint.web.commands import Move
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, Staff, filled
 from weighpoint.web.render import done, link, page
@@ -29,7 +30,23 @@ router = APIRouter()
 
 Search = Annotated[str, Query(max_length=200)]
 PageNumber = Annotated[int, Query(alias="page", ge=1, le=100_000)]
-Status = roster.Standing | Literal[""]
+
+
+def _chosen(
+    site: TheSite,
+    who: Staff,
+    coach: str = EVERY_COACH,
+    status: roster.Standing | Literal[""] = "",
+    group: str = "",
+    program: str = "",
+    q: Search = "",
+) -> roster.Filters:
+    scope = Desk(site, who).scope(None if coach == EVERY_COACH else coach)
+    name = site.program_named(program) if program else None
+    return roster.Filters(scope, status or None, group or None, q.strip(), name)
+
+
+Chosen = Annotated[roster.Filters, Depends(_chosen)]
 
 
 @router.get("/")
@@ -37,30 +54,31 @@ def worklist(
     request: Request,
     site: TheSite,
     who: Staff,
-    coach: str = EVERY_COACH,
+    filters: Chosen,
     kind: lists.Filter | None = None,
     age: str | None = None,
-    q: Search = "",
     number: PageNumber = 1,
 ) -> Response:
-    desk, search = Desk(site, who), q.strip()
-    scope = _scope(desk, coach)
-    if kind in alerts.KINDS and age in AGES and not search:
+    desk, scope, program = Desk(site, who), filters.coach, filters.program
+    if kind in alerts.KINDS and age in AGES and not filters.search:
         today, offset = to_day(site.today()), (number - 1) * PAGE_SIZE
         days = range(today - AGES[age][-1], today - AGES[age][0] + 1)
-        ids = roster.opened_between(site.db, kind, scope, days, PAGE_SIZE + 1, offset)
+        ids = roster.opened_between(
+            site.db, kind, scope, days, PAGE_SIZE + 1, offset, program=program
+        )
         found, more = desk.page_of(ids, PAGE_SIZE)
     else:
-        age, (found, more) = None, desk.page(kind or "worklist", scope, search, number, PAGE_SIZE)
-    counts = lists.counts(site.db, scope)
+        age, (found, more) = None, desk.page(kind or "worklist", filters, number, PAGE_SIZE)
+    counts = lists.counts(site.db, scope, program=program)
     values: dict[str, Any] = {
-        "query": _query(desk, scope, kind=kind, age=age, q=search),
+        "query": _query(desk, filters) | {"kind": kind, "age": age},
         "number": number,
         "more": more,
         "total": counts["worklist"],
         "counts": {each: counts[each] for each in KINDS},
         "anyone": bool(found or lists.page(site.db, "roster", desk.scope(None), 1)),
         "coaches": _menu(desk, scope),
+        "programs": desk.programs(),
         "warnings": site.warnings(who.coach),
         "url": site.url,
         "zone": site.config.rules.timezone,
@@ -72,72 +90,60 @@ def worklist(
     version = blake2b(repr(made_from).encode() + headers, digest_size=16).hexdigest()
     if request.headers.get("x-live") == version:
         return Response(status_code=204)
-    return page(request, "worklist", rows=views.rows(found, site.config), version=version, **values)
+    return page(request, "worklist", rows=views.rows(found, desk), version=version, **values)
 
 
 @router.get("/participants")
 def participants(
-    request: Request,
-    site: TheSite,
-    who: Staff,
-    coach: str = EVERY_COACH,
-    status: Status = "",
-    group: str = "",
-    q: Search = "",
-    number: PageNumber = 1,
+    request: Request, site: TheSite, who: Staff, filters: Chosen, number: PageNumber = 1
 ) -> Response:
     desk = Desk(site, who)
-    filters = roster.Filters(_scope(desk, coach), status or None, group or None, q.strip())
     found, more = desk.roster(filters, number, PAGE_SIZE)
     return page(
         request,
         "roster",
-        rows=views.rows(found, site.config),
-        query=_query(desk, filters.coach, status=status, group=group, q=filters.search),
+        rows=views.rows(found, desk),
+        query=_query(desk, filters),
         number=number,
         more=more,
         total=roster.count(site.db, filters),
         coaches=_menu(desk, filters.coach),
+        programs=desk.programs(),
         heirs=desk.coaches(),
         groups=roster.groups(site.db, desk.scope(None)),
     )
 
 
 @router.post("/participants")
-def move(
-    request: Request,
-    site: TheSite,
-    who: Manager,
-    form: Posted,
-    coach: str = EVERY_COACH,
-    status: Status = "",
-    group: str = "",
-    q: Search = "",
-) -> Response:
+def move(request: Request, site: TheSite, who: Manager, form: Posted, filters: Chosen) -> Response:
     """Those who are ticked, or everyone whom the filters find."""
     desk, fields, ids = Desk(site, who), filled(form), list(map(str, form.getlist("id")))
-    filters = roster.Filters(_scope(desk, coach), status or None, group or None, q.strip())
     if "all" in fields:
         ids = roster.page(site.db, filters, None)
         if str(len(ids)) != fields["all"]:
             raise WeighpointError("Nobody was moved, because this list has changed. Reload it.")
-    if not ids or "coach" not in fields:
-        raise WeighpointError("Tick whom to move, and choose their new coach.")
-    desk.hand_over(ids, heir := desk.coach_named(fields["coach"]))
-    query = _query(desk, filters.coach, status=status, group=group, q=filters.search)
-    return done(
-        request, f"{words.people(len(ids))} moved to {heir}.", link("/participants", **query)
-    )
+    if not ids or not fields.keys() & {"coach", "program"}:
+        raise WeighpointError("Tick whom to move, and choose where they go.")
+    went_to = []
+    if "program" in fields:
+        went_to.append(name := site.program_named(fields["program"]))
+        desk.move(ids, Move(action="move", program=name, keep_dates="keep_dates" in fields))
+    if "coach" in fields:
+        went_to.append(heir := desk.coach_named(fields["coach"]))
+        desk.hand_over(ids, heir)
+    message = f"{words.people(len(ids))} moved to {' with '.join(went_to)}."
+    return done(request, message, link("/participants", **_query(desk, filters)))
 
 
-def _scope(desk: Desk, coach: str) -> str | None:
-    return desk.scope(None if coach == EVERY_COACH else coach)
-
-
-def _query(desk: Desk, coach: str | None, **filters: str | None) -> dict[str, Any]:
+def _query(desk: Desk, filters: roster.Filters) -> dict[str, Any]:
     """What links to other pages of the same list have to carry."""
-    chosen = {name: value or None for name, value in filters.items()}
-    return {"coach": coach if desk.who.role == "manager" else None} | chosen
+    return {
+        "coach": filters.coach if desk.who.role == "manager" else None,
+        "program": filters.program,
+        "status": filters.status,
+        "group": filters.group,
+        "q": filters.search or None,
+    }
 
 
 def _menu(desk: Desk, chosen: str | None) -> list[str]:
