@@ -22,7 +22,9 @@ def test_a_daily_weigher_is_silent_after_a_week_and_a_relapse_is_a_new_alert():
     assert story(participant, "silent") == [("silent", 11, 13), ("silent", 21, None)]
     first, second = participant.alerts
     assert first.id != second.id
-    assert why(first) == "No weigh-in or visit in the 8 days since 9 Jan 2025; expected every day."
+    assert why(first) == (
+        "No weigh-in, visit or logged activity in the 8 days since 9 Jan 2025; expected every day."
+    )
 
 
 def test_silence_turns_into_a_lapse_and_a_dropout_and_a_return_undoes_both():

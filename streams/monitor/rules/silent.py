@@ -66,6 +66,6 @@ class Silent(Rule[Settings]):
             expected = f"on {on(facts['expected_on'])}"
         aside = f", apart from {held} held reading{'s' if held > 1 else ''}" if held else ""
         return (
-            f"No weigh-in or visit in the {facts['days']} days since {event[facts['after']]}"
-            f"{on(facts['since'])}{aside}; expected {expected}."
+            f"No weigh-in, visit or logged activity in the {facts['days']} days since "
+            f"{event[facts['after']]}{on(facts['since'])}{aside}; expected {expected}."
         )
