@@ -201,3 +201,8 @@ def test_the_figures_are_settings():
 
 def test_weights_alone_get_a_sentence():
     assert "Nobody has attended a session" in report_of([weigh(0, 90)]).html
+
+
+def test_one_make_up_a_week_counts_and_may_share_a_day_with_a_session():
+    make_ups = [visit(day, who="a", make_up=True, event_id=f"m{day}") for day in (7, 9, 15)]
+    assert people_in(report_of([*member("a", [0, 7]), *make_ups]))["a"]["sessions"] == "4"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from playwright.sync_api import sync_playwright
 
+from streams.monitor.holdout import Assigned
 from streams.monitor.participant import Alert
 from tests.reports.support import source_of
 from tests.reports.test_cdc import WEEKLY, member
@@ -12,6 +13,7 @@ from tests.support import on, starters
 from trainers.options import Options
 from trainers.reports.backtest import backtest_report
 from trainers.reports.cdc import cdc_report
+from trainers.reports.outreach import outreach_report
 from trainers.reports.program import program_report
 from trainers.reports.standards import Standards
 from trainers.reports.trajectories import trajectory_report
@@ -32,9 +34,12 @@ def test_nothing_is_cut_off_on_paper():
     ]
     source = replace(source_of(events), lived=True)
     source.participants[0].alerts = [Alert("a", "silent", on(30), on(30), "", on(40))]
+    for n, each in enumerate(source.participants):
+        each.assigned = Assigned("holdout" if n % 3 else "outreach", on(0), 50, "y" * 60)
     reports = [
         program_report(source, Options()),
         cdc_report(source, Standards()),
+        outreach_report(source),
         trajectory_report(source),
         backtest_report(source, starters(), Options()),
     ]

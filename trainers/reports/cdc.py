@@ -1,8 +1,5 @@
 """A diabetes-prevention program against the CDC's requirements: the site, classes and people."""
 
-from typing import Any
-
-import numpy as np
 import pandas as pd
 
 from streams.events.times import to_date
@@ -35,13 +32,16 @@ _PERSON = {
 
 
 def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) -> Document:
+    parts = [each for each in source.parts if each.rules.program == "group"] or source.parts
+    source = parts[0] if len(parts) == 1 else source
     doc = Document("cdc", "Progress toward the CDC's outcomes", source, _TABLES, choice.words())
     doc.lead += (
         " This is an estimate, from second-hand accounts of the CDC's 2024 standards. Its own "
         "evaluation decides."
     )
     with doc.section("Headline figures"):
-        if not (everyone := progress_of(source, standards)):
+        everyone = [each for part in parts for each in progress_of(part, standards)]
+        if not everyone:
             raise TooFew("Nobody has attended a session.")
         if (people := choice.among(_people_table(everyone))).empty:
             raise TooFew("None of those chosen has attended a session.")
@@ -57,7 +57,7 @@ def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) 
     with doc.section("Everyone"):
         doc.keep("people", _for_csv(people))
         shown = _for_page(people).drop(columns="short")
-        doc.show(shown.assign(result=people.apply(_result, axis=1)), _PERSON)
+        doc.show(shown.assign(result=people["result"]), _PERSON)
     return doc
 
 
@@ -65,7 +65,7 @@ def _people_table(everyone: list[Progress]) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "participant_id": each.member.id,
-            "who": each.member.episode.name or each.member.id,
+            "who": each.who,
             "group": each.member.episode.group or "No group",
             "coach": each.member.episode.coach or "No coach",
             "start": each.start,
@@ -84,21 +84,24 @@ def _people_table(everyone: list[Progress]) -> pd.DataFrame:
             "can_complete": each.can_complete,
             "nearly_there": each.nearly_there,
             "short": each.short,
+            "result": each.result,
+            "lost_shown": each.lost_shown,
             "age_days": each.today - each.start,
         }
         for each in everyone
     )
+    namesakes = table["who"].duplicated(keep=False)
+    table["who"] = table["who"].mask(namesakes, table["who"] + " (" + table["participant_id"] + ")")
     table["class_months"] = table.groupby(["group", "start"])["months"].transform("max")
     return table.sort_values(["start", "group", "who"], kind="stable")
 
 
 def _for_page(people: pd.DataFrame) -> pd.DataFrame:
-    lost = np.floor((10 * people["lost_percent"]).round(6)) / 10  # 4.96% must not read as 5.0%
-    return people[list(_PERSON)].assign(lost_percent=lost)
+    return people[list(_PERSON)].assign(lost_percent=people["lost_shown"])
 
 
 def _for_csv(people: pd.DataFrame) -> pd.DataFrame:
-    return people.drop(columns=["who", "start", "age_days", "class_months"])
+    return people.drop(columns=["who", "start", "age_days", "class_months", "result", "lost_shown"])
 
 
 def _outcomes(people: pd.DataFrame) -> tuple[Share, Share]:
@@ -234,11 +237,3 @@ def _nearly_there(doc: Document, people: pd.DataFrame) -> None:
         doc.say("There is nobody at present.")
     else:
         doc.show(_for_page(near), _PERSON)
-
-
-def _result(person: "pd.Series[Any]") -> str:
-    if not person["short"]:
-        return "Completer, with reduced risk"
-    needs = "needs" if person["can_complete"] else "needed"
-    said = f"{needs} {person['short']}"
-    return f"Completer; {said}" if person["completer"] else said[0].upper() + said[1:]

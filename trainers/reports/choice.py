@@ -1,4 +1,4 @@
-"""Whom a report is about: everyone, or one group, one coach's people, or those of one period."""
+"""Whom a report is about: everyone, or one program, group, coach or period."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -17,6 +17,7 @@ class Choice:
     coach: str | None = None
     first: date | None = None  # the period in which they started, both days included
     last: date | None = None
+    program: str | None = None  # `Source.only` picks its people, since it has rules of its own
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first > self.last:
@@ -38,6 +39,8 @@ class Choice:
     def words(self, *, named: bool = True) -> str:
         """A group is often called after its coach, so without names it has none either."""
         parts = ["everyone"]
+        if self.program is not None:
+            parts.append(f"in the program {self.program}")
         if self.group is not None:
             parts.append(f"in the group {self.group}" if named else "in one group")
         if self.coach is not None:

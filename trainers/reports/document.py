@@ -38,10 +38,13 @@ class Document:
         if source.participants and not source.last_day:
             self.lead = "Nobody in this data has started: it holds only bookings or details."
         elif source.participants:
-            self.lead = (
-                f"The data runs to {day(to_date(source.last_day))}, and is judged by the rules for "
-                f"the {source.rules.program} kind of program."
-            )
+            rules, *others = (part.rules for part in source.parts)
+            judged = f"the rules for the {rules.program} kind of program"
+            if others or rules.name != rules.program:
+                names = " and ".join(part.rules.name for part in source.parts)
+                judged = f"the rules of {'each program: ' if others else 'the program '}{names}"
+            last = day(to_date(source.last_day))
+            self.lead = f"The data runs to {last}, and is judged by {judged}."
         if whom:
             self.lead = f"This report is about {whom}. {self.lead}"
         # One that stays None was not possible with this data.

@@ -48,5 +48,10 @@ def retention(people: pd.DataFrame) -> list[Share]:
     return [still_in(people, month) for month in MONTH_STARTS]
 
 
-def losses(people: pd.DataFrame, goal: float) -> list[Share]:
-    return [lost(people, percent) for percent in sorted({*MILESTONES, goal})]
+def at_goal(people: pd.DataFrame) -> Share:
+    reached = people["lost"].round(9) >= people["goal"]
+    return Share("Reached the goal", int(reached.sum()), len(people))
+
+
+def losses(people: pd.DataFrame) -> list[Share]:
+    return [lost(people, percent) for percent in sorted({*MILESTONES, *people["goal"]})]

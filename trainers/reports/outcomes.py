@@ -1,5 +1,6 @@
 """A row for each person and a row for each alert, from which the program report counts."""
 
+from collections.abc import Iterator
 from datetime import date
 
 import numpy as np
@@ -16,7 +17,7 @@ from trainers.options import Options
 from trainers.reports.source import Source
 
 BACK_DAYS = 15
-SPLITS = ("cohort", "group", "coach")
+SPLITS = ("program", "cohort", "group", "coach")
 _ALERT_COLUMNS = {
     "person": int,
     "kind": str,
@@ -29,7 +30,15 @@ _ALERT_COLUMNS = {
 
 
 def people_table(source: Source, options: Options) -> pd.DataFrame:
-    """Those who have started. `person` is their place in the source."""
+    """Those who have started. `person` is their place in their program's part of the source."""
+    return pd.concat([_people(part, options) for part in source.parts], ignore_index=True)
+
+
+def parts_of(source: Source, people: pd.DataFrame) -> Iterator[tuple[Source, pd.DataFrame]]:
+    return ((part, people[people["program"] == part.rules.name]) for part in source.parts)
+
+
+def _people(source: Source, options: Options) -> pd.DataFrame:
     cohort, today = source.cohort, source.last_day
     activity, weights = cohort.activity, cohort.weights
     endings, known_to = [], today - source.rules.entry_lag_days
@@ -43,10 +52,13 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
         endings.append(stay.ending(known_to, options))
     ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
     lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
-    missed = cohort.visits.having(MISSED)
+    missed = activity.visits.having(MISSED)
     table = pd.DataFrame(
         {
             "person": np.arange(cohort.size),
+            "id": cohort.states.ids,
+            "program": source.rules.name,
+            "goal": source.rules.goal_percent,
             "cohort": [_quarter(to_date(min(day, today))) for day in activity.start.tolist()],
             "group": [episode.group or "No group" for episode in cohort.episodes],
             "coach": [episode.coach or "No coach" for episode in cohort.episodes],
@@ -66,6 +78,11 @@ def people_table(source: Source, options: Options) -> pd.DataFrame:
 
 def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
     """`back` counts from the first contact, or without one from the alert's opening."""
+    tables = [_alerts(part, theirs) for part, theirs in parts_of(source, people)]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _alerts(source: Source, people: pd.DataFrame) -> pd.DataFrame:
     cohort, rows = source.cohort, []
     active, known_to = cohort.activity.days, source.last_day - source.rules.entry_lag_days
     for i in people["person"].tolist():
@@ -74,7 +91,7 @@ def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
             if to_day(alert.opened_on) >= cohort.episode(i).first_day:
                 rows.append((i, alert.kind, *_response(participant, alert, days, known_to)))
     table = pd.DataFrame(rows, columns=list(_ALERT_COLUMNS)).astype(_ALERT_COLUMNS)
-    return table.merge(people[["person", "coach"]])
+    return table.merge(people[["person", "id", "coach"]])
 
 
 def _response(

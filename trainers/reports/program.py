@@ -15,7 +15,7 @@ from trainers.reports import headlines
 from trainers.reports.choice import EVERYONE, Choice
 from trainers.reports.document import Document, TooFew, drawable, panels, percent
 from trainers.reports.headlines import MILESTONES, MONTH_STARTS
-from trainers.reports.outcomes import BACK_DAYS, SPLITS, alerts_table, people_table
+from trainers.reports.outcomes import BACK_DAYS, SPLITS, alerts_table, parts_of, people_table
 from trainers.reports.page import COLOURS, Tile, figure, label
 from trainers.reports.source import Source
 from trainers.reports.survival import kaplan_meier
@@ -26,25 +26,30 @@ TABLES = (
 )
 _MOST_PANELS = 24
 _WEEKS = 52
-_SPLIT_WORDS = {"cohort": "Started in ", "group": "Group: ", "coach": "Coach: "}
+_SPLIT_WORDS = {
+    "program": "Program: ",
+    "cohort": "Started in ",
+    "group": "Group: ",
+    "coach": "Coach: ",
+}
 # For each column of a table: its heading on the page, and its value for some of the rows.
 Measures = dict[str, tuple[str, Callable[[pd.DataFrame], float]]]
 
 
 def program_report(source: Source, options: Options, choice: Choice = EVERYONE) -> Document:
     doc = Document("program", "Program report", source, TABLES, choice.words())
-    people, goal = choice.among(people_table(source, options)), source.rules.goal_percent
+    people = choice.among(people_table(source, options))
     splits = [split for split in SPLITS if people[split].nunique() > 1]
     with doc.section("Headline figures"):
         if people.empty:
             raise TooFew("Nobody has started, so there is nothing to count.")
-        _headlines(doc, people, goal)
+        _headlines(doc, people)
     if people.empty:
         return doc
     for title, write in {
-        "Weight loss": partial(_weight_loss, doc, people, splits, goal),
+        "Weight loss": partial(_weight_loss, doc, people, splits),
         "Retention": partial(_retention, doc, people, splits),
-        "Attendance": partial(_attendance, doc, people, splits, source.cohort),
+        "Attendance": partial(_attendance, doc, people, splits, source),
         "Alerts and contacts": partial(_alerts, doc, people, source),
     }.items():
         with doc.section(title):
@@ -52,12 +57,12 @@ def program_report(source: Source, options: Options, choice: Choice = EVERYONE) 
     return doc
 
 
-def _headlines(doc: Document, people: pd.DataFrame, goal: float) -> None:
+def _headlines(doc: Document, people: pd.DataFrame) -> None:
     shares = headlines.retention(people)
     started = Tile("Started", f"{len(people):,}", f"{people['left'].sum():,} left early")
     doc.tiles(started, *(each.tile() for each in shares))
     if people["weighed"].any():
-        losses = headlines.losses(people, goal)
+        losses = headlines.losses(people)
         twice = f"{(people['weighed'] > 1).sum():,} weighed twice or more"
         average = Tile("Average loss", f"{people['lost'].mean():z.1f}%", twice)
         doc.tiles(average, *(each.tile() for each in losses))
@@ -77,7 +82,7 @@ def _breakdown(
     }
     table = pd.DataFrame([line[:2] for line in lines], columns=["by", "name"]).assign(**values)
     doc.keep(name, table)
-    whom = [_SPLIT_WORDS.get(split, "") + value for split, value, _ in lines]
+    whom = [v if v == f"No {by}" else _SPLIT_WORDS.get(by, "") + v for by, v, _ in lines]
     headings = {column: heading for column, (heading, _) in measures.items()}
     doc.show(table.drop(columns="by").assign(name=whom), headings | {"name": "Who"})
 
@@ -147,8 +152,9 @@ def _draw_curves(
     doc.figure(drawing, f"{caption}. The band is the 95% interval.{key}")
 
 
-def _attendance(doc: Document, people: pd.DataFrame, splits: list[str], cohort: Cohort) -> None:
+def _attendance(doc: Document, people: pd.DataFrame, splits: list[str], source: Source) -> None:
     def kept(some: pd.DataFrame) -> float:
+        some = some[some["misses_known"]]
         due = some["attended"].sum() + some["missed"].sum()
         return float(100 * some["attended"].sum() / due) if due else np.nan
 
@@ -158,15 +164,21 @@ def _attendance(doc: Document, people: pd.DataFrame, splits: list[str], cohort: 
         measures["visits_a_person"] = "Visits a person", lambda x: x["attended"].mean()
     else:
         doc.say("The data has no appointments.")
+    # Some groups record only who came, which must not read as every appointment kept.
+    people = people.assign(
+        misses_known=people.groupby(["program", "group"])["missed"].transform("any")
+    )
     if people["missed"].any():
         measures["appointments_kept_percent"] = "Appointments kept, %", kept
+        if people["attended"][~people["misses_known"]].any():
+            doc.say("The share that were kept leaves out groups in which no miss is recorded.")
     elif people["attended"].any():
         doc.say("No missed appointment is recorded, so the share that were kept is not known.")
     if people["weighed"].any():
         measures["days_weighed_a_person"] = "Days weighed a person", lambda x: x["weighed"].mean()
     _breakdown(doc, "attendance", people, splits, measures)
 
-    weeks = _weekly_activity(cohort, people["person"].to_numpy())
+    weeks = _weekly_activity(source, people)
     if weeks.empty:
         raise TooFew("Nobody has been in the program for a whole week yet.")
     doc.keep("weeks", weeks)
@@ -181,7 +193,15 @@ def _attendance(doc: Document, people: pd.DataFrame, splits: list[str], cohort: 
     )
 
 
-def _weekly_activity(cohort: Cohort, who: Ints) -> pd.DataFrame:
+def _weekly_activity(source: Source, people: pd.DataFrame) -> pd.DataFrame:
+    parts = parts_of(source, people)
+    seen, due = np.sum([_weeks(p.cohort, rows["person"].to_numpy()) for p, rows in parts], axis=0)
+    table = pd.DataFrame({"week": np.arange(_WEEKS) + 1, "seen_percent": 100 * seen / due.clip(1)})
+    return table.iloc[np.flatnonzero(due)]
+
+
+def _weeks(cohort: Cohort, who: Ints) -> tuple[Ints, Ints]:
+    """For each week of their program, how many were seen, and how many could have been."""
     activity, days = cohort.activity, cohort.activity.days
     known_to = np.minimum(activity.end, cohort.today - cohort.rules.entry_lag_days)
     whole_weeks = np.clip((known_to - activity.start + 1) // 7, 0, _WEEKS)
@@ -189,25 +209,26 @@ def _weekly_activity(cohort: Cohort, who: Ints) -> pd.DataFrame:
     week = (days.day - activity.start[days.owner]) // 7
     counts = (week >= 0) & (week < whole_weeks[days.owner]) & (changes(week) | changes(days.owner))
     seen = np.bincount(week[counts], minlength=_WEEKS)
-    due = (whole_weeks[:, None] > np.arange(_WEEKS)).sum(0)
-    table = pd.DataFrame({"week": np.arange(_WEEKS) + 1, "seen_percent": 100 * seen / due.clip(1)})
-    return table.iloc[np.flatnonzero(due)]
+    return seen, (whole_weeks[:, None] > np.arange(_WEEKS)).sum(0)
 
 
-def _weight_loss(doc: Document, people: pd.DataFrame, splits: list[str], goal: float) -> None:
+def _weight_loss(doc: Document, people: pd.DataFrame, splits: list[str]) -> None:
     def reached(milestone: float, some: pd.DataFrame) -> float:
         return headlines.lost(some, milestone).percent
 
     if not people["weighed"].any():
         raise TooFew("The data has no weights.")
+    goals = people.groupby("program")["goal"].first()
+    each_goal = (f"{goal:g}%{f' in {name}' * (len(goals) > 1)}" for name, goal in goals.items())
     doc.say(
-        f"The goal is a loss of {goal:g}%. Stayers have finished or are still in the program, "
+        f"The goal is a loss of {' and '.join(each_goal)}. "
+        "Stayers have finished or are still in the program, "
         "some only just begun. Their figures flatter it if people who lose little leave sooner."
     )
     measures: Measures = {
         "enrolled": ("People", len),
         "mean_loss_percent": ("Average loss, %", lambda x: x["lost"].mean()),
-        "at_goal_percent": ("Reached the goal, %", partial(reached, goal)),
+        "at_goal_percent": ("Reached the goal, %", lambda x: headlines.at_goal(x).percent),
         **{
             f"lost_{each}_percent": (f"Lost {each}% or more, %", partial(reached, each))
             for each in MILESTONES[1:]
@@ -219,7 +240,7 @@ def _weight_loss(doc: Document, people: pd.DataFrame, splits: list[str], goal: f
         ),
         "stayers_at_goal_percent": (
             "Stayers at the goal, %",
-            lambda x: reached(goal, x[x["stayed"]]),
+            lambda x: headlines.at_goal(x[x["stayed"]]).percent,
         ),
     }
     _breakdown(doc, "weight-loss", people, splits, measures)
@@ -241,7 +262,7 @@ def _alerts(doc: Document, people: pd.DataFrame, source: Source) -> None:
     alerts["kind"] = alerts["kind"].map({kind: rule.label for kind, rule in RULES.items()})
     measures: Measures = {
         "alerts": ("Alerts", len),
-        "people": ("People", lambda x: x["person"].nunique()),
+        "people": ("People", lambda x: x["id"].nunique()),
     }
     if source.lived:
         doc.say(

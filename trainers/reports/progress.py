@@ -2,20 +2,21 @@
 
 import math
 from bisect import bisect_right
+from calendar import monthrange
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from streams.events.profile import OWN, field_of, read_profile, slug
 from streams.events.schema import Appointment, Enrolled, Event, Measurement
 from streams.events.times import to_date, to_day
 from streams.monitor.history.episode import Episode
-from trainers.reports.page import day as in_words
+from streams.monitor.rules.rule import iso, on
 from trainers.reports.source import Source, days_of
 from trainers.reports.standards import Standards
 
@@ -56,6 +57,10 @@ class Progress:
     standards: Standards
 
     @property
+    def who(self) -> str:
+        return self.member.episode.name or self.member.id
+
+    @property
     def last_day(self) -> int:
         return self.start + self.standards.year_days - 1
 
@@ -88,9 +93,18 @@ class Progress:
         return months
 
     @cached_property
+    def weights(self) -> list[float]:
+        return [kg for day, kg in self.member.weights if self.start <= day <= self.last_day]
+
+    @property
     def lost_percent(self) -> float:
-        kg = [kg for day, kg in self.member.weights if self.start <= day <= self.last_day]
+        kg = self.weights
         return round(100 * (1 - kg[-1] / kg[0]), 9) if kg else math.nan
+
+    @property
+    def lost_shown(self) -> float:
+        """Rounded down: 4.96% must not read as 5.0%."""
+        return float(np.floor(round(10 * self.lost_percent, 6)) / 10)
 
     @cached_property
     def hba1c_fall(self) -> float:
@@ -137,11 +151,18 @@ class Progress:
     def short(self) -> str:
         return "; ".join(self._lacks())
 
+    @property
+    def result(self) -> str:
+        if not self.short:
+            return "Completer, with reduced risk"
+        said = f"{'needs' if self.can_complete else 'needed'} {self.short}"
+        return f"Completer; {said}" if self.completer else said[0].upper() + said[1:]
+
     def _lacks(self) -> Iterator[str]:
         if self._core_short:
-            yield f"{_more(self._core_short)} by {in_words(to_date(self.core_ends))}"
+            yield f"{_more(self._core_short)} by {on(iso(self.core_ends))}"
         if self.months < self.standards.completer_months:
-            yield f"a session from {in_words(to_date(self.completes_from))} on"
+            yield f"a session from {on(iso(self.completes_from))} on"
         if self.reduced_risk:
             return
         if math.isnan(self.lost_percent):
@@ -191,7 +212,9 @@ def progress_of(source: Source, standards: Standards) -> list[Progress]:
 
 @cache
 def months_after(day: int, months: int) -> int:
-    return to_day((pd.Timestamp(to_date(day)) + pd.DateOffset(months=months)).date())
+    start = to_date(day)
+    year, month = divmod(12 * start.year + start.month - 1 + months, 12)
+    return to_day(date(year, month + 1, min(start.day, monthrange(year, month + 1)[1])))
 
 
 def _class_starts(members: list[Member], standards: Standards) -> list[int]:
@@ -234,14 +257,25 @@ def _hba1c(events: list[tuple[int, Event]]) -> Iterator[tuple[int, float]]:
 
 
 def _sessions(events: list[tuple[int, Event]]) -> list[Session]:
-    """Two sources on one day tell of the same session, so the one that tells most is taken."""
+    """Two sources on one day tell of the same session, so the one that tells most is taken.
+
+    Of the visits that are marked as make-ups, one a week counts.
+    """
     told = defaultdict[int, dict[str | None, list[float | None]]](dict)
-    for day, event in events:
-        if isinstance(event, Appointment) and event.status == "attended":
+    made_up, weeks_made_up = dict[int, list[float | None]](), set[tuple[int, int]]()
+    for day, event in sorted(events, key=lambda each: each[0]):
+        if not (isinstance(event, Appointment) and event.status == "attended"):
+            continue
+        if not event.make_up:
             told[day].setdefault(event.source, []).append(event.activity_minutes)
+        elif (week := to_date(day).isocalendar()[:2]) not in weeks_made_up:
+            weeks_made_up.add(week)
+            made_up[day] = [event.activity_minutes]
     sessions = []
-    for day, sources in sorted(told.items()):
-        fullest = max(sources.values(), key=lambda each: (len(each), sum(filter(None, each))))
+    for day in sorted({*told, *made_up}):
+        sources = list(told[day].values()) or [[]]
+        fullest = max(sources, key=lambda each: (len(each), sum(filter(None, each))))
+        fullest += made_up.get(day, [])
         most_first = sorted(fullest, key=lambda minutes: -1 if minutes is None else minutes)[::-1]
         sessions += [Session(day, minutes) for minutes in most_first[:_MOST_A_DAY]]
     return sessions

@@ -38,13 +38,13 @@ def rounded(count: int) -> int:
 def shared_program_report(source: Source, options: Options, choice: Choice = EVERYONE) -> Document:
     whom = choice.words(named=False)
     doc = Document("program", "Program report", source, PROGRAM_TABLES, whom, shared=True)
-    people, goal = choice.among(people_table(source, options)), source.rules.goal_percent
+    people = choice.among(people_table(source, options))
     with doc.section("Headline figures"):
         if not (started := rounded(len(people))):
             raise TooFew(f"Fewer than {FEWEST} people have started, which is too few to show.")
         stayed = list(map(_rounded, retention(people)))
         weighed = rounded(int((people["weighed"] > 1).sum()))
-        lighter = list(map(_rounded, losses(people, goal))) if weighed else []
+        lighter = list(map(_rounded, losses(people))) if weighed else []
         mean = round(2 * people["lost"].mean()) / 2 if weighed >= FEWEST_FOR_A_MEAN else math.nan
         doc.tiles(Tile("Started", f"{started:,}", "people, rounded"), *map(_tile, stayed))
         if math.isnan(mean):
@@ -70,7 +70,8 @@ def shared_program_report(source: Source, options: Options, choice: Choice = EVE
             for month, share in zip(MONTH_STARTS, stayed, strict=True)
         }
         doc.keep("retention", pd.DataFrame([line | {"people": started} | months]))
-        at_goal = _percent(_rounded(lost(people, goal)))
+        goal, *others = people["goal"].unique()  # a count by several goals would be a new one
+        at_goal = None if others else _percent(_rounded(lost(people, goal)))
         loss = {"enrolled": started, "mean_loss_percent": mean, "at_goal_percent": at_goal}
         doc.keep("weight-loss", pd.DataFrame([line | loss]))
     return doc

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as with_fields
 from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
+from streams.errors import WeighpointError
 from streams.events.schema import Enrolled, Event, Rejection
 from streams.events.times import DAY_MS, MINUTE_MS, to_date
 from streams.monitor.cohort import Cohort
@@ -15,8 +17,10 @@ from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, Outcome
 from streams.monitor.history.entries import CANCELLED, NOTE, RETRACTION, SCHEDULED
 from streams.monitor.history.log import History
 from streams.monitor.participant import Participant, participants
+from streams.monitor.programs import Programs
 from streams.monitor.ragged import Ints
 from streams.monitor.rules import Rules
+from streams.monitor.states import States
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Source:
     rules: Rules
     lived: bool = False  # their alerts really opened, and coaches could log contacts
     rejections: Sequence[Rejection] = ()
+    today: int | None = None  # the day to judge them on, if not the last of the data
+    programs: Programs | None = None  # where they may be in several; `rules` are then the default's
 
     @cached_property
     def simulated(self) -> bool:
@@ -33,16 +39,49 @@ class Source:
     @cached_property
     def last_day(self) -> int:
         """Of the data. By today's date, everyone in an old history would have dropped out."""
-        return max((_last_day(each.history) for each in self.participants), default=0)
+        return self.today or max((_last_day(each.history) for each in self.participants), default=0)
 
     @cached_property
     def cohort(self) -> Cohort:
         """Each person's latest stay, as the monitor sees it at the end of the data."""
+        return Cohort(self._states, np.full(len(self._states), self.last_day), self.rules)
+
+    @cached_property
+    def parts(self) -> list["Source"]:
+        """One for each program that has anyone, with its own rules."""
+        if not (self.programs and self.participants):
+            return [self]
+        split = self.programs.split(self._states, np.full(len(self._states), self.last_day))
+        if [rules for rules, _ in split] == [self.rules]:
+            return [self]
+        return [
+            self._of([self.participants[i] for i in who], rules)
+            for rules, who in sorted(split, key=lambda each: each[0].name)
+        ]
+
+    def only(self, program: str | None) -> "Source":
+        """That program's people, or without a name everyone."""
+        if program is None:
+            return self.parts[0] if len(self.parts) == 1 else self
+        known = self.programs is not None and self.programs.knows(program)
+        for part in self.parts if known else ():
+            if part.rules.name == self.rules_of(program).name:
+                return part
+        names = ", ".join(part.rules.name for part in self.parts)
+        raise WeighpointError(f"Nobody is in a program named {program}. There are: {names}.")
+
+    def rules_of(self, program: str) -> Rules:
+        return self.programs.of(program) if self.programs else self.rules
+
+    def _of(self, people: Sequence[Participant], rules: Rules) -> "Source":
+        return with_fields(self, participants=people, rules=rules, today=self.last_day)
+
+    @cached_property
+    def _states(self) -> States:
         events = (
             e for each in self.participants for e in _with_details(each.history, self.last_day)
         )
-        states = log.gather(events, self.rules.timezone).states
-        return Cohort(states, np.full(len(states), self.last_day), self.rules)
+        return log.gather(events, self.rules.timezone).states
 
     def events(self) -> list[Event]:
         return [event for each in self.participants for event in each.history.portable()]

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,8 +16,9 @@ if TYPE_CHECKING:
     from trainers.reports.source import Source
     from weighpoint.settings import Settings
 
-Kind = Literal["program", "cdc", "trajectories", "backtest"]
+Kind = Literal["program", "cdc", "outreach", "trajectories", "backtest"]
 _FILES = "A history, or the folder of an export. Without any, the store."
+_PROGRAM = "One program. Where nobody is in it, its rules take the place of the default's."
 _BACKTEST = "For the backtest"
 _WHOM = "Whom the program or cdc report is about"
 _SHARE = "Write a copy that may leave the program: rounded, with small cells hidden and no names."
@@ -29,7 +32,7 @@ def _day(flag: str, help: str) -> Any:
 
 def report(
     kind: Annotated[
-        Kind, Argument(metavar="REPORT", help="program, cdc, trajectories or backtest.")
+        Kind, Argument(metavar="REPORT", help="program, cdc, outreach, trajectories or backtest.")
     ],
     out: flags.OutFolder,
     files: Annotated[list[Path] | None, Argument(metavar="[FILE]...", help=_FILES)] = None,
@@ -50,7 +53,7 @@ def report(
     caseload: Annotated[
         int | None, Option(min=1, help="Among how many participants.", rich_help_panel=_BACKTEST)
     ] = None,
-    program: flags.Program = None,
+    program: Annotated[str | None, Option(metavar="NAME", help=_PROGRAM)] = None,
     unit: flags.Unit = None,
     date_order: flags.DateOrder = None,
     timezone: flags.Timezone = None,
@@ -72,16 +75,23 @@ def report(
         )
     if share and kind not in ("program", "trajectories"):
         raise WeighpointError(f"The {kind} report has no copy to share.")
-    settings = load_settings(program=program, models=models)
+    settings = load_settings(models=models)
     stated = {"contacts_per_week": contacts_per_week, "caseload": caseload}
     options = settings.train.model_copy(update={k: v for k, v in stated.items() if v})
     how = ReadOptions(unit, date_order, timezone, encoding, participant)
     scorer = models_in(settings)
     if files:
-        source = _from_files(files, how, settings)
+        source = _from_files(files, how, settings, program)
     else:
         source, adopted = _from_store(settings, program)
         scorer = scorer if settings.models else adopted
+    if len(source.parts) > 1:
+        choice = replace(choice, program=program)
+        if kind == "backtest" and not program:
+            names = ", ".join(part.rules.name for part in source.parts)
+            raise WeighpointError(f"A backtest is of one program. Give --program: {names}.")
+    if kind != "outreach":
+        source = source.only(program)
 
     with progress() as bar:
         task = bar.add_task("Working", total=None)
@@ -96,6 +106,10 @@ def report(
             from trainers.reports.cdc import cdc_report
 
             document = cdc_report(source, settings.cdc, choice)
+        elif kind == "outreach":
+            from trainers.reports.outreach import outreach_report
+
+            document = outreach_report(source, program)
         elif kind == "trajectories":
             from trainers.reports.trajectories import trajectory_report
 
@@ -139,21 +153,28 @@ def _from_store(settings: "Settings", program: str | None) -> tuple["Source", "M
         location, _ = wiring.database_location(settings)
         raise WeighpointError(f"There is no store at {location}. Name the files to report on.")
     with wiring.opened(settings) as engine:
-        rules, models = engine.people.config.rules, engine.people.config.models
-        if program:
-            rules = stored.rules_of(stored.read(engine.db) | {"rules.program": program})
-        return Source(list(engine.people.everyone()), rules, lived=True), models
+        config, people = engine.people.config, list(engine.people.everyone())
+        values = stored.read(engine.db) or engine.people.stated.values
+    source = Source(people, config.rules, lived=True, programs=config.programs)
+    return _with_default(source, values, program), config.models
 
 
-def _from_files(paths: list[Path], how: "ReadOptions", settings: "Settings") -> "Source":
-    from streams.database import snapshot
+def _from_files(
+    paths: list[Path], how: "ReadOptions", settings: "Settings", program: str | None
+) -> "Source":
+    """An export brings its programs and its classes' calendars. What is stated here comes first."""
+    import json
+
+    from streams.database import calendars, snapshot
+    from streams.database import settings as stored
     from streams.database.export import Person
     from streams.monitor.history.log import Row, rebuild
     from streams.monitor.participant import participants
     from trainers.reports.source import Source, gather
     from weighpoint.cli.reading import read_all
+    from weighpoint.wiring import stated_by
 
-    rules, logs = settings.monitor_rules(), dict[str, list[Row]]()
+    logs, values, dates = dict[str, list[Row]](), dict[str, Any](), list[tuple[str, str]]()
     saved = {
         path: path if path.name == snapshot.LINES else snapshot.file_in(path) for path in paths
     }
@@ -161,17 +182,38 @@ def _from_files(paths: list[Path], how: "ReadOptions", settings: "Settings") -> 
         for part in snapshot.parts(file):
             if isinstance(part, Person):
                 logs.setdefault(part.id, []).extend(part.rows)
-    rebuilt = rebuild(dict(sorted(logs.items())), rules.timezone)
-    source = Source(participants(rebuilt.states, rebuilt.histories()), rules, lived=True)
+            elif part.table == "settings":
+                values[part.values["name"]] = json.loads(part.values["value"])
+            elif part.table == "calendars":
+                dates.append((part.values["group"], part.values["days"]))
+    values |= stated_by(settings).values
+    programs = stored.programs_of(values, calendars.classes(dates))
+    rebuilt = rebuild(dict(sorted(logs.items())), programs.timezone)
+    people, rules = participants(rebuilt.states, rebuilt.histories()), programs.default
+    source = Source(people, rules, lived=True, programs=programs)
     if not (others := [path for path in paths if not saved[path]]):
-        return source
+        return _with_default(source, values, program)
 
-    reading = read_all(others, how, rules)
+    reading = read_all(others, how, programs.of(program))
     people, troubled = gather([*source.events(), *reading.events], rules)
     reading.note(troubled)
     reading.report()
-    reading.advise(rules)
-    return Source(people, rules, rejections=reading.rejections)
+    source = Source(people, rules, rejections=reading.rejections, programs=programs)
+    source = _with_default(source, values, program)
+    reading.advise(source.rules)
+    if notice := programs.notice(programs.unknown_in(reading.events)):
+        warn(notice)
+    return source
+
+
+def _with_default(source: "Source", values: Mapping[str, Any], program: str | None) -> "Source":
+    """Where everyone is in one program, naming another has them judged by its rules."""
+    from streams.database.settings import programs_of
+
+    if not program or len(source.parts) > 1:
+        return source
+    programs = programs_of({**values, "rules.program": program}, source.rules.classes)
+    return replace(source, rules=programs.default, programs=programs)
 
 
 def _replay_alerts(source: "Source", models: "Models") -> None:
@@ -180,7 +222,7 @@ def _replay_alerts(source: "Source", models: "Models") -> None:
 
     from streams.engine.replay import Replay
 
-    replay = Replay(source.events(), source.rules, models, source.last_day)
+    replay = Replay(source.events(), source.programs or source.rules, models, source.last_day)
     deque(replay.play(), maxlen=0)
     played = replay.participants
     for each in source.participants:

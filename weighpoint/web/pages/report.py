@@ -13,6 +13,7 @@ from sqlalchemy import select
 
 from streams.database import lists
 from streams.database.tables import participants
+from streams.errors import WeighpointError
 from weighpoint.web.guard import Manager
 from weighpoint.web.render import page
 from weighpoint.web.site import Site, TheSite
@@ -24,7 +25,8 @@ router = APIRouter()
 
 
 class _Wanted(BaseModel):
-    kind: Literal["program", "share", "cdc"] = "program"
+    kind: Literal["program", "share", "cdc", "outreach"] = "program"
+    program: str | None = None
     group: str | None = None
     coach: str | None = None
     first: date | None = None
@@ -44,8 +46,15 @@ def choose(request: Request, site: TheSite, _: Manager) -> Response:
     group = participants.c.group  # a report is often about a group that has finished
     groups = site.db.column(select(group).where(group.is_not(None)).distinct().order_by(group))
     coaches = list(filter(None, lists.coaches(site.db)))
-    in_classes = site.config.rules.program == "group"
-    return page(request, "report_choice", groups=groups, coaches=coaches, in_classes=in_classes)
+    programs = [site.config.programs.of(name) for name in lists.programs(site.db, None)]
+    return page(
+        request,
+        "report_choice",
+        groups=groups,
+        coaches=coaches,
+        programs=[each.name for each in programs],
+        in_classes=any(each.program == "group" for each in programs),
+    )
 
 
 @router.get("/program/report")
@@ -69,18 +78,26 @@ def _files(site: Site, who: Manager, wanted: _Wanted) -> dict[str, str]:
     # Imported here, so that a server loads pandas and Matplotlib only if someone asks.
     from trainers.reports.cdc import cdc_report
     from trainers.reports.choice import Choice
+    from trainers.reports.outreach import outreach_report
     from trainers.reports.program import program_report
     from trainers.reports.sharing import shared_program_report
     from trainers.reports.source import Source
     from weighpoint.report_files import report_files
 
-    choice = Choice(wanted.group, wanted.coach, wanted.first, wanted.last)
+    choice = Choice(wanted.group, wanted.coach, wanted.first, wanted.last, wanted.program)
+    if wanted.kind == "outreach" and choice != Choice(program=wanted.program):
+        raise WeighpointError(
+            "The outreach report is about whole programs. Clear the other choices."
+        )
     with _one_at_a_time:
-        source = Source(list(site.people.everyone()), site.config.rules, lived=True)
-        if wanted.kind == "cdc":
+        people, programs = list(site.people.everyone()), site.config.programs
+        source = Source(people, programs.default, lived=True, programs=programs)
+        if wanted.kind == "outreach":
+            document = outreach_report(source, wanted.program)
+        elif wanted.kind == "cdc":
             site.audit.note(who, "read the CDC report, which lists people")
-            document = cdc_report(source, site.settings.cdc, choice)
+            document = cdc_report(source.only(wanted.program), site.settings.cdc, choice)
         else:
             write = shared_program_report if wanted.kind == "share" else program_report
-            document = write(source, site.settings.train, choice)
+            document = write(source.only(wanted.program), site.settings.train, choice)
         return {name: text for name, text in report_files(document).items() if text}
