@@ -9,8 +9,9 @@ from imblearn.over_sampling import ADASYN
 from sklearn.linear_model import LogisticRegression
 
 from streams.events.profile import field_of, slug
+from streams.models.findings import MIN_EACH
 from streams.monitor.baseline import EARLY_DAYS, WEIGHTS
-from trainers.datasets import MIN_EACH, Dataset, Untrainable
+from trainers.datasets import Dataset, Untrainable
 from trainers.datasets.tokyo import INPUTS
 from trainers.evaluation import auc
 from trainers.export import calibrated

@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from streams.models.findings import MIN_EACH
 from streams.monitor.baseline import EARLY
 from streams.monitor.weight.patterns import PATTERNS, Pattern
-from trainers.datasets import MIN_EACH, Dataset, Untrainable
+from trainers.datasets import Dataset, Untrainable
 from trainers.export import from_pipeline
 from trainers.fitted import Fitted
 from trainers.options import Options

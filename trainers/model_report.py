@@ -65,9 +65,9 @@ def _verdict(card: Card) -> str:
     if not card.beats_chance:
         use = "It did not clearly beat chance, so it was not saved."
     elif card.starter:
-        use = "As a starter, it alerts only on simulated people unless alert_on_starters is set."
+        use = "As a starter, it alerts on real people only where it has passed its check."
     else:
-        use = "It beat chance, so it may alert."
+        use = "It beat chance, so it may alert until a check says otherwise."
     ratio = options["min_odds_ratio"]
     floor = f" at {ratio:g} times the usual odds or more" * bool(ratio)
     return (

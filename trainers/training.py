@@ -1,5 +1,6 @@
 """The steps that every model goes through: split, fit, evaluate, export, and publish."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -51,14 +52,22 @@ class Duel(NamedTuple):
         return self.new < self.old
 
 
-def train(name: Name, dataset: Dataset, options: Options) -> Trained:
+def train(
+    name: Name,
+    dataset: Dataset,
+    options: Options,
+    on_progress: Callable[[float], None] = lambda _: None,
+) -> Trained:
     trainer = _TRAINERS[name]
     dataset = trainer.prepare(dataset, options)
     fifths = folds(dataset, _FIFTHS)
     rotate = name == "engagement" and len(set(dataset.person)) < _ROTATE_BELOW
     # The first is the model that is saved. The others repeat the whole method, the contest too,
     # so that everyone is held out once.
-    turns = [(f, trainer.fit(dataset.where(~f), options)) for f in fifths[: None if rotate else 1]]
+    turns, held = [], fifths if rotate else fifths[:1]
+    for done, fifth in enumerate(held):
+        on_progress(done / len(held))
+        turns.append((fifth, trainer.fit(dataset.where(~fifth), options)))
 
     chances = np.full((len(dataset), len(dataset.classes)), np.nan)
     predicted = np.zeros(len(dataset), int)
@@ -134,10 +143,14 @@ def duel(trained: Trained, folder: Path) -> Duel | None:
     return Duel(area(old), area(new), len(set(people.person))) if len(people) else None
 
 
-def save(model: Model, folder: Path) -> None:
-    """A worker that looks between the two renames sees a mismatch, and looks again."""
+def require_better_than_chance(model: Model) -> None:
     if not model.card.beats_chance:
         raise Untrainable("It did not clearly beat chance on held-out people, so it is not saved.")
+
+
+def save(model: Model, folder: Path) -> None:
+    """A worker that looks between the two renames sees a mismatch, and looks again."""
+    require_better_than_chance(model)
     folder.mkdir(parents=True, exist_ok=True)
     card = msgspec.json.format(msgspec.json.encode(model.card)) + b"\n"
     files = {folder / f"{model.card.name}.onnx": model.onnx}

@@ -90,11 +90,11 @@ def replay(
     file would have. `program`, `rules` and `models` come before those in weighpoint.toml.
     """
     settings = load_settings(program=program, rules=rules and dict(rules), models=models)
-    chosen, scorer = settings.monitor_rules(), models_in(settings)
+    programs, scorer = settings.monitor_programs(), models_in(settings)
     how = ReadOptions(unit, date_order, columns=settings.columns)
-    history, rejections, notes = _gather(events, how, chosen)
+    history, rejections, notes = _gather(events, how, programs.default)
     last_day = None if as_of is None else to_day(pd.Timestamp(as_of).date())
-    played = Replay(history, chosen, scorer, last_day)
+    played = Replay(history, programs, scorer, last_day)
 
     scores, known = list[Sequence[object]](), list[pd.DataFrame]()
     log = ScoreLog(lambda *cells: scores.append(cells), scorer, len(played.states))
@@ -107,6 +107,7 @@ def replay(
         for event, outcome in played.troubled
         if outcome in REFUSALS
     ]
+    notes += filter(None, [programs.notice(programs.unknown_in(history))])
     _warn(rejections, [*notes, *(stop.notice for stop in played.stops)])
 
     everyone, nothing = played.participants.values(), ["participant_id", "date", *NAMES]

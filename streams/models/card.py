@@ -60,10 +60,6 @@ class Card(Struct, kw_only=True):
         low = self.metrics.get("auc_low")
         return isinstance(low, int | float) and low > 0.5
 
-    def may_alert(self, on_starters: bool) -> bool:
-        trusted = on_starters or not self.starter
-        return self.name in DROPOUT_MODELS and self.beats_chance and trusted
-
     @property
     def version(self) -> str:
         return self.sha256[:12]

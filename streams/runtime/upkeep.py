@@ -3,9 +3,9 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Self, get_args
+from typing import Any, Self, get_args
 
 from prometheus_client import Gauge
 
@@ -23,6 +23,7 @@ from streams.monitor.attendance.activity import STATUSES
 from streams.monitor.feeds import Scope, Stop
 from streams.monitor.weight.patterns import PATTERNS
 from streams.runtime.health import Health
+from streams.runtime.standings import standings
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Upkeep:
         folder: Folder | None = None,
         health: Health | None = None,
         kafka: Callable[[], object] | None = None,
+        chores: Sequence[Callable[[], None]] = (),
     ) -> None:
         """`kafka` raises while the broker is away. A worker needs none: its loops would fail."""
         self.health = health or Health()
@@ -46,12 +48,13 @@ class Upkeep:
         self._people, self._db, self._stopping = engine.people, engine.db, threading.Event()
         self._backup_tried = self._tidied = -math.inf
         self._unsaved_since: float | None = None
-        self._versions: Set[tuple[str, str, str]] = set()
+        self._generation = 0
+        self._series: dict[Gauge, Set[tuple[str, ...]]] = {}
         self._stopped: set[tuple[str, str]] = set()
         # Reading everyone, or waiting for Kafka, must not hold up the probe of the database.
         lanes = (
             (self.probe, self.measure, self.adopt, self.tidy),
-            (self.survey, self.save),
+            (self.survey, self.save, self.measure_models, *chores),
             (self.reach,),
         )
         self._threads = [
@@ -91,6 +94,7 @@ class Upkeep:
         metrics.SET_ASIDE.set(refusals.count_set_aside(db) + len(lists.failing(db)))
         standing = lists.open_by_kind(db)
         _set(metrics.OPEN_ALERTS, {kind: standing[kind] for kind in KINDS})
+        metrics.set_all(metrics.PROGRAM_ALERTS, lists.open_by_program(db))
 
         # A queue that is empty has no rows, and its gauges must then fall to zero.
         backlogs = outbox.backlogs(db)
@@ -101,12 +105,26 @@ class Upkeep:
             metrics.OUTBOX_DEPTH.labels(queue).set(depth)
             metrics.OUTBOX_AGE.labels(queue).set(max(now - oldest, 0))
 
-        versions = {(n, card.version, card.data.kind) for n, card in config.models.cards.items()}
-        for labels in self._versions - versions:
-            metrics.MODEL.remove(*labels)
-        for labels in versions:
-            metrics.MODEL.labels(*labels).set(1)
-        self._versions = versions
+        versions = [(n, card.version, card.data.kind) for n, card in config.models.cards.items()]
+        self._only(metrics.MODEL, dict.fromkeys(versions, 1))
+
+    def measure_models(self) -> None:
+        self._people.situation()
+        in_use = {
+            (str(each.card.name), each.program): each
+            for each in standings(self._people)
+            if each.role == "adopted"
+        }
+        self._only(metrics.MODEL_ALERTS, {key: each.alerts for key, each in in_use.items()})
+        self._only(metrics.MODEL_STOPPED, {key: each.stopped for key, each in in_use.items()})
+        figures = {
+            (*key, name): value
+            for key, each in in_use.items()
+            for name, value in each.found.figures().items()
+        }
+        self._only(metrics.MODEL_CHECK, figures)
+        times = [each.checked.at for each in in_use.values() if each.checked]
+        metrics.CHECK_AGE.set(self._engine.clock() - min(times, default=math.nan))
 
     def adopt(self) -> None:
         """Stores the models that have changed in this process's folder, for every process."""
@@ -120,11 +138,12 @@ class Upkeep:
                 self._people.stated = replace(stated, models=folder.models)
 
     def tidy(self) -> None:
-        if abs(self._engine.clock() - self._tidied) >= _TIDY_SECONDS:
+        generation = self._people.last_situation.installation.generation  # another after a restore
+        due = abs(self._engine.clock() - self._tidied) >= _TIDY_SECONDS
+        if due or generation != self._generation:
             refusals.trim(self._db)
-            # Redis may have gone back to a copy from before an erasure.
-            self._people.store.erase(self._people.situation().erased)
-            self._tidied = self._engine.clock()
+            self._people.purge()
+            self._tidied, self._generation = self._engine.clock(), generation
 
     def survey(self) -> None:
         sweep.keep_survey(self._engine)
@@ -133,6 +152,9 @@ class Upkeep:
         scopes = [stop.scope for stop in found.overdue]
         _set(metrics.STOPPED_FEEDS, {scope: scopes.count(scope) for scope in get_args(Scope)})
         _set(metrics.PARTICIPANTS, {status: found.statuses.get(status, 0) for status in STATUSES})
+        each = {(p, status): n for p, own in found.programs.items() for status, n in own.items()}
+        metrics.set_all(metrics.PROGRAM_PARTICIPANTS, each)
+        metrics.UNKNOWN_PROGRAM.set(sum(found.unknown_programs.values()))
         _set(metrics.PATTERNS, {n: found.patterns.get(n, 0) for n in (*PATTERNS, "unknown")})
         for model in DROPOUT_MODELS:
             for tenth, count in enumerate(found.tenths.get(model, ())):
@@ -155,6 +177,14 @@ class Upkeep:
                     self._backup_tried = now
                     log.info("Snapshot saved in %s", self._backups.take(db, now))
                     self._backup_tried, self._unsaved_since = -math.inf, None
+
+    def _only(self, gauge: Gauge, values: Mapping[Any, float]) -> None:
+        """Sets these series, and removes those that it had set before."""
+        for labels in self._series.get(gauge, set()) - values.keys():
+            gauge.remove(*labels)
+        for labels, value in values.items():
+            gauge.labels(*labels).set(value)
+        self._series[gauge] = set(values)
 
     def _tell(self, stops: list[Stop]) -> None:
         for stop in stops:

@@ -83,13 +83,15 @@ def test_the_database_is_restored_as_the_manual_says(site, cli):
     worker = site.worker()
     site.send(intake("saved"))
     site.ends_up_undisturbed()
+    cli("import", cli.write("forget.jsonl", [weighed(0, 90, "erased-since")]))
     run("pg_dump")
+    cli("erase", "erased-since", "--yes")
     site.send([*intake("since"), weighed(0, 109.9, "saved-rapid-0")])
     site.ends_up_undisturbed()
     cli("import", cli.write("lost.jsonl", [weighed(0, 90.2, "saved-fine-0")]))  # in no topic
 
     run("pg_restore")
-    site.ends_up_undisturbed()
+    site.ends_up_undisturbed()  # without the one who was erased
     said(worker, "The database has (lost its last|gone back)")
     assert metric(worker, "incidents_total", kind="store_rewound") >= 1
     assert worker.poll() is None

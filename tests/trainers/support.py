@@ -5,7 +5,7 @@ import numpy as np
 
 from streams.events.times import to_day
 from streams.monitor.rules import rules_for
-from tests.support import on
+from tests.support import on, record
 from trainers.datasets.history import Observed
 from trainers.datasets.table import Table
 from trainers.options import Options
@@ -52,3 +52,19 @@ def as_csv(rows):
 def assert_chance(metrics):
     assert metrics["auc_low"] < 0.5 < metrics["auc_high"]
     assert abs(metrics["auc"] - 0.5) < 0.12
+
+
+def a_program(people=90, seed=0, fading=True, first_day=0, **enrolment):
+    """Records of weigh-ins over 20 weeks. Half leave; with `fading`, those who weigh in seldom."""
+    rng, records = np.random.default_rng(seed), []
+    for number in range(people):
+        who, leaves = f"{seed}-{number}", number % 2 == 1
+        last = int(rng.integers(30, 100)) if leaves else 140
+        chance = 0.25 if leaves == fading else 0.9
+        records.append(record("enrolled", first_day, who, **enrolment))
+        records += [
+            record("weigh_in", first_day + day, who, weight=round(100 - 0.05 * day, 1), unit="kg")
+            for day in range(last)
+            if rng.random() < chance
+        ]
+    return records

@@ -1,6 +1,7 @@
 """`weighpoint models`, and the check behind it."""
 
 import json
+from dataclasses import replace as replace_in
 from datetime import timedelta
 
 import numpy as np
@@ -11,30 +12,39 @@ from sklearn.metrics import roc_auc_score
 
 from streams.events.times import to_day
 from streams.models.folder import starter
-from tests.support import record
+from streams.monitor.baseline import NAMES as BASELINE
+from streams.monitor.baseline import baseline
+from streams.monitor.features import features
+from streams.monitor.rules import rules_for
+from streams.monitor.signals import signal_features
+from tests.support import event, on, record
 from tests.trainers.support import simulated
-from trainers.check import check, judge, ranking, unseen
+from trainers.check import _near_a_contact, check, compare, judge, ranking, unseen
 from trainers.datasets import Dataset
+from trainers.datasets.history import Observed
+from trainers.options import Options
+from trainers.simulator import simulate
 from trainers.splits import lots
 
 
-def a_year(seed):
-    """Weekly rows of 300 people who join through a year. Some are far likelier to leave."""
+def a_year(seed, people=300):
+    """Weekly rows of people who join through a year. Some are far likelier to leave."""
     rng = np.random.default_rng(seed)
-    person = np.arange(300).repeat(12)
-    day = rng.integers(280, size=300)[person] + 7 * np.tile(np.arange(12), 300)
-    frailty, away = rng.normal(size=300)[person], rng.random(len(person)) < 0.15
+    person = np.arange(people).repeat(12)
+    day = rng.integers(280, size=people)[person] + 7 * np.tile(np.arange(12), people)
+    frailty, away = rng.normal(size=people)[person], rng.random(len(person)) < 0.15
     left = rng.random(len(person)) < 1 / (1 + np.exp(3 - frailty - 3 * away))
-    quirk = rng.normal(size=300)[person] + rng.normal(0, 0.3, len(person))
+    quirk = rng.normal(size=people)[person] + rng.normal(0, 0.3, len(person))
     return person, day, left, away, {"noise": quirk, "gone": quirk + 9 * away, "skill": frailty}
 
 
 def ever_beats_chance(seed, model):
     person, day, left, away, scores = a_year(seed)
-    for night in range(365):
-        known = ~away & (day <= night)
-        enough = len(set(person[known & left])) >= 20
-        if enough and ranking(person[known], left[known], scores[model][known]).low > 0.5:
+    person, day, left, score = (each[~away] for each in (person, day, left, scores[model]))
+    first_left = np.sort(pd.Series(day[left]).groupby(person[left]).min())
+    for night in range(first_left[19], 365):  # from the 20th leaver on
+        known = day <= night
+        if ranking(person[known], left[known], score[known]).low > 0.5:
             return True
     return False
 
@@ -42,6 +52,50 @@ def ever_beats_chance(seed, model):
 def test_noise_seldom_passes_on_any_night_of_a_year():
     assert sum(ever_beats_chance(seed, "noise") for seed in range(100)) <= 5
     assert all(ever_beats_chance(seed, "skill") for seed in range(10))
+
+
+def as_dataset(seed, people=300):
+    person, day, left, away, scores = a_year(seed, people)
+    about = {"person": person, "label": left, "judged": True, "day": day, "until": day + 28}
+    features = pd.DataFrame({"active_days_7": 1 - away, "days_absent": 9 * away})
+    return Dataset(features, pd.DataFrame(about), "", False), scores
+
+
+def test_a_model_that_only_spots_those_who_have_gone_fares_as_noise_does():
+    """The verdict rests on the same figure on any night, so the bound above holds for it too."""
+    for seed in range(100):
+        year, scores = as_dataset(seed)
+        known = year.about["day"].to_numpy() <= 150 + 2 * seed
+        gone, noise = (
+            judge("engagement", year.where(known), scores[name][known])
+            for name in ("gone", "noise")
+        )
+        assert (gone.verdict, gone.ranking) == (noise.verdict, noise.ranking)
+
+
+def test_contacts_that_work_neither_sink_a_good_model_nor_lift_noise():
+    year, scores = as_dataset(0, people=2000)
+
+    def verdicts(score):
+        """Coaches reach the top half, and keep every one of them."""
+        mean = pd.Series(score).groupby(year.person).transform("mean").to_numpy()
+        called = mean > np.median(mean)
+        after = replace_in(year, about=year.about.assign(label=year.label & ~called))
+        contacts = year.about[called].groupby("person")["day"].agg(list).to_dict()
+        kept = ~_near_a_contact(after, contacts)
+        assert (kept == ~called).all()
+        allowed = judge("engagement", after.where(kept), score[kept])
+        return judge("engagement", after, score).verdict, allowed.verdict
+
+    assert verdicts(scores["skill"]) == ("fails", "passes")
+    assert verdicts(scores["noise"]) == ("fails", "fails")
+
+
+def test_a_model_is_no_better_than_itself():
+    model = starter("engagement")
+    found = compare(model, model, simulated().dataset("engagement"))
+    assert (found.old, found.gain_low, found.gain_high) == (found.new, 0, 0)
+    assert found.new > 0.6
 
 
 def test_spotting_those_who_have_gone_earns_nothing():
@@ -66,8 +120,40 @@ def test_a_trained_model_is_checked_only_on_people_or_days_that_it_never_saw():
     day = dataset.about["start"].to_numpy() + dataset.features["days_enrolled"].to_numpy()
     seen = (lots(dataset.person) >= 0.2) & (day <= to_day(until))
     assert 0.2 < seen.mean() < 0.8
-    assert (unseen(own, dataset) == ~seen).all()
+    assert (unseen(own, dataset.about) == ~seen).all()
     assert check(starter("engagement"), dataset).verdict == "passes"
+
+
+def test_no_feature_sees_the_future():
+    """A day's inputs are the same whether or not the history goes on after it."""
+    events = simulate(40, 1, to_day(on(120)), intake_days=100)
+    events += [
+        event("measurement", day, who=who, kind="steps", value=day)
+        for who in sorted({each.participant_id for each in events})[:20]
+        for day in range(20, 120, 3)
+    ]
+
+    def inputs(last_day):
+        seen = {}
+
+        def watch(day, _):
+            if day.today[0] == to_day(on(80)):
+                everyone = np.arange(day.size)
+                seen.update(features(day) | baseline(day, everyone, BASELINE))
+                seen.update(signal_features(day, everyone, ["measurement:steps"]))
+
+        # A booking is dated by its visit, but was made before.
+        known = [e for e in events if e.time[:10] <= str(on(last_day)) or is_booking(e)]
+        Observed(known, rules_for(), Options(), watchers=[watch])
+        return pd.DataFrame(seen)
+
+    cut_short, whole = inputs(80), inputs(120)
+    assert whole.notna().any().sum() > 60
+    pd.testing.assert_frame_equal(cut_short, whole)
+
+
+def is_booking(event):
+    return getattr(event, "status", None) == "scheduled"
 
 
 def test_a_new_installation_cannot_judge_yet(cli):
@@ -79,6 +165,6 @@ def test_a_new_installation_cannot_judge_yet(cli):
 def test_the_starter_passes_on_a_real_trial(cli, shared):
     cli("import", *(shared / "ctn-0027").glob("*.csv"))
     engagement, intake, day14 = json.loads(cli("models", "--json").stdout)
-    assert (engagement["verdict"], engagement["alerts"]) == ("passes", False)
+    assert (engagement["verdict"], engagement["alerts"]) == ("passes", True)
     assert engagement["overall"]["low"] > engagement["ranking"]["high"]
     assert (intake["verdict"], day14["verdict"]) == ("too_few", "too_few")

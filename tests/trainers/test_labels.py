@@ -1,11 +1,14 @@
 """A history labels itself."""
 
+from functools import partial
+
 import pytest
 
+from streams.monitor.programs import Programs
 from streams.monitor.rules import rules_for
 from tests.support import event, losing, on, visit, weigh
 from tests.trainers.support import table
-from trainers.datasets.history import Observed
+from trainers.datasets.history import ByProgram, Observed
 from trainers.options import Options
 
 ENROLLED = event("enrolled", 0, profile={"age": 50})
@@ -113,3 +116,15 @@ def test_intake_never_learns_from_what_came_after_enrolment():
 def test_a_tables_id_keeps_a_person_together_and_is_no_input(heading):
     rows = table([ROW | {heading: "17", "age": age} for age in ("50", "51")])
     assert (list(rows.person), list(rows.features)) == (["17", "17"], ["age"])
+
+
+def test_each_program_is_read_under_its_own_rules():
+    def gone(who, **enrolment):
+        return [event("enrolled", 0, who=who, **enrolment), *map(partial(visit, who=who), (0, 7))]
+
+    events = [*gone("usual"), *gone("patient", program="Slow")]
+    events += [event("exited", 200, who=who) for who in ("usual", "patient")]
+    programs = Programs({}, {"slow": {"preset": "online", "horizon_days": 60}})
+    rows = ByProgram.of(events, programs, Options(), lambda _: None).dataset("engagement").about
+    windows = (rows["until"] - rows["day"]).groupby(rows["person"]).min()
+    assert windows.to_dict() == {"usual": 28, "patient": 60}

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from streams.errors import WeighpointError
+from streams.models.findings import MIN_EACH
 from streams.models.model import Rows
 from streams.monitor.baseline import profile_features
-
-MIN_EACH = 20  # people in each class; the Tokyo study had 20 dropouts
 
 
 class Untrainable(WeighpointError):
@@ -23,7 +22,8 @@ class Dataset:
     features: pd.DataFrame
     # Beside each row, and never an input: `person`, `label`, `profile`, `sex`, `age`, `days` of
     # follow-up from the prediction, whether they then `left`, and whether the row is `judged`.
-    # From a history, also the `start` of their stay and the `day` of the prediction.
+    # From a history, also the `start` of their stay, the `day` of the prediction, and the day
+    # `until` which it reaches.
     about: pd.DataFrame
     question: str
     simulated: bool
@@ -76,10 +76,16 @@ class Dataset:
 
 def combined(parts: dict[str, Dataset]) -> Dataset:
     """Several programs' rows, with their people kept apart by the program's name."""
-    about = [part.about.assign(person=name + part.person) for name, part in parts.items()]
+    named = [replace(p, about=p.about.assign(person=name + p.person)) for name, p in parts.items()]
+    return replace(joined(named), notes=(), until=None)
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
     return Dataset(
-        pd.concat([part.features for part in parts.values()], ignore_index=True),
-        pd.concat(about, ignore_index=True),
-        next(iter(parts.values())).question,
-        any(part.simulated for part in parts.values()),
+        pd.concat([part.features for part in parts], ignore_index=True),
+        pd.concat([part.about for part in parts], ignore_index=True),
+        parts[0].question,
+        any(part.simulated for part in parts),
+        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        until=max(filter(None, (part.until for part in parts)), default=None),
     )

@@ -1,5 +1,6 @@
 """A history labels itself. One replay gives every model its rows, from the monitor's own code."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from streams.engine.replay import Replay
-from streams.events.schema import Event
+from streams.events.schema import Event, Note, Retracted
 from streams.events.times import to_date
 from streams.models.card import Name
+from streams.models.findings import MIN_EACH
 from streams.models.scorer import asked
 from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.baseline import EARLY, EARLY_DAYS, baseline, profiles
 from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
-from streams.monitor.ragged import NEVER, Ints
+from streams.monitor.history.log import gather
+from streams.monitor.programs import Programs
+from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.signals import common_signals, signal_features, signal_of
 from streams.monitor.step import no_models
 from streams.monitor.weight.patterns import NO_PATTERN
-from trainers.datasets import MIN_EACH, Dataset, Untrainable
+from trainers.datasets import Dataset, Untrainable, joined
 from trainers.datasets.profiles import demographics, profile_frame
 from trainers.datasets.stays import YEAR, Stays, is_among
 from trainers.datasets.tokyo import INPUTS
@@ -43,17 +47,22 @@ class Observed:
         options: Options,
         on_progress: Callable[[float], None] = lambda _: None,
         signals: Sequence[str] | None = None,
+        watchers: Sequence[Callable[[Day, Ints], None]] = (),
     ) -> None:
-        """Without `signals`, it takes the commonest."""
+        """Without `signals`, it takes the commonest. `watchers` see each day, with its stays."""
         self._rules, self._options = rules, options
         self._questions: list[Columns] = []
         self._happenings: list[Columns] = []
+        self._last_seen: dict[int, tuple[int, float]] = {}  # by stay, with their horizon
         self._signals = common_signals(events, MIN_EACH) if signals is None else signals
         replay = Replay(events, rules, no_models, alerts=False)
         stays = Stays(len(replay.states))
         self._stays = stays.all
         for today, who, stepped in replay.play():
-            numbers, _ = stays.follow(today, who, stepped.day)
+            numbers, was_over = stays.follow(today, who, stepped.day)
+            self._note_absence(stepped.day, numbers, was_over)
+            for watch in watchers:
+                watch(stepped.day, numbers)
             self._note_starts(stepped.day, numbers, today)
             self._note_week(stepped.day, numbers, today)
             on_progress((today - replay.days.start + 1) / len(replay.days))
@@ -64,6 +73,14 @@ class Observed:
     def dataset(self, name: Name) -> Dataset:
         until = to_date(self._last_day + self._rules.entry_lag_days)
         return replace(self._dataset(name), until=until)
+
+    def dropouts(self) -> pd.DataFrame:
+        """By stay: the `person`, the `day` on which they were last seen, and their `horizon`."""
+        left = [n for n in self._last_seen if self._endings[n].left]
+        seen = np.array([self._last_seen[n] for n in left]).reshape(-1, 2)
+        people = [self._stays[n].person for n in left]
+        columns = {"person": people, "day": seen[:, 0].astype(int), "horizon": seen[:, 1]}
+        return pd.DataFrame(columns, index=np.array(left, int))
 
     def _dataset(self, name: Name) -> Dataset:
         if not self._stays:
@@ -105,6 +122,11 @@ class Observed:
             columns, names = baseline(day, who, (*INPUTS, *EARLY)), (*INPUTS, *EARLY)
             for row, i in enumerate(who):
                 stays[i].fortnight = {name: columns[name][row] for name in names}
+
+    def _note_absence(self, day: Day, numbers: Ints, was_over: Bools) -> None:
+        gone = ~was_over & day.has_status("lapsed", "exited", "dropped_out")
+        seen = zip(day["since"][gone].tolist(), day["horizon"][gone].tolist(), strict=True)
+        self._last_seen.update(zip(numbers[gone].tolist(), seen, strict=True))
 
     def _note_week(self, day: Day, numbers: Ints, today: int) -> None:
         age, active = today - day["start"], day.has_status("active")
@@ -154,7 +176,7 @@ class Observed:
         whole = rows["until"] <= np.minimum(end, self._last_day)
         expected = rows["next_visit"] <= rows["until"]
         about = self._about(rows["stay"].to_numpy(), rows["days_enrolled"])
-        about = about.assign(label=~returns, judged=rows["judged"])
+        about = about.assign(label=~returns, judged=rows["judged"], until=rows["until"])
         question = "Will there be no weigh-in, visit or activity within their horizon?"
         names = [*NAMES, *filter(signal_of, rows.columns)]
         everything = Dataset(rows[names], about, question, self.simulated)
@@ -176,7 +198,8 @@ class Observed:
             decided = dropout | (completed == 1) | (ended_on >= start + days)
             keep = decided & (could_follow >= days)
             question = f"Will they drop out within {days} days, or by their program's end?"
-            everyone = Dataset(known, about.assign(label=dropout), question, self.simulated)
+            labelled = about.assign(label=dropout, until=start + days)
+            everyone = Dataset(known, labelled, question, self.simulated)
             if keep.all():
                 return everyone
             return everyone.where(keep).noting(
@@ -195,6 +218,49 @@ class Observed:
                 "rules.length_days, so that finishing is not taken for dropping out."
             )
         return dataset
+
+
+class ByProgram:
+    """Several programs' histories, each read under its own rules, as one model's rows."""
+
+    def __init__(self, programs: Sequence[Observed]) -> None:
+        self._programs = programs
+
+    @classmethod
+    def of(
+        cls,
+        events: Sequence[Event],
+        programs: Programs,
+        options: Options,
+        on_progress: Callable[[float], None],
+    ) -> "ByProgram":
+        """Each person is in the program that they were in last."""
+        notes = gather((e for e in events if isinstance(e, Note | Retracted)), programs.timezone)
+        split = programs.split(notes.states, np.full(len(notes.states), NEVER - 1))
+        program_of = {notes.states.ids[i]: rules.name for rules, who in split for i in who.tolist()}
+        theirs = defaultdict[str, list[Event]](list)
+        for event in events:
+            theirs[program_of.get(event.participant_id, programs.default.name)].append(event)
+        signals = common_signals(events, MIN_EACH)
+        return cls(
+            [Observed(theirs[n], programs.of(n), options, on_progress, signals) for n in theirs]
+        )
+
+    def dataset(self, name: Name) -> Dataset:
+        parts, fault = [], Untrainable(f"It needs a history of at least {2 * MIN_EACH} people.")
+        for each in self._programs:
+            try:
+                parts.append(each.dataset(name))
+            except Untrainable as error:
+                fault = error
+        if not parts:
+            raise fault
+        # A younger program asks about a shorter window, which is another question.
+        question = max(parts, key=len).question
+        whole = joined([each for each in parts if each.question == question])
+        if others := sum(len(each) for each in parts if each.question != question):
+            return whole.noting(f"Left out {others:,} in programs whose window is another.")
+        return whole
 
 
 def _frame(parts: list[Columns]) -> pd.DataFrame:

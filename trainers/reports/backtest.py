@@ -10,13 +10,14 @@ from matplotlib.ticker import PercentFormatter
 
 from streams.events.times import to_day
 from streams.models.card import DROPOUT_MODELS, Card
+from streams.models.findings import PLAIN_DAYS
 from streams.models.scorer import Models
 from streams.monitor.alerts import KINDS
 from streams.monitor.ragged import Bools
 from trainers.options import Options
 from trainers.reports.document import FEWEST, Document, TooFew, words
 from trainers.reports.page import COLOURS, figure
-from trainers.reports.rehearsal import PLAIN_DAYS, Progress, Rehearsal, Result
+from trainers.reports.rehearsal import Progress, Rehearsal, Result
 from trainers.reports.source import Source
 
 PLAIN = "plain rule"
@@ -44,6 +45,11 @@ def backtest_report(
     )
     played = Rehearsal(source, models, options, on_progress)
     cards: dict[str, Card] = {n: c for n, c in models.cards.items() if n in DROPOUT_MODELS}
+    alerting = [
+        name
+        for name in DROPOUT_MODELS
+        if models.may_alert(name, source.rules, simulated=source.simulated)
+    ]
     with doc.section("The models"):
         doc.say(
             "The engagement model judges people daily by their activity, intake by what is known "
@@ -51,16 +57,17 @@ def backtest_report(
             "by those of them that may alert."
         )
         for card in cards.values():
-            _provenance(doc, played, card, source)
+            _provenance(doc, played, card, card.name in alerting)
     cards = {name: card for name, card in cards.items() if played.rows[name].notna().any()}
     with doc.section("Each rule and model, as it is set"):
         _as_set(doc, played, cards, source)
     curves = trade_offs(played, cards)
     budget = 100 * options.contacts_per_week / options.caseload
+    adjustable = "engagement" in cards and "engagement" in alerting
     for title, write in {
         "At the same workload": partial(_same_workload, doc, played, curves, budget),
         "The trade-off": partial(_draw, doc, played, curves, cards, budget),
-        "Settings that fit": partial(_settings, doc, played, curves, cards, source, options),
+        "Settings that fit": partial(_settings, doc, played, curves, adjustable, options),
     }.items():
         with doc.section(title):
             if played.left.sum() < FEWEST or not played.weeks:
@@ -98,7 +105,7 @@ def within(curves: pd.DataFrame, workload: float) -> pd.DataFrame:
     return curves[fits].groupby("alert").tail(1)
 
 
-def _provenance(doc: Document, played: Rehearsal, card: Card, source: Source) -> None:
+def _provenance(doc: Document, played: Rehearsal, card: Card, may_alert: bool) -> None:
     stays = len(played.stays)
     model = f"The {card.name} model"
     if played.rows[card.name].isna().all():
@@ -123,16 +130,11 @@ def _provenance(doc: Document, played: Rehearsal, card: Card, source: Source) ->
             "its results here are too good.",
             finding=True,
         )
-    if not _may_alert(card, source):
-        why = "it is a starter" if card.beats_chance else "it did not beat chance in training"
+    if not may_alert:
         doc.say(
-            f"In service it would not alert, as {why}. Its own rows below show it as if it did."
+            "In service it does not alert until it has passed a check on the program's own "
+            "outcomes. Its own rows below show it as if it did."
         )
-
-
-def _may_alert(card: Card, source: Source) -> bool:
-    trusted = not card.starter or source.simulated or source.rules.alert_on_starters
-    return card.beats_chance and trusted
 
 
 def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: Source) -> None:
@@ -195,6 +197,14 @@ def _same_workload(doc: Document, played: Rehearsal, curves: pd.DataFrame, budge
             doc.say("Nothing can be set that low.")
             continue
         doc.show(tables[-1].drop(columns=["workload", "alerts", "ever_followed_percent"]))
+    for row in tables[0][tables[0]["alert"] == "engagement"].dropna().to_dict("records"):
+        days = row["days_before_plain_rule"]
+        doc.say(
+            f"At the {PLAIN}'s workload, the engagement model flags {row[_FLAGGED]:.0f}% of "
+            f"dropouts, a median of {abs(days):g} days {'after' if days < 0 else 'before'} the "
+            f"{PLAIN}. It is the earlier for {row[_EARLY]:.0f}% of them.",
+            finding=True,
+        )
     doc.keep("same-workload", pd.concat(tables))
 
 
@@ -247,8 +257,7 @@ def _settings(
     doc: Document,
     played: Rehearsal,
     curves: pd.DataFrame,
-    cards: dict[str, Card],
-    source: Source,
+    model_alerts: bool,
     options: Options,
 ) -> None:
     def tried(alert: str) -> list[float]:
@@ -256,7 +265,7 @@ def _settings(
 
     fixed = np.any([played.opened(kind) for kind in _FIXED], axis=0)
     risks: dict[float | None, Bools] = {None: played.opened("dropout_risk")}
-    if "engagement" in cards and _may_alert(cards["engagement"], source):
+    if model_alerts:
         thresholds = [1.0, *tried("engagement")]
         risks = {each: played.model("engagement", each, with_others=True) for each in thresholds}
     rows = []

@@ -93,9 +93,10 @@ class Rehearsal:
         held_to = np.minimum(np.arange(size) + max(self.rules.risk_hold_days, 1), size)
         ends = np.minimum(next_where(~near)[held_to], next_where(self._first | ~self._followed)[1:])
         next_over, opens = next_where(over & self._followed), np.zeros(size, bool)
+        rested = np.minimum(ends + self.rules.risk_rest_days, next_where(self._first)[1:])
         row = next_over[0]
         while row < size:
-            opens[row], row = True, next_over[ends[row]]
+            opens[row], row = True, next_over[rested[row]]
         return opens
 
     def together(self, *alerts: Bools) -> Bools:

@@ -3,79 +3,77 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from streams.errors import WeighpointError
-from weighpoint.cli.terminal import progress, say
+from weighpoint.cli.terminal import progress, say, warn
 
 if TYPE_CHECKING:
-    from streams.models.card import Card
-    from trainers.check import Check, Ranking
+    from streams.engine.engine import Engine
+    from weighpoint.settings import Settings
+
+# A larger log takes minutes to check, and an import should not wait for that.
+_QUICK_BYTES = 50_000_000
 
 
 def models(
     as_json: Annotated[bool, Option("--json", help="For a program to read.")] = False,
 ) -> None:
-    """Check each dropout model against this installation's own outcomes. Changes nothing."""
+    """Check each dropout model against this installation's own outcomes. Says which may alert."""
     import msgspec
 
-    from streams.models.card import DROPOUT_MODELS
-    from trainers.check import Check, check
-    from trainers.datasets import Untrainable
-    from trainers.datasets.history import Observed
+    from streams.database import jobs
+    from streams.models.wording import VERDICTS, finding_words, verdict_words
+    from streams.runtime.standings import standings
     from weighpoint import wiring
     from weighpoint.settings import load_settings
 
     settings = load_settings()
     if not wiring.exists(settings):
         raise WeighpointError(f"There is no store at {wiring.database_location(settings)[0]}.")
-    with wiring.opened(settings) as engine, progress() as bar:
-        rules, running = engine.people.config.rules, engine.people.config.models.running
-        task = bar.add_task("Replaying", total=1)
-        events = [event for each in engine.people.everyone() for event in each.history.portable()]
-        history = Observed(
-            *(events, rules, settings.train),
-            on_progress=lambda done: bar.update(task, completed=done),
-            signals=running["engagement"].signals,
-        )
-
-    data, results = "simulated" if history.simulated else "real", []
-    for name in DROPOUT_MODELS:
-        card = running[name].card
-        try:
-            found = check(running[name], history.dataset(name))
-        except Untrainable:
-            found = Check(name, "too_few")
-        alerts = card.may_alert(rules.alert_on_starters or history.simulated)
-        about = {"version": card.version, "starter": card.starter, "alerts": alerts, "data": data}
-        results.append(msgspec.to_builtins(found) | about)
-        if not as_json:
-            _tell(card, found, alerts, data)
+    with wiring.opened(settings) as engine:
+        jobs.claim(engine.db, jobs.read(engine.db, "check"), engine.clock())
+        _check(engine, settings)
+        found = standings(engine.people)
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(results)).decode())
+        plain = [
+            msgspec.to_builtins(each.found)
+            | {"version": each.card.version, "starter": each.card.starter, "role": each.role}
+            | {"threshold": each.card.threshold, "program": each.program, "alerts": each.alerts}
+            for each in found
+        ]
+        print(msgspec.json.format(msgspec.json.encode(plain)).decode())
+        return
+    for each in found:
+        card, role = each.card, {"new": " (not adopted)", "shadow": " (in the shadow)"}
+        which = f"{card.name} {card.version}{role.get(each.role, ' (starter)' * card.starter)}"
+        say(f"{which} {VERDICTS[each.found.verdict]} in {each.program}.", "bold")
+        for line in (verdict_words(each.found), *finding_words(each.found), each.alert_words):
+            say(f"  {line}")
+        if ranking := each.found.ranking:
+            say(f"  AUC {ranking.auc:.3f} ({ranking.low:.3f} to {ranking.high:.3f}).")
+            months = [f"{m.month} {m.auc:.2f}" for m in each.found.months if m.auc is not None]
+            say(f"  By month: {', '.join(months) or 'too few people in each'}.")
 
 
-def _tell(card: "Card", found: "Check", alerts: bool, data: str) -> None:
-    from trainers.datasets import MIN_EACH
+def check_after_import(engine: "Engine", settings: "Settings") -> None:
+    """An installation may have no other process than its imports."""
+    from streams.database import models as stored
+    from streams.runtime.standings import notices
+    from weighpoint.model_jobs import claim_if_due
 
-    verdict = {"passes": "passes", "fails": "does not pass", "too_few": "cannot be judged yet"}
-    say(
-        f"{card.name} {card.version}{' (starter)' * card.starter} {verdict[found.verdict]}.", "bold"
-    )
-    among = " while active that week" * (card.name == "engagement")
-    say(f"  On {data} people new to it{among}: {found.left:,} left, {found.stayed:,} stayed.")
-    if not found.ranking:
-        say(f"  It takes {MIN_EACH} of each.")
-    else:
-        say(f"  AUC {_interval(found.ranking)}, where 0.5 is chance.")
-        if found.overall:
-            say(f"  Days since last activity alone: {found.days_absent_auc:.3f}.")
-            say(f"  With those who were already away: {_interval(found.overall)}.")
-        say(f"  It expected {found.mean_risk:.1%} to leave, and {found.real_rate:.1%} did.")
-    advice = ""
-    if found.verdict == "passes" and card.starter and not alerts:
-        advice = " To let the starters alert, set alert_on_starters = true."
-    elif found.verdict == "fails" and alerts:
-        advice = " Its alerts are not borne out: train a model on your latest history."
-    say(f"  It {'alerts' if alerts else 'does not alert'} now.{advice}")
+    if stored.log_exceeds(engine.db, _QUICK_BYTES):
+        say("To check the models on this history, run `weighpoint models`, `serve` or a worker.")
+    elif claim_if_due(engine, "check"):
+        _check(engine, settings)
+    for notice in notices(engine.people):
+        warn(notice)
 
 
-def _interval(ranking: "Ranking") -> str:
-    return f"{ranking.auc:.3f} ({ranking.low:.3f} to {ranking.high:.3f})"
+def _check(engine: "Engine", settings: "Settings") -> None:
+    from streams.engine.sweep import catch_up
+    from weighpoint.model_jobs import run
+
+    before = engine.people.situation().installation.revision
+    with progress() as bar:
+        task = bar.add_task("Checking the models", total=1)
+        run(engine, settings, "check", lambda _, share: bar.update(task, completed=share))
+    if engine.people.situation().installation.revision != before:
+        catch_up(engine)  # so that alerts follow a new verdict at once

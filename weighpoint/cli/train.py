@@ -32,28 +32,29 @@ def train(
     """Train models on a history, which labels itself. Writes each with its card and report."""
     from streams.files.options import ReadOptions
     from streams.models.card import NAMES
-    from trainers.datasets.history import Observed
+    from trainers.datasets.history import ByProgram
     from trainers.datasets.table import Table
     from weighpoint.cli.reading import read_all
     from weighpoint.settings import load_settings
 
     settings = load_settings(program=program)
-    rules, options = settings.monitor_rules(), settings.train
+    programs, options = settings.monitor_programs(), settings.train
     rows, histories, faults = _sort(files, encoding)
     table, history = Table(rows, options, unit) if rows else None, None
     if histories:
         how = ReadOptions(unit, date_order, timezone, encoding, participant)
         try:
-            reading = read_all(histories, how, rules)
+            reading = read_all(histories, how, programs.default)
         except Unreadable as error:
             hint = " ".join(faults) or "intake and day14 also take a table with a dropout column."
             raise Unreadable(f"{error}\n{hint}") from None
         reading.report()
-        reading.advise(rules)
+        reading.advise(programs)
         with progress() as bar:
             task = bar.add_task("Replaying", total=1)
-            events = reading.events
-            history = Observed(events, rules, options, lambda x: bar.update(task, completed=x))
+            history = ByProgram.of(
+                reading.events, programs, options, lambda done: bar.update(task, completed=done)
+            )
 
     names, skipped = NAMES if model == "all" else (model,), 0
     for name in names:

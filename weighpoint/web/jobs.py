@@ -1,4 +1,4 @@
-"""What `serve` does besides answering: midnight, delivery and tidying."""
+"""What `serve` does besides answering: midnight, delivery, the models' jobs and tidying."""
 
 import time
 from functools import partial
@@ -8,6 +8,7 @@ from streams.delivery.personal import PersonalCourier
 from streams.delivery.webhook import WebhookCourier
 from streams.delivery.wording import Wording
 from streams.engine.sweep import sweep
+from weighpoint.model_jobs import Starter
 from weighpoint.web.server import Job
 from weighpoint.web.site import Site
 
@@ -16,6 +17,7 @@ _TIDY_SECONDS = 600
 
 def jobs_for(site: Site) -> dict[str, Job]:
     jobs: dict[str, Job] = {"tidying": _Tidying(site)}
+    jobs |= {name: Starter(site.settings, site.engine, name) for name in ("check", "training")}
     if not site.settings.kafka:  # else the workers see to them
         jobs["deadlines"] = partial(sweep, site.engine)
     return jobs | {f"delivery to {each.name}": _Delivery(site, each) for each in couriers(site)}

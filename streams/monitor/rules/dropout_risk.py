@@ -19,6 +19,7 @@ from streams.monitor.settings import Days
 @dataclass(frozen=True, kw_only=True)
 class Settings(silent.Settings):
     risk_hold_days: Days = 7
+    risk_rest_days: Days = 14
 
 
 # Why a score is high. streams/models/reasons.py finds the causes, and gives each its numbers.
@@ -90,6 +91,8 @@ class DropoutRisk(Rule[Settings]):
         for risk in risks:
             over = is_over(risk.probability, risk.threshold, is_open, rules)
             holds |= risk.may_alert & (over | young)
+        # Someone who comes and goes would be a new item every week. The rules still watch them.
+        holds &= is_open | (day.today >= day["risk_ended_on"] + rules.risk_rest_days)
         # A score has no history to date it by. The day last seen is the same for every worker,
         # so the alert's id is too.
         return only(holds, np.where(is_open, AS_BEFORE, np.minimum(day["since"], day.today)))
@@ -112,7 +115,7 @@ class DropoutRisk(Rule[Settings]):
         risk = f"{min(facts['probability'], 0.99):.0%}" if "probability" in facts else "Raised"
         outcome = "dropping out"
         if days := facts.get("horizon_days"):
-            outcome = f"no weigh-in or visit in the next {days:.0f} days"
+            outcome = f"no weigh-in, visit or logged activity in the next {days:.0f} days"
         model = " (starter model)" * facts["starter"]
         back = f" Active again on {on(facts['back_on'])}." if "back_on" in facts else ""
         return f"{risk} risk of {outcome}{model}: {cause_words(facts['causes'], unit)}.{back}"

@@ -51,6 +51,9 @@ def dropout_risk(person, rules, onset):
         return None
     if onset and person.today < person.standing("dropout_risk").opened_on + rules.risk_hold_days:
         return onset
+    ended = [a.resolved_on for a in person.alerts if a.kind == "dropout_risk" and a.resolved_on]
+    if not onset and person.today < max(ended, default=0) + rules.risk_rest_days:
+        return None
     for name in person.scores.keys() - {"early-pattern"}:
         score, threshold = person.scores[name], CARDS[name]["threshold"]
         if onset and score >= rules.risk_clear_share * threshold:

@@ -1,0 +1,73 @@
+"""A person's risk on each recent day, as the model in use sees what was known on that day.
+
+It is worked out when asked for. So an imported history has one too, all from one model.
+"""
+
+from collections import defaultdict
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.database.settings import Configuration
+from streams.engine.replay import arrival_days
+from streams.events.schema import Event
+from streams.events.times import to_date
+from streams.models.card import Card
+from streams.models.scorer import inputs
+from streams.monitor.day import Day
+from streams.monitor.digest import digest
+from streams.monitor.history.add import News, add
+from streams.monitor.participant import Participant
+from streams.monitor.states import States
+from weighpoint.web.chart import Frame
+
+DAYS = 90
+
+
+class Course(NamedTuple):
+    card: Card
+    stretches: list[list[tuple[date, float]]]  # a pause breaks the line
+    frame: Frame
+
+
+def course(person: Participant, config: Configuration) -> Course | None:
+    """None with fewer than two days to show."""
+    if not (events := person.history.portable()):
+        return None
+    rules, model = config.programs.of(person.program), config.models.running["engagement"]
+    days = np.arange(person.day - DAYS, person.day)
+    states = _on_each(days.tolist(), events, rules.timezone)
+    known = np.flatnonzero([bool(each) for each in states.entries])
+    states, days = states.take(known), days[known]
+    digest(states, days, rules, over=True, alerting=False)
+    who, rows = inputs(model, Day(states, days, rules, over=True))
+    if not len(who):
+        return None
+    risks = dict(zip(days[who].tolist(), model.probabilities(rows)[:, 1].tolist(), strict=True))
+    if "engagement" in person.scores:
+        risks[person.day] = person.scores["engagement"]
+    if len(risks) < 2:
+        return None
+
+    stretches: list[list[tuple[date, float]]] = []
+    for day, risk in risks.items():
+        if day - 1 not in risks:
+            stretches.append([])
+        stretches[-1].append((to_date(day), risk))
+    frame = Frame(to_date(min(risks)), to_date(max(risks)), 0, 1)
+    return Course(model.card, stretches, frame)
+
+
+def _on_each(days: list[int], events: list[Event], zone: str) -> States:
+    """A batch with the person's state at the end of each of these days."""
+    arriving = defaultdict[int, list[Event]](list)
+    for day, event in arrival_days(events, zone):
+        arriving[max(day, days[0])].append(event)
+    id = events[0].participant_id
+    state, states = States.blank([id], zone), States.blank([id] * len(days), zone)
+    for place, day in enumerate(days):
+        owner = np.zeros(len(arriving[day]), np.int64)
+        add(state, News(arriving[day], owner, owner.astype(float), owner == 0), zone)
+        states.put(np.array([place]), state)
+    return states
