@@ -6,12 +6,14 @@ import zlib
 import pytest
 from typer.testing import CliRunner
 
+from streams.database import snapshot
 from streams.errors import WeighpointError
 from tests.support import days_ago, on, record, visit, weigh
 from tests.web.support import Clinic
+from tests.web.test_classes import Class
 from weighpoint.cli import app
 
-REPORTS = ("program", "cdc", "trajectories", "backtest")
+REPORTS = ("program", "cdc", "outreach", "trajectories", "backtest")
 
 
 @pytest.fixture
@@ -124,9 +126,8 @@ for name in ("none", "one", "booked"):
         app(["report", kind, f"{{name}}.csv", "--out", name], standalone_mode=False)
 """
     subprocess.run([sys.executable, "-c", script], cwd=cli.folder, check=True)
-    for kind, sentence in zip(
-        REPORTS, ("has no weights", "Completers", "has no weights", "too few"), strict=True
-    ):
+    sentences = "has no weights", "Completers", "too early", "has no weights", "too few"
+    for kind, sentence in zip(REPORTS, sentences, strict=True):
         assert sentence in (cli.folder / "one" / f"{kind}.html").read_text()
         assert "no participants" in (cli.folder / "none" / f"{kind}.html").read_text()
         assert "only bookings" in (cli.folder / "booked" / f"{kind}.html").read_text()
@@ -172,3 +173,40 @@ def test_a_backtest_of_real_attendance_says_whether_the_model_may_have_seen_them
     alerts = {x.pop("alert").split()[0]: x for x in cli.rows("other/backtest-alerts.csv")}
     assert alerts["engagement"] == alerts["dropout_risk"]
     assert int(alerts["engagement"]["alerts"]) > 0
+
+
+def test_a_program_is_chosen_and_each_is_judged_by_its_own_rules(cli, run):
+    """All lose 6%, which is the default's goal but not that of glp1."""
+    records = [
+        record("weigh_in", day, who=who, weight=100 - day / 10, unit="kg")
+        for who in "abc"
+        for day in range(0, 61, 10)
+    ]
+    file = cli.write("events.jsonl", [*records, record("enrolled", 0, who="c", program="GLP-1")])
+
+    def at_goal(*flags):
+        run("report", "program", file, "--out", "out", *flags)
+        rows = cli.rows("out/program-weight-loss.csv")
+        return {x["name"]: (int(x["enrolled"]), round(float(x["at_goal_percent"]))) for x in rows}
+
+    assert at_goal() == {"Everyone": (3, 67), "glp1": (1, 0), "online": (2, 100)}
+    assert at_goal("--program", "GLP-1") == {"Everyone": (1, 0)}
+    with pytest.raises(WeighpointError, match="There are: glp1, online"):
+        at_goal("--program", "clinic")
+    with pytest.raises(WeighpointError, match="Give --program"):
+        run("report", "backtest", file, "--out", "out")
+
+
+def test_an_export_brings_its_program_and_its_calendars(cli, run, on_sqlite):
+    ours = Class(on_sqlite)
+    ours.meets(0, "abc")
+    ours.meets(7, "bc")
+    ours.meets(14, "abc")
+    ours.clinic.go_to(15)
+    (cli.folder / "saved").mkdir()
+    with (cli.folder / "saved" / snapshot.LINES).open("wb") as file:
+        snapshot.write(ours.clinic.db, file, 0)
+    run("report", "program", "saved", "--out", "out")
+    kept = cli.rows("out/program-attendance.csv")[0]["appointments_kept_percent"]
+    assert float(kept) == pytest.approx(100 * 8 / 9, abs=0.01)
+    assert "the group kind of program" in (cli.folder / "out/program.html").read_text()

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.support import days_ago, record
+from tests.support import days_ago, on, record
 from tests.web.office import PHONE, enrolled, press, weighed
 
 PAGES = (
@@ -13,6 +13,7 @@ PAGES = (
         "/program/reports",
         "/programs",
         "/programs/edit?name=online",
+        "/class?group=g",
         "/enrol",
         "/upload",
         "/team",
@@ -38,6 +39,10 @@ def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(office):
     page.goto(f"{office.url}/participant?id=a")
     press(page, "Save contact")
     page.get_by_text("Contact logged.").wait_for()
+    page.goto(f"{office.url}/class?group=g")
+    page.get_by_label("First date").fill(str(on(days_ago(7))))
+    press(page, "Add")
+    page.get_by_text("The calendar is saved.").wait_for()
     link = office.grant("Make an invitation link", "c1")
     for size in (page.viewport_size, PHONE):
         page.set_viewport_size(size)

@@ -163,8 +163,14 @@ class Sheet:
     def reload(self):
         html = self.user.get(self.url).text
         self.ids = re.findall(r'name="id" value="(.+?)"', html)
-        self.cells = dict(re.findall(r'name="((?:was|weighed|weight)-\d)" value="(.*?)"', html))
+        self.cells = dict(
+            re.findall(
+                r'name="((?:was|weighed|weight|timed|minutes|made_up)-\d)" value="(.*?)"', html
+            )
+        )
         self.cells |= re.findall(r'name="(status-\d)" value="(\w+)" checked', html)
+        self.cells |= re.findall(r'name="(unit)" value="(\w+)"', html)
+        self.cells |= dict.fromkeys(re.findall(r'name="(make_up-\d)" checked', html), "on")
         return self.cells.get("status-0"), self.cells.get("weight-0")
 
     def save(self, **typed):

@@ -53,6 +53,8 @@ EXPECTED = {
     "POST /participant": ("/participant?id=p1", CONTACT, pages(303, 404, 303)),
     "GET /attendance": (SHEET, None, pages(200, 200, 200)),
     "POST /attendance": (SHEET, {"id": "p1", "status-0": "missed"}, pages(303, 404, 303)),
+    "GET /class": ("/class?group=g", None, pages(200, 404, 200)),
+    "POST /class": ("/class?group=g", {"action": "history"}, pages(303, 404, 303)),
     "GET /program": (None, None, pages(403, 403, 200)),
     "GET /program/report": (None, None, pages(403, 403, 200)),
     "GET /program/reports": (None, None, pages(403, 403, 200)),

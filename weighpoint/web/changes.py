@@ -33,10 +33,11 @@ from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER
 from streams.monitor.rules import Rules
 from weighpoint.web import commands, profile, words
-from weighpoint.web.sheet import cells_of
+from weighpoint.web.sheet import Cells, cells_of
 from weighpoint.web.slips import Doubt
 
 SOURCE = "coach"
+_WEEK_MINUTES = 7 * 24 * 60
 _LONG_AGO_DAYS = 180  # beyond this, a wrong year is likelier than a late entry
 
 
@@ -113,24 +114,32 @@ class Changes:
         """Only a cell that differs from what the sheet showed is changed."""
         cells, status = cells_of(self.participant, row.on, self.rules), row.status
         saved, weighed = cells.weight(row.unit), row.weight != row.was_weight
-        if weighed and row.weight is not None:
+        timed = row.minutes != row.was_minutes
+        make_up = row.make_up if row.make_up != row.was_make_up else bool(cells.make_ups)
+        new_minutes = timed and row.minutes is not None
+        if (new_minutes or (weighed and row.weight is not None)) and not make_up:
             status = status or "attended"
         marked = status != row.was_status
+        status = status if marked else cells.status
         weight_stays = row.weight is not None if weighed else cells.by_staff
-        if weight_stays and (status if marked else cells.status) in ("missed", "cancelled"):
-            raise WeighpointError("Marked as absent, but has a weight. Clear one or the other.")
+        if (weight_stays or new_minutes) and status in ("missed", "cancelled") and not make_up:
+            has = "a weight" if weight_stays else "minutes"
+            raise WeighpointError(f"Marked as absent, but has {has}. Clear one or the other.")
+        if new_minutes and not 0 <= (row.minutes or 0) <= _WEEK_MINUTES:
+            raise WeighpointError(f"A week's minutes are from 0 to {_WEEK_MINUTES:,}.")
         if not row.anyway:
             if marked and cells.status not in (row.was_status, status):
                 raise Doubt(f"Someone has since changed this to {cells.status or 'unmarked'}.")
             if weighed and saved not in (row.was_weight, row.weight):
                 now = f"changed it to {saved:g} {row.unit}" if saved else "cleared it"
                 raise Doubt(f"Someone has since {now}.")
+            if timed and cells.minutes not in (row.was_minutes, row.minutes):
+                raise Doubt("Someone has since changed the minutes.")
+            if make_up and not cells.make_ups and self._made_up_in_the_week_of(row.on):
+                raise Doubt("They have another make-up that week, and the CDC counts only one.")
 
-        events, wrong = list[Event](), list[Event]()
-        if marked and status != cells.status:
-            wrong += cells.visits
-            if status:
-                events.append(self._visit(row.on, status))
+        minutes = row.minutes if timed else cells.minutes
+        events, wrong = self._visits(row.on, cells, status, make_up, minutes)
         if weighed and row.weight != saved:
             wrong += cells.weights
             if row.weight is not None:
@@ -139,10 +148,42 @@ class Changes:
                 events.append(self._new(WeighIn, time=str(row.on), source=CLINIC, **amount))
         return [*events, *self._withdraw(wrong)]
 
-    def _visit(self, day: date, status: Attendance) -> Event:
+    def _visits(
+        self,
+        day: date,
+        cells: Cells,
+        status: Attendance | None,
+        make_up: bool,
+        minutes: float | None,
+    ) -> tuple[list[Event], list[Event]]:
+        """The events that make a day's visits so, and those that are then wrong."""
+        events, wrong, came = list[Event](), list[Event](), status == "attended"
+        if status != cells.status:
+            wrong += cells.visits
+            if status:
+                events.append(self._visit(day, status, activity_minutes=minutes if came else None))
+        if not make_up:
+            wrong += cells.make_ups
+        elif not cells.make_ups:
+            own = None if came else minutes
+            events.append(self._visit(day, "attended", make_up=True, activity_minutes=own))
+        kept = [each for each in (cells.visits if came else cells.make_ups) if each not in wrong]
+        if (old := cells.session if cells.session in kept else next(iter(kept), None)) and (
+            old.activity_minutes != minutes
+        ):
+            events.append(self._anew(old, activity_minutes=minutes))
+            wrong.append(old)
+        return events, wrong
+
+    def _made_up_in_the_week_of(self, day: date) -> bool:
+        made_up = (e for e in self._in_force if isinstance(e, Appointment) and e.make_up)
+        weeks = (to_date(self._day_of(each)).isocalendar()[:2] for each in made_up)
+        return day.isocalendar()[:2] in weeks
+
+    def _visit(self, day: date, status: Attendance, **fields: Any) -> Event:
         if status in ("attended", "missed"):
             self._check_day(day, doubting=False)
-        return self._new(Appointment, time=str(day), status=status)
+        return self._new(Appointment, time=str(day), status=status, **fields)
 
     def _reject(self, entry: Event) -> list[Event]:
         if not isinstance(entry, Exited):

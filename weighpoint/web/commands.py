@@ -174,6 +174,10 @@ class Mark(_Command):
     weight: float | None
     was_status: Attendance | None
     was_weight: float | None
+    minutes: float | None
+    was_minutes: float | None
+    make_up: bool
+    was_make_up: bool
     anyway: bool
 
 

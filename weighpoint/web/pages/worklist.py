@@ -9,7 +9,7 @@ from streams.errors import WeighpointError
 from streams.events.times import to_day
 from streams.monitor import alerts
 from streams.monitor.participant import states_of
-from weighpoint.web import views, words
+from weighpoint.web import calendars, views, words
 from weighpoint.web.commands import Move
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, Staff, filled
@@ -80,6 +80,7 @@ def worklist(
         "coaches": _menu(desk, scope),
         "programs": desk.programs(),
         "warnings": site.warnings(who.coach),
+        "reminders": calendars.reminders(site, scope),
         "url": site.url,
         "zone": site.config.rules.timezone,
     }
