@@ -54,7 +54,7 @@ def trial(name: str, engine: Engine, program: Program, people: int, days: int) -
     began = time.perf_counter()
     sweep.keep_survey(engine)
     surveying = time.perf_counter() - began
-    pages = page_ms(rig)  # first, since the events empty the list of the silent
+    pages = page_ms(engine)  # first, since the events empty the list of the silent
     result = Trial(rates(name, rig, days=days), pages, (_memory(engine) - empty) / people)
     show("  a survey of everyone", 1e6 * surveying / people, "µs a person")
     for page, milliseconds in result.pages.items():

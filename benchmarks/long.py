@@ -1,16 +1,21 @@
-"""The slower measurements: a deep backlog, a midnight under load, and a large replay."""
+"""Slow measurements: a deep backlog, a midnight under load, a million people, a replay."""
 
 import time
 from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import text
 
 from benchmarks.batch_work import ZHOU_PEOPLE, replay_seconds
 from benchmarks.report import conclude, show
 from benchmarks.setting import ROOT, arguments
 from benchmarks.stream import RATE, packed, percentile_ms, produce, streaming
-from benchmarks.workload import PEOPLE, Program
+from benchmarks.worklist import page_ms
+from benchmarks.workload import PEOPLE, Program, chunks
+from streams.database import installation, outbox
+from streams.engine import survey
 from streams.engine.sweep import due_since
 
-BACKLOG, SLEEPERS = 1_000_000, 200_000
+BACKLOG, SLEEPERS, MILLION, MILLION_READINGS = 1_000_000, 200_000, 1_000_000, 30
 
 
 def backlog(program: Program) -> dict[str, float]:
@@ -41,13 +46,37 @@ def morning(program: Program) -> dict[str, float]:
     return {}
 
 
+def million(program: Program) -> dict[str, float]:
+    """A real worker finds a million people whose midnight is due. Then each of them weighs in."""
+    yesterday = Program(program.today - timedelta(1), MILLION_READINGS, readings_a_row=1000)
+    with streaming(program) as stream, stream.worker(MILLION, program=yesterday) as worker:
+        engine, db, began = worker.engine, worker.engine.db, time.time()
+        worker.wait_for(lambda: survey.stored(installation.read(db)).people)
+        show(f"the survey of {MILLION:,} people", (surveyed := time.time()) - began, "s")
+        worker.wait_for(lambda: not due_since(engine, began) and not outbox.backlogs(db), 3600)
+        show("their midnight, with its messages sent", time.time() - surveyed, "s")
+
+        lines, seconds = yesterday.day(1, MILLION, MILLION), 0.0
+        for part in chunks(lines, MILLION // 5):  # a longer pause would end the worker's session
+            expected, released = worker.stored() + len(part), worker.release(part)
+            worker.wait_for(lambda n=expected: worker.stored() == n and not outbox.backlogs(db))
+            seconds += time.time() - released
+        show("a weigh-in from each", seconds, "s")
+        show("the worker's peak", worker.peak_megabytes(), "MB")
+        show("Redis", engine.people.store.server_info()["used_memory"] / 1e6, "MB")
+        show("PostgreSQL", db.value(text("SELECT pg_database_size('postgres')")) / 1e6, "MB")
+        for page, milliseconds in page_ms(engine).items():
+            show(f"the worklist of {page}", milliseconds, "ms")
+    return {}
+
+
 def replay(_: Program) -> dict[str, float]:
     small, large = (replay_seconds(ROOT, people) for people in (ZHOU_PEOPLE, 10 * ZHOU_PEOPLE))
     return {"growth_replay": large / small}
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (backlog, morning, replay)}
+    parts = {part.__name__: part for part in (backlog, morning, million, replay)}
     chosen, file = arguments(__doc__, list(parts))
     program, ratios = Program(datetime.now(UTC).date()), {}
     for name in chosen:

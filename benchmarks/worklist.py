@@ -5,7 +5,7 @@ import time
 
 from fastapi.testclient import TestClient
 
-from benchmarks.rig import Rig
+from streams.engine.engine import Engine
 from weighpoint.settings import Settings
 from weighpoint.web.app import create_app
 from weighpoint.web.intake import Intake
@@ -19,9 +19,8 @@ PAGES = {
 }
 
 
-def page_ms(rig: Rig) -> dict[str, float]:
-    engine, settings = rig.engine, Settings.model_construct()
-    site = Site(settings, engine, Intake(engine), "http://testserver", demo=True)
+def page_ms(engine: Engine) -> dict[str, float]:
+    site = Site(Settings.model_construct(), engine, Intake(engine), "http://testserver", demo=True)
     client = TestClient(create_app(site))
     return {name: _median_ms(client, path) for name, path in PAGES.items()}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from streams.database import commit, log
 from streams.database.erasure import erase, key_of
+from streams.delivery.scores import assessed
 from streams.engine.engine import Engine
 from streams.events.schema import SIMULATED, Enrolled, WeighIn
 from streams.events.times import midnight, to_day
@@ -33,6 +35,7 @@ RULES = rules_for()
 # Their days overlap with UTC's for most of the day, but they cost what any zone costs.
 _ZONES = ("Europe/London", "Atlantic/Reykjavik", "Africa/Accra")
 
+T = TypeVar("T")
 Line = tuple[bytes, bytes]  # a key, and one event as JSON
 
 
@@ -87,6 +90,7 @@ class Program:
     today: date
     readings: int = READINGS
     distinct: int = 1000
+    readings_a_row: int = 1  # of the log; more, if the past was imported
 
     @cached_property
     def persons(self) -> list[Person]:
@@ -104,14 +108,22 @@ class Program:
             for event in (person.enrolment(number), *person.past)
         ]
         states = gather(events, RULES.timezone).states
-        return step(states, NO_NEWS, self.noon, RULES, Models(), Caution()).states
+        states, models = (
+            step(states, NO_NEWS, self.noon, RULES, Models(), Caution()).states,
+            Models(),
+        )
+        states.headers["seq"] = 1
+        assessed(states, models, "", self.noon)  # which notes that the scores topic has them
+        return states
 
     @cached_property
     def _readings(self) -> list[list[str]]:
-        return [[log.as_json([event]) for event in person.past] for person in self.persons]
+        return [
+            list(map(log.as_json, chunks(each.past, self.readings_a_row))) for each in self.persons
+        ]
 
     def fill(self, engine: Engine, people: int) -> None:
-        """As a feed would have left them after last midnight, with a row of the log a reading."""
+        """As a feed would have left them after last midnight."""
         erase(engine.db, "someone", self.noon)  # so that every batch has to look out for them
         situation = engine.people.situation()
         for first in range(0, people, 1000):
@@ -129,19 +141,14 @@ class Program:
 
     def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:
         """Makes a copy of a history this person's own, and returns their log."""
-        id, details, listing = (
-            f"p{number}",
-            states.details_of(place),
-            states.headers["listing"][place],
-        )
+        id, details = f"p{number}", states.details_of(place)
+        listing = states.headers["listing"][place]
         enrolment = self.persons[number % self.distinct].enrolment(number)
         details.coach = enrolment.coach
         details.alerts = [replace(a, id=f"{number:08x}{a.id[8:]}") for a in details.alerts]
         states.set_details(place, details)
-        rows, own = (
-            [log.as_stored(id, 1, Row(0, [enrolment, *details.alerts]))],
-            f'"participant_id":"{id}"',
-        )
+        rows = [log.as_stored(id, 1, Row(0, [enrolment, *details.alerts]))]
+        own = f'"participant_id":"{id}"'
         for seq, items in enumerate(self._readings[number % self.distinct], start=2):
             rows.append(
                 (id, seq, 0.0, "kafka", None, False, items.replace('"participant_id":""', own))
@@ -168,5 +175,5 @@ class Program:
         return lines
 
 
-def chunks(lines: list[Line], size: int) -> Iterator[list[Line]]:
-    return (lines[first : first + size] for first in range(0, len(lines), size))
+def chunks(items: list[T], size: int) -> Iterator[list[T]]:
+    return (items[first : first + size] for first in range(0, len(items), size))

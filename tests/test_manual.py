@@ -11,6 +11,7 @@ import typer
 
 from scripts.install import program
 from scripts.servers import free_port
+from tests.kafka.conftest import feed  # noqa: F401
 from tests.support import ROOT, eventually
 from weighpoint.cli import app
 
@@ -53,6 +54,14 @@ def test_from_the_readme_to_the_api_and_trained_models(cli):
 
     shell(block("docs/models.md", "train all"), cli.folder)
     assert (cli.folder / "models/engagement.onnx").exists()
+
+
+def test_from_a_topic_to_an_alert(feed, cli):  # noqa: F811
+    feed.start_worker()
+    where = f"export WEIGHPOINT_KAFKA={feed.address} WEIGHPOINT_NAMESPACE={feed.namespace}"
+    shell(f"{where}\n{block('docs/from-kafka.md', 'produce.py')}", ROOT)
+    reader = cli.start(*block("docs/from-kafka.md", "--follow").split()[1:])
+    eventually(lambda: "rapid_loss" in reader.log.read_text())
 
 
 def test_reports(cli):
