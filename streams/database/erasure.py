@@ -7,7 +7,7 @@ from hashlib import blake2b
 import msgspec
 from sqlalchemy import delete, select, update
 
-from streams.database import installation, log, refusals, tables
+from streams.database import aliases, installation, log, refusals, tables
 from streams.database.connection import Database, as_json
 from streams.database.lists import words
 from streams.events.messages import named_in
@@ -31,7 +31,19 @@ def keys(db: Database) -> frozenset[str]:
 
 
 def erase(db: Database, participant_id: str, now: float) -> None:
-    """Safe to run again after an interruption."""
+    """Under all of their ids. Safe to run again after an interruption."""
+    for id in ids_of(db, participant_id):
+        _erase(db, id, now)
+
+
+def ids_of(db: Database, participant_id: str) -> list[str]:
+    """Their record's comes last, since the others are found through it."""
+    known = aliases.read(db)
+    record = known.get(participant_id, participant_id)
+    return [*(alias for alias, id in known.items() if id == record), record]
+
+
+def _erase(db: Database, participant_id: str, now: float) -> None:
     with db.writing():  # once this is in, no commit can add anything about them
         db.put(tables.erased, [(key_of(participant_id), now)], replacing=())
         installation.revise(db)

@@ -10,14 +10,14 @@ from sqlalchemy import LargeBinary, Table, select, tuple_
 
 from streams.database import erasure, installation, lists, log, schedule, tables
 from streams.database.connection import Database
-from streams.monitor.history.log import Row, Undone, events_in
+from streams.monitor.history.log import Mark, Row, events_in
 
 _PAGE = 256
 # Sign-ins, invitations and the cookies' key are left out: a copy must not let anyone in.
 _COPIED = (
     *(tables.imports, tables.users, tables.tokens, tables.audit, tables.rejections),
     *(tables.set_aside, tables.told, tables.deliveries, tables.digests),
-    *(tables.models, tables.settings, tables.calendars, tables.outbox),
+    *(tables.models, tables.settings, tables.calendars, tables.aliases, tables.outbox),
 )
 
 
@@ -83,7 +83,7 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
 
 
 def _pages_of_logs(db: Database) -> Iterator[list[str]]:
-    """Everyone who has a log. Someone whom an undo has removed has one, but is in no list."""
+    """Everyone who has a log. After an undo or a merge, some of them are in no list."""
     id, last = tables.log.c.participant_id, ""
     firsts = select(id).where(tables.log.c.seq == 1).order_by(id).limit(_PAGE)
     while page := db.column(firsts.where(id > last)):
@@ -123,7 +123,7 @@ def _append(db: Database, people: Sequence[Person]) -> None:
 
 
 def _is_undone(rows: Sequence[Row]) -> bool:
-    undoes = any(isinstance(item, Undone) for row in rows for item in row.items)
+    undoes = any(isinstance(item, Mark) for row in rows for item in row.items)
     return undoes and not events_in(rows)
 
 

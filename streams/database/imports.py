@@ -8,15 +8,14 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import delete, select, tuple_
 
-from streams.database import log, tables
+from streams.database import aliases, log, tables
 from streams.database.connection import Database, as_json
 from streams.events.schema import Event
 from streams.files.options import Earlier
 from streams.monitor.history.log import events_in
 
 # An undo has a row of its own, and so has a restored export. Neither names a file.
-_UNDO, _NO_FILES = "undo-", "[]"
-_EVENT_ID = re.compile(r'"event_id":"([^"]*)"')
+UNDO, _NO_FILES = "undo-", "[]"
 _imports, _log = tables.imports.c, tables.log.c
 
 
@@ -34,7 +33,7 @@ def begin(db: Database, id: str, at: float, by: str, files: list[str]) -> None:
 
 def note_undone(db: Database, id: str, at: float, by: str) -> None:
     with db.writing():
-        db.put(tables.imports, [(_UNDO + id, at, by, _NO_FILES)], replacing=())
+        db.put(tables.imports, [(UNDO + id, at, by, _NO_FILES)], replacing=())
         db.run(delete(tables.rejections).where(tables.rejections.c.import_id == id))
 
 
@@ -43,7 +42,7 @@ def listed(db: Database) -> list[Import]:
     rows = db.rows(select(tables.imports).order_by(_imports.at.desc(), _imports.id))
     when = {id: (at, by) for id, at, by, _ in rows}
     return [
-        Import(id, at, by, msgspec.json.decode(files), when.get(_UNDO + id))
+        Import(id, at, by, msgspec.json.decode(files), when.get(UNDO + id))
         for id, at, by, files in rows
         if files != _NO_FILES
     ]
@@ -72,25 +71,38 @@ def _hash(headings: Sequence[str]) -> str:
 
 class Stored(Earlier):
     def __init__(self, db: Database) -> None:
+        super().__init__(aliases.read(db))
         self._db = db
 
     def events_of(self, participant_id: str) -> Sequence[Event]:
-        if not participant_id.isprintable():
+        if not (id := self.record_of(participant_id)).isprintable():
             return ()
-        return events_in(log.read(self._db, [participant_id])[participant_id])
+        return events_in(log.read(self._db, [id])[id])
 
-    def members_of(self, group: str) -> Sequence[str]:
+    def known(self, ids: Collection[str]) -> set[str]:
+        id = tables.participants.c.id
+        found = self._db.column(select(id).where(self._db.among(id, ids))) if ids else []
+        return {*found, *self.aliases.keys() & ids}
+
+    def members_of(self, groups: Collection[str]) -> Sequence[str]:
         people = tables.participants.c
-        return self._db.column(select(people.id).where(people.group == group))
+        present = self._db.column(select(people.id).where(self._db.among(people.group, groups)))
+        return sorted({*present, *self._whose("cohort", groups)})
 
     def named(self, event_ids: Collection[str]) -> Iterator[Event]:
-        """It reads every row of the log that has an event with a slash in its id, as FHIR's do."""
-        key, wanted, whose = (_log.participant_id, _log.seq), set(event_ids), set[str]()
-        text = _log["items"]
-        query = select(*key, text).where(text.like('%"event_id":"%/%')).order_by(*key).limit(1000)
-        last = ("", 0)
-        while wanted and (page := self._db.rows(query.where(tuple_(*key) > last))):
-            whose.update(id for id, _, items in page if wanted & {*_EVENT_ID.findall(items)})
-            last = tuple(page[-1][:2])
-        for id in sorted(whose):
+        wanted = set(event_ids)
+        for id in sorted(self._whose("event_id", wanted, like="%/%")):  # as FHIR's ids are
             yield from (each for each in self.events_of(id) if each.event_id in wanted)
+
+    def _whose(self, field: str, values: Collection[str], like: str = "%") -> set[str]:
+        """Who has an event with one of these values. It searches the whole log."""
+        key, text, whose = (_log.participant_id, _log.seq), _log["items"], set[str]()
+        query = (
+            select(*key, text).where(text.like(f'%"{field}":"{like}')).order_by(*key).limit(1000)
+        )
+        find = re.compile(rf'"{field}":("(?:[^"\\]|\\.)*")').findall
+        wanted, last = set(map(as_json, values)), ("", 0)
+        while wanted and (page := self._db.rows(query.where(tuple_(*key) > last))):
+            whose.update(id for id, _, items in page if not wanted.isdisjoint(find(items)))
+            last = tuple(page[-1][:2])
+        return whose

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from streams.database import erasure, export, imports, refusals, snapshot
+from streams.database import aliases, erasure, export, imports, refusals, snapshot
 from streams.database.connection import Database
 from streams.database.export import Part
 from streams.engine import survey, sweep
@@ -23,6 +23,8 @@ from streams.files.reading import Reading
 from streams.monitor.history.add import REFUSALS, Outcome
 from streams.monitor.history.log import Row
 from streams.monitor.rules import Rules
+
+_TROUBLES = {Outcome.CONFLICT, Outcome.OVERFLOW, Outcome.FAILED}
 
 
 def parser_for(rules: Rules, now: float) -> Parser:
@@ -58,6 +60,12 @@ def apply(
     id, outcomes, waiting = secrets.token_hex(4), Counter[Outcome](), list[str]()
     barred = defaultdict[str, list[Event]](list)  # the events of the erased
     imports.begin(engine.db, id, engine.clock(), by, sorted({f.file for f in reading.found}))
+    # An id that has a record of its own was a namesake's, and goes on standing for that record.
+    taken = imports.Stored(engine.db).known(reading.answered) | {*reading.ids}
+    if respelled := {
+        alias: whose for alias, whose in reading.answered.items() if alias not in taken
+    }:
+        aliases.add(engine.db, respelled, id)
 
     def batches() -> Iterator[Batch]:
         for part in parts(reading, engine.db):
@@ -67,7 +75,8 @@ def apply(
 
     for batch, applied in engine.apply_each(batches()):
         outcomes.update(applied.outcomes)
-        note_troubles(reading, zip(batch.events, applied.outcomes, strict=True))
+        if not _TROUBLES.isdisjoint(applied.outcomes):
+            note_troubles(reading, zip(batch.events, applied.outcomes, strict=True))
         waiting += applied.waiting
         if Outcome.ERASED in applied.outcomes:
             for event, outcome in zip(batch.events, applied.outcomes, strict=True):

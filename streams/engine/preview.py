@@ -1,9 +1,10 @@
 """What an import would do, and what about it a person should confirm. It changes nothing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
+from itertools import islice
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
@@ -11,9 +12,12 @@ import numpy as np
 
 from streams.database import erasure, log
 from streams.database.connection import Database
+from streams.engine import doubts
+from streams.engine.doubts import Doubt
 from streams.events.identity import event_key
 from streams.events.restating import Change, Restated, restate
 from streams.events.schema import (
+    KG_PER,
     Activity,
     Appointment,
     Enrolled,
@@ -26,12 +30,15 @@ from streams.events.sheets import details
 from streams.files.reading import MAX_LISTED, Reading
 from streams.monitor.history.add import OUTCOMES, News, Outcome, add
 from streams.monitor.history.log import History, Row, events_in, rebuild
+from streams.monitor.presets import GapSurvey
+from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 from streams.state.people import People
 
 _FEWEST_CELLS, _FEWEST_PEOPLE, _SAMPLES = 3, 5, 5
 _USUAL_KG = 55, 170  # for the median of a group
-_NAMES_COMPARED = 1_000_000  # pairs
+_PAGES_SURVEYED = 5
+_WHOSE = attrgetter("participant_id")
 
 
 class Correction(NamedTuple):
@@ -47,22 +54,25 @@ class Part(NamedTuple):
     events: list[Event]
     logs: dict[str, list[Row]]
     restated: list[Restated]
+    stated: dict[str, tuple[list[Event], list[Event]]]  # each one's events, in the log and the file
 
     @property
     def outdated(self) -> int:
         return sum(each.outdated for each in self.restated)
 
 
-def parts(reading: Reading, db: Database | None) -> Iterator[Part]:
-    tables = sum(found.is_table for found in reading.found)
-    for batch in reading.batches():
-        theirs = defaultdict(list)
-        for event in batch:
-            theirs[event.participant_id].append(event)
-        part = Part([], log.read(db, theirs) if db else {id: [] for id in theirs}, [])
-        for id, events in theirs.items():
-            if tables > 1 or (tables and part.logs[id]):
-                part.restated.append(restate(events_in(part.logs[id]), events))
+def parts(reading: Reading, db: Database | None, *, to_compare: bool = False) -> Iterator[Part]:
+    """`to_compare` leaves out those whose rows there is nothing to hold against."""
+    tables = reading.tables
+    for ids in reading.pages():
+        part = Part([], log.read(db, ids) if db else {id: [] for id in ids}, [], {})
+        for id, rows in part.logs.items():
+            overlaps = tables > 1 or (tables and rows)
+            if to_compare and not (overlaps or doubts.is_name(id, reading)):
+                continue
+            part.stated[id] = logged, events = events_in(rows), reading.of(id)
+            if overlaps:
+                part.restated.append(restate(logged, events))
                 events = part.restated[-1].events
             part.events.extend(events)
         yield part
@@ -74,23 +84,38 @@ class Comparison:
 
     corrections: list[Correction] = field(default_factory=list)  # the first MAX_LISTED
     going_back: list[Correction] = field(default_factory=list)  # to an earlier sheet's value
+    respellings: list[Doubt] = field(default_factory=list)
+    _namesakes: list[Doubt] = field(default_factory=list)
     _agree: Counter[type] = field(default_factory=Counter)
     _differ: Counter[type] = field(default_factory=Counter)
-    _weights: int = 0
+    _weights: int = 0  # of those who are here already
     _swapped: int = 0
 
-    def add(self, part: Part) -> None:
+    def add(self, part: Part, reading: Reading, db: Database | None) -> None:
         for each in part.restated:
             self._agree.update(map(type, each.unchanged))
             self._differ.update(type(change.after) for change in each.changes if _denies(change))
             for before, after, goes_back in each.changes[: MAX_LISTED - len(self.corrections)]:
                 self.corrections.append(_correction(before, after))
                 self.going_back += self.corrections[-1:] * goes_back
-        known = {_weight(e) for rows in part.logs.values() for e in events_in(rows)}
-        for who, day, amount in filter(None, map(_weight, part.events)):
-            swapped = f"{day[:4]}-{day[8:]}-{day[5:7]}"
-            self._weights += 1
-            self._swapped += (who, swapped, amount) in known and (who, day, amount) not in known
+        settled = reading.settled
+        for id, (logged, news) in part.stated.items() if reading.tables else ():
+            if id not in settled and (doubt := doubts.namesake(id, news, logged, reading, db)):
+                self._namesakes.append(doubt)
+            if logged and logged != news:
+                known, weights = set(_weights(logged)), _weights(news)
+                unknown = (each for each in weights if each not in known)
+                swapped = ((f"{day[:4]}-{day[8:]}-{day[5:7]}", weight) for day, weight in unknown)
+                self._swapped += sum(each in known for each in swapped)
+                self._weights += len(weights)
+            elif logged:
+                self._weights += len(news)
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Where a whole file contradicts an earlier one, it is not that everyone has a namesake."""
+        stands_out = len(self._namesakes) < _FEWEST_CELLS or not self.contradiction
+        return self.respellings + self._namesakes * stands_out
 
     @property
     def contradiction(self) -> str | None:
@@ -111,9 +136,9 @@ class Comparison:
 
 
 def compare(reading: Reading, db: Database | None) -> Comparison:
-    result, tables = Comparison(), sum(found.is_table for found in reading.found)
-    for part in parts(reading, db) if tables > 1 or (tables and db) else ():
-        result.add(part)
+    result = Comparison(respellings=list(doubts.respellings(reading, db)))
+    for part in parts(reading, db, to_compare=True) if reading.tables else ():
+        result.add(part, reading, db)
     return result
 
 
@@ -135,37 +160,45 @@ class Preview(Comparison):
 
 def preview(reading: Reading, people: People | None, rules: Rules) -> Preview:
     """Without `people`, it is as for an empty installation."""
-    result, erased = Preview(), people.situation().erased if people else frozenset()
-    a_weight_each, extremes = dict[str, WeighIn](), list[WeighIn]()
-    newcomers = dict[str, set[tuple[str, float]]]()
-    for part in parts(reading, people.db if people else None):
+    db, erased = (people.db, people.situation().erased) if people else (None, frozenset[str]())
+    result = Preview(respellings=list(doubts.respellings(reading, db)))
+    a_weight_each, extremes = list[WeighIn](), list[WeighIn]()
+    for part in parts(reading, db):
         logs = {id: rows for id, rows in part.logs.items() if erasure.key_of(id) not in erased}
-        events = [event for event in part.events if event.participant_id in logs]
+        events = part.events
+        if len(logs) < len(part.logs):
+            events = [event for event in events if event.participant_id in logs]
         unlogged = {
             Outcome.ERASED: len(part.events) - len(events),
             Outcome.DUPLICATE: part.outdated,
         }
         result.outcomes += Counter(unlogged)
-        result.add(part)
+        result.add(part, reading, db)
         _try_adding(result, logs, events, rules.timezone)
-        _describe(result, events)
 
-        weights = [each for each in events if isinstance(each, WeighIn)]
-        a_weight_each |= {each.participant_id: each for each in weights}
-        ranked = sorted([*extremes, *weights], key=lambda each: each.kg)
-        extremes = ranked[:1] + ranked[-1:]
-        new = {id: set[tuple[str, float]]() for id, rows in logs.items() if not events_in(rows)}
-        for each in weights:
-            if each.participant_id in new and len(new[each.participant_id]) < _SAMPLES:
-                new[each.participant_id].add((each.time[:10], each.weight))
-        names = {e.participant_id: e.profile.get("name") for e in events if isinstance(e, Enrolled)}
+        weights = [each for each in events if type(each) is WeighIn]
+        _describe(result, events, weights)
+        a_weight_each += dict(zip(map(_WHOSE, weights), weights, strict=True)).values()
+        if weights := weights + extremes:
+            kgs = [each.weight * KG_PER[each.unit] for each in weights]
+            extremes = [weights[kgs.index(pick(kgs))] for pick in (min, max)]
+        names = {e.participant_id: e.profile.get("name") for e in events if type(e) is Enrolled}
+        new = (id for id in logs if not part.stated[id][0])
         result.newcomers += [f"{names[id]} ({id})" if names.get(id) else id for id in new]
-        newcomers |= new
     result.extremes = tuple(map(_value, extremes))
-    result.warnings += _other_unit(list(a_weight_each.values()))
-    if people:
-        result.warnings += _respellings(reading, people.db, newcomers)
+    result.warnings += _other_unit(a_weight_each)
     return result
+
+
+def advice(reading: Reading, people: People | None, programs: Programs) -> list[str]:
+    """Whether its people will be judged by the right rules. A large file's first ones tell."""
+    gaps, unknown = GapSurvey(), Counter[str]()
+    for ids in islice(reading.pages(), _PAGES_SURVEYED):
+        gaps.add(events := [each for id in ids for each in reading.of(id)])
+        unknown += programs.unknown_in(events)
+    if people:
+        gaps.named |= {each.id: each.program for each in people.some(gaps.unnamed)}
+    return [*filter(None, [gaps.advice(programs), programs.notice(unknown)])]
 
 
 def _try_adding(
@@ -173,33 +206,35 @@ def _try_adding(
 ) -> None:
     place = {id: person for person, id in enumerate(logs)}
     before = rebuild(logs, zone)
-    known = [history.stated for history in before.histories()]
-    owner = np.array([place[event.participant_id] for event in events], np.int64)
+    revises = any(map(attrgetter("revision"), events))  # a changed cell is listed already
+    known = [history.stated for history in before.histories()] if revises else []
+    owner = np.fromiter(map(place.__getitem__, map(_WHOSE, events)), np.int64)
     amended = np.flatnonzero(before.states.headers["amended"]).tolist()
     gone = {i: History([], before.states.entries[i], amended=True).retracted_keys for i in amended}
     news = News(events, owner, np.zeros(len(owner)), owner >= 0)
     added = add(before.states, news, zone)
     result.outcomes.update(OUTCOMES[added.outcome].tolist())
-    for event in news.where(added.kept):
+    for event in news.where(added.kept) if revises else ():
         known[place[event.participant_id]].append(event)
     for number in sorted(added.replaced)[: MAX_LISTED - len(result.corrections)]:
-        if events[number].revision:  # a changed cell is listed already
+        if events[number].revision:
             old = [known[owner[number]][at] for at in added.replaced[number]]
             result.corrections.append(_correction(old, events[number]))
-    result.superseded += sum(
-        i in gone and event_key(e) in gone[i] for i, e in zip(owner.tolist(), events, strict=True)
-    )
+    for number in np.flatnonzero(np.isin(owner, amended)).tolist():
+        result.superseded += event_key(events[number]) in gone[owner[number]]
 
 
-def _describe(result: Preview, events: list[Event]) -> None:
-    for event in events:
+def _describe(result: Preview, events: list[Event], weights: list[WeighIn]) -> None:
+    others = [each for each in events if type(each) is not WeighIn]
+    for event in (*weights[:2], *others):
         kind = "weights" if isinstance(event, WeighIn) else type(event).__name__.lower()
         kind = event.status if isinstance(event, Appointment) else kind
         result.kinds[kind] += 1
         if result.kinds[kind] <= 2 and len(result.samples) < _SAMPLES:
             result.samples.append((event.participant_id, event.time, _value(event)))
-    if days := {*result.days, *(event.time[:10] for event in events)}:
-        result.days = min(days), max(days)
+    result.kinds += Counter(weights=len(weights[2:]))
+    if times := [*result.days, *map(attrgetter("time"), events)]:
+        result.days = min(times)[:10], max(times)[:10]
 
 
 def _other_unit(weights: list[WeighIn]) -> list[str]:
@@ -215,22 +250,6 @@ def _other_unit(weights: list[WeighIn]) -> list[str]:
     return []
 
 
-def _respellings(
-    reading: Reading, db: Database, newcomers: dict[str, set[tuple[str, float]]]
-) -> Iterator[str]:
-    weighed = {id: weights for id, weights in newcomers.items() if weights}
-    pages = log.pages_of_ids(db, 10_000) if weighed else ()
-    absent = [id for page in pages for id in page if id not in reading]
-    for id in list(weighed)[: _NAMES_COMPARED // len(absent) if absent else 0]:
-        for other, rows in log.read(db, get_close_matches(id, absent, cutoff=0.75)).items():
-            theirs = {each[1:] for each in map(_weight, events_in(rows)) if each}
-            if len(weighed[id] & theirs) * 2 > min(len(weighed[id]), len(theirs)):
-                yield (
-                    f"Is {id} the same person as {other}? They have the same weights. If so, "
-                    f"write {other} in the file again, or there will be two records."
-                )
-
-
 def _denies(change: Change) -> bool:
     """A booking that gets its outcome is no contradiction, and nor is a miss that is made up."""
     old, new = change.before[0], change.after
@@ -239,15 +258,17 @@ def _denies(change: Change) -> bool:
     return True
 
 
-def _weight(event: Event) -> tuple[str, str, float] | None:
-    if isinstance(event, WeighIn):
-        return event.participant_id, event.time[:10], event.weight
-    return None
+def _weights(events: list[Event]) -> list[tuple[str, float]]:
+    return [(each.time[:10], each.weight) for each in events if type(each) is WeighIn]
 
 
 def _correction(before: Sequence[Event], after: Event) -> Correction:
-    was = ", ".join(_value(each, after) for each in before)
-    return Correction(after.participant_id, after.time, was, _value(after, before[0]))
+    was, now = ", ".join(_value(each, after) for each in before), _value(after)
+    if isinstance(after, Enrolled):
+        old = {k: v for e in before if isinstance(e, Enrolled) for k, v in details(e).items()}
+        changed = (f"{k} {v}" for k, v in details(after).items() if old.get(k, v) != v)
+        now = ", ".join(changed)[:200] or now
+    return Correction(after.participant_id, after.time, was, now)
 
 
 def _value(event: Event, other: Event | None = None) -> str:

@@ -2,21 +2,29 @@
 
 A history is a set, so a cell that goes from 98 to 89 and back would find its 98 there already, and
 void. An import therefore holds each row against the sheets before it. A value that comes back gets
-an id of its own, and a changed cell retracts what was typed over it on the page.
+an id of its own, and a changed cell overrules what was typed over it on the page.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from datetime import datetime, timedelta
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from streams.events.identity import content_key, event_id
-from streams.events.schema import Appointment, Enrolled, Event, Retracted, WeighIn
+from streams.events.schema import Appointment, Confirmed, Enrolled, Event, Retracted, WeighIn
 from streams.events.sheets import Slot, contradicts, slot, takes_back_the_weight, weight_slot
 
 _TYPED = "coach-"  # begins the id of an event that was made on the page
+_REDATED = "redated-"  # begins the id of a retraction that moves a row to its plain date
+_AGAIN = "restated"  # the source of details that are stated again
+_OWN = ("coach", "group", "program")  # details that are not in the profile
+_MIDNIGHTS = ("T00:00:00Z", "T00:00:00+00:00")
+_NAME = ("name", "full_name", "first_name", "last_name")  # they are one cell
+
+Fields = dict[str, Any]
 
 
 class Change(NamedTuple):
@@ -34,6 +42,9 @@ class Restated(NamedTuple):
 
 def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
     """Both are one person's, in the order in which they were stated."""
+    if _is_more_of_the_same(logged, news):
+        return Restated(list(news), [], list(logged), 0)
+    news = _redated(logged, news)
     if _all_agree([*logged, *news]):  # as they mostly do, which needs no ids
         known = {slot(row) for row in logged if row.sheet is not None}
         return Restated(list(news), [], [row for row in news if slot(row) in known], 0)
@@ -69,15 +80,111 @@ def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
             target = event_id(edit)
             who = edit.participant_id
             retractions[target] = Retracted(participant_id=who, time=edit.time, target_id=target)
-    return Restated([*events, *retractions.values()], changes, unchanged, outdated)
+    events += [*retractions.values(), *sheets.details.overrides(news)]
+    return Restated(events, changes, unchanged, outdated)
+
+
+def _is_more_of_the_same(logged: Sequence[Event], news: Sequence[Event]) -> bool:
+    """A table of weights again, perhaps with rows added. Large files mostly are."""
+    times = {each.time for each in news if type(each) is WeighIn and each.sheet == ()}
+    return len(times) == len(news) and logged == news[: len(logged)]
 
 
 def _all_agree(events: Sequence[Event]) -> bool:
     rows: dict[Slot, Event] = {}
-    coaches = {each.coach for each in events if isinstance(each, Enrolled)} - {None}
-    return len(coaches) < 2 and all(
+    enrolments = [each for each in events if isinstance(each, Enrolled)]
+    return all(each == enrolments[0] for each in enrolments) and all(
         each.sheet is None or rows.setdefault(slot(each), each) == each for each in events
     )
+
+
+def _redated(logged: Sequence[Event], news: Sequence[Event]) -> Sequence[Event]:
+    """A row that was once read as midnight in UTC, and is now a plain date, is still one row.
+
+    It moves to that date. One that someone has since corrected or accepted stays where it is.
+    """
+    midnights = defaultdict(list)
+    for old in logged:
+        if old.sheet is not None and old.time.endswith(_MIDNIGHTS):
+            midnights[slot(replace(old, time=old.time[:10]))].append(old)
+    if not midnights:
+        return news
+    verdicts = (each for each in logged if isinstance(each, Retracted | Confirmed))
+    judged = {each.target_id for each in verdicts if not event_id(each).startswith(_REDATED)}
+    stated, events = set(map(slot, news)), list[Event]()
+    for row in news:
+        olds = midnights.get(slot(row), []) if row.sheet is not None else []
+        ids = [event_id(old) for old in olds if slot(old) not in stated]
+        if ids and (row.event_id or not judged.isdisjoint(ids)):
+            events.append(replace(row, time=olds[0].time))
+            continue
+        events.append(row)
+        for id in dict.fromkeys(ids):
+            who, name = row.participant_id, _REDATED + id[:100]
+            events.append(Retracted(participant_id=who, time=row.time, event_id=name, target_id=id))
+    return events
+
+
+class _Details:
+    """A person's coach, name, phone and the like. Each is a cell of its own.
+
+    The monitor goes by the enrolment with the latest date. Where that is not the last to have
+    changed a cell that was edited on the page, the right value is stated again, just after it.
+    """
+
+    def __init__(self) -> None:
+        self._stated: dict[str, Fields] = {}  # by anything but the page
+        self._right: dict[str, Fields] = {}  # of the cells that have been edited
+        self._latest: dict[str, tuple[datetime, Enrolled]] = {}
+
+    def take(self, event: Enrolled) -> list[Event]:
+        """Returns what had the cells that it changes."""
+        before: list[Event] = []
+        when = datetime.fromisoformat(event.time).replace(tzinfo=None)
+        for cell, value in _cells(event).items():
+            if when >= self._latest.get(cell, (when,))[0]:
+                self._latest[cell] = when, event
+            if _is_typed(event):
+                self._right[cell] = value
+            elif event.source != _AGAIN and (was := self._stated.get(cell)) != value:
+                self._stated[cell] = value
+                if cell in self._right:
+                    was = self._right[cell]
+                    self._right[cell] = dict.fromkeys(was) | value
+                if was and was != value:
+                    before.append(_saying(event, was))
+        return before
+
+    def overrides(self, news: Sequence[Event]) -> Iterator[Event]:
+        """Each import says them again, so that they hold when the first to say them is undone."""
+        rows = [each for each in news if isinstance(each, Enrolled) and each.sheet is not None]
+        for cell in sorted(self._right.keys() & {cell for row in rows for cell in _cells(row)}):
+            when, latest = self._latest[cell]
+            if _cells(latest)[cell] != self._right[cell]:
+                time = (when + timedelta(milliseconds=1)).isoformat(timespec="milliseconds")
+                yield replace(_saying(latest, self._right[cell]), time=time, source=_AGAIN)
+            elif latest.source == _AGAIN:
+                yield latest
+
+
+def _cells(event: Enrolled) -> dict[str, Fields]:
+    cells: defaultdict[str, Fields] = defaultdict(dict)
+    own = {name: value for name in _OWN if (value := getattr(event, name))}
+    for name, value in (event.profile | own).items():
+        if name in own or name not in _OWN:
+            cells["name" if name in _NAME else name][name] = value
+    return cells
+
+
+def _saying(event: Enrolled, fields: Fields) -> Enrolled:
+    own = {name: value for name, value in fields.items() if name in _OWN}
+    profile = {name: value for name, value in fields.items() if name not in _OWN}
+    who, time = event.participant_id, event.time
+    return Enrolled(participant_id=who, time=time, details_only=True, profile=profile, **own)
+
+
+def _is_typed(event: Event) -> bool:
+    return (event.event_id or "").startswith(_TYPED)
 
 
 class _Sheets:
@@ -86,7 +193,7 @@ class _Sheets:
     def __init__(self) -> None:
         self.corrected: set[str] = set()
         self._standing: defaultdict[Slot, dict[str, Event]] = defaultdict(dict)
-        self._coach: Enrolled | None = None
+        self.details = _Details()
         self._edits: defaultdict[Hashable, list[Event]] = defaultdict(list)
         self._overruled: defaultdict[Hashable, list[Event]] = defaultdict(list)
 
@@ -115,7 +222,9 @@ class _Sheets:
     def take(self, row: Event) -> tuple[Event, list[Event]]:
         """The row, and what it replaces."""
         if row.sheet is None:
-            if (row.event_id or "").startswith(_TYPED) and (cell := _cell(row)):
+            if isinstance(row, Enrolled):
+                self.details.take(row)
+            elif _is_typed(row) and (cell := _cell(row)):
                 self._edits[cell].append(row)
             return row, []
         id, standing = event_id(row), self._standing[slot(row)]
@@ -132,13 +241,10 @@ class _Sheets:
             del self._standing[slot(old)][event_id(old)]
         standing[id] = row
 
-        changed: list[Event] = [old for old in stale if not isinstance(old, Enrolled)]
-        if isinstance(row, Enrolled) and row.coach:
-            if self._coach and self._coach.coach != row.coach:
-                changed, stale = [self._coach], stale or [self._coach]
-            self._coach = row
+        if isinstance(row, Enrolled):
+            return row, self.details.take(row) or stale
         edits = []
-        for cell in map(_cell, changed):
+        for cell in map(_cell, stale):
             self._overruled[cell] += (typed := self._edits.pop(cell, []))
             edits += typed[-1:]
         return row, edits or stale
@@ -148,7 +254,4 @@ def _cell(event: Event) -> Hashable:
     """What a row and an edit on the page share when they are about the same thing."""
     if isinstance(event, WeighIn):
         return slot(event)
-    if isinstance(event, Appointment):
-        return event.time[:10]
-    moves = isinstance(event, Enrolled) and (event.details_only or event.sheet is not None)
-    return Enrolled if moves and getattr(event, "coach", None) else None
+    return event.time[:10] if isinstance(event, Appointment) else None

@@ -9,8 +9,10 @@ from streams.events.schema import CLINIC, Appointment, Enrolled, Event, Retracte
 from streams.events.times import Stamp, stamp
 
 _CROWD = 50
+_LOCAL = len("2026-01-05T08:30:00")
 _CONTACTS = ("name", "first_name", "last_name", "phone", "email")
 NOT_WEIGHED = "not-weighed"  # in `sheet`: the visit's row has an empty cell for the weight
+IMPLIED = "implied"  # in `sheet`: no row says so, but it follows from a DPRP file
 Slot = tuple[type, Stamp, str | None, str | None]
 
 
@@ -21,6 +23,10 @@ def slot(event: Event) -> Slot:
 
 def as_sheet(events: list[Event]) -> list[Event]:
     """The same events, each naming the others in its slot: those are not its earlier values."""
+    # Only a time with an offset can be spelled in two ways.
+    times = {stamp(e.time) if len(e.time) > _LOCAL else e.time for e in events if e.sheet == ()}
+    if len(times) == len(events):
+        return events  # each has a time to itself, as in most tables of weights
     marked = [event if event.sheet is not None else replace(event, sheet=()) for event in events]
     slots: defaultdict[object, list[int]] = defaultdict(list)
     for index, event in enumerate(events):
@@ -44,9 +50,16 @@ def as_sheet(events: list[Event]) -> list[Event]:
 
 
 def details(event: Enrolled) -> dict[str, object]:
-    named = ("starts_on", "ends_on", "coach", "group", "timezone")
+    named = ("starts_on", "ends_on", "coach", "group", "program", "timezone")
     given = {**event.profile, **{name: getattr(event, name) for name in named}}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def is_implied(event: Event) -> bool:
+    """A DPRP file lists only the sessions that were attended."""
+    if isinstance(event, Appointment):
+        return bool(event.cohort) and event.sheet is not None and event.status != "attended"
+    return IMPLIED in (event.sheet or ())
 
 
 def weight_slot(visit: Event) -> Slot:

@@ -1,34 +1,39 @@
-"""Who missed what. A DPRP file lists only those who came, and only six months of it."""
+"""Who missed what. A DPRP file lists only those who came, and only six months of it.
+
+Misses are worked out from all the sessions that are known, whichever file gave them. So files give
+the same one by one as together, and an undo can work them out again from the files that remain.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from streams.events.schema import CLINIC, Appointment, Attendance, Enrolled, Event
+from streams.events.sheets import IMPLIED, is_implied
 from streams.files.options import Earlier
 
 _MADE_UP_EARLY = timedelta(days=31)
 _SAME_WEEK = timedelta(days=6)
 
 Cohort = tuple[str, str]  # its organisation's code, and its own id
+Meetings = dict[str, int | None]  # days, each with its session's number
 
 
-class Session(NamedTuple):
-    day: str
-    number: int | None
-    made_up: bool
-    in_class: bool  # others of the cohort could have come
-
-
-@dataclass
 class Member:
-    enrolment: Enrolled  # as of their first session
-    sessions: list[Session] = field(default_factory=list)
-    visits: list[Appointment] = field(default_factory=list)  # from earlier imports
+    def __init__(self, events: Iterable[Event]) -> None:
+        stated = [each for each in events if not is_implied(each)]
+        self.visits = [each for each in stated if isinstance(each, Appointment)]
+        self.joined: dict[Cohort, Enrolled] = {}  # the first enrolment in each
+        enrolments = (each for each in stated if isinstance(each, Enrolled))
+        for each in sorted(enrolments, key=lambda each: (each.time, each.details_only)):
+            self.joined.setdefault(_cohort(each), each)
+
+    def sessions(self, group: str) -> list[Appointment]:
+        """In order of time. Of a row that several files have, the latest version."""
+        rows = {(each.time, each.make_up): each for each in self.visits if each.cohort == group}
+        return [rows[key] for key in sorted(rows)]
 
 
 class Cohorts:
@@ -36,62 +41,55 @@ class Cohorts:
 
     def __init__(self, earlier: Earlier) -> None:
         self.earlier = earlier
-        self._members: defaultdict[Cohort, dict[str, Member]] = defaultdict(dict)
+        self._joined: dict[tuple[str, Cohort], Enrolled] = {}
+        self._visits: defaultdict[str, list[Event]] = defaultdict(list)
         self._organisations: dict[str, str | None] = {}
 
     def id_for(self, given: str, organisation: str) -> str:
         """Ids are unique only within an organisation. The second to use one gets its code first."""
+        short, long = map(self.earlier.record_of, (given, f"{organisation}/{given}"))
         if not organisation:
-            return given
-        long = f"{organisation}/{given}"
-        for id in {given, long} - self._organisations.keys():
+            return short
+        for id in {short, long} - self._organisations.keys():
             self._organisations[id] = _organisation(self.earlier.events_of(id))
-        taken = self._organisations[long] or self._organisations[given] not in (None, organisation)
-        self._organisations[id := long if taken else given] = organisation
+        # A record that this id was merged into may be under any code.
+        theirs = self._organisations[short] if short == given else None
+        taken = self._organisations[long] or theirs not in (None, organisation)
+        self._organisations[id := long if taken else short] = organisation
         return id
 
-    def add(self, enrolment: Enrolled, session: Session) -> None:
-        cohort = _organisation([enrolment]) or "", enrolment.group or ""
-        member = self._members[cohort].setdefault(enrolment.participant_id, Member(enrolment))
-        member.enrolment = min(member.enrolment, enrolment, key=lambda each: each.time)
-        member.sessions.append(session)
+    def add(self, enrolment: Enrolled, visit: Event) -> None:
+        key = enrolment.participant_id, _cohort(enrolment)
+        self._joined[key] = min(self._joined.get(key, enrolment), enrolment, key=lambda e: e.time)
+        self._visits[enrolment.participant_id].append(visit)
 
     def events(self) -> Iterator[Event]:
-        for cohort, members in self._members.items():
-            yield from self._enrol(cohort, members)
-        joined = defaultdict(list)
-        for members in self._members.values():
-            for who, member in members.items():
-                joined[who].append(member.enrolment.time)
-        for (_, group), members in self._members.items():
-            meetings = _meetings(members) if group else {}
-            for who, member in members.items():
-                # Someone who moves to another cohort misses nothing more in the one that they left.
-                first, zone = member.enrolment.time, member.enrolment.timezone
-                left = min((day for day in joined[who] if day > first), default="9999")
-                held = {day: core for day, core in meetings.items() if first < day < left}
-                absent = Appointment(participant_id=who, time=first, status="missed", timezone=zone)
-                for day, status in _absences(member, held).items():
-                    yield replace(absent, time=day, status=status, source=CLINIC)
+        groups = {group for _, (_, group) in self._joined if group}
+        everyone = sorted({*self._visits, *self.earlier.members_of(groups)})
+        known = {who: [*self.earlier.events_of(who), *self._visits[who]] for who in everyone}
+        for (who, cohort), enrolment in self._joined.items():
+            # A later file goes on with the stay that an earlier one began.
+            first = Member(known[who]).joined.get(cohort, enrolment)
+            known[who].append(enrolment)
+            yield replace(enrolment, details_only=first.time < enrolment.time)
+        cohorts = {cohort for _, cohort in self._joined}
+        yield from _misses({who: Member(theirs) for who, theirs in known.items()}, cohorts)
 
-    def _enrol(self, cohort: Cohort, members: dict[str, Member]) -> Iterator[Event]:
-        """It adds the members whom only an earlier file has."""
-        for who in sorted({*members, *self.earlier.members_of(cohort[1])}):
-            events, member = self.earlier.events_of(who), members.get(who)
-            before = [
-                each
-                for each in events
-                if isinstance(each, Enrolled)
-                and ((_organisation([each]) or "", each.group or "") == cohort)
-            ]
-            first = min(before, key=lambda each: each.time, default=None)
-            if member:  # a later file goes on with the stay that an earlier one began
-                goes_on = first is not None and first.time < member.enrolment.time
-                yield replace(member.enrolment, details_only=goes_on)
-            if first:
-                member = members.setdefault(who, Member(first))
-                member.enrolment = min(member.enrolment, first, key=lambda each: each.time)
-                member.visits = [each for each in events if isinstance(each, Appointment)]
+
+def implied(known: Mapping[str, Sequence[Event]], groups: Collection[str]) -> Iterator[Event]:
+    """All that follows for these groups from their members' events, once a file is undone."""
+    members, cohorts = {who: Member(theirs) for who, theirs in known.items()}, set[Cohort]()
+    for member in members.values():
+        for cohort, first in member.joined.items():
+            if cohort[1] in groups and member.sessions(cohort[1]):
+                cohorts.add(cohort)
+                if first.details_only:  # the file that began their stay is gone
+                    yield replace(first, details_only=False, event_id=None, sheet=(IMPLIED,))
+    yield from _misses(members, cohorts)
+
+
+def _cohort(enrolment: Enrolled) -> Cohort:
+    return _organisation([enrolment]) or "", enrolment.group or ""
 
 
 def _organisation(events: Sequence[Event]) -> str | None:
@@ -99,51 +97,72 @@ def _organisation(events: Sequence[Event]) -> str | None:
     return next((str(code) for code in codes if code), None)
 
 
-def _meetings(members: dict[str, Member]) -> dict[str, int | None]:
-    """The days on which the cohort met, each with its session's number."""
-    came, numbers = defaultdict[str, set[str]](set), dict[str, int | None]()
-    for who, member in members.items():
-        for session in member.sessions:
-            if session.in_class:
-                came[session.day].add(who)
-                numbers[session.day] = session.number
-    shared = [day for day in came if len(came[day]) > 1]
+def _misses(everyone: Mapping[str, Member], cohorts: Collection[Cohort]) -> Iterator[Event]:
+    rolls: defaultdict[Cohort, list[Member]] = defaultdict(list)
+    for member in everyone.values():
+        for cohort in member.joined:
+            if cohort[1] and cohort in cohorts:
+                rolls[cohort].append(member)
+    for cohort, members in rolls.items():
+        group = cohort[1]
+        meetings = _meetings([member.sessions(group) for member in members])
+        for member in members:
+            # Someone who moves to another cohort misses nothing more in the one that they left.
+            first = member.joined[cohort]
+            named = {each.cohort for each in member.visits} - {None}
+            moves = (each.time for each in member.joined.values() if each.group in named)
+            left = min((day for day in moves if day > first.time), default="9999")
+            held = {day: number for day, number in meetings.items() if first.time < day < left}
+            absent = Appointment(participant_id=first.participant_id, time="", status="missed")
+            absent = replace(absent, cohort=group, source=CLINIC, timezone=first.timezone, sheet=())
+            for day, status in _absences(member, group, held).items():
+                yield replace(absent, time=day, status=status)
+
+
+def _meetings(members: list[list[Appointment]]) -> Meetings:
+    came, numbers = defaultdict[str, int](int), Meetings()
+    for sessions in members:
+        for session in sessions:
+            if not session.make_up and session.delivery != "online":
+                came[session.time] += 1
+                numbers[session.time] = session.session_number
+    shared = [day for day in came if came[day] > 1]
 
     def is_stray(day: str) -> bool:
         """One person came alone, in the week of a meeting or while several were coming."""
-        if len(came[day]) > 1 or not shared:
+        if came[day] > 1 or not shared:
             return False
         gap, nearest = min(
             (abs(date.fromisoformat(each) - date.fromisoformat(day)), each) for each in shared
         )
-        return gap <= _SAME_WEEK or len(came[nearest]) > 2
+        return gap <= _SAME_WEEK or came[nearest] > 2
 
     return {day: number for day, number in numbers.items() if not is_stray(day)}
 
 
-def _absences(member: Member, meetings: dict[str, int | None]) -> dict[str, Attendance]:
+def _absences(member: Member, group: str, meetings: Meetings) -> dict[str, Attendance]:
     """A session that was made up is `cancelled`, which corrects a miss from an earlier file."""
-    came_before, missed_before, excused = (
+    came, missed, excused = (
         {visit.time for visit in member.visits if visit.status == status}
         for status in ("attended", "missed", "cancelled")
     )
-    came = came_before | {session.day for session in member.sessions}
-    covered = {session.number for session in member.sessions} - {None}
+    sessions = member.sessions(group)
+    covered = {session.session_number for session in sessions} - {None}
     away: dict[str, Attendance] = {
-        day: "cancelled" if number in covered or day in excused else "missed"
+        day: "cancelled" if number in covered else "missed"
         for day, number in meetings.items()
         if day not in came
     }
-    older = missed_before - excused - came - meetings.keys()
+    older = missed - excused - came - meetings.keys()  # another source gave these
     # A make-up that names no session stands for the latest miss before it, or one just ahead.
-    for session in sorted(member.sessions, key=lambda each: each.day):
-        named_here = session.number is not None and session.number in meetings.values()
-        if not session.made_up or named_here or session.day in came_before:
+    for session in sessions:
+        number = session.session_number
+        if not session.make_up or (number is not None and number in meetings.values()):
             continue
-        soon = (date.fromisoformat(session.day) + _MADE_UP_EARLY).isoformat()
+        soon = (date.fromisoformat(session.time) + _MADE_UP_EARLY).isoformat()
         misses = older - away.keys()
-        if session.number is None:
+        if number is None:
             misses |= {day for day, status in away.items() if status == "missed"}
         if near := sorted(day for day in misses if day <= soon):
-            away[max((day for day in near if day < session.day), default=near[0])] = "cancelled"
-    return dict(sorted(away.items()))
+            away[max((day for day in near if day < session.time), default=near[0])] = "cancelled"
+    return {day: "cancelled" if day in excused else away[day] for day in sorted(away)}

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, Enrolled, Profile
+from streams.events.schema import CLINIC, Appointment, Enrolled, Profile
 from streams.events.words import squeeze
 from streams.files import entry_rows
 from streams.files.cells import profile_value
-from streams.files.cohorts import Session
 from streams.files.dates import OrderSurvey
 from streams.files.entry_rows import minutes_in, time_in, weight_in
+from streams.files.layouts import PLACEMENT
 from streams.files.rows import Item, Table
 
 _CORE_SESSIONS = 26  # higher numbers are codes that many sessions share
-_IN_PERSON, _ONLINE = "1", "2"
+_DELIVERY = {"1": "in_person", "2": "online", "3": "distance"}
+_TYPES = {"c": "core", "cm": "core_maintenance", "om": "ongoing_maintenance"}
 _SEX = {"1": "male", "2": "female", "m": "male", "f": "female", "male": "male", "female": "female"}
 _ANSWERS = {"gluctest": "blood_test", "gdm": "gestational_diabetes", "risktest": "risk_test"}
 _USES = {
@@ -37,44 +40,51 @@ def survey(table: Table, dates: OrderSurvey) -> None:
 
 def read(table: Table) -> Iterator[Item]:
     columns = {squeeze(table.header.cells[at]): at for at in table.uses}
-    regular, renamed, make_ups = set[tuple[str, str]](), set[str](), []
+    regular, renamed, make_ups = set[tuple[str, str]](), set[str](), list[Appointment]()
     for number, cells in table.rows():
         table.found.rows += 1
         coded = dict.fromkeys(_USES, "")
         coded |= {name: str(profile_value(cells[at])).lower() for name, at in columns.items()}
+        minutes, fault = minutes_in(table, cells)
         try:
             table.check(cells)
             given, day = table.who(cells), time_in(table, cells)[:10]
             who = table.cohorts.id_for(given, coded["orgcode"].lstrip("0"))
-            table.event("appointment", who, day, status="attended")  # checks the id and the day
-            details = {"coach": table.cell(cells, "coach"), "group": table.cell(cells, "group")}
-            enrolment = table.event(
-                "enrolled",
-                who,
-                day,
-                profile=_profile(coded),
-                **{name: value for name, value in details.items() if value},
-            )
+            placement = {role: table.cell(cells, role) or None for role in PLACEMENT}
+            session = _session(coded) | {"activity_minutes": minutes, "cohort": placement["group"]}
+            visit = table.event("appointment", who, day, **session)
+            enrolment = table.event("enrolled", who, day, profile=_profile(coded), **placement)
         except BadEvent as error:
             yield table.rejection(number, cells, error)
             continue
         assert isinstance(enrolment, Enrolled)
-        id, made_up = coded["sessid"], coded["sesstype"].startswith("mu")
-        core = int(id) if id.isdecimal() and len(id) < 3 and 0 < int(id) <= _CORE_SESSIONS else None
-        in_class = not made_up and coded["dmode"] != _ONLINE
-        table.cohorts.add(enrolment, Session(day, core, made_up, in_class))
-        if not isinstance(hba1c := profile_value(coded["a1c"]), str) and 2 < hba1c < 20:
-            yield table.event("measurement", who, day, kind="hba1c", value=hba1c)
-        renamed |= {who} - {given}
-        # Away from the classroom, people report their own weight.
-        row = number, cells, who, day, CLINIC if coded["dmode"] in ("", _IN_PERSON) else None
-        if made_up:
-            make_ups.append(row)
+        assert isinstance(visit, Appointment)
+        table.cohorts.add(enrolment, visit)
+        renamed |= {who} - {table.cohorts.earlier.record_of(given)}
+        if visit.make_up:
+            make_ups.append(visit)
         else:
             regular.add((who, day))
-            yield from _attendance(table, *row)
-    for row in make_ups:
-        yield from _attendance(table, *row, is_second=row[2:4] in regular)
+            yield visit
+        if not isinstance(hba1c := profile_value(coded["a1c"]), str) and 2 < hba1c < 20:
+            yield table.event("measurement", who, day, kind="hba1c", value=hba1c)
+        # They came, even if the weight or the minutes are mistyped.
+        if fault:
+            yield table.rejection(number, cells, fault)
+        try:
+            if amount := weight_in(table, cells):
+                # Away from the classroom, people report their own weight.
+                source = CLINIC if coded["dmode"] in ("", "1") else None
+                weight, unit = amount
+                yield table.event("weigh_in", who, day, weight=weight, unit=unit, source=source)
+        except BadEvent as error:
+            yield table.rejection(number, cells, error)
+    for visit in make_ups:
+        # Without an id, a make-up could say just what that day's regular session says.
+        id = f"make-up/{visit.time}/{visit.activity_minutes}"
+        yield (
+            replace(visit, event_id=id) if (visit.participant_id, visit.time) in regular else visit
+        )
     if renamed:
         table.found.notes.append(
             f"{len(renamed):,} of its ids are taken under another ORGCODE. They are other people, "
@@ -82,28 +92,17 @@ def read(table: Table) -> Iterator[Item]:
         )
 
 
-def _attendance(
-    table: Table,
-    number: int,
-    cells: list[str],
-    who: str,
-    day: str,
-    source: str | None,
-    is_second: bool = False,
-) -> Iterator[Item]:
-    """They came, even if the weight or the minutes are mistyped."""
-    minutes, fault = minutes_in(table, cells)
-    # Without an id, a make-up could say just what that day's regular session says.
-    id = f"make-up/{day}/{minutes}" if is_second else None
-    visit = {"status": "attended", "source": CLINIC, "activity_minutes": minutes, "event_id": id}
-    yield table.event("appointment", who, day, **visit)
-    if fault:
-        yield table.rejection(number, cells, fault)
-    try:
-        if amount := weight_in(table, cells):
-            yield table.event("weigh_in", who, day, weight=amount[0], unit=amount[1], source=source)
-    except BadEvent as error:
-        yield table.rejection(number, cells, error)
+def _session(coded: dict[str, str]) -> dict[str, object]:
+    id, kind = coded["sessid"], squeeze(coded["sesstype"])
+    is_core = id.isdecimal() and len(id) < 3 and 0 < int(id) <= _CORE_SESSIONS
+    return {
+        "status": "attended",
+        "source": CLINIC,
+        "make_up": kind.startswith("mu"),
+        "delivery": _DELIVERY.get(coded["dmode"]),
+        "session_type": _TYPES.get(kind.removeprefix("mu")),
+        "session_number": int(id) if is_core else None,
+    }
 
 
 def _profile(coded: dict[str, str]) -> Profile:

@@ -1,17 +1,15 @@
 """Tables with a row for each weigh-in or appointment."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from streams.events.identity import event_id
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, BaseEvent, Event, Retracted, Unit
+from streams.events.schema import CLINIC, KG_PER, BaseEvent, Event, Retracted, Unit, WeighIn
 from streams.events.sheets import NOT_WEIGHED
-from streams.events.times import to_date
+from streams.events.times import stamp, to_date
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import (
     POUNDS_A_STONE,
@@ -23,53 +21,47 @@ from streams.files.cells import (
 )
 from streams.files.dates import OrderSurvey, date_within
 from streams.files.header import ATTENDANCE_ROLES, read_header, weight_column
-from streams.files.layouts import PART_NAMES, PLAIN
-from streams.files.options import Unclear
-from streams.files.rows import TERM, Item, Table, second_table
+from streams.files.layouts import PLACEMENT, PLAIN
+from streams.files.repeats import Repeats
+from streams.files.rows import TERM, Item, Point, Table, distinct, second_table
 from streams.files.signal_rows import signal_in, survey_marks
-from streams.files.strangers import Strangers
 from streams.files.units import UnitSurvey
 
 _QUALIFIER = re.compile(r" - | ?[(:]")  # as in "Cancelled - patient" and "No show (charged)"
-_ROWS_COMPARED = 100_000
-_DETAILS = (*TERM, "left_on", "coach", "group")
+_DETAILS = (*TERM, *PLACEMENT, "left_on")
 _MOST_MINUTES = 7 * 24 * 60
 
 
 def survey(table: Table, dates: OrderSurvey) -> None:
     """The first pass, for all that must be decided for a whole column."""
-    header = table.header
+    header, units = table.header, UnitSurvey()
     columns = [(column.at, column.unit or table.unit) for column in header.weights]
-    in_doubt = [(at, unit) for at, unit in columns if unit in (None, "st")]
-    units = UnitSurvey()
-    unowned = table.grid.sheet and "participant_id" not in header.at
-    named = table.options.participant and (header.layout.household or header.vague_ids)
-    names: Counter[str] = Counter()
-    # Beside weights, Status may be about the record ("final") or the person ("active").
-    status_in_doubt = bool(header.weights) and "status" in header.at
-    status = ""
-    for _, cells in table.rows():
-        if status_in_doubt and (cell := table.cell(cells, "status")):
-            status = cell
-            status_in_doubt = squeeze(cell) not in ATTENDANCE and cell.lower() not in ANSWERS
-        table.survey_dates(cells, dates)
-        if header.signal:
+    unowned = table.grid.sheet and columns and "participant_id" not in header.at
+    statuses: dict[str, None] = {}
+    for rows in table.chunks():
+        for cells in distinct(rows, *table.dated):
+            table.survey_dates(cells, dates)
+        for cells in distinct(rows, header.at.get("status") if columns else None):
+            statuses[table.cell(cells, "status")] = None
+        for cells in distinct(rows, *header.signal.values()):
             survey_marks(table, cells)
-        for at, unit in in_doubt:
-            if header.metric is None or _is_weight_without_unit(cells[header.metric]):
-                units.add(cells[at], unit, bool(table.cell(cells, "unit")))
-        if unowned and columns and date_within(day := table.cell(cells, "date")):
-            table.unowned[day] = cells[columns[0][0]]
-        if named:
-            with suppress(BadEvent):
-                names[table.who(cells)] += 1
+        for at, unit in columns:
+            in_doubt = unit in (None, "st")
+            for cells in (
+                distinct(rows, at, header.metric, header.at.get("unit")) if in_doubt else ()
+            ):
+                if header.metric is None or _is_weight_without_unit(cells[header.metric]):
+                    units.add(cells[at], unit, bool(table.cell(cells, "unit")))
+        for cells in rows if unowned else ():
+            if date_within(day := table.cell(cells, "date")):
+                table.unowned[day] = cells[columns[0][0]]
     units.check()
-    if status_in_doubt and status:
-        heading = header.cells[header.at.pop("status")]
-        table.found.notes.append(f"{heading} is not read: {status[:40]!r} is no attendance.")
-    if names and (who := table.options.participant):
-        _settle_owner(table, names, who)
-    _refuse_row_numbers(table)
+    # Beside weights, Status may be about the record ("final") or the person ("active").
+    said = [*filter(None, statuses)]
+    if said and not any(squeeze(each) in ATTENDANCE or each.lower() in ANSWERS for each in said):
+        heading = header.cells[at := header.at.pop("status")]
+        table.found.notes.append(f"{heading} is not read: {said[-1][:40]!r} is no attendance.")
+        table.unread[at] = heading
 
 
 def _is_weight_without_unit(metric: str) -> bool:
@@ -77,89 +69,53 @@ def _is_weight_without_unit(metric: str) -> bool:
     return column is not None and column.unit is None
 
 
-def _refuse_row_numbers(table: Table) -> None:
-    """A database's ID column counts its records, and would make a new person of each."""
-    header = table.header
-    at = header.name_column
-    if at is None or not header.vague_ids or squeeze(header.cells[at]) in PART_NAMES:
-        return
-    names: dict[str, str] = {}
-    for _, cells in islice(table.rows(), _ROWS_COMPARED):
-        if (id := table.cell(cells, "participant_id")) in names:
-            return
-        names[id] = cells[at] or id
-    if len(names) > 2 and len({*names.values()}) <= len(names) * 2 / 3:
-        raise Unclear(
-            f"{header.cells[header.at['participant_id']]} differs in every row while "
-            f"{header.cells[at]} repeats. Say which is the participant_id under [columns] in "
-            "weighpoint.toml.",
-            "columns",
-        )
-
-
-def _settle_owner(table: Table, names: Counter[str], who: str) -> None:
-    """--participant renames a file's one person, or picks one of a household. It merges none."""
-    header = table.header
-    numbers_rows = all(count == 1 and name.isdecimal() for name, count in names.items())
-    if len(names) <= 1 or numbers_rows:
-        del header.at["participant_id"]
-    elif header.layout.household:
-        if who not in names:
-            raise Unclear(
-                f"it has the weights of {', '.join(sorted(names))[:200]}. Give one of them as "
-                "--participant, or leave that out to load each under their name.",
-                "participant",
-            )
-        table.only = who
+def points(table: Table) -> Iterator[Point]:
+    for _, cells in table.rows():
+        with suppress(BadEvent):
+            ms, amount = stamp(time_in(table, cells)).ms, weight_in(table, cells)
+            if amount or _status(table, cells, ""):
+                yield Point(cells, ms, amount[0] * KG_PER[amount[1]] if amount else 0)
 
 
 def read(table: Table) -> Iterator[Item]:
     found, at = table.found, table.header.at
     described = [*(at[role] for role in _DETAILS if role in at), *table.header.contacts]
-    unowned = (
-        "participant_id" not in at and table.header.layout is PLAIN and not table.header.signal
-    )
-    strangers = Strangers(table.header) if unowned else None
     deleted: dict[tuple[str, str], Event] = {}
     live = set[tuple[str, str]]()
     first_with: dict[tuple[str, ...], tuple[str, int, list[str]]] = {}
+    repeats = Repeats(table, time_in)
     for number, cells in table.rows():
         found.rows += 1
-        try:
-            table.check(cells)
-            who = table.who(cells)
-            if table.only not in (None, who):
-                found.skipped += 1
+        if weigh_in := repeats.weigh_in(cells):
+            yield weigh_in
+            who, time = weigh_in.participant_id, weigh_in.time
+        else:
+            try:
+                table.check(cells)
+                who = table.who(cells)
+                if table.only not in (None, who):
+                    found.skipped += 1
+                    continue
+                time = time_in(table, cells)
+                fields = _common(table, cells)
+                is_deleted = table.is_marked(cells, "deleted")
+            except BadEvent as error:
+                yield from _no_entry(table, number, cells, error)
                 continue
-            time = time_in(table, cells)
-            fields = _common(table, cells)
-            is_deleted = "deleted" in at and table.is_marked(cells, "deleted")
-        except BadEvent as error:
-            table.check_title(number, cells)
-            other = read_header(number, cells, table.options)
-            if table.is_summary(cells):
-                found.skipped += 1
-            elif other.kind == "entries" or {"participant_id", "enrolled_on"} <= other.at.keys():
-                raise second_table(number) from None
-            else:
-                yield table.rejection(number, cells, error)
-            continue
-        items = _entries(table, number, cells, who, time, fields)
-        if "deleted" in at:
-            named = {(who, event_id(each)): each for each in items if isinstance(each, BaseEvent)}
-            if is_deleted:
-                found.skipped += bool(items)
-                deleted |= named
-                continue
-            live.update(named)
-        yield from items
-        if strangers and items and isinstance(items[0], BaseEvent):
-            strangers.add(cells, items[0])
+            items = _entries(table, number, cells, who, time, fields)
+            if "deleted" in at:
+                named = {(who, event_id(e)): e for e in items if isinstance(e, BaseEvent)}
+                if is_deleted:
+                    found.skipped += bool(items)
+                    deleted |= named
+                    continue
+                live.update(named)
+            elif len(items) == 1 and isinstance(items[0], WeighIn):
+                repeats.learn(cells, items[0])
+            yield from items
         if described and any(details := [cells[at] for at in described if not is_blank(cells[at])]):
             key, row = (who, *details), (time, number, cells)
             first_with[key] = min(first_with.get(key, row), row)
-    if strangers:
-        strangers.check()
     # An earlier copy of the file may have had a row before it was deleted.
     for who, id in sorted(deleted.keys() - live):
         day = min(deleted[who, id].time[:10], to_date(table.parser.today).isoformat())
@@ -170,6 +126,18 @@ def read(table: Table) -> Iterator[Item]:
             yield from table.departure(cells)
         except BadEvent as error:
             yield table.rejection(number, cells, error)
+
+
+def _no_entry(table: Table, number: int, cells: list[str], error: BadEvent) -> Iterator[Item]:
+    """A row that has no person or no date may be a title, a total or another table's header."""
+    table.check_title(number, cells)
+    other = read_header(number, cells, table.options)
+    if table.is_summary(cells):
+        table.found.skipped += 1
+    elif other.kind == "entries" or {"participant_id", "enrolled_on"} <= other.at.keys():
+        raise second_table(number)
+    else:
+        yield table.rejection(number, cells, error)
 
 
 def time_in(table: Table, cells: list[str]) -> str:

@@ -84,7 +84,7 @@ def delimited(opener: Opener, encoding: str, delimiter: str) -> Iterator[Row]:
         while True:
             number = reader.line_num + 1
             try:
-                cells = [cell.strip() for cell in next(reader)]
+                cells = [*map(str.strip, next(reader))]
             except StopIteration:
                 return
             except csv.Error as error:
@@ -93,12 +93,12 @@ def delimited(opener: Opener, encoding: str, delimiter: str) -> Iterator[Row]:
                         f"a quote opens on line {number} and does not close."
                     ) from None
                 cells = Misquoted([str(error)])
-            if type(cells) is list and len(cells) == 1 and f'{delimiter}"' in cells[0]:
+            if len(cells) == 1 and type(cells) is list and f'{delimiter}"' in cells[0]:
                 # A spreadsheet took the whole line for one cell, and quoted it when it saved.
                 line = " ".join(cells[0].splitlines())
                 cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
             if any(cells):
-                yield number, _narrow(cells, number)
+                yield number, cells if len(cells) <= MAX_COLUMNS else _narrow(cells, number)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from streams.files.layouts import (
     GIVEN_NAMES,
     LAYOUTS,
     METRICS,
+    PLACEMENT,
     PLAIN,
     ROLES,
     SIGNALS,
@@ -33,7 +34,8 @@ from streams.files.titles import is_other_measure, names_other_measure, stated_u
 Kind = Literal["entries", "participants", "register"]
 ATTENDANCE_ROLES = ("cancelled", "status", "attended", "missed")  # the first to tell decides
 _CONTACTS = ("name", "phone", "email")
-MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), *_CONTACTS, "ignore")
+MAPPABLE = (*ROLES, "weight", *(f"weight_{unit}" for unit in KG_PER), *_CONTACTS)
+MAPPABLE += ("profile", "ignore")
 
 _TIERS = {
     role: {name: tier for tier, names in enumerate(tiers) for name in names.split()}
@@ -50,6 +52,7 @@ _SINCE_START = re.compile(
     rf"(?:weight|wt)?(?:at)?(?P<when>baseline|{_PERIOD}\d{{1,3}}|\d{{1,3}}{_PERIOD})"
     rf"(?:weight|wt)?(?P<unit>{_UNIT})?"
 )
+_AN_ID = re.compile("(id|identifier|no|num|number|code|ref|mrn|particip|email|address)$")
 _BRACKETS = re.compile(r"[(\[][^(\[]*[)\]]")
 _SIGNS = str.maketrans({"#": "no", "%": "percent", "+": "plus"})  # "Weight %" is not "Weight"
 
@@ -84,6 +87,7 @@ class Header:
     signal_type: str = ""  # the type of its events, if they are neither weights nor visits
     signal: dict[str, int] = field(default_factory=dict)  # the column of each of their fields
     others: dict[int, str] = field(default_factory=dict)
+    described: list[int] = field(default_factory=list)  # columns that were mapped to the profile
     rivals: list[tuple[str, int, int]] = field(default_factory=list)  # a role claimed twice
     surname: int | None = None  # completes a first name that stands for an id
     stated_unit: Unit | None = None  # by a title above it
@@ -103,11 +107,12 @@ class Header:
         has = self.at.keys()
         return (
             "participant_id" in has
-            and has <= {"participant_id", "coach", "group", "timezone"}
-            and bool(self.contacts or has & {"coach", "group"})
+            and has <= {"participant_id", "namesake", *PLACEMENT, "timezone"}
+            and bool(self.contacts or has & {*PLACEMENT})
             and not (self.weights or self.meetings)
             and all(
-                at in (*self.contacts, self.surname) or heading_key(heading) in DESCRIPTIONS
+                at in (*self.contacts, *self.described, self.surname)
+                or heading_key(heading) in DESCRIPTIONS
                 for at, heading in self.others.items()
             )
         )
@@ -136,6 +141,12 @@ class Header:
     def vague_ids(self) -> bool:
         at = self.at.get("participant_id")
         return at is not None and heading_key(self.cells[at]) in VAGUE_IDS
+
+    @property
+    def by_name(self) -> bool:
+        """Its people may be known only by their names, which two of them can share."""
+        at = self.at.get("participant_id")
+        return at is not None and not _AN_ID.search(heading_key(self.cells[at]))
 
     @cached_property
     def in_utc(self) -> bool:
@@ -205,8 +216,13 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     header.units = {at: unit for at in header.meetings if (unit := stated_unit(cells[at]))}
     if len(header.meetings) > 1 and (not cells[0] or keys[0] in ("date", "dates")):
         header.at.setdefault("participant_id", 0)
-    header.others = {i: cells[i] for i in free if i not in header.meetings}
-    names = {at: CONTACTS.get(keys[at], "") for at in header.others if at != header.surname}
+    header.described = [at for at, role in mapped.items() if role == "profile"]
+    header.others = {i: cells[i] for i in (*free, *header.described) if i not in header.meetings}
+    names = {
+        at: CONTACTS.get(keys[at], "")
+        for at in free
+        if at in header.others and at != header.surname
+    }
     names = {at: role for at, role in mapped.items() if role in _CONTACTS} | names
     first = {name: at for at, name in reversed(names.items()) if name}
     header.contacts = {at: name for name, at in first.items()}

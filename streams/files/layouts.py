@@ -1,11 +1,16 @@
 """What columns are called, and the layouts of known exports. All names here are squeezed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
 from streams.events.schema import Unit
 from streams.files.options import DateOrder
+
+
+def _words(text: str) -> set[str]:
+    return {*text.split()}
 
 
 def _joined(first: str, second: str) -> str:
@@ -79,13 +84,16 @@ ROLES: dict[str, tuple[str, ...]] = {
     ),
     "coach": ("coach coachid", "coachname lifestylecoach healthcoach leader groupleader"),
     "group": ("group groupid", "groupname cohort cohortid"),
+    "program": ("program programme programname programmename",),
     "timezone": ("timezone tz",),
     "source": ("source",),
     "event_id": ("eventid",),
     "revision": ("revision",),
+    "namesake": (),  # tells people of one name apart
 }
+PLACEMENT = ("coach", "group", "program")
 GIVEN_NAMES = {"name", *_GIVEN_NAMES.split()}
-SURNAMES = {*_SURNAMES.split()}
+SURNAMES = _words(_SURNAMES)
 PART_NAMES = GIVEN_NAMES - {"name"} | SURNAMES
 # These may as well number the rows or name the scale's owner, which --participant settles.
 VAGUE_IDS = {"id", "recordid", "fullname", "email", "emailaddress", *GIVEN_NAMES, *SURNAMES}
@@ -107,24 +115,24 @@ CONTACTS = {
     for heading in headings.split()
 }
 # Under Status, in a table of participants.
-LEFT = {
-    *[
-        "left",
-        "exited",
-        "withdrawn",
-        "withdrew",
-        "discharged",
-        "dropped",
-        "droppedout",
-        "dropout",
-        "quit",
-    ],
-    *["deceased", "died", "dead", "disenrolled", "unenrolled", "terminated"],
-}
+LEFT = _words(
+    "left exited withdrawn withdrew discharged dropped droppedout dropout quit deceased died dead "
+    "disenrolled unenrolled terminated"
+)
+# Headings that could tell people apart, and those that could change what a row means.
+PERSONAL = re.compile(
+    "(initials|employee|badge|card|nickname|username|login|account|phone|mobile|email|dob)"
+    "(id|no|number|name|address)?"
+)
+CHANGES_MEANING = re.compile(
+    r"delet|void|invalid|remov|exclud|duplicate|in error|cancel|no.?show|withdr|drop.{0,4}out"
+    r"|dropped|discharg|deceased|inactive|\b(left|died|quit)\b",
+    re.IGNORECASE,
+)
 _VALUE = "value amount result"
 # A table with a row for each metric names it in one of these columns, and has its value in another.
 METRICS = {"metric", "measurement", "measure", "vital", "vitalsign", "parameter", "type"}
-VALUES = {*_VALUE.split()}
+VALUES = _words(_VALUE)
 # Tables of other events: the headings of each field. The first field tells the table.
 SIGNALS = {
     "measurement": {"kind": "measurement", "value": _VALUE},
@@ -138,16 +146,7 @@ SIGNALS = {
 }
 BIRTH_DATES = {"dob", "dateofbirth", "birthdate", "birthday", "born"}
 # A list of people may have these too, since they cannot be the date or the weight of an entry.
-DESCRIPTIONS = BIRTH_DATES | {
-    "note",
-    "notes",
-    "remarks",
-    "comments",
-    "age",
-    "sex",
-    "gender",
-    "address",
-}
+DESCRIPTIONS = BIRTH_DATES | _words("note notes remarks comments age sex gender address")
 
 
 @dataclass(frozen=True)

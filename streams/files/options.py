@@ -21,6 +21,8 @@ class ReadOptions:
     participant: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # a header, and what it holds
     source: str | None = None  # of its weights and visits, which then correct no other source's
+    people: Mapping[str, str] = field(default_factory=dict)  # an id in the file, and whose it is
+    program: str | None = None  # of the people for whom it names none
 
     def owner(self) -> str:
         """For an export, which never names its person."""
@@ -32,10 +34,22 @@ class ReadOptions:
 class Earlier:
     """What is stored already, for files that mean little alone. This one is an empty store."""
 
+    def __init__(self, aliases: Mapping[str, str] | None = None) -> None:
+        self.aliases = dict(aliases or {})
+
+    def record_of(self, id: str) -> str:
+        """An id that was merged or respelled stands for another."""
+        return self.aliases.get(id, id)
+
     def events_of(self, participant_id: str) -> Sequence[Event]:
         return ()
 
-    def members_of(self, group: str) -> Sequence[str]:
+    def known(self, ids: Collection[str]) -> set[str]:
+        """Those among them that stand for a record."""
+        return set()
+
+    def members_of(self, groups: Collection[str]) -> Sequence[str]:
+        """Now or earlier."""
         return ()
 
     def named(self, event_ids: Collection[str]) -> Iterator[Event]:
@@ -67,3 +81,5 @@ class Found:
     notes: list[str] = field(default_factory=list)
     columns: list[tuple[str, str]] = field(default_factory=list)  # each heading, and its use
     is_table: bool = False  # a later version of it corrects this one
+    by_name: bool = False  # it has no column of ids
+    doubtful: list[str] = field(default_factory=list)  # unused columns that may void a row

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 from unicodedata import normalize
 
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, Attendance, Enrolled, Exited, Unit
+from streams.events.schema import CLINIC, KG_PER, Attendance, Enrolled, Exited, Unit
 from streams.events.sheets import NOT_WEIGHED
-from streams.events.times import to_date
+from streams.events.times import stamp, to_date
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey, date_within, read_time
 from streams.files.header import Header, read_header
-from streams.files.rows import Item, Table, second_table
+from streams.files.layouts import PLACEMENT
+from streams.files.rows import Item, Point, Table, second_table
 from streams.files.titles import is_section
 from streams.files.units import UnitSurvey
 
@@ -76,9 +78,8 @@ def read(table: Table) -> Iterator[Item]:
         except BadEvent as error:
             left = []
             yield table.rejection(member.number, member.cells, error)
-        if any((details.coach, details.group, details.ends_on, details.profile)) or (
-            not details.details_only
-        ):
+        placed = any(getattr(details, role) for role in PLACEMENT)
+        if placed or details.ends_on or details.profile or not details.details_only:
             yield details
         yield from left
         today = to_date(table.parser.today)
@@ -95,6 +96,16 @@ def read(table: Table) -> Iterator[Item]:
                     yield table.event("appointment", who, day, status="missed", source=CLINIC)
             except BadEvent as error:
                 yield table.rejection(member.number, member.cells, f"{day}: {error}")
+
+
+def points(table: Table) -> Iterator[Point]:
+    for member in _members(table):
+        for at, day in member.meetings.items():
+            with suppress(BadEvent):
+                if _is_weight(member.cells[at]):
+                    weight, unit = _weight(table, member, at)
+                    ms = stamp(read_time(day, table.order)).ms
+                    yield Point(member.cells, ms, weight * KG_PER[unit])
 
 
 def _members(table: Table) -> Iterator[Member]:
@@ -163,10 +174,14 @@ def _entry(
     sheet = (NOT_WEIGHED,) if weighed and status == "cancelled" else ()
     yield table.event("appointment", who, day, status=status, source=CLINIC, sheet=sheet)
     if _is_weight(cell):
-        word = table.cell(member.cells, "unit")
-        stated = UNITS.get(squeeze(word)) if word else member.units.get(at, table.unit)
-        weight, unit = read_weight(cell, stated)
+        weight, unit = _weight(table, member, at)
         yield table.event("weigh_in", who, day, weight=weight, unit=unit, source=CLINIC)
+
+
+def _weight(table: Table, member: Member, at: int) -> tuple[float, Unit]:
+    word = table.cell(member.cells, "unit")
+    stated = UNITS.get(squeeze(word)) if word else member.units.get(at, table.unit)
+    return read_weight(member.cells[at], stated)
 
 
 def _is_weight(cell: str) -> bool:

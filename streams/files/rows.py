@@ -1,11 +1,13 @@
 """What the readers of all tables share: a table's rows, and events made from their cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from streams.errors import Unreadable
 from streams.events.parse import BadEvent, Parser
@@ -18,18 +20,27 @@ from streams.files.cohorts import Cohorts
 from streams.files.dates import OrderSurvey, date_within, read_birth_date, read_time
 from streams.files.grids import Grid, Misquoted, Row
 from streams.files.header import Header, read_header
-from streams.files.layouts import BIRTH_DATES, LEFT
+from streams.files.layouts import BIRTH_DATES, LEFT, PLACEMENT
 from streams.files.options import NOT_USED, DateOrder, Found, ReadOptions
 from streams.files.titles import is_summary, stated_unit
 
 TERM = ("enrolled_on", "starts_on", "ends_on")
 _SPLIT = re.compile(r"\d{2,3},\d")
 _CLOCK = re.compile(r"\d\d?[:.]\d\d(:\d\d)?\W*([ap]\.?m\.?)?", re.IGNORECASE)
-_COUNT = re.compile(r"-?\d{1,3}([.,]\d+)?")
-OF_A_MEMBER = ("participant_id", *TERM, "left_on", "deleted", "coach", "group", "timezone")
+COUNT = re.compile(r"-?\d{1,3}([.,]\d+)?")
+OF_A_MEMBER = ("participant_id", "namesake", *TERM, *PLACEMENT, "left_on", "deleted", "timezone")
 _DATED = ("date", *TERM, "left_on")
 _UTC_MIDNIGHT = re.compile(r".*[T ]00:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)")
+_CHUNK = 20_000
 Item = Event | Departure | Rejection
+
+
+class Point(NamedTuple):
+    """A row's weight, or its visit, which has 0 kg."""
+
+    cells: list[str]
+    ms: int
+    kg: float
 
 
 @dataclass
@@ -44,15 +55,17 @@ class Table:
     only: str | None = None  # the rest of a household's rows are skipped
     unowned: dict[str, str] = field(default_factory=dict)  # weights by date, where nobody is named
     uses: dict[int, str] = field(default_factory=dict)  # of columns that have no role
+    unread: dict[int, str] = field(default_factory=dict)  # columns that do not fit their heading
     decimal_marks: set[str] = field(default_factory=set)  # that its measurements show
     timed: set[int] = field(default_factory=set)  # columns with more than midnights in UTC
+    marks: dict[str, int] = field(default_factory=dict)  # the column that tells namesakes apart
 
     @property
     def unit(self) -> Unit | None:
         """For weights whose cell, row and heading name none."""
         return self.header.layout.unit or self.header.stated_unit or self.options.unit
 
-    @property
+    @cached_property
     def birth_columns(self) -> list[int]:
         return [at for at, name in self.header.others.items() if squeeze(name) in BIRTH_DATES]
 
@@ -64,7 +77,7 @@ class Table:
         dates.add([cells[at] for at in self.dated])
         if "left_on" in self.header.at:
             cell = self.cell(cells, "left_on")
-            if _COUNT.fullmatch(cell) and cell not in ANSWERS:  # sessions left, or pounds
+            if COUNT.fullmatch(cell) and cell not in ANSWERS:  # sessions left, or pounds
                 at = self.header.at.pop("left_on")
                 self.header.others[at] = self.header.cells[at]
         for at in self.dated:
@@ -97,13 +110,13 @@ class Table:
         """Those under the header, each at least as wide as it."""
         header, width = self.header, len(self.header.cells)
         at = header.at.get("date")
-        ours, day = True, ""
+        ours, day, first = True, "", header.cells[0]
         for number, cells in self.grid.rows():
             if number <= header.number:
                 continue
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
-            if cells[:width] == header.cells:
+            if cells[0] == first and cells[:width] == header.cells:
                 ours = True
             elif at is not None and cells[at] == header.cells[at]:
                 self._pass_over(number, cells)
@@ -117,6 +130,10 @@ class Table:
                 yield number, cells
             elif ours:
                 yield number, cells
+
+    def chunks(self) -> Iterator[list[list[str]]]:
+        rows = map(itemgetter(1), self.rows())
+        return iter(lambda: list(islice(rows, _CHUNK)), [])
 
     def _pass_over(self, number: int, cells: list[str]) -> None:
         """Fitbit puts tables of calories and sleep under the weights."""
@@ -163,7 +180,16 @@ class Table:
         if at is None:
             return self.options.participant or ""
         surname = self.header.surname
-        return read_id(cells[at] if surname is None else f"{cells[at]} {cells[surname]}".strip())
+        name = read_id(cells[at] if surname is None else f"{cells[at]} {cells[surname]}".strip())
+        return self.with_mark(name, cells, self.marks[name]) if name in self.marks else name
+
+    def with_mark(self, name: str, cells: list[str], at: int) -> str:
+        if is_blank(mark := " ".join(cells[at].split())):
+            return name
+        return f"{name} ({self._born(mark) if at in self.birth_columns else mark})"
+
+    def _born(self, cell: str) -> str:
+        return read_birth_date(cell, self.order, to_date(self.parser.today))
 
     def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
         fields.update(type=type, participant_id=who, time=time, sheet=fields.get("sheet", ()))
@@ -178,7 +204,7 @@ class Table:
         time = term.get("enrolled_on") or term.get("starts_on")
         if not (time or seen):
             raise BadEvent("the date of enrolment is empty")
-        for role in ("coach", "group", "timezone"):
+        for role in (*PLACEMENT, "timezone"):
             fields.setdefault(role, self.cell(cells, role) or None)
         fields |= {role: term[role][:10] for role in TERM[1:] if role in term}
         fields.setdefault("details_only", not time)
@@ -208,7 +234,7 @@ class Table:
         for at, heading in self.header.others.items():
             name = re.sub(r"\W+", "_", heading.casefold()).strip("_")
             if squeeze(name) in BIRTH_DATES and not is_blank(cells[at]):
-                profile[name] = read_birth_date(cells[at], self.order, to_date(self.parser.today))
+                profile[name] = self._born(cells[at])
             elif cells[at] and at not in self.header.contacts:
                 profile[name] = profile_value(cells[at])
         return profile
@@ -232,6 +258,13 @@ class Table:
         for at, use in ((header.surname, "participant_id"), (header.metric, "metric")):
             uses = uses if at is None else {at: use} | uses
         return [(each, uses.get(at, NOT_USED)) for at, each in enumerate(header.cells) if each]
+
+
+def distinct(rows: list[list[str]], *columns: int | None) -> Iterable[list[str]]:
+    """One row for each set of cells that these columns have."""
+    if not (present := [at for at in columns if at is not None]):
+        return ()
+    return dict(zip(map(itemgetter(*present), rows), rows, strict=True)).values()
 
 
 def second_table(number: int) -> Unreadable:

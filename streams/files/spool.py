@@ -3,11 +3,12 @@
 import sqlite3
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Callable
+from itertools import chain, groupby
 from operator import itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
 from streams.errors import Unavailable, Unreadable
 from streams.events.schema import Event
@@ -20,7 +21,8 @@ _decode = msgspec.msgpack.Decoder(list[Event]).decode
 
 
 class Spool:
-    def __init__(self) -> None:
+    def __init__(self, record_of: Callable[[str], str]) -> None:
+        self._record_of = record_of
         # Without a name, SQLite makes a private file that is gone even if the process is killed.
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
@@ -31,7 +33,8 @@ class Spool:
         )
         self._held: defaultdict[tuple[str, int], list[Event]] = defaultdict(list)
         self.people: dict[str, int] = {}  # numbered as they first appear
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
+        self.renamed: dict[str, str] = {}
         self.count = 0
 
     def add(self, event: Event, sheet: int = 0) -> None:
@@ -42,17 +45,17 @@ class Spool:
             self.flush()
 
     def flush(self) -> None:
-        for (id, _), events in self._held.items():
-            self._counts[id] += len(events)
-            if self._counts[id] > MAX_A_PERSON:
+        parts = []
+        for (given, sheet), events in self._held.items():
+            if (id := self._record_of(given)) != given:
+                self.renamed[given], events = id, [replace(e, participant_id=id) for e in events]
+            parts.append((self.people.setdefault(id, len(self.people)), sheet, _encode(events)))
+            self.counts[id] += len(events)
+            if self.counts[id] > MAX_A_PERSON:
                 raise Unreadable(
                     f"Participant {id} has over {MAX_A_PERSON:,} rows, far more than one history "
                     "may hold. Is the right column taken as the participant?"
                 )
-        parts = (
-            (self.people.setdefault(id, len(self.people)), sheet, _encode(events))
-            for (id, sheet), events in self._held.items()
-        )
         try:
             with self._db:
                 self._db.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
@@ -68,9 +71,6 @@ class Spool:
         )
         theirs: list[Event] = []
         for sheet, same in groupby(parts, itemgetter(0)):
-            events = [event for _, packed in same for event in _decode(packed)]
+            events = [*chain.from_iterable(_decode(packed) for _, packed in same)]
             theirs += as_sheet(events) if sheet else events
         return theirs
-
-    def __iter__(self) -> Iterator[list[Event]]:
-        return map(self.of, self.people)

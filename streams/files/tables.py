@@ -3,31 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import combinations, islice
 from typing import NamedTuple
 
 from streams.errors import Unreadable
 from streams.events.parse import Parser
-from streams.files import dprp, entry_rows, participant_rows, register
+from streams.events.words import ANSWERS
+from streams.files import dprp, entry_rows, participant_rows, people, register
 from streams.files.cohorts import Cohorts
-from streams.files.dates import OrderSurvey
+from streams.files.dates import OrderSurvey, date_within
 from streams.files.grids import DELIMITERS, HEAD_ROWS, Grid, Opener, Row, delimited
 from streams.files.head import find_header, not_a_table
 from streams.files.header import Header
-from streams.files.layouts import DPRP, PLAIN
-from streams.files.options import NOT_USED, Found, ReadOptions, Unclear
-from streams.files.rows import Item, Table
+from streams.files.layouts import CHANGES_MEANING, DPRP, PLAIN
+from streams.files.options import Found, ReadOptions, Unclear
+from streams.files.rows import COUNT, Item, Table, distinct
 from streams.files.titles import is_other_measure
 
-_CHANGES_MEANING = re.compile(r"delet|void|invalid|cancel|withdr|dropped|\bleft\b", re.IGNORECASE)
+_STATE = re.compile("stat(e|us)|flag|action", re.IGNORECASE)
+_REMARK = re.compile(r"reason|note|comment|policy|\bby\b", re.IGNORECASE)
 
 
 class Reader(NamedTuple):
     name: str
     survey: Callable[[Table, OrderSurvey], None]
     read: Callable[[Table], Iterator[Item]]
+    points: people.Points = lambda _: ()
 
 
 def text_grid(opener: Opener, name: str, encoding: str, options: ReadOptions) -> Grid:
@@ -60,12 +63,9 @@ def read_tables(
         elif header:
             found = Found(grid.name, "table", is_table=True)
             tables.append(table := Table(grid, header, options, parser, found, cohorts))
-            try:
+            with _asking_about(table):
                 header.check(options)
                 _reader(header).survey(table, dates)
-            except Unclear as error:
-                sheet = f"in sheet {grid.sheet}, " if grid.sheet else ""
-                raise error.within(sheet, header.cells) from None
         elif head:
             strangers.append((grid, head))
     if others and not tables:
@@ -78,19 +78,52 @@ def read_tables(
 
     for table in tables:
         table.order = dates.decide(options.date_order, table.header.date_order)
-        table.found.layout, table.found.date_order = _reader(table.header).name, table.order
-        table.found.columns = table.columns()
-        table.found.notes += [
-            f"its column {heading} is not used. Does it change what a row means?"
-            for heading, use in table.found.columns
-            if use == NOT_USED and _CHANGES_MEANING.search(heading)
-        ]
-        yield table.found
-        yield from _reader(table.header).read(table)
+        found, reader = table.found, _reader(table.header)
+        with _asking_about(table):
+            people.settle(table, reader.points)
+        found.layout, found.date_order, found.columns = reader.name, table.order, table.columns()
+        found.by_name, found.doubtful = table.header.by_name, _doubtful(table)
+        yield found
+        yield from reader.read(table)
     for grid, head in strangers:
         yield Found(grid.name, "not read", notes=[f"not read: {not_a_table(head)}"])
     for grid in others:
         yield Found(grid.name, "not read", notes=["not read: by its name, it holds no weights."])
+
+
+@contextmanager
+def _asking_about(table: Table) -> Iterator[None]:
+    try:
+        yield
+    except Unclear as error:
+        sheet = f"in sheet {table.grid.sheet}, " if table.grid.sheet else ""
+        raise error.within(sheet, table.header.cells) from None
+
+
+def _doubtful(table: Table) -> list[str]:
+    """Columns without a use, whose heading or cells speak of deleting, cancelling or leaving."""
+    header, found = table.header, dict[int, str]()
+    unused = {
+        at: heading
+        for at, heading in (header.others | table.unread).items()
+        if at not in (*header.described, *header.contacts, *header.signal.values())
+        and not _REMARK.search(heading)
+    }
+    headed = {at for at in unused if CHANGES_MEANING.search(unused[at].replace("_", " "))}
+    # A roster's status is read already.
+    states = {at for at in unused if _STATE.search(unused[at]) and header.kind != "participants"}
+    for rows in table.chunks() if headed or states else ():
+        for at in headed | states:
+            for cell in (cells[at] for cells in distinct(rows, at) if cells[at] != unused[at]):
+                if CHANGES_MEANING.search(cell) or (at in headed and _is_a_yes(cell)):
+                    found[at] = unused[at]
+                elif COUNT.fullmatch(cell) and cell not in ANSWERS:
+                    headed, states = headed - {at}, states - {at}  # it counts or measures
+    return [heading for at, heading in found.items() if at in headed | states]
+
+
+def _is_a_yes(cell: str) -> bool:
+    return bool(ANSWERS.get(cell.lower(), cell.lower() == "x") or date_within(cell))
 
 
 def _refuse_to_merge(tables: list[Table]) -> None:
@@ -127,7 +160,7 @@ def plain_rows(grid: Grid) -> list[dict[str, str]]:
 
 def _reader(header: Header) -> Reader:
     if header.kind == "register":
-        return Reader("group leader's sheet", register.survey, register.read)
+        return Reader("group leader's sheet", register.survey, register.read, register.points)
     if header.kind == "participants":
         name = "table of participants" + " and weights" * bool(header.since)
         return Reader(name, participant_rows.survey, participant_rows.read)
@@ -138,4 +171,4 @@ def _reader(header: Header) -> Reader:
     )
     holds = f"{header.signal_type} events" if header.signal else holds
     name = f"table of {holds}" if header.layout is PLAIN else header.layout.name
-    return Reader(name, entry_rows.survey, entry_rows.read)
+    return Reader(name, entry_rows.survey, entry_rows.read, entry_rows.points)

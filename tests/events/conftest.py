@@ -4,7 +4,13 @@ import pytest
 
 from streams.files.options import ReadOptions
 from streams.files.reading import Reading
+from tests.events.desk import Desk
 from tests.support import PARSER
+
+
+@pytest.fixture
+def desk(on_sqlite, tmp_path):
+    return Desk(on_sqlite, tmp_path)
 
 
 @pytest.fixture

@@ -48,6 +48,25 @@ def test_a_second_source_is_asked_about_and_can_be_undone(cli):
     assert "Imported 3 events." in cli("import", "clinic.csv", "--source", "clinic").stdout
 
 
+def test_a_respelling_and_a_column_that_may_void_rows_have_to_be_answered(cli):
+    cli("import", cli.write("1.csv", ["Name,date,kg", "Jo Johnson,2025-01-06,80"]))
+    rows = ["Jo Johnston,2025-01-06,80,", "Jo Johnston,2025-01-13,70,y"]
+    name = cli.write("2.csv", ["Name,date,kg,To remove", *rows])
+    for asked in (cli("import", name, "--dry-run"), cli("import", name, status=2)):
+        assert "--person 'Jo Johnston=Jo Johnson'" in asked.stderr
+        assert "--column 'To remove=ignore'" in asked.stderr
+    answers = "--person", "Jo Johnston=Jo Johnson", "--column", "To remove=deleted"
+    assert "2 events (1 duplicate)" in cli("import", name, *answers).stdout
+    assert "= between" in cli("import", name, "--person", "Jo", status=2).stderr
+
+
+def test_a_dry_run_says_when_the_data_fits_another_preset(cli):
+    name = cli.write("v.csv", ["id,date,status", *(f"1,2025-01-{d},seen" for d in (13, 20, 27))])
+    assert "fits the group preset" in cli("import", name, "--dry-run").stderr
+    assert "neither a program" in cli("import", name, "--program", "grupe", status=2).stderr
+    assert "preset" not in cli("import", name, "--program", "group").stderr
+
+
 def test_a_folder_a_workbook_and_the_mapping_in_the_settings(cli):
     (cli.folder / "data").mkdir()
     cli.write("data/Patient.ndjson", [PATIENT])

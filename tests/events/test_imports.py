@@ -1,75 +1,24 @@
 """Importing again, importing in parts, and taking an import back."""
 
-import json
 from itertools import count
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from streams.database import imports, lists
-from streams.engine import importing
-from streams.engine.preview import preview
-from streams.engine.undo import undo
 from streams.errors import Unreadable, WeighpointError
 from streams.events.identity import content_key
 from streams.events.schema import Appointment, Enrolled, Measurement, Retracted, WeighIn
-from streams.files.options import ReadOptions
+from streams.monitor.participant import cohort_of
+from tests.events.desk import Desk, table
 from tests.events.support import sample
 from tests.events.test_groups import dprp, session
 from tests.events.test_meanings import DELETE, bundle
 from tests.events.test_messages import observation
-from tests.support import Place, Program, at, event, on, weigh
+from tests.support import Place, at, event, on, weigh
 from weighpoint.web import commands
-from weighpoint.web.changes import Changes
-
-
-class Desk(Program):
-    def __init__(self, place, folder, day=30, **settings):
-        super().__init__(place, **settings)
-        self.now, self.file = at(day), folder / "f"
-
-    def read(self, *contents, **options):
-        paths = [self.file.with_suffix(f".{n}") for n in range(len(contents))]
-        for path, content in zip(paths, contents, strict=True):
-            content = json.dumps(content) if isinstance(content, dict) else content
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        rules = self.people.config.rules
-        return importing.read_files(paths, ReadOptions(**options), rules, self.now, db=self.db)
-
-    def look(self, *contents, **options):
-        return preview(self.read(*contents, **options), self.people, self.people.config.rules)
-
-    def load(self, *contents, **options):
-        """Returns the import's id. Its preview must have told the truth."""
-        self.now += 1
-        foretold = self.look(*contents, **options).outcomes
-        assert importing.apply(self.read(*contents, **options), self.engine, "test") == foretold
-        return imports.listed(self.db)[0].id
-
-    def undo(self, id):
-        return undo(self.engine, id, "test")
-
-    def edit(self, change, who="1"):
-        self.now += 1
-        maker = Changes(self.person(who), self.people.config.programs, self.now, str(self.now))
-        self.apply(*maker.events(change))
-
-    def standing(self, kind, who="1"):
-        return [each for each in self.person(who).history.in_force() if isinstance(each, kind)]
-
-    def weights(self, who="1"):
-        return [each.weight for each in self.standing(WeighIn, who)]
-
-
-@pytest.fixture
-def desk(on_sqlite, tmp_path):
-    return Desk(on_sqlite, tmp_path)
-
-
-def table(*weights, who="1", unit="kg"):
-    rows = (f"{who},{on(day)},{weight}" for day, weight in enumerate(weights))
-    return "\n".join([f"member,date,{unit}", *rows])
 
 
 def sheet(cell, coach="ann"):
@@ -113,6 +62,78 @@ def test_a_move_on_the_page_stands_until_the_cell_changes(desk):
     assert desk.person("1").details.coach == "bob"
 
 
+def test_a_move_on_the_page_outlasts_a_later_dated_row_that_says_what_it_did_before(desk):
+    def visit(day, coach):
+        desk.now = at(day)
+        return desk.load(f"Member,Coach,date,kg\n1,{coach},{on(day)},90")
+
+    visit(30, "ann")
+    desk.edit(commands.Reassign(action="reassign", coach="bob"))
+    first, _ = visit(37, "ann"), visit(44, "ann")
+    desk.undo(first)
+    assert desk.person("1").details.coach == "bob"
+    visit(44, "cy")
+    assert desk.person("1").details.coach == "cy"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Member,Program,Joined\n1,GLP-1,2025-01-06\n2,,2025-01-06",
+        "Member,Programme,date,kg\n1,glp1,2025-01-06,90\n2,,2025-01-06,90",
+        "Member,Program,2025-01-06,2025-01-13\n1,glp1,x,x\n2,,x,x",
+    ],
+    ids=range(3),
+)
+def test_a_column_or_else_the_import_names_the_program(desk, text):
+    for program in ("clinic", "group", "clinic"):
+        desk.load(text, program=program)
+        assert [desk.person(who).program for who in "12"] == ["glp1", program]
+
+
+def test_each_detail_that_is_edited_on_the_page_stands_until_its_cell_changes(desk):
+    def roster(phone, surname="Lee"):
+        return f"Member,First name,Surname,Phone,Joined\n1,Ann,{surname},{phone},2025-01-06"
+
+    def shown():
+        stay = cohort_of([desk.person("1")], desk.people.config.rules).episode(0)
+        return stay.name, stay.profile["phone"]
+
+    desk.load(roster("0100"))
+    desk.edit(commands.Edit(action="edit", name="Annie Lee", phone="0199"))
+    desk.load(roster("0100"))
+    assert shown() == ("Annie Lee", "0199")
+    (change,) = desk.look(roster("0101")).corrections
+    assert (change.before, change.after) == ("phone 0199", "phone 0101")
+    first = desk.load(roster("0101"))
+    assert shown() == ("Annie Lee", "0101")
+    second = desk.load(roster("0100", "Ray"))
+    assert shown() == ("Ann Ray", "0100")
+    desk.undo(second)
+    assert shown() == ("Annie Lee", "0101")
+    desk.undo(first)
+    assert shown() == ("Annie Lee", "0199")
+
+
+def test_rows_that_were_read_as_midnight_in_utc_are_not_doubled(desk):
+    days = {"06": 90, "07": 89, "08": 88}
+    text = "id,date,kg\n" + "".join(f"1,2025-01-{d}T00:00:00Z,{kg}\n" for d, kg in days.items())
+    # As format 1 stored them.
+    rows = [replace(each, time=f"{each.time}T00:00:00+00:00") for each in desk.read(text).events]
+    desk.apply(*rows)
+    target = content_key(rows[2]).hex()
+    desk.edit(commands.Correct(action="correct", target=target, weight=87, unit="kg"))
+    ids = [desk.load(text) for _ in range(2)]
+    for id in ids:
+        assert [(each.time[8:11], each.weight) for each in desk.standing(WeighIn)] == [
+            ("06", 90),
+            ("07", 89),
+            ("08T", 87),
+        ]
+        desk.undo(id)
+    assert desk.weights() == [90, 89, 87]
+
+
 def test_a_correction_on_the_page_stands_until_the_cell_changes(desk):
     desk.load(table(98))
     target = content_key(desk.standing(WeighIn)[0]).hex()
@@ -140,11 +161,7 @@ def test_swapped_days_and_months_are_asked_about(on_sqlite, tmp_path):
     assert not desk.look(text, date_order="dmy").contradiction
 
 
-def test_the_preview_warns_of_a_respelling_and_of_the_other_unit(desk):
-    desk.load(table(98, 97, who="Johnson"))
-    (warning,) = desk.look(table(98, 97, 96, who="Johnston")).warnings
-    assert warning.startswith("Is Johnston the same person as Johnson?")
-    assert not desk.look(table(70, 69, who="Johnston")).warnings
+def test_the_preview_warns_of_the_other_unit(desk):
     group = "id,date,weight\n" + "".join(f"{n},2025-01-06,{190 + n}\n" for n in range(5))
     assert "in pounds?" in desk.look(group, unit="kg").warnings[0]
     assert not desk.look(group, unit="lb").warnings
@@ -210,6 +227,34 @@ def test_six_monthly_files_give_what_one_file_does(tmp_path):
     assert results[0] == results[1] == results[2]
     (stayer, _), (_, visits) = results[0]
     assert (stayer.status, [status for _, status in visits].count("missed")) == ("completed", 6)
+
+
+@pytest.mark.parametrize("undone", [(0,), (1,), (0, 1), (2, 0)])
+def test_undoing_a_dprp_file_leaves_the_misses_that_the_others_imply(tmp_path, undone):
+    def outcome(desk):
+        return {
+            id: (desk.person(id).summary, [(e.time, e.status) for e in visits])
+            for id in lists.page(desk.db, "roster", None, None)
+            if (visits := desk.standing(Appointment, id))
+        }
+
+    files = [sample(f"six-monthly-{n}.csv") for n in (1, 2, 3)]
+    with Place(store=str(tmp_path / "1.db")) as one, Place(store=str(tmp_path / "2.db")) as other:
+        desk, fresh = (Desk(each, tmp_path, 720, program="group") for each in (one, other))
+        ids = [desk.load(each) for each in files]
+        for number in undone:
+            desk.undo(ids[number])
+        for number in sorted({0, 1, 2} - {*undone}):
+            fresh.load(files[number])
+        assert outcome(desk) == outcome(fresh) != {}
+
+
+def test_a_dprp_session_keeps_its_type_and_delivery(desk):
+    desk.load(dprp(session("a", 3, "01/06"), session("a", 99, "01/09", "MU-CM", mode=3)))
+    assert [
+        (e.cohort, e.session_type, e.session_number, e.delivery, e.make_up)
+        for e in desk.standing(Appointment, "a")
+    ] == [("C1", "core", 3, "in_person", False), ("C1", "core_maintenance", None, "distance", True)]
 
 
 def test_a_make_up_in_a_later_file_stands_for_one_earlier_miss(desk):

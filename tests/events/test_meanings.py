@@ -109,7 +109,7 @@ def test_a_column_for_each_week_or_month(read):
         read(sample("weights-as-roster.csv"))
 
 
-@pytest.mark.parametrize("heading", ["record_id", "Email", "Employee #"])
+@pytest.mark.parametrize("heading", ["record_id", "Email", "Employee #", "Initials"])
 def test_people_are_told_apart_by_a_known_heading(read, heading):
     text = sample("merged-people.csv").decode().replace("record_id", heading)
     assert {row[0] for row in weights(read(text, participant="me"))} == {"101", "102"}
@@ -147,7 +147,36 @@ def test_a_roster_says_who_has_left(read):
 def test_sessions_left_are_no_exit(read):
     reading = read("Name,Left,2025-01-06,2025-01-13\nAnn,1,x,x\nBo,4,x,x")
     assert (exits(reading), rejected(reading)) == ([], {})
-    assert "Left is not used" in reading.found[0].notes[0]
+    assert (dict(reading.found[0].columns)["Left"], reading.doubtful) == ("not used", [])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "asked"),
+    [
+        ("Marked for deletion", ",Y", True),
+        ("Dropped out?", "no,x", True),
+        ("Record state", "final,Voided", True),
+        ("Status", "active,inactive", True),
+        ("Marked for deletion", "N,", False),
+        ("Cancellation reason", ",cancelled by phone", False),
+        ("Sessions left", "1,12", False),
+        ("Left arm", "31.5,32", False),
+        ("State", "OH,NY", False),
+    ],
+)
+def test_an_unused_column_that_may_void_a_row_is_asked_about(read, heading, cells, asked):
+    rows = (f"{who},2025-01-06,80,{cell}" for who, cell in enumerate(cells.split(",")))
+    text = "\n".join([f"id,date,kg,{heading}", *rows])
+    assert read(text).doubtful == [heading] * asked
+    assert not read(text, columns={heading: "ignore"}).doubtful
+
+
+def test_a_roster_is_asked_about_too_and_may_keep_the_column(read):
+    text = "Member,Joined,Dropped out\n1,2025-01-06,yes"
+    assert read(text).doubtful == ["Dropped out"]
+    assert exits(read(text, columns={"Dropped out": "left_on"})) == [("1", str(TODAY), None)]
+    kept = read(text, columns={"Dropped out": "profile"})
+    assert (kept.doubtful, enrolments(kept)["1"].profile) == ([], {"dropped_out": "yes"})
 
 
 def test_an_overruled_unit_is_named_and_either_side_of_a_mapping_may_be_the_heading(read):

@@ -253,7 +253,8 @@ def test_an_unclear_sheet_refuses_its_workbook(read):
 def test_batches_hold_whole_histories_however_the_file_is_sorted(read, monkeypatch):
     monkeypatch.setattr(spool, "_HELD", 7)
     rows = [f"p{who},2025-01-{day:02},80" for day in range(1, 11) for who in range(6)]
-    batches = list(read(KG + "\n".join(rows)).batches(size=15))
+    reading = read(KG + "\n".join(rows))
+    batches = [[each for id in ids for each in reading.of(id)] for ids in reading.pages(15)]
     assert [len(batch) for batch in batches] == [20, 20, 20]
     assert [len({event.participant_id for event in batch}) for batch in batches] == [2, 2, 2]
     monkeypatch.setattr(spool, "MAX_A_PERSON", 9)

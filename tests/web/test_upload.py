@@ -46,11 +46,31 @@ def test_no_message_sends_a_manager_to_a_flag_or_a_file(clinic):
         assert not re.search("--|toml", message)
 
 
+def test_data_that_fits_another_preset_is_pointed_out_and_can_go_to_that_program(clinic):
+    manager = clinic.user("manager")
+    text = "id,date,status\n" + "".join(f"p1,{on(day)},attended\n" for day in range(0, 36, 7))
+    told, key = send(manager, text)
+    assert "fits the group preset better than online. Choose its program" in told.text
+    assert "preset better" not in manager.submit("/upload", upload=key, program="group").text
+    manager.submit("/upload", upload=key, program="group", apply="yes")
+    assert clinic.person().program == "group"
+    assert "preset better" not in send(manager, text)[0].text
+
+
+def test_a_question_cannot_be_skipped(clinic):
+    manager = clinic.user("manager")
+    asked, key = send(manager, "id,date,kg,To remove\np1,2025-01-06,80,y\np1,2025-01-07,81,")
+    assert "Does the column “To remove” change" in asked.text
+    assert manager.submit("/upload", upload=key, apply="yes", sure="yes").status_code == 200
+    manager.submit("/upload", upload=key, apply="yes", **{"use:To remove": "deleted"})
+    assert clinic.person().summary.weigh_ins == 1
+
+
 def test_columns_are_mapped_and_remembered_and_the_import_is_undone(office):
     page = office.manager
 
-    def choose(kg):
-        text = f"Karte,Wann,Masse,Handy,Schuhe\n7,{on(days_ago(1))},{kg},5550100,41\n"
+    def choose(kg, who="007"):
+        text = f"Karte,Wann,Masse,Handy,Schuhe\n{who},{on(days_ago(1))},{kg},5550100,41\n"
         page.goto(f"{office.url}/upload")
         file = {"name": "w.csv", "mimeType": "text/csv", "buffer": text.encode()}
         page.locator("[type=file]").set_input_files(file)
@@ -70,8 +90,16 @@ def test_columns_are_mapped_and_remembered_and_the_import_is_undone(office):
     press(page, "Import")
     expect(page.get_by_role("status")).to_contain_text("1 corrected")
 
+    choose(89, "7")
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    page.get_by_label("Is 7 the same person as 007?").select_option("007")
+    press(page, "Continue")
+    expect(page.locator("#preview")).to_contain_text("The rows of 7 go to 007.")
+    press(page, "Import")
+    expect(page.get_by_role("status")).to_contain_text("2 duplicate")
+
     page.goto(f"{office.url}/upload")
-    for removed in (0, 1):
+    for removed in (0, 0, 1):
         page.locator("#imports summary").first.click()
         press(page, "Undo this import")
         expect(page.get_by_role("status")).to_contain_text(f"Removed: {removed}")

@@ -1,16 +1,19 @@
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from streams.errors import Unreadable
 from weighpoint.cli import flags
 from weighpoint.cli.terminal import counted, progress, say, warn
 
 if TYPE_CHECKING:
-    from streams.engine.preview import Correction, Preview
+    from streams.engine.preview import Comparison, Correction, Preview
     from weighpoint.cli.reading import Input
 
 _LISTED = 200  # corrections and rejections in a dry run
 _NAMED = 20
+_TELL_APART = "rename one in the file, or give --column HEADING=namesake for a column that differs"
 _WAYS_ON = "If it is a correction, give --replace. If it is from elsewhere, give --source NAME."
 
 
@@ -28,6 +31,18 @@ def import_(
             metavar="NAME", help="Where its weights and visits are from. It corrects only those."
         ),
     ] = None,
+    program: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The program of those for whom the files name none."),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="HEADING=USE", help="What a column holds, or `ignore`. May be repeated."),
+    ] = None,
+    person: Annotated[
+        list[str] | None,
+        Option(metavar="ID=RECORD", help="Whose an id's rows are, if asked. May be repeated."),
+    ] = None,
     unit: flags.Unit = None,
     date_order: flags.DateOrder = None,
     timezone: flags.Timezone = None,
@@ -40,17 +55,14 @@ def import_(
     from streams.database import installation, lists, snapshot
     from streams.database import settings as stored
     from streams.engine import importing, survey, sweep
-    from streams.engine.preview import compare, preview
-    from streams.errors import Unreadable
-    from streams.events.schema import Event
+    from streams.engine.preview import advice, compare, preview
     from streams.files.options import ReadOptions
     from streams.monitor.alerts import KINDS
-    from streams.monitor.presets import GapSurvey
     from weighpoint import wiring
     from weighpoint.cli.reading import read_all, tally
     from weighpoint.settings import load_settings
 
-    settings, gaps = load_settings(), GapSurvey()
+    settings = load_settings()
     stated = wiring.stated_by(settings, wiring.folder_for(settings))
     snapshots = {file: snapshot.check(file) for file in filter(None, map(snapshot.file_in, files))}
     others = [path for path in files if not snapshot.file_in(path)]
@@ -61,19 +73,27 @@ def import_(
             if wiring.exists(settings)
             else None
         )
-        rules = stored.rules_of(stored.merged(engine.db, stated) if engine else stated.values)
-        options = ReadOptions(unit, date_order, timezone, encoding, participant, source=source)
+        values = stored.merged(engine.db, stated) if engine else stated.values
+        rules = (programs := stored.programs_of(values)).default
+        if program is not None and not programs.knows(program):
+            raise Unreadable(f"--program: {program[:60]} is neither a program nor a preset.")
+        columns, people = _pairs("--column", column), _pairs("--person", person)
+        options = ReadOptions(
+            unit, date_order, timezone, encoding, participant, columns, source, people, program
+        )
         db = engine.db if engine else None
         given = read_all(others, options, rules, db)
+        for line in advice(given.reading, engine.people if engine else None, programs):
+            warn(line)
         if dry_run:
-            for path, people in snapshots.items():
-                say(f"{path}: a snapshot of {counted(people, 'participant')}")
+            for path, size in snapshots.items():
+                say(f"{path}: a snapshot of {counted(size, 'participant')}")
             _describe(given, preview(given.reading, engine.people if engine else None, rules))
             return
 
         compared = compare(given.reading, db)
-        if compared.contradiction and not replace:
-            raise Unreadable(f"Nothing was imported. {compared.contradiction} {_WAYS_ON}")
+        if questions := _questions(given, compared, replace):
+            raise Unreadable("\n".join(["Nothing was imported.", *questions]))
 
         engine = engine or stack.enter_context(wiring.opened(settings, stated))
         for change in wiring.store_settings(engine):
@@ -83,12 +103,9 @@ def import_(
             for path in snapshots:
                 for restored in importing.restore_file(engine, path):
                     bar.advance(task, restored)
-
-            def advance(batch: list[Event]) -> None:
-                gaps.add(batch)
-                bar.advance(task, len(batch))
-
-            outcomes = importing.apply(given.reading, engine, "terminal", advance)
+            outcomes = importing.apply(
+                given.reading, engine, "terminal", lambda batch: bar.advance(task, len(batch))
+            )
             sweep.catch_up(engine)  # those who are not in these files may be overdue
         standing, seen = lists.open_by_kind(engine.db), installation.read(engine.db)
         config, (_, behind) = engine.people.config, engine.watermark(seen, engine.clock())
@@ -110,7 +127,32 @@ def import_(
     for stop in survey.stored(seen).overdue:
         warn(stop.notice)
     given.report()
-    given.advise(config.rules, gaps)
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs = {
+        left.strip(): right.strip() for left, _, right in (e.rpartition("=") for e in given or ())
+    }
+    if not all(each.isprintable() and 0 < len(each) <= 200 for each in (*pairs, *pairs.values())):
+        raise Unreadable(f"{flag} takes two names with = between them.")
+    return pairs
+
+
+def _questions(given: "Input", compared: "Comparison", replace: bool) -> list[str]:
+    """Each has to be answered before the files are imported."""
+    questions = [
+        f"Does the column {heading} change what a row means? Give --column "
+        f"{quote(f'{heading}=ignore')} if not; else deleted, cancelled, missed or left_on."
+        for heading in given.reading.doubtful
+    ]
+    for id, question, same, other in compared.doubts[:_NAMED]:
+        no = f"give --person {quote(f'{id}={other}')}" if other else _TELL_APART
+        questions.append(f"{question} If so, give --person {quote(f'{id}={same}')}. If not, {no}.")
+    if (more := len(compared.doubts) - _NAMED) > 0:
+        questions.append(f"There are {more:,} more such questions.")
+    if compared.contradiction and not replace:
+        questions.append(f"{compared.contradiction} {_WAYS_ON}")
+    return questions
 
 
 def _describe(given: "Input", result: "Preview") -> None:
@@ -136,9 +178,7 @@ def _describe(given: "Input", result: "Preview") -> None:
     _list(result.corrections)
     if result.going_back:
         warn(f"{counted(len(result.going_back), 'cell')} would go back. Is it an old copy?")
-    if result.contradiction:
-        warn(f"{result.contradiction} {_WAYS_ON}")
-    for warning in result.warnings:
+    for warning in (*_questions(given, result, replace=False), *result.warnings):
         warn(warning)
     if result.superseded:
         say(f"{counted(result.superseded, 'value')} retracted before would stay so.")

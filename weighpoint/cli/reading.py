@@ -46,6 +46,10 @@ class Input:
     def report(self, shown: int = _SHOWN, verb: str = "rejected") -> None:
         reading = self.reading
         _some([f"{each.file}: {note}" for each in reading.found for note in each.notes], indent="")
+        _some(
+            [f"The column {h} is not used, but may void a row." for h in reading.doubtful],
+            indent="",
+        )
         alike = reading.lookalikes()
         _some([f"{' and '.join(ids)} are taken as different people." for ids in alike], indent="")
         if reading.skipped:
@@ -60,10 +64,9 @@ class Input:
             )
             _some(reading.conflicts)
 
-    def advise(self, programs: Programs | Rules, survey: GapSurvey | None = None) -> None:
-        if survey is None:
-            survey = GapSurvey()
-            survey.add(self.events)
+    def advise(self, programs: Programs | Rules) -> None:
+        survey = GapSurvey()
+        survey.add(self.events)
         if advice := survey.advice(programs):
             warn(advice)
 
@@ -71,7 +74,7 @@ class Input:
 def read_all(
     paths: Sequence[Path], options: ReadOptions, rules: Rules, db: Database | None = None
 ) -> Input:
-    options = replace(options, columns=options.columns or load_settings().columns)
+    options = replace(options, columns={**load_settings().columns, **options.columns})
     with progress() as bar:
         tracked = bar.track(
             [file for path in paths for file in files_in(path)], description="Reading"

@@ -1,8 +1,8 @@
 """A participant's log, and the state that follows from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.events.identity import content_key, event_id
-from streams.events.schema import BaseEvent, Event, Note
-from streams.events.sheets import as_sheet
+from streams.events.schema import Appointment, BaseEvent, Enrolled, Event, Note
+from streams.events.sheets import as_sheet, is_implied
 from streams.events.times import MINUTE_MS, stamp
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
@@ -36,7 +36,27 @@ class Undone(Struct, frozen=True, tag_field="type", tag="undone"):
     import_id: str
 
 
-Item = Event | Action | Alert | Assigned | Newcomer | Listed | Undone
+class Reimplied(Struct, frozen=True, tag_field="type", tag="reimplied"):
+    """What DPRP files implied for these cohorts no longer counts. The row has what holds now."""
+
+    cohorts: list[str]
+
+
+class MergedInto(Struct, frozen=True, tag_field="type", tag="merged_into"):
+    """The events so far have gone to this other record."""
+
+    participant_id: str
+
+
+class Absorbed(Struct, frozen=True, tag_field="type", tag="absorbed"):
+    """The rows just before came from this other record."""
+
+    participant_id: str
+
+
+# It begins its row, and changes what the rows before it mean.
+Mark = Undone | Reimplied | MergedInto | Absorbed
+Item = Event | Action | Alert | Assigned | Newcomer | Listed | Mark
 
 
 class Row(Struct, omit_defaults=True):
@@ -63,29 +83,48 @@ class Rebuilt(NamedTuple):
 
 
 def events_in(log: Sequence[Row]) -> list[Event]:
-    """All that was stated and not undone, in the order of the log."""
-    undone = _undone(log)
-    rows = (row for row in log if row.import_id not in undone)
-    return [item for row in rows for item in row.items if isinstance(item, BaseEvent)]
+    """All that was stated and still counts, in the order in which it was recorded."""
+    return [item for row in counting(log) for item in row.items if isinstance(item, BaseEvent)]
 
 
-def _undone(log: Sequence[Row]) -> set[str]:
-    firsts = (row.items[0] for row in log if row.import_id and row.items)  # it begins its row
-    return {item.import_id for item in firsts if isinstance(item, Undone)}
+def counting(log: Sequence[Row]) -> list[Row]:
+    """The log without the events that its marks have voided."""
+    rows = list(log)
+    for end, row in enumerate(log):
+        if not (row.items and isinstance(mark := row.items[0], Mark)):
+            continue
+        if isinstance(mark, Undone):
+            rows = [_without(r) if r.import_id == mark.import_id else r for r in rows]
+        elif isinstance(mark, Reimplied):
+            rows[:end] = [_without(r, partial(_implied_for, mark.cohorts)) for r in rows[:end]]
+        elif isinstance(mark, MergedInto):
+            rows[:end] = map(_without, rows[:end])
+        else:  # the latest sheet wins, whichever record had it
+            rows[:end] = sorted(rows[:end], key=lambda each: each.recorded_at)
+    return rows
+
+
+def _without(row: Row, void: Callable[[Event], bool] = lambda _: True) -> Row:
+    return replace(row, items=[e for e in row.items if not (isinstance(e, BaseEvent) and void(e))])
+
+
+def _implied_for(cohorts: list[str], event: Event) -> bool:
+    if isinstance(event, Appointment):
+        return is_implied(event) and event.cohort in cohorts
+    return isinstance(event, Enrolled) and is_implied(event) and event.group in cohorts
 
 
 def rebuild(logs: Mapping[str, Sequence[Row]], zone: str) -> Rebuilt:
     """Past alerts are read from the log, and are never decided again."""
     states, events, rows = States.blank(list(logs), zone), list[Event](), []
     for person, log in enumerate(logs.values()):
-        others, undone = list[Alert | Action | Assigned | Newcomer](), _undone(log)
-        for row in log:
+        others = list[Alert | Action | Assigned | Newcomer]()
+        for row in counting(log):
             before = len(events)
             for item in row.items:
                 if isinstance(item, BaseEvent):
-                    if row.import_id not in undone:
-                        events.append(item)
-                elif not isinstance(item, Listed | Undone):
+                    events.append(item)
+                elif not isinstance(item, Listed | Mark):
                     others.append(item)
             rows.append((len(events) - before, person, row.recorded_at, bool(row.import_id)))
             if row.backdated:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,13 +13,14 @@ from starlette.datastructures import UploadFile
 
 from streams.database import imports
 from streams.engine import importing
-from streams.engine.preview import compare, preview
+from streams.engine.preview import advice, compare, preview
 from streams.engine.undo import undo
 from streams.errors import Unreadable
 from streams.events.schema import Event, Unit
 from streams.files.dates import date_within
 from streams.files.options import NOT_USED, DateOrder, ReadOptions, Unclear
 from streams.files.reading import Reading
+from streams.monitor.rules import PRESETS
 from weighpoint.web.audit import LISTED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.render import done, page
@@ -27,7 +29,7 @@ from weighpoint.web.uploads import Upload
 
 router = APIRouter()
 
-_IMPORTS_SHOWN, _MOST_MENUS = 30, 80
+_IMPORTS_SHOWN, _MOST_MENUS, _ASKED_AT_ONCE = 30, 80, 50
 # What a manager may make of a column.
 _CHOICES = {
     "participant_id": "Who it is",
@@ -48,16 +50,20 @@ _CHOICES = {
     "starts_on": "Start date",
     "ends_on": "End date",
     "left_on": "Date of leaving",
+    "namesake": "Tells namesakes apart",
     "coach": "Coach",
     "group": "Group",
+    "program": "Program",
     "name": "Name",
     "phone": "Phone",
     "email": "Email",
+    "profile": "Kept in the profile",
     "ignore": "Leave it out",
 }
-_USES = _CHOICES | {NOT_USED: "Not used", "meeting": "A meeting", "profile": "Kept in the profile"}
+_USES = _CHOICES | {NOT_USED: "Not used", "meeting": "A meeting"}
 # A reader's message ends with advice for the command line, which the form replaces.
 _FOR_THE_TERMINAL = re.compile(r"(?:(?<=[.;]) |^)(?:(?![.;] ).)*(?:--[a-z]|weighpoint\.toml).*")
+_SET_THE_PRESET = re.compile(r'Set program = "\w+" in weighpoint\.toml\.')
 
 
 class _Answers(BaseModel):
@@ -69,6 +75,7 @@ class _Answers(BaseModel):
     encoding: str | None = Field(default=None, pattern=r"^[\w -]+$")
     participant: str | None = None
     source: str | None = Field(default=None, max_length=200)
+    program: str | None = Field(default=None, max_length=60)
 
 
 @router.get("/upload")
@@ -90,20 +97,27 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
         return done(request, f"{waiting.name} has been imported.", "/")
     shown: dict[str, Any] = {"key": key, "file_name": waiting.name}
     is_new = key != fields.get("upload")
-    mapping = {} if is_new else _chosen(fields)
-    reading = _read(site, waiting, answers, mapping)
+    given = {} if is_new else fields
+    mapping = {name: use for name, use in _menus(given, "use:").items() if use in _CHOICES}
+    read = partial(_read, site, waiting, answers, people := _menus(given, "who:"))
+    reading = read(mapping)
     if is_new and (mapping := imports.mapping_for(site.engine.db, _headings(reading))):
-        reading = _read(site, waiting, answers, mapping)
+        reading = read(mapping)
     uses = {} if isinstance(reading, Unreadable) else _uses(reading)
-    shown |= {"columns": {each: uses.get(each) for each in _headings(reading)}, "mapping": mapping}
+    columns = {each: uses.get(each) for each in _headings(reading)}
+    shown |= {"columns": columns, "mapping": mapping, "people": people}
     if isinstance(reading, Unreadable):
         asked = reading.option if isinstance(reading, Unclear) else None
         error = _FOR_THE_TERMINAL.sub("", str(reading)) or str(reading)
         return _page(request, site, answers, 400, error=error, asked=asked, **shown)
 
-    if "apply" not in fields or ("sure" not in fields and _needs_a_yes(site, reading)):
+    if "apply" not in fields or _has_questions(site, reading, "sure" in fields):
         result = preview(reading, site.people, site.config.rules)
-        site.audit.note_daily(who, LISTED, [each.participant_id for each in result.corrections])
+        for line in advice(reading, site.people, site.config.programs):
+            result.warnings.append(_SET_THE_PRESET.sub("Choose its program below.", line))
+        doubts = shown["doubts"] = result.doubts[:_ASKED_AT_ONCE]
+        named = [*(each.participant_id for each in result.corrections), *(d.same for d in doubts)]
+        site.audit.note_daily(who, LISTED, named)
         return _page(request, site, answers, reading=reading, preview=result, **shown)
 
     def note(batch: list[Event]) -> None:
@@ -132,15 +146,15 @@ def undo_import(request: Request, site: TheSite, who: Manager, form: Posted) -> 
     return done(request, message, "/upload")
 
 
-def _needs_a_yes(site: Site, reading: Reading) -> bool:
+def _has_questions(site: Site, reading: Reading, sure: bool) -> bool:
     compared = compare(reading, site.engine.db)
-    return bool(compared.contradiction or compared.going_back)
+    needs_a_yes = compared.contradiction or compared.going_back
+    return bool(reading.doubtful or compared.doubts or (needs_a_yes and not sure))
 
 
-def _chosen(fields: Mapping[str, str]) -> dict[str, str]:
-    """Each menu is named after its heading."""
-    menus = {name[4:]: use for name, use in fields.items() if name.startswith("use:")}
-    return {heading: use for heading, use in menus.items() if use in _CHOICES}
+def _menus(fields: Mapping[str, str], kind: str) -> dict[str, str]:
+    """Each is named after its heading, or its id."""
+    return {name.removeprefix(kind): each for name, each in fields.items() if name.startswith(kind)}
 
 
 def _headings(reading: Reading | Unreadable) -> list[str]:
@@ -157,9 +171,10 @@ def _uses(reading: Reading) -> dict[str, str]:
 
 
 def _read(
-    site: Site, upload: Upload, answers: _Answers, mapping: Mapping[str, str]
+    site: Site, upload: Upload, answers: _Answers, people: dict[str, str], mapping: dict[str, str]
 ) -> Reading | Unreadable:
-    options = ReadOptions(**answers.model_dump(), columns={**site.settings.columns, **mapping})
+    columns = site.settings.columns | mapping
+    options = ReadOptions(**answers.model_dump(), columns=columns, people=people)
     with TemporaryDirectory() as folder:
         (path := Path(folder, "upload")).write_bytes(upload.data)
         rules, now = site.config.rules, site.engine.clock()
@@ -175,6 +190,8 @@ def _page(
     blank = dict.fromkeys(("error", "asked", "key", "file_name", "reading", "preview", "columns"))
     common = {
         "answers": answers,
+        "people": {},
+        "programs": {name: name for name in (*site.config.programs.names, *PRESETS)},
         "most_mb": site.settings.max_body_mb,
         "choices": _CHOICES,
         "imports": imports.listed(site.engine.db)[:_IMPORTS_SHOWN],

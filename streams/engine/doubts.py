@@ -1,0 +1,153 @@
+"""Ids in a table that may not mean what they say: a respelling, or a namesake."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher, get_close_matches
+from itertools import count, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from streams.database import lists, log
+from streams.database.connection import Database
+from streams.database.imports import Stored
+from streams.events.schema import Enrolled, Event, WeighIn
+from streams.events.times import stamp
+from streams.events.words import squeeze
+from streams.files.layouts import BIRTH_DATES
+from streams.files.reading import Reading
+
+_ALIKE, _VERY_ALIKE, _UNLIKE = 0.75, 0.85, 0.5  # names, by difflib's ratio
+_NAMES_COMPARED = 300_000  # pairs
+_SAME_BODY, _OTHER_BODY, _NEAR_DAYS = 1.03, 1.15, 45
+_OTHER_UNIT = 2.0  # a ratio of weights from here on is a slip of the unit
+_MARK = re.compile(r" \([^(]*\)$")  # that tells namesakes apart
+_NUMBER = re.compile(r"0*(\d+)")
+
+
+class Doubt(NamedTuple):
+    id: str  # as the file has it
+    question: str
+    same: str  # whose the rows are, if the answer is yes
+    other: str | None  # and if it is no; None where the file has to tell them apart
+
+
+class _Person:
+    """What can tell one person from another."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        weights = (each for each in events if isinstance(each, WeighIn))
+        self.weights = sorted({(stamp(each.time).day("UTC"), each.kg) for each in weights})
+        self.facts = defaultdict[str, set[str]](set)
+        for profile in (each.profile for each in events if isinstance(each, Enrolled)):
+            name = " ".join(str(profile.get(n) or "") for n in ("name", "first_name", "last_name"))
+            for key, value in (profile | {"name": name.strip()}).items():
+                if value:
+                    self.facts["born" if squeeze(key) in BIRTH_DATES else key].add(str(value))
+
+    def shares(self, other: "_Person", fact: str) -> bool | None:
+        """None where either lacks it."""
+        ours, theirs = self.facts[fact], other.facts[fact]
+        return bool(ours & theirs) if ours and theirs else None
+
+    def ratio_to(self, other: "_Person") -> float | None:
+        """Of the heavier to the lighter, where their weights come close in time."""
+        if not (self.weights and other.weights):
+            return None
+        day = max(self.weights[0], other.weights[0])[0]
+        near = [
+            [kg for at, kg in each.weights if abs(at - day) <= _NEAR_DAYS] for each in (self, other)
+        ]
+        return max(map(median, near)) / min(map(median, near)) if all(near) else None
+
+
+def respellings(reading: Reading, db: Database | None) -> Iterator[Doubt]:
+    """A new id is like one that the file lacks, and so is what it says of them."""
+    if not (db and reading.tables):
+        return
+    stored = Stored(db)
+    new = sorted(set(reading.ids) - stored.known(reading.ids) - reading.settled)
+    absent = defaultdict[tuple[str, ...], defaultdict[str, list[str]]](lambda: defaultdict(list))
+    for page in log.pages_of_ids(db, 10_000) if new else ():
+        for id in page:
+            if id not in reading:
+                absent[_numbers(id)][_plain(id)].append(id)
+    budget = _NAMES_COMPARED
+    for id in new:
+        names, plain = absent[_numbers(id)], _plain(id)  # m12 is no respelling of m13
+        budget -= len(names)
+        close = get_close_matches(plain, names, cutoff=_ALIKE) if budget > 0 else [plain]
+        for other in (each for name in close for each in names.get(name, ())):
+            very = SequenceMatcher(None, plain, _plain(other)).ratio() >= _VERY_ALIKE
+            if why := _alike(_Person(reading.of(id)), _Person(stored.events_of(other)), very):
+                yield Doubt(id, f"Is {id} the same person as {other}? {why}", other, id)
+                break
+
+
+def namesake(
+    id: str, news: Sequence[Event], logged: Sequence[Event], reading: Reading, db: Database | None
+) -> Doubt | None:
+    named = is_name(id, reading)
+    if not (named or (logged and Enrolled in map(type, news))):
+        return None
+    new = _Person(news)
+    if named and (why := _two_in_one(new)):
+        return Doubt(id, f"Are all the rows of {id} one person's? {why}", id, None)
+    if not (db and (why := _unlike(new, _Person(logged), named))):
+        return None
+    stored, others = Stored(db), (f"{id} ({n})" for n in count(2))
+    other = next(each for each in others if not _unlike(new, _Person(stored.events_of(each)), True))
+    return Doubt(id, f"Is this {id} the same person as the one who is here? {why}", id, other)
+
+
+def is_name(id: str, reading: Reading) -> bool:
+    return reading.by_name and not _numbers(id)
+
+
+def _alike(new: _Person, old: _Person, very_alike_in_name: bool) -> str | None:
+    if new.shares(old, "born") is False:
+        return None
+    theirs, days = set(old.weights), dict(old.weights)
+    overlap = [(day, kg) in theirs for day, kg in new.weights if day in days]
+    if overlap:
+        return "They have the same weights." if sum(overlap) * 2 > len(overlap) else None
+    if very_alike_in_name and (ratio := new.ratio_to(old)) and ratio < _SAME_BODY:
+        return "The weights of one carry on from those of the other."
+    facts = {"born": "date of birth", "phone": "phone", "email": "email"}
+    return next((f"They have the same {facts[f]}." for f in facts if new.shares(old, f)), None)
+
+
+def _unlike(new: _Person, old: _Person, named: bool) -> str | None:
+    """One odd weight is a slip, which screening holds. One changed cell is a correction."""
+    if not set(new.weights).isdisjoint(old.weights):
+        return None
+    pairs = [(_plain(a), _plain(b)) for a in new.facts["name"] for b in old.facts["name"]]
+    renamed = pairs and all(SequenceMatcher(None, *pair).ratio() < _UNLIKE for pair in pairs)
+    if not (named or renamed):
+        return None
+    ratio, also = new.ratio_to(old), "The name differs too. " * bool(renamed)
+    if len(new.weights) > 1 and ratio and _OTHER_BODY < ratio < _OTHER_UNIT:
+        return f"The weights are {ratio - 1:.0%} apart. {also}".strip()
+    if new.shares(old, "born") is False and not any(new.shares(old, f) for f in ("phone", "email")):
+        return f"The date of birth differs. {also}".strip()
+    return None
+
+
+def _two_in_one(person: _Person) -> str | None:
+    kgs = [kg for _, kg in person.weights]
+    if not kgs:
+        differing = (fact for fact in ("phone", "email") if len(person.facts[fact]) > 1)
+        return next((f"They differ in {fact}." for fact in differing), None)
+    jumps = sum(_OTHER_BODY < max(pair) / min(pair) < _OTHER_UNIT for pair in pairwise(kgs))
+    if jumps >= 3 and jumps * 3 >= len(kgs) * 2:
+        return "The weights go to and fro between two levels."
+    return None
+
+
+def _plain(name: str) -> str:
+    """`LEE, Ann` is `Ann Lee`, and `007` is `7`."""
+    return " ".join(sorted(lists.words(_NUMBER.sub(r"\1", _MARK.sub("", name)))))
+
+
+def _numbers(id: str) -> tuple[str, ...]:
+    return tuple(_NUMBER.findall(_MARK.sub("", id)))

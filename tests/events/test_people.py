@@ -1,0 +1,151 @@
+"""People stay themselves: respellings, namesakes, and merging two records."""
+
+import pytest
+
+from streams.database import aliases, erasure, export, log
+from streams.engine import importing
+from streams.engine.merge import merge
+from streams.errors import WeighpointError
+from streams.events.identity import event_id
+from streams.events.schema import Exited
+from tests.events.desk import Desk, table
+from tests.events.support import weights
+from tests.support import Place, event, on, weigh
+
+
+def weekly(who, *kgs, first=0):
+    rows = (f'"{who}",{on(first + 7 * week)},{kg}' for week, kg in enumerate(kgs))
+    return "\n".join(["Name,date,kg", *rows])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "asked"),
+    [
+        (weekly("Johnson", 98, 97), weekly("Johnston", 98, 97, 96), True),
+        (weekly("Ann Lee", 98, 97), weekly("LEE, Ann", 96.5, first=14), True),
+        (weekly("007", 98, 97), weekly("7", 98, 97), True),
+        ("Name,Phone\nJohnson,5550100", "Name,Phone\nJohnston,5550100", True),
+        (weekly("Johnson", 98, 97), weekly("Johnston", 70, 69), False),
+        (weekly("Johnson", 98, 97), weekly("Johnston", 70, first=14), False),
+        (weekly("Johnson", 98, 97), weekly("Okafor", 98, 97), False),
+        (weekly("member-12", 98, 97), weekly("member-13", 98, 97), False),
+    ],
+    ids=range(8),
+)
+def test_a_likely_respelling_is_asked_about(desk, old, new, asked):
+    desk.load(old)
+    assert [doubt.same for doubt in desk.look(new).doubts] == desk.listed("roster") * asked
+
+
+def test_a_respelling_is_remembered_until_its_import_is_undone(desk):
+    desk.load(weekly("Johnson", 98, 97))
+    ids = [desk.load(weekly("Johnston", 98, 97, 96), people={"Johnston": "Johnson"})]
+    later = weekly("Johnston", 98, 97, 96, 95)
+    assert not desk.look(later).doubts
+    ids.append(desk.load(later))
+    assert (desk.listed("roster"), desk.weights("Johnson")) == (["Johnson"], [98, 97, 96, 95])
+    for id in ids:
+        desk.undo(id)
+    assert desk.look(later).doubts
+    assert not desk.look(later, people={"Johnston": "Johnston"}).doubts
+
+
+def test_a_namesake_in_a_later_file_gets_a_record_of_their_own(desk):
+    desk.load(weekly("Ann", 98, 97))
+    for kgs in ([70, 69], [70, 69, 68]):
+        (doubt,) = desk.look(text := weekly("Ann", *kgs, first=2)).doubts
+        assert (doubt.same, doubt.other) == ("Ann", "Ann (2)")
+        desk.load(text, people={"Ann": doubt.other})
+    desk.load(weekly("Ann", 96, first=14))
+    assert (desk.weights("Ann"), desk.weights("Ann (2)")) == ([98, 97, 96], [70, 69, 68])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "asked"),
+    [
+        (
+            "Name,DOB,Joined\nAnn,1970-01-05,2025-01-06",
+            "Name,DOB,Joined\nAnn,1951-03-09,2025-01-20",
+            1,
+        ),
+        (
+            "ID,Name,date,kg\n7,Ann Lee,2025-01-06,98",
+            "ID,Name,date,kg\n7,Bob Smith,2025-01-13,70\n7,Bob Smith,2025-01-20,70",
+            1,
+        ),
+        (weekly("Bo", 90), weekly("Ann", 98, 70, 97, 69), 1),
+        (weekly("Bo", 90), "Name,Phone\nAnn,5550100\nAnn,5550199", 1),
+        (weekly("Ann", 98, 97), weekly("Ann", 79, first=14), 0),  # screening holds a slip
+        (weekly("Ann", 98, 97), weekly("Ann", 214, 213, first=14), 0),
+        (weekly("Ann", 150, 139), weekly("Ann", 131, 125, first=14), 0),
+        (weekly("m1", 98, 97), weekly("m1", 70, 69, first=14), 0),
+    ],
+    ids=range(8),
+)
+def test_a_likely_namesake_is_asked_about(desk, old, new, asked):
+    desk.load(old)
+    assert len(desk.look(new).doubts) == asked
+
+
+GROUPS = "Name,Group,2025-01-06,2025-01-13\nAnn,Mon,98,97\nBo,Mon,90,90\n"
+
+
+def test_a_column_tells_namesakes_apart_in_this_sheet_and_the_next(desk):
+    desk.load(GROUPS, unit="kg")
+    (doubt,) = desk.look(both := f"{GROUPS}Ann,Fri,70,69", unit="kg").doubts
+    assert (doubt.id, doubt.same) == ("Ann (Mon)", "Ann")
+    desk.load(both, unit="kg", people={doubt.id: doubt.same})
+    desk.load("Name,Group,2025-01-20\nAnn,Fri,68", "Name,Group,2025-01-20\nAnn,Mon,96", unit="kg")
+    assert desk.listed("roster") == ["Ann", "Ann (Fri)", "Bo"]
+    assert (desk.weights("Ann"), desk.weights("Ann (Fri)")) == ([98, 97, 96], [70, 69, 68])
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows", "columns", "people"),
+    [
+        ("Group", "Mon,98 Fri,97", {}, ["Ann"]),  # she changed groups
+        ("Initials", "AL,98 AR,70", {}, ["Ann (AL)", "Ann (AR)"]),
+        ("Born", "25/01/1970,98 1951-03-09,97", {}, ["Ann (1951-03-09)", "Ann (1970-01-25)"]),
+        ("Town", "Ely,98 Rye,97", {"Town": "namesake"}, ["Ann (Ely)", "Ann (Rye)"]),
+    ],
+)
+def test_which_columns_tell_namesakes_apart(read, heading, rows, columns, people):
+    lines = (f"Ann,{on(7 * week)},{row}" for week, row in enumerate(rows.split()))
+    reading = read("\n".join([f"Name,date,{heading},kg", *lines]), columns=columns)
+    assert sorted({row[0] for row in weights(reading)}) == people
+
+
+def test_a_merged_record_is_as_if_there_had_been_one(place, tmp_path):
+    desk = Desk(place, tmp_path, 40)
+    fast = [120 - 0.4 * day for day in range(41)]
+    first = desk.load(table(*fast, who="old"))
+    desk.load(table(119.5, who="new"))  # the later sheet, so it wins its day
+    desk.apply(left := event("exited", 39, who="old"))
+    desk.apply(event("retracted", 40, who="old", target_id=event_id(left)))
+    desk.delivered()
+
+    merge(desk.engine, "old", "new", "lead")
+    assert (desk.listed("roster"), desk.person("old")) == (["new"], None)
+    assert (desk.weights("new"), desk.standing(Exited, "new")) == ([119.5, *fast[1:]], [])
+    assert {("rapid_loss", "resolved"), ("rapid_loss", "opened")} <= {*desk.delivered()}
+
+    desk.load(table(119, who="old"))
+    desk.apply(weigh(1, 118, who="old"))
+    desk.undo(first)
+    assert (desk.listed("roster"), desk.weights("new")) == (["new"], [119, 118])
+    with pytest.raises(WeighpointError, match="no participant old"):
+        merge(desk.engine, "new", "old", "lead")
+
+
+def test_a_merge_survives_an_export_and_an_erasure_takes_every_id(desk, tmp_path):
+    for who in "abc":
+        desk.load(table(90, who=who))
+    merge(desk.engine, "a", "b", "lead")
+    merge(desk.engine, "b", "c", "lead")
+    with Place(store=str(tmp_path / "copy.db")) as place:
+        copy = Desk(place, tmp_path)
+        list(importing.restore(copy.engine, export.parts(desk.db), "copy"))
+        assert (copy.listed("roster"), aliases.read(copy.db)) == (["c"], {"a": "c", "b": "c"})
+    erasure.erase(desk.db, "a", desk.now)
+    assert (any(log.read(desk.db, [*"abc"]).values()), aliases.read(desk.db)) == (False, {})
+    assert desk.look(table(90, who="b")).outcomes == {"erased": 1}
