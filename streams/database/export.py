@@ -18,6 +18,7 @@ _COPIED = (
     *(tables.imports, tables.users, tables.tokens, tables.audit, tables.rejections),
     *(tables.set_aside, tables.told, tables.deliveries, tables.digests),
     *(tables.models, tables.settings, tables.calendars, tables.aliases, tables.outbox),
+    *(tables.trained, tables.checks),
 )
 
 
@@ -66,7 +67,7 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
                 unsent += [] if again else records
             elif table == "settings":  # they would change the rules of people who are here already
                 _put(db, [r for r in records if is_new and r.values["name"] != "kafka"])
-            else:
+            elif is_new or table not in ("trained", "checks"):  # and so would these
                 _put(db, records)
             if table in ("users", "tokens"):  # a revocation stands, whichever side made it
                 _put(db, [each for each in records if each.values["ended"]], ["ended"])

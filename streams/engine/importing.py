@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from streams.database import aliases, erasure, export, imports, refusals, snapshot
+from streams.database import aliases, erasure, export, imports, jobs, refusals, snapshot
 from streams.database.connection import Database
 from streams.database.export import Part
 from streams.engine import survey, sweep
@@ -92,6 +92,8 @@ def apply(
     survey.refresh(engine.people, engine.clock())
     for first in range(0, len(waiting), size := engine.room):
         engine.apply(Batch(ids=waiting[first : first + size], by=by, import_id=id, surveyed=True))
+    if outcomes[Outcome.ADDED] or outcomes[Outcome.CORRECTED]:
+        jobs.ask(engine.db, "check", engine.clock())
     return outcomes
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streams.database import aliases, imports, lists, log, outbox, tables
+from streams.database import aliases, imports, jobs, lists, log, outbox, tables
 from streams.delivery.routes import Router
 from streams.engine import survey
 from streams.engine.batch import Batch
@@ -44,6 +44,7 @@ def undo(engine: Engine, import_id: str, by: str) -> Undid:
     for page in _pages(staying):
         engine.apply(Batch(ids=page, by=by, import_id=import_id, surveyed=True))
     imports.note_undone(db, import_id, engine.clock(), by)
+    jobs.ask(db, "check", engine.clock())
     return Undid(people, len(people) - len(staying))
 
 

@@ -5,6 +5,7 @@ from typer import Option
 
 from streams.errors import Unreadable
 from weighpoint.cli import flags
+from weighpoint.cli.models import check_after_import
 from weighpoint.cli.terminal import counted, progress, say, warn
 
 if TYPE_CHECKING:
@@ -107,6 +108,7 @@ def import_(
                 given.reading, engine, "terminal", lambda batch: bar.advance(task, len(batch))
             )
             sweep.catch_up(engine)  # those who are not in these files may be overdue
+        check_after_import(engine, settings)
         standing, seen = lists.open_by_kind(engine.db), installation.read(engine.db)
         config, (_, behind) = engine.people.config, engine.watermark(seen, engine.clock())
 

@@ -20,7 +20,7 @@ def choose(
     request: Request, site: TheSite, who: Manager, id: str, other: str = "", q: str = ""
 ) -> Response:
     desk = Desk(site, who)
-    pair = [views.detail(desk.view(each), site.config) for each in dict.fromkeys([id, other or id])]
+    pair = [views.detail(desk.view(each), desk) for each in dict.fromkeys([id, other or id])]
     ids = lists.search(site.db, "roster", None, q[:200], _FOUND) if q.strip() else []
     found = desk.listing(site.people.some([each for each in ids if each != id]))
     return page(request, "merge", pair=pair, q=q, found=found)
