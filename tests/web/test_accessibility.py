@@ -16,6 +16,7 @@ PAGES = (
         "/class?group=g",
         "/enrol",
         "/upload",
+        "/models",
         "/team",
         "/audit",
         "/login",

@@ -65,6 +65,8 @@ EXPECTED = {
     "POST /programs": (None, {"name": "New", "preset": "group"}, pages(403, 403, 303)),
     "GET /programs/edit": ("/programs/edit?name=online", None, pages(403, 403, 200)),
     "POST /programs/edit": ("/programs/edit?name=online", {"anyway": 1}, pages(403, 403, 303)),
+    "GET /models": (None, None, pages(403, 403, 200)),
+    "POST /models": (None, {"action": "adopt", "id": "none"}, pages(403, 403, 400)),
     "GET /enrol": (None, None, pages(403, 403, 200)),
     "POST /enrol": (None, {"participant_id": "p2"}, pages(403, 403, 303)),
     "GET /upload": (None, None, pages(403, 403, 200)),

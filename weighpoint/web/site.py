@@ -19,6 +19,7 @@ from streams.monitor.participant import Participant
 from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 from streams.runtime.health import Health
+from streams.runtime.standings import notices
 from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
 from weighpoint.web.audit import Audit
@@ -127,8 +128,9 @@ class Site:
             for stop in survey.stored(seen).overdue
             if stop.scope != "group" or not coach or stop.name in lists.groups(self.db, coach)
         ]
-        unknown = None if coach else self.unknown_programs()
-        return list(filter(None, [waiting * behind, flagged * bool(failing), *stops, unknown]))
+        for_managers = [] if coach else [self.unknown_programs(), *notices(self.people)]
+        said = [waiting * behind, flagged * bool(failing), *stops, *for_managers]
+        return list(filter(None, said))
 
 
 async def _site(request: Request) -> Site:

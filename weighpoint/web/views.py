@@ -105,6 +105,7 @@ class Dot(NamedTuple):
 
 class ScoreView(BaseModel):
     model: str
+    version: str
     probability: float
     threshold: float
     starter: bool = Field(description="Trained on simulated people.")
@@ -124,6 +125,7 @@ class Row(BaseModel):
     priority: float | None = Field(description="Higher is sooner; null is off the worklist.")
     dropout_risk: float | None = Field(description="Null also where a hold-out hides it.")
     starter: bool = Field(description="The risk is from a model trained on simulated people.")
+    scores: list[ScoreView] = Field(description="Each with its model's version and threshold.")
     last_active: date | None
     first_kg: float | None
     last_kg: float | None
@@ -148,7 +150,6 @@ class Detail(Row):
     pattern: Pattern | None
     provisional: bool
     degree: int | None
-    scores: list[ScoreView]
     early_pattern: dict[str, float] | None
     early_pattern_starter: bool
     readings: list[ReadingView] = Field(description="The first page has the latest; in order.")
@@ -214,16 +215,6 @@ def detail(
         pattern=summary.pattern,
         provisional=summary.provisional,
         degree=summary.degree,
-        scores=[
-            ScoreView(
-                model=name,
-                probability=p,
-                threshold=cards[name].threshold,
-                starter=cards[name].starter,
-            )
-            for name, p in participant.scores.items()
-            if name in DROPOUT_MODELS and name in cards and desk.shows_risk(participant)
-        ],
         early_pattern=models.early_patterns(Day(cohort.states, cohort.today, rules, over=False))[0],
         early_pattern_starter="early-pattern" in cards and cards["early-pattern"].starter,
         readings=list(map(_reading, readings[max(end - size, 0) : end])),
@@ -272,6 +263,17 @@ def _row(participant: Participant, profile: Profile, recent_trend: list[Point], 
         priority=participant.rank,
         dropout_risk=participant.scores.get("engagement") if shows_risk else None,
         starter=shows_risk and site.config.models.cards["engagement"].starter,
+        scores=[
+            ScoreView(
+                model=name,
+                version=card.version,
+                probability=participant.scores[name],
+                threshold=card.threshold,
+                starter=card.starter,
+            )
+            for name, card in site.config.models.cards.items()
+            if shows_risk and name in DROPOUT_MODELS and name in participant.scores
+        ],
         last_active=summary.last_active,
         first_kg=summary.first_kg,
         last_kg=summary.last_kg,

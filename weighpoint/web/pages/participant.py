@@ -6,7 +6,7 @@ from streams.events.schema import Unit
 from streams.events.times import to_date
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.weight.readings import readings_of
-from weighpoint.web import commands, profile, progress, signals, views, words
+from weighpoint.web import commands, profile, progress, risk, signals, views, words
 from weighpoint.web.changes import SOURCE
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Posted, Staff, filled
@@ -43,6 +43,7 @@ def participant(
         standing=site.growth.standing(stored, site.engine),
         timeline=timeline(stored, log.read(site.db, [id])[id], person.ends_on, person.unit),
         progress=progress.of_person(site, stored),
+        risk=risk.course(stored, site.config) if desk.shows_risk(stored) else None,
         signals=signals.lines(stored, site.today(stored.zone)),
         tokens=site.accounts.token_labels(),
         profile=profile.shown(person.profile, person.unit),
