@@ -19,6 +19,7 @@ from streams.models.scorer import Models
 from streams.monitor.alerts import AlertKind
 from streams.monitor.attendance.classes import NO_CLASSES, Classes
 from streams.monitor.history.episode import program_key
+from streams.monitor.holdout import EXPLANATION
 from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 
@@ -257,7 +258,8 @@ def _change(name: str, value: object) -> str:
         return f"The {setting} model is now {'the one in the folder' if value else 'the starter'}."
     if section == "notify":
         return f"The destination {setting} {'is stored' if value else 'is removed'}."
-    return f"{setting} is {'back at its default' if value is None else f'now {as_json(value)}'}."
+    said = f"{setting} is {'back at its default' if value is None else f'now {as_json(value)}'}."
+    return f"{said} {EXPLANATION}" if value and setting.endswith("holdout_percent") else said
 
 
 def _under(prefix: str, values: Values) -> dict[str, Any]:

@@ -7,6 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 Arm = Literal["outreach", "holdout"]
+EXPLANATION = (
+    "That share of new people is held out at random: no coach is told when they miss visits or go "
+    "quiet. Every other alert is still raised. This is a trial, and may need ethical approval."
+)
 
 
 class Assigned(Struct, frozen=True, tag_field="type", tag="assigned"):

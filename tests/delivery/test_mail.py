@@ -45,6 +45,20 @@ def test_details_give_the_reasons_and_keep_a_name_as_text(place, mailbox, receiv
         assert not re.search(r"!channel|@everyone|\]\(|Bcc:", text)
 
 
+def test_a_destination_may_choose_programs_and_gets_each_ones_unit(on_sqlite, mailbox, receiver):
+    notify = {
+        "c1": mailbox.to("c1", programs=["own"], details=True, digest_at="00:00"),
+        "ehr": receiver.settings | {"programs": ["online"]},
+    }
+    sender = Sender(on_sqlite, notify=notify, programs={"Own": {"unit": "lb"}})
+    sender.add(*too_fast("p1"), event("enrolled", 1, program="OWN"), *too_fast("p2"))
+    sender.deliver()
+    digest, alert = sorted(mailbox.texts())
+    assert re.search(r"1.+person.+to.+contact", digest)
+    assert re.search(r"p1.+4\.6.+lb", alert, re.DOTALL)
+    assert [(e["subject"], e["data"]["program"]) for e in receiver.events()] == [("p2", "online")]
+
+
 @pytest.mark.parametrize("meanwhile", ["resolves", "is snoozed", "is reassigned", "holds"])
 def test_after_an_outage_only_what_still_holds_is_sent(place, mailbox, meanwhile):
     sender = Sender(place, notify={"c1": mailbox.to("c1", coaches=["c1"])})

@@ -2,7 +2,7 @@
 
 from streams.database import export, installation, lists
 from streams.engine.sweep import list_restored
-from tests.support import Place, Program, daily, event, losing, on, weigh
+from tests.support import Place, Program, daily, event, losing, on, record, weigh
 from weighpoint import tables
 
 HALF = {"holdout_percent": 50}
@@ -44,6 +44,25 @@ def test_only_newcomers_are_assigned_and_for_good(on_sqlite, tmp_path):
         list_restored(copy.engine)
         copy.day(11, *(weigh(11, 99, who=who) for who in drawn))
         assert arms(copy) == drawn
+
+
+def test_an_arm_outlives_an_undo_and_an_export(cli):
+    (cli.folder / "weighpoint.toml").write_text("[rules]\nholdout_percent = 50")
+    file = cli.write("e.jsonl", (record("weigh_in", 0, who, weight=90, unit="kg") for who in IDS))
+
+    def exported(folder, **settings):
+        cli("export", "--out", folder, **settings)
+        return [row["arm"] for row in cli.rows(f"{folder}/participants.csv")]
+
+    said = cli("import", file)
+    assert "ethical approval" in " ".join((said.stdout + said.stderr).split())
+    drawn = exported("first")
+    assert set(drawn) == {"outreach", "holdout"}
+    cli("imports", "undo", cli("imports", "list").stdout.split()[0])
+    cli("export", "--out", "undone")
+    cli("import", "undone", store="other.db")
+    cli("import", file, store="other.db")
+    assert exported("again", store="other.db") == drawn
 
 
 def test_attendance_is_recorded_but_neither_listed_nor_sent(place):

@@ -8,6 +8,7 @@ from streams.engine import survey
 from streams.engine.replay import Replay
 from streams.errors import WeighpointError
 from streams.events.times import to_day
+from streams.monitor.presets import GapSurvey
 from streams.monitor.programs import Programs
 from tests.support import Program, event, losing, on, starters, story, weigh
 from weighpoint.settings import load_settings
@@ -84,6 +85,27 @@ def test_a_stay_ends_by_the_length_of_its_own_program():
 
     assert after("short", "online", 60) == ("active", 9)  # they had finished, and begin anew
     assert after("online", "short", 60) == ("active", 29)  # its 30 days count from the move
+
+
+def test_one_programs_feed_may_stop_while_anothers_goes_on(on_sqlite):
+    program = Program(on_sqlite)
+    stopped = [each for n in range(12) for each in member(f"a{n}", "glp1", 40)]
+    going = [each for n in range(12) for each in member(f"b{n}", None, 60 if n else 45)]
+    program.day(59, *stopped, *going)
+    program.day(60)
+    (stop,) = survey.take(program.people, program.now).stops
+    assert stop.notice.startswith("The feed of the program glp1 had 12 active people")
+    assert program.listed("silent") == ["b0"]
+
+
+def test_each_programs_data_is_held_against_its_own_preset():
+    gaps = GapSurvey()
+    gaps.add([*member("daily"), event("enrolled", 0, program="quiet")])
+    gaps.add(weigh(day, 100) for day in range(0, 300, 60))
+    assert gaps.advice(Programs(None, PROGRAMS)) == (
+        "People in quiet are typically seen every 60 days, which fits the clinic preset better "
+        "than online. Set that program's preset to clinic."
+    )
 
 
 def test_a_program_made_on_the_page_takes_in_those_who_named_it(on_sqlite):

@@ -30,12 +30,12 @@ def on(day):
     return DAY_0 + timedelta(int(day))
 
 
-def population(seed, people, days):
+def population(seed, people, days, programs=()):
     """The events that arrive on each day: most on time, some late and some twice."""
     arrivals = defaultdict(list)
     for number in range(people):
         rng = np.random.default_rng([seed, number])
-        for day, event in life(rng, number + seed, days):
+        for day, event in in_programs(life(rng, number + seed, days), number + seed, programs):
             event |= {"participant_id": f"p{number}"}
             late = rng.integers(1, 12) * (rng.random() < 0.06)
             late += 20 * (number % 10 == 1)  # always behind, so onsets move under open alerts
@@ -43,6 +43,15 @@ def population(seed, people, days):
             if rng.random() < 0.02:
                 arrivals[max(day + 3, 0)].append(event)
     return [arrivals[day] for day in range(days)]
+
+
+def in_programs(life, number, programs):
+    """People take turns at these, and every third moves to the next on day 25."""
+    name, next_name = ([*programs, None][(number + n) % (len(programs) + 1)] for n in (0, 1))
+    for place, (day, each) in enumerate(life):
+        yield day, each | {"program": name} if name and not place else each
+    if next_name and number % 3 == 1 and number % 7 != 4:  # those have dropped out
+        yield event("enrolled", 25, program=next_name)
 
 
 def event(type, day, sent=None, **fields):

@@ -53,7 +53,8 @@ class Witness:
     """Hears the same events as the engine, checks its store, and notes what came up."""
 
     def __init__(self, engine):
-        self.engine, self.rules = engine, (rules := engine.people.config.rules)
+        self.engine, self.programs = engine, (programs := engine.people.config.programs)
+        rules = {None: programs.default} | {name: programs.of(name) for name in programs.names}
         self.people, self.seen = defaultdict(lambda: Person(rules)), defaultdict(set)
 
     def hear(self, events, now):
@@ -63,9 +64,11 @@ class Witness:
     def check(self, now):
         states = self.engine.people.states(list(self.people))
         stored, today = participants(states), states.headers["as_of"].astype(int)
-        columns = features(Day(states, today, self.rules, over=False))
+        days = (Day(states, today, self.programs.of(n), over=False) for n in self.programs.names)
+        by_program = {day.rules.name: features(day) for day in days}
         for i, (participant, person) in enumerate(zip(stored, self.people.values(), strict=True)):
             person.assess(now)
+            columns = by_program[participant.program]
             where, expected = f"{participant.id} on {now:%F}", person.summary()
             summary = {name: plainly(getattr(participant.summary, name)) for name in expected}
             assert not differences(summary, expected, 1e-8), where
@@ -89,13 +92,18 @@ def noon(day):
     return datetime.combine(day, time(12), UTC)
 
 
-def play(place, rules, days):
+def play(place, rules, days, programs=()):
     """The sweep follows the day's events, so that everyone is assessed once, as in `check`.
 
     The plain monitor sees one person at a time, and so knows of no stopped feeds.
     """
     now = noon(on(0))
-    engine = place.open(lambda: now.timestamp(), rules=rules | {"feed_share": 0, "limits": LIMITS})
+    programs = {name: own | {"feed_share": 0} for name, own in dict(programs).items()}
+    engine = place.open(
+        lambda: now.timestamp(),
+        rules=rules | {"feed_share": 0, "limits": LIMITS},
+        programs=programs,
+    )
     witness = Witness(engine)
     for events in days:
         engine.apply(Batch([Parser(number(now.date())).record(each) for each in events]))
@@ -133,6 +141,18 @@ def test_treatment_with_drugs(on_sqlite):
     seen = play(on_sqlite, {"program": "glp1"}, population(3, people=14, days=40)).seen
     assert seen["opened"] >= {"refill_overdue", "low_response"}
     assert "slow_start" not in seen["opened"]
+
+
+def test_several_programs_and_moves_between_them(on_sqlite):
+    programs = {
+        "weekly": {"preset": "group", "length_days": 60, "closures": [f"{on(10)}/{on(20)}"]},
+        "drugs": {"preset": "glp1", "off": ["silent", "regain"]},
+    }
+    days = population(3, people=16, days=40, programs=[*programs, "unknown"])
+    witness = play(on_sqlite, {"silent_days": 4}, days, programs)
+    assert witness.seen["program"] == {"online", *programs}
+    moved = [p for p in witness.people.values() if sum("program" in e for e in p.events) == 2]
+    assert len(moved) > 1
 
 
 def test_muddled_readings(on_sqlite):

@@ -11,14 +11,19 @@ from trainers.simulator.person import Person, draw_person
 
 
 def people(
-    count: int, seed: int, last_day: int, program: Program = "online", intake_days: int = 730
+    count: int,
+    seed: int,
+    last_day: int,
+    program: Program = "online",
+    intake_days: int = 730,
+    first_number: int = 1,
 ) -> Iterator[tuple[Person, list[Event]]]:
     """Each person's hidden truth and their events, for a program that is still running.
 
     They enrol during the `intake_days` before `last_day`. A person depends on the seed and
     their number alone, so a larger cohort begins with the smaller one.
     """
-    for number in range(1, count + 1):
+    for number in range(first_number, first_number + count):
         rng = np.random.default_rng([seed, number])
         enrolled = last_day - int(rng.integers(intake_days))
         person = draw_person(rng, number, enrolled, program)

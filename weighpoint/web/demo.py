@@ -1,4 +1,4 @@
-"""A simulated program on a fast clock, for the page to show."""
+"""Two simulated programs on a fast clock, for the page to show."""
 
 import time
 from collections import deque
@@ -9,6 +9,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from streams.database import lists
+from streams.database import settings as stored
 from streams.database.connection import Database
 from streams.engine.batch import Batch
 from streams.engine.engine import Engine, Options
@@ -18,6 +19,7 @@ from streams.events.times import DAY_MS, day_at, midnight, stamp
 from streams.monitor.actions import Action, Method, Result
 from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.participant import Participant
+from streams.monitor.settings import Program as Preset
 from streams.state.embedded import Embedded
 from streams.state.people import People
 from trainers.simulator import people
@@ -28,6 +30,14 @@ _DAY = 86_400
 _ANSWERED_A_DAY = {False: 0.06, True: 0.3}  # by whether it is a safety alert
 _METHODS: tuple[Method, ...] = ("phone", "text")
 _OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
+# Every name here is made up. The first program is the default.
+_PROGRAMS: dict[str, Preset] = {"Lighter Days": "online", "Harbour Treatment": "glp1"}
+_TREATED_SHARE = 0.3
+_FIRST_NAMES = {
+    "female": "Ada Bea Carys Dalia Esme Farah Greta Hana Ines Juno Keira Lucia Mei Nadia Priya",
+    "male": "Arlo Bram Caleb Dario Emeka Felix Goran Hugo Idris Jonas Kenji Luca Mateo Nils Omar",
+}
+_SURNAME_PARTS = "Ash Birch Elm Fern Hazel Larch Moss Reed Rowan", "brook dale field mere wick"
 
 
 class Program:
@@ -37,12 +47,17 @@ class Program:
         self._start = midnight(today, "UTC") + 9 * 3600
         self._end, self._pace, self._began = self._start + days * _DAY, pace, 0.0
         self._now = self._start - _LIVED_DAYS * _DAY
+        for number, (name, preset) in enumerate(_PROGRAMS.items()):
+            stored.store_program(db, name, {"preset": preset}, default=not number)
         self.engine = Engine(People(db, Embedded(db), clock=lambda: self._now), Options())
 
-        cohort = people(participants, seed, today + days, intake_days=_PAST_DAYS + days)
-        events = [event for _, theirs in cohort for event in _in_a_group(theirs)]
+        chance, treated, events = Random(seed), int(_TREATED_SHARE * participants), list[Event]()
+        sizes, first = (participants - treated, treated), 1
+        for (name, preset), size in zip(_PROGRAMS.items(), sizes, strict=True):
+            for _, theirs in people(size, seed, today + days, preset, _PAST_DAYS + days, first):
+                events += _enrolled_in(name, theirs, chance)
+            first += size
         self._coming = deque(sorted(events, key=_moment))
-        chance = Random(seed)
         while self._now < self._start:
             self._go_to(self._now + _DAY)
             self._answer_some(chance)
@@ -61,8 +76,10 @@ class Program:
             made = (self._now, today, coach, ids)
             method, outcome = chance.choice(_METHODS), chance.choice(_OUTCOMES)
             log = [Action(uuid4().hex, "contact", *made, method=method, outcome=outcome)]
-            if outcome == "reached":
-                log.append(Action(uuid4().hex, "snooze", *made, until=today + timedelta(30)))
+            calm = tuple(a.id for a in participant.pending_alerts if a.kind not in SAFETY_KINDS)
+            if outcome == "reached" and calm:
+                until = today + timedelta(30)
+                log.append(Action(uuid4().hex, "snooze", *made[:3], calm, until=until))
             return log
 
         listed = lists.page(self.engine.db, "worklist", None, 1000)
@@ -83,13 +100,15 @@ def _moment(event: Event) -> float:
     return stamp(event.time).ms * _DAY / DAY_MS
 
 
-def _in_a_group(events: list[Event]) -> list[Event]:
-    """Those who come to sessions meet with their coach's other people."""
-    if not any(isinstance(event, Appointment) for event in events):
-        return events
-    return [
-        replace(each, group=each.group or f"{each.coach} weekly")
-        if isinstance(each, Enrolled)
-        else each
-        for each in events
-    ]
+def _enrolled_in(program: str, events: list[Event], chance: Random) -> list[Event]:
+    """Those who come to weekly sessions meet with their coach's other people."""
+    meets = _PROGRAMS[program] == "online" and any(isinstance(e, Appointment) for e in events)
+
+    def in_full(enrolment: Enrolled) -> Enrolled:
+        first = chance.choice(_FIRST_NAMES[str(enrolment.profile["sex"])].split())
+        last = "".join(chance.choice(part.split()) for part in _SURNAME_PARTS)
+        profile = enrolment.profile | {"name": f"{first} {last}"}
+        group = f"{enrolment.coach} weekly" if meets else None
+        return replace(enrolment, program=program, group=group, profile=profile)
+
+    return [in_full(each) if isinstance(each, Enrolled) else each for each in events]

@@ -61,12 +61,22 @@ def in_force(events):
     return [e for e in events if e.get("event_id") not in void]
 
 
-def current_stay(events, zone, rules):
+def program_of(events, zone, today):
+    """What their latest enrolment names, if any does."""
+    named = [(local(e["time"], zone), e["program"]) for e in in_force(events) if "program" in e]
+    return max((each for each in named if each[0][0] <= today), default=(None, None))[1]
+
+
+def current_stay(events, zone, rules, programs):
+    """`programs` has the rules of each by its name, and those of the default under None."""
     events = sorted(in_force(events), key=lambda event: local(event["time"], zone))
     confirmed = {e["target_id"] for e in events if e["type"] == "confirmed"}
 
     def begin(day, profile):
-        return Stay(day, day + rules.length_days if rules.length_days else NEVER, profile)
+        length = program.length_days
+        return Stay(day, day + length if length else NEVER, profile)
+
+    program = programs[None]
 
     events = [e for e in events if "target_id" not in e]  # a correction starts nobody's clock
     stay, enrolled = begin(local(events[0]["time"], zone)[0] if events else NEVER, {}), False
@@ -81,11 +91,16 @@ def current_stay(events, zone, rules):
                 known = stay.visits.get(day, "scheduled")
                 stay.visits[day] = max(known, event["status"], key=PRECEDENCE.index)
             case "enrolled":
+                was_in = program
+                if "program" in event:
+                    program = programs.get(event["program"], programs[None])
                 fresh = begin(local(event.get("starts_on", event["time"]), zone)[0], stay.profile)
                 if stay.exited or stay.end < day:
                     stay = fresh
                 elif not enrolled:  # what came before it is kept, but the clocks start here
                     stay.start, stay.end = fresh.start, fresh.end
+                elif program is not was_in:  # the new one's length counts from the move
+                    stay.end = fresh.end
                 if "ends_on" in event:
                     stay.end = local(event["ends_on"])[0]
                 stay.profile, enrolled = stay.profile | event.get("profile", {}), True

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from tests.reference.plain import alerts, models
 from tests.reference.plain.activity import Activity
-from tests.reference.plain.history import current_stay, local, number
+from tests.reference.plain.history import current_stay, local, number, program_of
 from tests.reference.plain.trajectory import trajectory
 from tests.reference.plain.weights import day_weights, screen
 
@@ -23,8 +23,8 @@ class Alert:
 
 
 class Person:
-    def __init__(self, rules):
-        self.rules, self.zone = rules, rules.timezone
+    def __init__(self, programs):
+        self.programs, self.zone = programs, programs[None].timezone
         self.events, self.alerts, self.simulated = [], [], False
         self.enrolled_at = None
 
@@ -37,9 +37,11 @@ class Person:
         self.simulated |= event.get("source") == "simulated"
 
     def assess(self, now):
-        rules, closed = self.rules, set(map(number, self.rules.closures))
         self.today, _ = local(now.isoformat(), self.zone)
-        self.stay = stay = current_stay(self.events, self.zone, rules)
+        named = program_of(self.events, self.zone, self.today)
+        self.rules = rules = self.programs.get(named, self.programs[None])
+        closed = set(map(number, rules.closures))
+        self.stay = stay = current_stay(self.events, self.zone, rules, self.programs)
         self.accepted = screen(tuple(stay.readings), rules)
         self.weights = weights = day_weights(self.accepted, rules)
         self.activity = activity = Activity(stay, self.accepted, self.today, closed, rules)
@@ -50,7 +52,7 @@ class Person:
         # Their weights may be on the way.
         new = not activity.days and self.enrolled_at and now < self.enrolled_at + timedelta(2)
         new = new and activity.since < self.today
-        for rule in (each for each in alerts.RULES if each.__name__ not in rules.off):
+        for rule in alerts.RULES:
             self._decide(rule.__name__, rule, waits=new and rule.__name__ in ABSENCE)
 
     def standing(self, kind):
@@ -58,7 +60,8 @@ class Person:
 
     def _decide(self, kind, rule, waits):
         standing, onset = self.standing(kind), None
-        if self.activity.followed or (kind in SAFETY and self.activity.status == "paused"):
+        watched = self.activity.followed or (kind in SAFETY and self.activity.status == "paused")
+        if watched and kind not in self.rules.off:
             onset = rule(self, self.rules, standing and standing.onset)
         if standing and (not onset or onset >= standing.opened_on + RELAPSE_DAYS):
             standing.resolved_on, standing = self.today, None
@@ -69,6 +72,7 @@ class Person:
         readings, weights, accepted = self.stay.readings, self.weights, set(self.accepted)
         held = [each for each in readings if each not in accepted]
         return {
+            "program": self.rules.name,
             "status": self.activity.status,
             "weigh_ins": len(self.accepted),
             "held": len(held),
