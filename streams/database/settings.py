@@ -21,7 +21,7 @@ from streams.monitor.attendance.classes import NO_CLASSES, Classes
 from streams.monitor.history.episode import program_key
 from streams.monitor.holdout import EXPLANATION
 from streams.monitor.programs import Programs
-from streams.monitor.rules import Rules
+from streams.monitor.rules import PRESETS, Rules
 
 # Names are `rules.NAME`, `programs.NAME.SETTING`, `models.NAME`, `notify.NAME` and `kafka`.
 # Values are plain JSON.
@@ -155,7 +155,12 @@ def merged(db: Database, stated: Stated) -> dict[str, Any]:
         if theirs.get(program_key(name), name) != name:
             for setting in settings:
                 del values[f"programs.{name}.{setting}"]
-    return values | stated.every_value
+    values |= stated.every_value
+    # The page may have chosen as the default a program that the file has now dropped.
+    names = [*PRESETS, *(name for name, own in _programs(values).items() if "preset" in own)]
+    if not any(_same(values.get("rules.program", "online"), name) for name in names):
+        del values["rules.program"]
+    return values
 
 
 def programs_of(values: Values, classes: Classes = NO_CLASSES) -> Programs:

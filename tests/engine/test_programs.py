@@ -149,6 +149,8 @@ def test_what_the_file_states_stands_and_what_the_page_made_outlives_it(
         ("group", 7, "lb"),
         ("clinic", 9, "lb"),
     ]
+    stored.store_program(db, "dpp", {}, default=True)
+    assert serve("").names == ["online", "own"]
     stored.store_program(db, "own", {"preset": "glp1"}, default=True)
     assert serve("").names == ["own", "online"]
 
