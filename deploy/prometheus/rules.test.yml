@@ -192,6 +192,26 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'weighpoint_model_stopped{model="engagement",program="online"}', values: 0x19 1x200}
+      - {series: 'weighpoint_model_check_age_seconds', values: 172000+60x200}
+    alert_rule_test:
+      - {alertname: WeighpointModelStopped, eval_time: 19m}
+      - alertname: WeighpointModelStopped
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: ticket, model: engagement, program: online}
+            exp_annotations:
+              summary: engagement no longer passes its check in online, and has stopped alerting.
+      - {alertname: WeighpointModelUnchecked, eval_time: 19m}
+      - alertname: WeighpointModelUnchecked
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: The nightly check of the models is not finishing. Run weighpoint models.
+
+  - interval: 1m
+    input_series:
       - {series: 'weighpoint_score_drift{model="engagement"}', values: 0.4x1600}
       - {series: 'weighpoint_model_info{model="engagement",data="real"}', values: 1x1600}
       - {series: 'weighpoint_score_drift{model="intake"}', values: 0.9x1600}

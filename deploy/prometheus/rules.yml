@@ -114,6 +114,19 @@ groups:
         annotations:
           summary: A new model file was refused, and the old model goes on.
 
+      - alert: WeighpointModelStopped
+        expr: max by (model, program) (weighpoint_model_stopped) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.model }} no longer passes its check in {{ $labels.program }}, and has stopped alerting."
+
+      - alert: WeighpointModelUnchecked
+        expr: max(weighpoint_model_check_age_seconds) > 2 * 86400
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: The nightly check of the models is not finishing. Run weighpoint models.
+
       - alert: WeighpointScoreDrift
         expr: >-
           max by (model) (weighpoint_score_drift) > 0.25

@@ -36,10 +36,10 @@ class Write(Struct, gc=False):
     kept: int  # how many bytes of `entries` are stored already, after these details; else -1
 
 
-def basis(generation: int, programs: Programs) -> int:
-    """All that a state depends on, other than its log."""
+def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
+    """All that a state depends on, other than its log. `versions` are of its scores' models."""
     layout = HEADER.descr, ENTRY.descr, Details.__struct_fields__, list(FIELDS), _MEANING
-    said = repr((generation, programs, layout)).encode()
+    said = repr((generation, programs, versions, layout)).encode()
     return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 

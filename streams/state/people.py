@@ -87,7 +87,8 @@ class People:
         found, known = installation.read(self.db), self._situation
         if known is None or known.installation.version != found.version:
             config = settings.configuration(self.db, self.stated)
-            basis = packing.basis(found.generation, config.programs)
+            versions = [card.version for card in config.models.cards.values()]
+            basis = packing.basis(found.generation, config.programs, versions)
             known = Situation(found, config, erasure.keys(self.db), basis, aliases.read(self.db))
         self._situation = known = known._replace(installation=found)
         return known

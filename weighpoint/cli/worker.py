@@ -59,6 +59,7 @@ def _work(settings: "Settings") -> None:
     from streams.runtime.upkeep import Upkeep
     from streams.warm_up import warm_up
     from weighpoint import wiring
+    from weighpoint.model_jobs import Starter
 
     cluster, folder, health = wiring.cluster_for(settings), wiring.folder_for(settings), Health()
     wiring.database_location(settings)
@@ -80,7 +81,8 @@ def _work(settings: "Settings") -> None:
                 time.sleep(patience.after(fault))
                 continue
             health.forget("start-up")
-            with Upkeep(engine, wiring.backups_for(settings), folder, health):
+            backups, checker = wiring.backups_for(settings), Starter(settings, engine, "check")
+            with Upkeep(engine, backups, folder, health, chores=[checker]):
                 return worker.run()
 
 
