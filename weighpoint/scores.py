@@ -22,6 +22,7 @@ class ScoreLog:
 
     def __init__(self, add_row: AddRow, models: Models, people: int) -> None:
         self._add_row, self._models = add_row, models
+        self._cards = {str(name): card for name, card in models.cards.items()}
         # For each model and person, the start of the last stay that was logged.
         self._logged: dict[str, Ints] = {name: np.full(people, NONE) for name in models.cards}
 
@@ -46,4 +47,6 @@ class ScoreLog:
                     (i, order, model, chance, patterns and next(iter(patterns[i] or ()), None))
                 )
         for i, _, model, chance, likeliest in sorted(rows):
-            self._add_row(stepped.states.ids[i], date, model, chance, likeliest)
+            card = self._cards[model]
+            id = stepped.states.ids[i]
+            self._add_row(id, date, model, chance, likeliest, card.version, card.threshold)

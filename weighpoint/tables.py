@@ -20,7 +20,7 @@ PARTICIPANTS = (
 ALERTS = "alert_id participant_id kind opened_on resolved_on reason onset withheld"
 CONTACTS = "participant_id time coach method outcome note"
 REJECTED = "file row reason"
-SCORES = "participant_id date model probability pattern"
+SCORES = "participant_id date model probability pattern version threshold"
 
 
 class AddRow(Protocol):

@@ -72,10 +72,11 @@ def test_holding_a_10_percent_loss_is_a_plateau_and_no_alert():
     assert (participant.summary.pattern, story(participant)) == ("loss_then_plateau", [])
 
 
-def test_people_who_are_doing_well_are_left_alone():
+@pytest.mark.parametrize("first_kg", [(110, 110), (80, 130)])
+def test_people_who_are_doing_well_are_left_alone(first_kg):
     rng, events = np.random.default_rng(11), []
     for who in range(100):
-        weights = rng.uniform(80, 130) - 0.9 / 7 * np.arange(140) + rng.normal(0, 0.5, 140)
+        weights = rng.uniform(*first_kg) - 0.9 / 7 * np.arange(140) + rng.normal(0, 0.5, 140)
         events += daily(weights.round(1), who=f"p{who}", source="simulated")
     assert sum(bool(each.alerts) for each in play(events).participants.values()) <= 5
 
