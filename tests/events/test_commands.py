@@ -67,6 +67,15 @@ def test_a_dry_run_says_when_the_data_fits_another_preset(cli):
     assert "preset" not in cli("import", name, "--program", "group").stderr
 
 
+def test_two_records_are_merged_and_erased_as_one(cli):
+    cli("import", cli.write("w.csv", ["id,date,kg", "1,2025-01-06,80", "2,2025-01-13,79"]))
+    assert "--yes" in cli("merge", "2", "1", status=2).stderr
+    assert "now goes to 1" in cli("merge", "2", "1", "--yes").stdout
+    assert "(2 duplicate)" in cli("import", "w.csv").stdout
+    cli("erase", "2", "--yes")
+    assert "(2 of erased participants)" in cli("import", "w.csv").stdout
+
+
 def test_a_folder_a_workbook_and_the_mapping_in_the_settings(cli):
     (cli.folder / "data").mkdir()
     cli.write("data/Patient.ndjson", [PATIENT])

@@ -16,6 +16,7 @@ from weighpoint.cli import (
     export,
     import_,
     imports,
+    merge,
     models,
     replay,
     report,
@@ -54,6 +55,7 @@ app.add_typer(token.app, name="token")
 app.command()(worker.worker)
 app.command()(send.send)
 app.command()(alerts.alerts)
+app.command()(merge.merge)
 app.command()(erase.erase)
 app.command()(doctor.doctor)
 app.command()(upgrade.upgrade)

@@ -20,7 +20,8 @@ def erase(
     with opened(settings) as engine:
         db, store, key = engine.db, engine.people.store, erasure.key_of(id)
         # A mistyped id would be barred for good, and the right person left in place.
-        known = log.differing(db, {id: 0}) or key in erasure.keys(db)
+        ids = erasure.ids_of(db, id)
+        known = log.differing(db, dict.fromkeys(ids, 0)) or key in erasure.keys(db)
         if not (known or refusals.any_about(db, id)):
             raise WeighpointError(f"There is no participant {id}.")
         if not yes:
@@ -28,7 +29,7 @@ def erase(
         erasure.erase(db, id, engine.clock())
         backups = backups_for(settings)
         try:
-            cleared = backups.erase(id, engine.clock())
+            cleared = sum(backups.erase(each, engine.clock()) for each in ids)
             engine.people.purge()
             compacted = store.compact() & db.compact()
         except Unavailable as fault:
