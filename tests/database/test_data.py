@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import time
 from contextlib import closing
 
@@ -123,10 +124,11 @@ def erase_and_search(cli, place, backups):
         ]
         rows = repr([place.db.rows(select(table)) for table in tables.metadata.tables.values()])
         words = (GONE, "Zebedee", "zebedee", "zeb-scale")
-        try:
-            found = [p for p in files if any(word.encode() in p.read_bytes() for word in words)]
-        except FileNotFoundError:  # Redis is swapping its files
-            return files
+        # In another process: closing a SQLite file here would drop this one's locks on it.
+        search = ["grep", "-lF", *(f"-e{word}" for word in words), *files]
+        searched = subprocess.run(search, capture_output=True, text=True)
+        # It complains of a missing file while Redis is swapping its own.
+        found = (searched.stdout + searched.stderr).splitlines()
         return found + [word for word in words if word in rows]
 
     engine, events = installation(place)

@@ -16,6 +16,7 @@ from sqlalchemy import select
 
 from streams.database import erasure, export, offsets, refusals, snapshot, tables
 from streams.database.migrations import format_1
+from streams.database.outbox import SCORES_QUEUE
 from streams.engine import importing
 from streams.engine.batch import Batch
 from streams.engine.sweep import catch_up
@@ -83,7 +84,9 @@ def people_in(program):
 
 
 def unsent(program):
-    return sorted(map(list, program.db.rows(select(*tables.outbox.c["queue", "key"]))))
+    """Scores page nobody, and their topic is new."""
+    rows = program.db.rows(select(*tables.outbox.c["queue", "key"]))
+    return sorted([queue, key] for queue, key in rows if queue != SCORES_QUEUE)
 
 
 @pytest.mark.parametrize("name", MADE_AT)
