@@ -77,7 +77,7 @@ def outreach_report(source: Source, program: str | None = None) -> Document:
     with doc.section("The answer so far"):
         if people.empty:
             raise TooFew(
-                "It is too early to say: nobody who was active has been assigned to an arm. While "
+                "It is too early to say, since nobody active has been assigned to an arm. While "
                 "a program has a hold-out, each person who is new to Weighpoint is assigned."
             )
         _answer(doc, people, results[0])

@@ -7,8 +7,9 @@ from streams.events.times import to_day
 from streams.monitor.participant import Participant, by_program
 from trainers.reports.progress import Progress, progress_of
 from trainers.reports.source import Source
-from weighpoint.web.sheet import MOST_MEMBERS
 from weighpoint.web.site import Site
+
+_LARGEST_CLASS = 200  # a person's page reads every classmate's log
 
 
 def of_class(site: Site, members: Sequence[Participant]) -> list[Progress]:
@@ -25,6 +26,8 @@ def of_person(site: Site, person: Participant) -> Progress | None:
     if site.rules_of(person).program != "group":
         return None
     group = person.details.group
-    ids = calendars.members(site.db, group)[:MOST_MEMBERS] if group else []
+    ids = calendars.members(site.db, group) if group else []
+    if len(ids) > _LARGEST_CLASS:
+        return None
     members = site.people.whole(sorted({*ids, person.id}))
     return next((each for each in of_class(site, members) if each.member.id == person.id), None)

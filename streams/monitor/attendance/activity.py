@@ -41,6 +41,7 @@ class Activity:
     completer: Bools  # they came often and long enough to have completed, whatever follows
     next_visit: Ints  # a booking that the person is not absent before, or NONE
     excused_to: Ints  # the last booking that excuses their absence, or NONE
+    unentered: Bools  # they may have come to a session whose attendance nobody has entered
     due: Ints  # the first contact expected after `since`; a dropout dates from it
     lapses_on: Ints
     drops_on: Ints
@@ -92,7 +93,7 @@ def follow(
 ) -> Activity:
     calendar, start, paused_until = calendar_of(rules), episodes["start"], episodes["paused_until"]
     if sessions := _sessions(episodes, rules):
-        visits, unentered = sessions.added_to(visits, readings.days, today, calendar)
+        visits, unknown = sessions.added_to(visits, readings.days, today, calendar)
     attended, missed = visits.having(ATTENDED), visits.having(MISSED)
     next_miss = missed.pick(missed.day, missed.after(today), NEVER)
     missed = missed.where(
@@ -121,10 +122,12 @@ def follow(
     excused_to = np.where(last >= ahead, booked.pick(booked.day, last, NONE), NONE)
     upcoming = booked.pick(booked.day, booked.after(np.maximum(today - 1, since)), NEVER)
     next_visit, holds_until = np.minimum(upcoming, excused_to), np.minimum(next_miss, upcoming + 1)
+    unentered = np.zeros(len(today), bool)
     if sessions:
-        # They may have come to a session whose attendance nobody has entered.
-        unknown = (unentered.last_day > since) & (chances > 0)
-        excused_to = np.maximum(excused_to, np.where(unknown, since + reach.astype(np.int64), NONE))
+        unentered = (unknown.last_day > since) & (chances > 0)
+        excused_to = np.where(
+            unentered, np.maximum(excused_to, since + reach.astype(int)), excused_to
+        )
         holds_until = np.minimum(holds_until, sessions.next_after(today - 1) + 1)
 
     first_miss = missed.pick(missed.day, unanswered, NEVER)
@@ -142,6 +145,7 @@ def follow(
         & (attended.last_day >= start + (rules.completer_days or NEVER)),
         next_visit=next_visit,
         excused_to=excused_to,
+        unentered=unentered,
         due=due,
         lapses_on=calendar.advance(since, np.ceil(horizon).astype(np.int64)),
         drops_on=calendar.advance(due, rules.dropout_days + 1),
