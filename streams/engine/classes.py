@@ -11,8 +11,8 @@ from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.attendance.classes import ClassCalendar
 from streams.monitor.history.entries import ATTENDED, MISSED, code
 from streams.monitor.history.records import Records
-from streams.monitor.programs import Programs
 from streams.monitor.ragged import NONE
+from streams.monitor.rules import Rules
 from streams.monitor.states import States
 from streams.state.people import People
 
@@ -23,18 +23,21 @@ def take_stock(people: People, moment: float, groups: Iterable[str] | None = Non
     """For these groups, or for every class that still has members."""
     db = people.db
     for group in calendars.running(db) if groups is None else groups:
-        states = people.states(calendars.members(db, group))
-        edit = partial(_with_stock, group, states, people.config.programs)
+        members = [
+            (rules, states.take(who))
+            for states in people.readable(calendars.members(db, group))
+            for rules, who in people.config.programs.as_judged(states)
+        ]
+        edit = partial(_with_stock, group, members)
         calendars.change(db, group, edit, moment)
 
 
 def _with_stock(
-    group: str, states: States, programs: Programs, calendar: ClassCalendar
+    group: str, members: list[tuple[Rules, States]], calendar: ClassCalendar
 ) -> ClassCalendar:
     days = np.array(calendar.sessions, np.int64)
     marks, expected = np.zeros((2, len(days)), np.int64)
-    for rules, who in programs.as_judged(states):
-        own = states.take(who)
+    for rules, own in members:
         known = own.headers[:, None]  # against `days`, a row for each person
         here = known["group"] == code(group)
         belongs = np.where(here, days >= known["joined_on"], days < known["joined_on"])

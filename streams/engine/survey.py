@@ -16,14 +16,12 @@ from streams.database import installation, lists, log
 from streams.database.connection import Database, as_json
 from streams.database.installation import Installation
 from streams.engine import classes
-from streams.errors import WeighpointError
 from streams.events.times import day_at, midnight
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.attendance.activity import STATUSES
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.header import MODELS
 from streams.monitor.rules import Rules
-from streams.monitor.states import States
 from streams.monitor.weight.patterns import PATTERNS
 from streams.state.people import People
 
@@ -83,7 +81,7 @@ def take(people: People, moment: float) -> Survey:
     census, patterns, scores = Census(today), Counter[str](), []
     unknown = Counter[str]()
     for page in log.pages_of_ids(db, 1024, ongoing=True):
-        for states in _readable(people, page):
+        for states in people.readable(page):
             for rules, who in config.programs.as_judged(states):
                 census.add(states if len(who) == len(states) else states.take(who), rules)
             unknown.update(config.programs.unknown_among(states))
@@ -110,17 +108,6 @@ def take(people: People, moment: float) -> Survey:
     counts = seen.revision, seen.arrivals, sum(statuses.values())
     found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
     return replace(found, programs=programs, unknown_programs=dict(unknown))
-
-
-def _readable(people: People, ids: list[str]) -> list[States]:
-    """One person on whom the monitor fails must not keep everyone else from being surveyed."""
-    try:
-        return [people.states(ids)]
-    except WeighpointError:
-        raise
-    except Exception:
-        halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :]) if len(ids) > 1 else ()
-        return [states for half in halves for states in _readable(people, half)]
 
 
 def _is_overdue(db: Database, stop: Stop, today: int, rules: Rules) -> bool:

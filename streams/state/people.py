@@ -14,7 +14,7 @@ from streams.database import aliases, erasure, installation, log, settings, tabl
 from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.database.settings import Configuration, Stated
-from streams.errors import Collision, Unavailable
+from streams.errors import Collision, Unavailable, WeighpointError
 from streams.monitor.header import STAMP_BYTES, UNKNOWN
 from streams.monitor.history.log import rebuild
 from streams.monitor.participant import Participant, participants
@@ -161,6 +161,16 @@ class People:
             return self._states(wanted)
         except Collision:  # the database had gone back, and has a new generation now
             return self._states(wanted)
+
+    def readable(self, ids: Sequence[str]) -> list[States]:
+        """As `states`, in parts. One person on whom the monitor fails must not stop a survey."""
+        try:
+            return [self.states(ids)]
+        except WeighpointError:
+            raise
+        except Exception:
+            halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :]) if len(ids) > 1 else ()
+            return [states for half in halves for states in self.readable(half)]
 
     def find(self, participant_id: str) -> Participant | None:
         return next(iter(self.some([participant_id])), None)
