@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
+from msgspec.structs import replace
 
 from streams.database import log
 from streams.database import models as stored
 from streams.database.models import Checked
 from streams.events.schema import Event
-from streams.events.times import to_day
+from streams.events.times import day_at, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.models.findings import MIN_EACH, Check
 from streams.models.model import Model
@@ -45,16 +47,24 @@ def check_all(people: People, options: Options, progress: Progress) -> None:
     waiting = [each.id for each in stored.trained(db) if each.role in stored.WAITING]
     every = [*map(config.models.running.__getitem__, DROPOUT_MODELS)]
     every += [stored.load(db, id) for id in waiting]
-    models = {each.card.version: each for each in reversed(every)}
-    stopped = {(each.version, each.program): each.stopped_at for each in stored.checks(db)}
+    earlier = stored.checks(db)
+    stopped = {(each.version, each.program): each.stopped_at for each in earlier}
+    first_seen = {each.version: each.found.new_after for each in earlier}
+    today = to_date(day_at(people.clock(), config.rules.timezone))
+    models = {
+        each.card.version: _dated(each, first_seen.get(each.card.version) or today)
+        for each in reversed(every)
+    }
 
     results, now = [], people.clock()
     for program in _programs(people, progress):
         rules = program.rules
         for model, found in _checks(program, list(models.values()), options, progress):
             name, key = model.card.name, (model.card.version, rules.name)
+            found.new_after = model.card.data.until
+            in_use = config.models.cards[name].version == model.card.version
             after, stopped_at = Models({name: model}, {key: found.verdict}), None
-            if config.models.running[name] is model and not after.may_alert(name, rules):
+            if in_use and not after.may_alert(name, rules):
                 stopped_at = now if config.models.may_alert(name, rules) else stopped.get(key)
             results.append(Checked(*key, now, found, stopped_at if found.data == "real" else None))
     stored.record(db, models.keys(), results)
@@ -75,6 +85,13 @@ def train(people: People, options: Options, by: str, progress: Progress) -> None
     if new.card.version == old.card.version:
         raise Untrainable("It came out the same as the model in use, since little has changed.")
     stored.offer(people.db, new, compare(old, new, dataset), people.clock(), by)
+
+
+def _dated(model: Model, first_seen: date) -> Model:
+    """A card need not say when its history ends. No day after its first check can be in it."""
+    if model.card.starter or model.card.data.until:
+        return model
+    return Model(model.onnx, replace(model.card, data=replace(model.card.data, until=first_seen)))
 
 
 def _programs(people: People, progress: Progress) -> list[_Program]:

@@ -1,5 +1,6 @@
 """What a check against real outcomes finds. `trainers/check.py` works it out."""
 
+from datetime import date
 from typing import Literal
 
 from msgspec import Struct
@@ -57,6 +58,7 @@ class Check(Struct):
     months: list[Month] = []
     contacted: int = 0  # people of whom some days were left out, since a coach acted on the risk
     data: Literal["real", "simulated"] = "real"
+    new_after: date | None = None  # it learned from no later day
 
     def figures(self) -> dict[str, float]:
         """Those that are known, by their names in Prometheus."""

@@ -9,6 +9,8 @@ VERDICTS = {"passes": "passes", "fails": "does not pass", "too_few": "cannot be 
 
 
 def verdict_words(found: Check) -> str:
+    if not (found.left or found.stayed):
+        return "It has scored nobody who was new to it and whose outcome is known."
     if not found.ranking:
         return (
             f"It takes {MIN_EACH} people who left and {MIN_EACH} who stayed, whom it did not learn "
@@ -38,9 +40,11 @@ def finding_words(found: Check) -> list[str]:
             f"Counting days away gets {100 * found.days_absent_auc:.0f}. With those who were "
             f"already away, who are easy to spot, the model is right {_times(found.overall)}."
         )
-    lines.append(f"It expected {found.mean_risk:.1%} to leave, and {found.real_rate:.1%} did.")
+    expected = "In a typical week it expected" if found.overall else "It expected"
+    lines.append(f"{expected} {found.mean_risk:.1%} to leave, and {found.real_rate:.1%} did.")
     if (lead := found.lead) and lead.dropouts:
-        sooner = f", typically by {lead.median_days:g} days" if lead.median_days else ""
+        days = lead.median_days
+        sooner = f", typically by {days:g} day{'s' * (days != 1)}" if days else ""
         lines.append(
             f"It warned of {lead.warned_sooner:,} of {lead.dropouts:,} dropouts before they had "
             f"been silent for {PLAIN_DAYS} days{sooner}. On an average day it rates "
@@ -48,8 +52,8 @@ def finding_words(found: Check) -> list[str]:
         )
     if found.contacted:
         lines.append(
-            f"Coaches acted on its kind of alert for {found.contacted:,} of these people. The "
-            "weeks around those contacts are left out, since a contact can change what happens."
+            f"Coaches contacted {found.contacted:,} people about a risk alert. The weeks around "
+            "those contacts are left out, since a contact can change what happens."
         )
     return lines
 

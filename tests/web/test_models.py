@@ -132,10 +132,17 @@ def test_training_says_why_it_cannot(clinic, monkeypatch):
 
 def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic):
     events = [*losing(12), event("paused", 12, until=on(19)), *losing(8, 22)]
+    events += [
+        event("activity", day, kind="meal", clock=f"T1{meal}:00Z")
+        for day in range(-260, -5, 3)
+        for meal in range(3)
+    ]
     clinic.add(*events)
     course = risk.course(clinic.person(), clinic.site.config)
     replay = Replay(events, rules_for(), starters(), to_day(on(39)))
     nightly = {to_date(day): judged.risks[0].probability[0] for day, _, judged in replay.play()}
     *past, today = (point for stretch in course.stretches for point in stretch)
-    assert dict(past) == {day: each for day, each in nightly.items() if each == each}
+    assert dict(past) == {
+        day: each for day, each in nightly.items() if each == each and day >= on(-50)
+    }
     assert (len(course.stretches), today) == (2, (on(40), clinic.person().scores["engagement"]))

@@ -199,9 +199,10 @@ def _same_workload(doc: Document, played: Rehearsal, curves: pd.DataFrame, budge
         doc.show(tables[-1].drop(columns=["workload", "alerts", "ever_followed_percent"]))
     for row in tables[0][tables[0]["alert"] == "engagement"].dropna().to_dict("records"):
         days = row["days_before_plain_rule"]
+        median = f"{abs(days):g} day{'s' * (abs(days) != 1)}"
         doc.say(
             f"At the {PLAIN}'s workload, the engagement model flags {row[_FLAGGED]:.0f}% of "
-            f"dropouts, a median of {abs(days):g} days {'after' if days < 0 else 'before'} the "
+            f"dropouts, a median of {median} {'after' if days < 0 else 'before'} the "
             f"{PLAIN}. It is the earlier for {row[_EARLY]:.0f}% of them.",
             finding=True,
         )

@@ -5,19 +5,24 @@ It is worked out when asked for. So an imported history has one too, all from on
 
 from collections import defaultdict
 from datetime import date
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from streams.database.settings import Configuration
 from streams.engine.replay import arrival_days
 from streams.events.schema import Event
-from streams.events.times import to_date
+from streams.events.times import DAY_MS, MINUTE_MS, to_date
 from streams.models.card import Card
 from streams.models.scorer import inputs
 from streams.monitor.day import Day
 from streams.monitor.digest import digest
 from streams.monitor.history.add import News, add
+from streams.monitor.history.entries import ACTIVITY
+from streams.monitor.history.log import History
+from streams.monitor.history.thinning import SIGNAL_DAYS
 from streams.monitor.participant import Participant
 from streams.monitor.states import States
 from weighpoint.web.chart import Frame
@@ -33,7 +38,7 @@ class Course(NamedTuple):
 
 def course(person: Participant, config: Configuration) -> Course | None:
     """None with fewer than two days to show."""
-    if not (events := person.history.portable()):
+    if not (events := _bearing_on(person.history, person.day - DAYS)):
         return None
     rules, model = config.programs.of(person.program), config.models.running["engagement"]
     days = np.arange(person.day - DAYS, person.day)
@@ -57,6 +62,18 @@ def course(person: Participant, config: Configuration) -> Course | None:
         stretches[-1].append((to_date(day), risk))
     frame = Frame(to_date(min(risks)), to_date(max(risks)), 0, 1)
     return Course(model.card, stretches, frame)
+
+
+def _bearing_on(history: History, first_day: int) -> list[Event]:
+    """Of signals that are too old for a model to read, one a day is enough. There may be dozens."""
+    table = history.table
+    day = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    keep = (table["signal"] == 0) | (day >= first_day - 2 * SIGNAL_DAYS)
+    old = np.flatnonzero(~keep & ~history.void)
+    keep[old[np.unique(2 * day[old] + (table["kind"][old] == ACTIVITY), True)[1]]] = True
+    # The retractions that sheets imply are among them, so no row may correct another again.
+    kept = compress(history.stated, keep.tolist())
+    return [event if event.sheet is None else replace(event, sheet=None) for event in kept]
 
 
 def _on_each(days: list[int], events: list[Event], zone: str) -> States:
