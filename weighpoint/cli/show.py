@@ -44,7 +44,8 @@ def show(
     for name, card in models.cards.items():
         by = f"by {name}{' (starter model)' * card.starter}"
         if name in DROPOUT_MODELS and name in found.scores:
-            say(f"  Risk         {found.scores[name]:.0%} {by}")
+            about = f"version {card.version}, high from {card.threshold:.0%}"
+            say(f"  Risk         {found.scores[name]:.0%} {by}; {about}")
         elif name == "early-pattern" and (chances := models.early_patterns(day)[0]):
             pattern, chance = next(iter(chances.items()))
             say(f"  Likeliest    {pattern}, {chance:.0%} {by}")
