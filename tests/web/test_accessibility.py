@@ -5,24 +5,19 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.support import days_ago, on, record
 from tests.web.office import PHONE, enrolled, press, weighed
+from tests.web.test_roles import EXPECTED
 
-PAGES = (
-    *("/", "/participants", "/participant?id=a", "/attendance", "/program", "/program/settings"),
-    *(
-        "/program/report",
-        "/program/reports",
-        "/programs",
-        "/programs/edit?name=online",
-        "/class?group=g",
-        "/enrol",
-        "/upload",
-        "/models",
-        "/team",
-        "/audit",
-        "/login",
-        "/join/used",
-    ),
-)
+# Every route that answers with a page, so that a new one is checked too.
+ROUTES = [route.removeprefix("GET ") for route in EXPECTED if route.startswith("GET ")]
+NOT_PAGES = ("/healthz", "/readyz", "/metrics", "/static", "/api/")
+QUERIES = {"/participant": "?id=a", "/programs/edit": "?name=online", "/class": "?group=g"}
+PAGES = [
+    path + QUERIES.get(path, "")
+    for path in ROUTES
+    if "." not in path and not path.startswith(NOT_PAGES)
+]
+OPEN_EVERY_FORM = "document.querySelectorAll('details').forEach(each => each.open = true)"
+VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(results => results.violations)"
 
 
 @pytest.mark.parametrize("place", ["sqlite"], indirect=True)
@@ -45,14 +40,16 @@ def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(office):
     press(page, "Add")
     page.get_by_text("The calendar is saved.").wait_for()
     link = office.grant("Make an invitation link", "c1")
-    for size in (page.viewport_size, PHONE):
-        page.set_viewport_size(size)
-        for url in (link, *(office.url + path for path in PAGES)):
-            page.goto(url)
-            found = Axe().run(page).response["violations"]
+    desktop, axe = page.viewport_size, Axe().axe_script
+    for url in (link, *(office.url + path for path in PAGES)):
+        assert page.goto(url).ok or "/join/{" in url, url  # a link that was never made
+        page.evaluate(axe)
+        page.evaluate(OPEN_EVERY_FORM)
+        for size in (desktop, PHONE):
+            page.set_viewport_size(size)
             faults += [
                 (url, size["width"], each["id"], each["nodes"][0]["html"])
-                for each in found
+                for each in page.evaluate(VIOLATIONS)
                 if each["impact"] in ("serious", "critical")
             ]
             if page.evaluate("document.documentElement.scrollWidth") > size["width"]:

@@ -20,7 +20,7 @@ def test_whoever_is_behind_shows_and_every_count_opens_its_list(place):
     clinic.client("coach", "c1").post("/api/participants/a/actions", json=call)
     manager = clinic.user("manager")
     page = manager.get("/program")
-    assert "c1 no sign-in 1 1 0 0 c2 no sign-in 2 2 2 9 days ago 1" in text(page)
+    assert "c1 no sign-in 0 0 1 1 c2 no sign-in 1 2 9 days ago 2 2" in text(page)
     counts = re.findall(r'href="([^"]+)">(\d+)</a>', page.text)
     assert len(counts) > 10
     for url, count in counts:
@@ -51,6 +51,17 @@ def test_a_whole_list_is_moved_unless_it_has_changed(clinic):
     assert "has changed" in text(manager.submit("/participants?group=g", all=1, coach="c2"))
     manager.submit("/participants?group=g", all=2, coach="c2")
     assert listed(manager.get("/participants?coach=c2")) == {"a", "b"}
+
+
+def test_people_change_groups_under_the_spelling_in_use(clinic):
+    clinic.add(*quiet("a", group="Tuesday class"), *quiet("b", group="g"), *quiet("c"))
+    manager = clinic.user("manager")
+    manager.submit("/participants", id="b", group="tuesday  class")
+    manager.submit("/participant?id=c", action="edit", group="TUESDAY CLASS")
+    manager.submit("/enrol", participant_id="d", group="tuesday class")
+    assert listed(manager.get("/participants?group=Tuesday class")) == set("abcd")
+    assert re.search("Moved to Tuesday class .* From g ", text(manager.get("/participant?id=b")))
+    assert manager.submit("/participant?id=c", action="edit", was_group="g").status_code == 400
 
 
 def test_the_name_unit_and_zone_are_set_on_the_page_and_outlive_a_restart(place):

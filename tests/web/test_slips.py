@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from streams.database import tables
 from tests.support import days_ago, on
-from tests.web.office import came, enrolled, press, row, sign_in, unfold, weighed
+from tests.web.office import PHONE, came, enrolled, press, row, sign_in, unfold, weighed
 from weighpoint.web.words import day
 
 
@@ -50,6 +50,13 @@ def test_typing_is_safe(office, place):
     press(page, "Save contact")
     expect(page.locator("#history .contact")).to_contain_text("Text: no answer")
     expect(page.locator("#history .contact .note")).to_have_text("About a")
+    unfold(page.locator("#history"), "Edit")
+    page.get_by_label("What was said").fill("About a's knee")
+    press(page, "Save the edit")
+    expect(page.locator("#history .contact .note")).to_have_text("About a's knee")
+    page.once("dialog", lambda question: question.accept())
+    press(page, "Withdraw")
+    expect(page.locator("#history")).to_contain_text("It said: Text: no answer. About a's knee")
 
     page.goto(office.url)
     unfold(row(page, "b"), "Snooze")
@@ -114,6 +121,11 @@ def test_a_class_is_weighed_and_managed(office):
     press(page, "Discard draft")
     page.get_by_role("link", name="← Worklist").click()
     expect(page).to_have_url(f"{office.url}/?kind=to_confirm&q=obrien")
+    page.set_viewport_size(PHONE)
+    page.get_by_role("searchbox").fill("nobody")
+    page.keyboard.press("Enter")
+    expect(page.locator("#empty")).to_contain_text("under “Reading to confirm” matches “nobody”")
+    expect(page.locator(".chips [aria-current]")).to_be_in_viewport(ratio=0.99)
 
     manager = office.manager
     manager.goto(f"{office.url}/participants?group=g")
@@ -189,6 +201,8 @@ def test_a_manager_runs_the_team_without_a_terminal(office):
     expect(page.locator(".row h2 a")).to_have_text(["b"])
 
     page.goto(f"{office.url}/team")
+    press(page, "Make an invitation link")
+    expect(page.get_by_role("alert")).to_contain_text("Choose which coach")
     page.locator("#users > form").get_by_label("Role").select_option("manager")
     press(page, "Make an invitation link")
     link = page.locator("#secret").input_value()

@@ -242,7 +242,7 @@ class Changes:
 
     def _edit(self, change: commands.Edit) -> list[Event]:
         stay = self._stay
-        given = change.model_dump(exclude={"action", "request_id"}, exclude_none=True)
+        given = change.model_dump(exclude={"action", "request_id", "group"}, exclude_none=True)
         known = stay.profile | {"name": stay.name, "height_cm": profile.height_cm(stay.profile)}
         new: Profile = {n: v or None for n, v in given.items() if (v or None) != known.get(n)}
         # An import may have given these under other names, which would still be read.
@@ -252,7 +252,8 @@ class Changes:
         ):
             if name in new:
                 new = {each: None for each in spellings if each in stay.profile} | new
-        return self._details(profile=new) if new else []
+        group = change.group if change.group != stay.group else None
+        return self._details(profile=new, group=group) if new or group else []
 
     def _details(self, **details: Any) -> list[Event]:
         person, details = self.participant, details | {"details_only": True}

@@ -13,7 +13,7 @@ _LEAST_RANGE_KG = 4.0  # or water weight would look like a collapse
 _LEAST_DAYS = 28
 _BOOKED_DAYS = 14
 _USUAL_SUPPLY_DAYS = 28
-_LABEL_WIDTH = 16  # percent, on a phone
+_LABEL_WIDTH = 22  # percent, on a phone
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,8 @@ class Desk:
         if isinstance(command, commands.Reassign):
             self._own(self.site.people.find(participant_id))
             command = command.model_copy(update={"coach": self.coach_named(command.coach)})
+        if isinstance(command, commands.Edit) and command.group:
+            command = command.model_copy(update={"group": self.group_named(command.group)})
         if isinstance(command, commands.Move):
             self.move([participant_id], command)
         else:
@@ -102,6 +104,9 @@ class Desk:
 
     def hand_over(self, ids: Sequence[str], coach: str) -> None:
         self._change_all(ids, commands.Reassign(action="reassign", coach=self.coach_named(coach)))
+
+    def regroup(self, ids: Sequence[str], group: str) -> None:
+        self._change_all(ids, commands.Edit(action="edit", group=self.group_named(group)))
 
     def move(self, ids: Sequence[str], command: commands.Move) -> None:
         if self.who.role != "manager":
@@ -145,6 +150,12 @@ class Desk:
         if self.who.role != "manager":
             raise WeighpointError(f"There is no coach {typed!r}.")
         return typed
+
+    def group_named(self, typed: str) -> str:
+        """In the spelling that is in use, or they would be missing from its sheet."""
+        known = roster.groups(self.site.db, None)
+        alike = (group for group in known if _spelling(group) == _spelling(typed))
+        return typed if typed in known else next(alike, typed)
 
     def _change_all(self, ids: Sequence[str], change: commands.Change) -> None:
         for first in range(0, len(ids), _MOVED_AT_ONCE):
@@ -221,5 +232,5 @@ class Desk:
         return replace(contact, id=id, at=now, replaces=command.target, **said)
 
 
-def _spelling(coach: str) -> list[str]:
-    return coach.casefold().split()
+def _spelling(name: str) -> list[str]:
+    return name.casefold().split()

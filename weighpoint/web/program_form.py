@@ -13,7 +13,7 @@ from streams.monitor.rules import PRESETS, Rules, rules_for
 from weighpoint.web.slips import Doubt
 
 HOLD_OUT = (
-    "That share of new participants, chosen at random, get no attendance alerts: no coach is told "
+    "A share of new participants, chosen at random, get no attendance alerts: no coach is told "
     "when they go quiet, miss visits or are likely to drop out. Safety and progress alerts still "
     "come. Withholding outreach is research on people, and may need ethical approval and their "
     "consent."

@@ -68,6 +68,7 @@ class _Story:
         self._told: set[str] = set()  # alerts' openings and imports, by id
         self._coach: str | None = None
         self._program: str | None = None
+        self._group: str | None = None
         self._has_left = False
 
     def tell(self, row: Row) -> Iterator[Moment]:
@@ -130,6 +131,7 @@ class _Story:
     def _enrolled(self, event: Enrolled, by: str | None) -> Iterator[Moment]:
         day, before, self._coach = self._day(event), self._coach, event.coach or self._coach
         was_in, self._program = self._program, event.program or self._program
+        met_in, self._group = self._group, event.group or self._group
         earlier = [each for each in self._events.values() if isinstance(each, Enrolled)]
         begins = self._has_left or event.source == SOURCE or all(e.details_only for e in earlier)
         if begins and not event.details_only:
@@ -137,7 +139,7 @@ class _Story:
             title = f"Enrolled in {event.program}" if event.program else "Enrolled"
             yield Moment(day, "record", title, f"With {self._coach}" * bool(self._coach), by)
             return
-        for old, new in ((was_in, self._program), (before, self._coach)):
+        for old, new in ((was_in, self._program), (met_in, self._group), (before, self._coach)):
             if old != new:
                 yield Moment(day, "record", f"Moved to {new}", f"From {old}" * bool(old), by)
         if event.source == SOURCE and event.profile and event_id(event).endswith("-1"):
@@ -210,7 +212,7 @@ class _Story:
     def _entry(self, event: Event) -> str:
         if isinstance(event, WeighIn):
             return f"{event.kg / KG_PER[self._unit]:.1f} {self._unit}"
-        return event.status if isinstance(event, Appointment) else ""
+        return words.visit(event) if isinstance(event, Appointment) else ""
 
     def _dated(self, event: Event) -> str:
         return f"{words.day(self._day(event))}: {self._entry(event)}"

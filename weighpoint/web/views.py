@@ -84,6 +84,8 @@ class VisitView(BaseModel):
     key: str
     on: date
     status: Attendance
+    make_up: bool
+    activity_minutes: float | None
 
 
 class DoseView(BaseModel):
@@ -196,7 +198,13 @@ def detail(
                     yield each, to_date(day)
 
     visits = [
-        VisitView(key=content_key(each).hex(), on=on, status=each.status)
+        VisitView(
+            key=content_key(each).hex(),
+            on=on,
+            status=each.status,
+            make_up=each.make_up,
+            activity_minutes=each.activity_minutes,
+        )
         for each, on in this_stay(Appointment)
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]

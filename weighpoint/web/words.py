@@ -103,6 +103,7 @@ _FIELDS = {
     "ends_on": "The end",
     "participant_id": "The id",
     "coach": "The coach",
+    "group": "The group",
     "program": "The program",
     "name": "The name",
     "height_cm": "The height",
@@ -148,6 +149,13 @@ def dose(given: Any) -> str:
     amount = given.dose_mg and f"{given.dose_mg:g} mg"
     supply = given.days_supply and f"for {given.days_supply} days"
     return " ".join(part for part in (given.drug, amount, supply) if part)
+
+
+def visit(given: Any) -> str:
+    """Of an appointment, or its view."""
+    minutes = given.activity_minutes
+    active = "" if minutes is None else f", {minutes:g} active minutes"
+    return f"{given.status}{' a make-up' * given.make_up}{active}"
 
 
 def deed(did: str) -> str:

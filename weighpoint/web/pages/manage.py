@@ -59,8 +59,15 @@ def program(request: Request, site: TheSite, _: Manager) -> Response:
 
 @router.get("/enrol")
 def enrol_form(request: Request, site: TheSite, who: Manager) -> Response:
-    desk, groups = Desk(site, who), lists.groups(site.db, None)
-    return page(request, "enrol", coaches=desk.coaches(), groups=groups, programs=desk.programs())
+    desk = Desk(site, who)
+    return page(
+        request,
+        "enrol",
+        coaches=desk.coaches(),
+        groups=lists.groups(site.db, None),
+        programs=desk.programs(),
+        units=set(map(site.unit_of, site.program_names())),
+    )
 
 
 @router.post("/enrol")
@@ -82,6 +89,8 @@ def enrol(request: Request, site: TheSite, who: Manager, form: Posted) -> Respon
             about["height_cm"] = profile.typed_height_cm(fields[name], unit)
     if "coach" in fields:
         fields["coach"] = Desk(site, who).coach_named(fields["coach"])
+    if "group" in fields:
+        fields["group"] = Desk(site, who).group_named(fields["group"])
     if "program" in fields:
         fields["program"] = site.program_named(fields["program"])
     zone = known.zone if known else None

@@ -1,7 +1,8 @@
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
-from streams.database import log
+from streams.database import lists, log
+from streams.errors import WeighpointError
 from streams.events.schema import Unit
 from streams.events.times import to_date
 from streams.monitor.participant import Participant, cohort_of
@@ -37,6 +38,7 @@ def participant(
         number=number,
         shown=size,
         coaches=desk.coaches(),
+        groups=lists.groups(site.db, desk.scope(None)),
         programs=desk.programs(),
         rules=site.rules_of(stored),
         unit=person.unit,
@@ -76,6 +78,10 @@ def _command(form: FormData, site: Site) -> commands.Response | commands.Change:
             typed, was = fields.pop(name, ""), fields.pop(f"was_{name}", "")
             if typed != was:
                 fields[name] = typed
+        if fields.pop("was_group", None) == fields.get("group"):
+            fields.pop("group", None)
+        elif "group" not in fields:
+            raise WeighpointError("A group can be changed to another, but not left empty.")
         # The program's unit may have changed since the form was shown.
         unit: Unit = "lb" if fields.pop("unit", site.unit) == "lb" else "kg"
         if (height := fields.pop("height", None)) is not None:

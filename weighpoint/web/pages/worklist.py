@@ -123,16 +123,19 @@ def move(request: Request, site: TheSite, who: Manager, form: Posted, filters: C
         ids = roster.page(site.db, filters, None)
         if str(len(ids)) != fields["all"]:
             raise WeighpointError("Nobody was moved, because this list has changed. Reload it.")
-    if not ids or not fields.keys() & {"coach", "program"}:
+    if not ids or not fields.keys() & {"coach", "program", "group"}:
         raise WeighpointError("Tick whom to move, and choose where they go.")
     went_to = []
     if "program" in fields:
         went_to.append(name := site.program_named(fields["program"]))
         desk.move(ids, Move(action="move", program=name, keep_dates="keep_dates" in fields))
+    if "group" in fields:
+        went_to.append(group := desk.group_named(fields["group"]))
+        desk.regroup(ids, group)
     if "coach" in fields:
         went_to.append(heir := desk.coach_named(fields["coach"]))
         desk.hand_over(ids, heir)
-    message = f"{words.people(len(ids))} moved to {' with '.join(went_to)}."
+    message = f"{words.people(len(ids))} moved to {', '.join(went_to)}."
     return done(request, message, link("/participants", **_query(desk, filters)))
 
 

@@ -14,8 +14,13 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.ask;
+  const { role, coach, new_coach: unlisted } = event.target.elements;
   if (question && !confirm(question)) {
     event.preventDefault();
+  } else if (role?.value === "coach" && !coach.value && !unlisted.value.trim()) {
+    event.preventDefault();
+    withdrawComplaint(event.target);
+    complain(event.target, { detail: "Choose which coach this is for." });
   } else if (event.target.matches("[data-send]")) {
     event.preventDefault();
     if (!event.target.ariaBusy) send(event.target, event.submitter);
