@@ -108,7 +108,7 @@ def test_a_class_is_weighed_and_managed(office):
     expect(lines.nth(1).locator(".error")).to_contain_text("changed it to 87 kg")
     press(page, "Save anyway")
     expect(lines.nth(2)).to_contain_text("Held")
-    assert [float(b.input_value()) for b in page.get_by_role("spinbutton").all()] == [89, 88, 60]
+    assert [float(b.input_value()) for b in page.get_by_label("Weight of").all()] == [89, 88, 60]
 
     page.goto(f"{office.url}/?kind=to_confirm&q=obrien")
     expect(row(page, "c")).to_contain_text("555 0100")
