@@ -10,7 +10,12 @@ from tests.web.test_roles import EXPECTED
 # Every route that answers with a page, so that a new one is checked too.
 ROUTES = [route.removeprefix("GET ") for route in EXPECTED if route.startswith("GET ")]
 NOT_PAGES = ("/healthz", "/readyz", "/metrics", "/static", "/api/")
-QUERIES = {"/participant": "?id=a", "/programs/edit": "?name=online", "/class": "?group=g"}
+QUERIES = {
+    "/merge": "?id=a&other=b",
+    "/participant": "?id=a",
+    "/programs/edit": "?name=online",
+    "/class": "?group=g",
+}
 PAGES = [
     path + QUERIES.get(path, "")
     for path in ROUTES

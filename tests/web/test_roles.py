@@ -65,6 +65,8 @@ EXPECTED = {
     "POST /programs": (None, {"name": "New", "preset": "group"}, pages(403, 403, 303)),
     "GET /programs/edit": ("/programs/edit?name=online", None, pages(403, 403, 200)),
     "POST /programs/edit": ("/programs/edit?name=online", {"anyway": 1}, pages(403, 403, 303)),
+    "GET /merge": ("/merge?id=p1", None, pages(403, 403, 200)),
+    "POST /merge": (None, {}, pages(403, 403, 400)),
     "GET /models": (None, None, pages(403, 403, 200)),
     "POST /models": (None, {"action": "adopt", "id": "none"}, pages(403, 403, 400)),
     "GET /enrol": (None, None, pages(403, 403, 200)),

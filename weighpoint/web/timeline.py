@@ -24,7 +24,7 @@ from streams.events.schema import (
 from streams.events.times import day_at, stamp, to_date
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
-from streams.monitor.history.log import Row, Undone
+from streams.monitor.history.log import Absorbed, Row, Undone
 from streams.monitor.participant import Participant
 from streams.monitor.rules import reason
 from weighpoint.web import words
@@ -94,6 +94,10 @@ class _Story:
         for item in row.items:
             if isinstance(item, Action):
                 yield self._action(item, on or item.on, row.by)
+            elif isinstance(item, Absorbed) and on:
+                yield Moment(
+                    on, "record", "Merged", f"With the record {item.participant_id}", row.by
+                )
             elif isinstance(item, Undone) and on:
                 yield Moment(on, "record", "Import undone", "", row.by)
             elif isinstance(item, Alert) and not item.withheld:
