@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from streams.database import calendars, export
+from streams.database import calendars, export, imports
 from streams.engine import importing
+from streams.engine.undo import undo
+from streams.files.options import ReadOptions
 from tests.support import DAY_0, PARSER, Place, event, on, story, visit, weigh, why
 from tests.web.support import Clinic, text
 from tests.web.test_record import Sheet
@@ -85,6 +87,20 @@ def test_one_miss_offers_a_make_up_until_it_is_recorded(place):
     assert "2 sessions · 0 full months · 0.0% lost · 120 minutes a week" in text(
         ours.coach.get("/participant?id=a")
     )
+
+
+def test_an_import_enters_a_session_and_its_undo_takes_the_misses_back(ours, tmp_path):
+    ours.meets(0, "abc")
+    ours.clinic.go_to(8)
+    engine, file = ours.clinic.engine, tmp_path / "came.csv"
+    file.write_text(f"participant_id,date,status\nb,{on(7)},attended\nc,{on(7)},attended\n")
+    rules = engine.people.config.rules
+    importing.apply(
+        importing.read_files([file], ReadOptions(), rules, engine.clock()), engine, "me"
+    )
+    assert ours.story("a", 8) == [("make_up", 8, None)]
+    undo(engine, imports.listed(engine.db)[0].id, "me")
+    assert ours.story("a", 9) == [("make_up", 8, 9)]
 
 
 def test_closing_the_offer_does_not_hide_a_second_miss(ours):
