@@ -15,6 +15,7 @@ from trainers.simulator import simulate
 PEOPLE, DAYS = 400, 540
 PRESETS: tuple[Program, ...] = ("online", "group", "clinic", "glp1")
 CONCERNS = list(dict.fromkeys(map(concern_of, KINDS)))
+CONCERNS.remove("measurement_limit")  # no preset has a limit
 
 
 def items(participant: Participant) -> Counter[str]:
