@@ -17,6 +17,7 @@ from streams.engine import survey, sweep
 from streams.engine.engine import Engine
 from streams.errors import WeighpointError
 from streams.models.scorer import Models
+from streams.runtime.standings import notices
 from streams.state.redis import Redis
 from weighpoint import wiring
 from weighpoint.settings import Settings, load_settings
@@ -102,6 +103,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
             yield from _postgres(db)
         yield from _work(engine, settings)
         yield from _describe(config.models, rules.alert_on_starters)
+        yield from (Finding("note", "models", notice) for notice in notices(engine.people))
 
 
 def _programs(config: Configuration) -> Iterator[Finding]:

@@ -48,7 +48,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "last_active last_news since next_visit excused_to due lapses_on drops_on"),
         *_fields("<f4", "expected_gap"),
         ("horizon", _NUMBER),
-        *_fields(_FLAG, "at_home completer"),
+        *_fields(_FLAG, "at_home unentered completer"),
         *_fields(_DAY, "habit_day"),
         *_fields("<u8", "active_bits missed_bits"),
         *_fields(_NUMBER, "active_14 active_56 attended_21 missed_21"),
