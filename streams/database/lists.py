@@ -187,11 +187,6 @@ def size(db: Database) -> int:
     return int(db.value(select(func.count()).select_from(participants)))
 
 
-def statuses(db: Database) -> dict[str, int]:
-    status = participants.c.status
-    return dict(db.rows(select(status, func.count()).where(status.is_not(None)).group_by(status)))
-
-
 def statuses_by_program(db: Database) -> dict[str, dict[str, int]]:
     by, found = participants.c["program", "status"], dict[str, dict[str, int]]()
     query = select(*by, func.count()).where(by.status.is_not(None)).group_by(*by)

@@ -169,10 +169,6 @@ def programs_of(values: Values, classes: Classes = NO_CLASSES) -> Programs:
     return Programs(_under("rules.", values), named, classes)
 
 
-def rules_of(values: Values) -> Rules:
-    return programs_of(values).default
-
-
 def program_values(db: Database, name: str) -> dict[str, Any]:
     """What is stated for this program, by anyone."""
     return {setting: value for setting, _, value, _ in _rows_of(db, name)}

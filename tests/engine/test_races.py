@@ -49,9 +49,9 @@ def test_a_change_of_status_is_not_missed_for_a_state_that_was_not_written(progr
     program.day(20)
     program.now = at(40)
     commit.write(program.db, program.engine.draft(Batch(ids=["p1"], surveyed=True)).commit)
-    assert lists.statuses(program.db) == {"lapsed": 1, "active": 1}
+    assert lists.statuses_by_program(program.db)["online"] == {"lapsed": 1, "active": 1}
     program.apply(weigh(40, 96))
-    assert lists.statuses(program.db) == {"active": 2}
+    assert lists.statuses_by_program(program.db)["online"] == {"active": 2}
 
 
 def test_a_slow_writer_puts_no_older_state_over_a_newer(program):
