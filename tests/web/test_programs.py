@@ -151,3 +151,13 @@ def test_nothing_that_a_coach_reads_tells_of_the_hold_out(place):
     assert held["priority"] is not None
     for field in ("priority", "dropout_risk", "scores", "starter"):
         assert (field, held[field]) == (field, contacted[field])
+
+
+def test_a_limit_on_a_measurement_is_typed_in_words(clinic, manager):
+    assert "is not a limit" in text(save(manager, limits="systolic bp over 1,600"))
+    typed = "Systolic BP above 160\nSystolic BP below 90.5"
+    save(manager, limits=typed)
+    assert typed in manager.get("/programs/edit?name=Shots").text
+    measured = event("measurement", 40, kind="systolic_bp", value=172)
+    clinic.add(event("enrolled", 40, program="Shots"), measured)
+    assert "Systolic bp was 172 on 15 Feb 2025, above the limit of 160." in text(manager.get("/"))

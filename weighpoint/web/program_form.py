@@ -1,5 +1,6 @@
 """The rules that a manager can set on the page, in their words and their unit."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from streams.events.profile import number
 from streams.events.schema import KG_PER, Unit
 from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.rules import PRESETS, Rules, rules_for
+from streams.monitor.rules.measurement_limit import Limit
 from weighpoint.web.slips import Doubt
 
 HOLD_OUT = (
@@ -77,6 +79,15 @@ def closures(days: Sequence[date]) -> str:
     return "\n".join(" to ".join(map(str, run)) for run in runs)
 
 
+def limits(stated: Sequence[Limit]) -> str:
+    return "\n".join(
+        f"{each.measurement} {side} {value:.12g}"
+        for each in stated
+        for side, value in (("above", each.above), ("below", each.below))
+        if value is not None
+    )
+
+
 def read(
     fields: Mapping[str, Any], now: Rules, stated: Mapping[str, Any], fixed: Collection[str]
 ) -> dict[str, Any]:
@@ -95,6 +106,7 @@ def read(
             if lower := figure.clears_at:
                 values[lower] = getattr(usual, lower) * values[name] / getattr(usual, name)
     values["closures"] = _closures(fields.get("closures", ""))
+    values["limits"] = _limits(fields.get("limits", ""))
     # Boxes that were left alone showed the old preset's choice, which is not the manager's.
     values["off"] = stated.get("off") if set(fields["off"]) == set(now.off) else fields["off"]
     values = {name: v for name, v in values.items() if v is not None and name not in fixed}
@@ -109,6 +121,15 @@ def read(
     if doubts and "anyway" not in fields:
         raise Doubt(" ".join(doubts))
     return values
+
+
+def _limits(text: str) -> list[dict[str, Any]] | None:
+    found = []
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if not (said := re.fullmatch(r"(?i)(.{1,60}?) +(above|below) +(-?\d+(?:\.\d+)?)", line)):
+            raise WeighpointError(f"“{line[:40]}” is not a limit such as “systolic bp above 160”.")
+        found.append({"measurement": said[1], said[2].lower(): float(said[3])})
+    return found or None
 
 
 def _closures(text: str) -> list[str] | None:
