@@ -65,8 +65,9 @@ class GapSurvey:
             where, change = f"in {name}", f"Set that program's preset to {fitting[0]}"
             if name == chosen == of(None).name:
                 where, change = "here", f'Set program = "{fitting[0]}" in weighpoint.toml'
+            often = "day" if gap == 1 else f"{gap:g} days"
             lines.append(
-                f"People {where} are typically seen every {gap:g} days, which fits the "
+                f"People {where} are typically seen every {often}, which fits the "
                 f"{fitting[0]} preset better than {chosen}. {change}."
             )
         return " ".join(lines) or None

@@ -60,4 +60,4 @@ def replay(
         warn(stop.notice)
     say(f"Wrote participants.csv, alerts.csv, scores.csv and rejected.csv to {out}")
     reading.report()
-    reading.advise(rules)
+    reading.advise(programs)
