@@ -78,6 +78,7 @@ class Found:
     date_order: DateOrder | None = None  # None where its dates leave no doubt
     rows: int = 0
     skipped: int = 0  # rows about something else
+    blanks: int = 0  # empty cells that are taken as missed meetings
     notes: list[str] = field(default_factory=list)
     columns: list[tuple[str, str]] = field(default_factory=list)  # each heading, and its use
     is_table: bool = False  # a later version of it corrects this one

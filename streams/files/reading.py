@@ -159,6 +159,10 @@ class Reading:
     def skipped(self) -> int:
         return sum(found.skipped for found in self.found)
 
+    @property
+    def blanks(self) -> int:
+        return sum(found.blanks for found in self.found)
+
     def lookalikes(self) -> list[list[str]]:
         """Ids that differ only in case or spacing. They are different people, perhaps by a typo."""
         spellings = defaultdict(list)

@@ -94,6 +94,7 @@ def read(table: Table) -> Iterator[Item]:
                     yield from _entry(table, member, at, who, day, weighed)
                 elif (member.group, at) in met and first <= day[:10] <= last and day not in filled:
                     yield table.event("appointment", who, day, status="missed", source=CLINIC)
+                    table.found.blanks += 1
             except BadEvent as error:
                 yield table.rejection(member.number, member.cells, f"{day}: {error}")
 

@@ -35,6 +35,11 @@ def test_a_dry_run_says_what_each_column_became(cli):
         assert part in shown
 
 
+def test_a_dry_run_counts_the_blanks_that_become_misses(cli):
+    name = cli.write("s.csv", ["Name,2025-01-06,2025-01-13,2025-01-20", "Ann,x,,", "Bo,no,x,"])
+    assert "1 blank would count as missed" in cli("import", "--dry-run", name).stdout
+
+
 def test_a_second_source_is_asked_about_and_can_be_undone(cli):
     for name, kg in (("home.csv", 80), ("clinic.csv", 81)):
         cli.write(name, ["id,date,kg", *(f"1,2025-01-0{day},{kg}" for day in "678")])

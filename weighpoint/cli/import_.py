@@ -168,6 +168,8 @@ def _describe(given: "Input", result: "Preview") -> None:
     if result.kinds:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.kinds.items())
         say(f"From {' to '.join(result.days)}: {kinds}.")
+    if reading.blanks:
+        say(f"{counted(reading.blanks, 'blank')} would count as missed.")
     if result.extremes:
         say(f"Weights run from {' to '.join(result.extremes)}.")
     for sample in result.samples:

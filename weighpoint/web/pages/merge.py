@@ -4,6 +4,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from streams.database import lists
 from streams.engine.merge import merge
+from streams.monitor.history.add import MAX_ENTRIES
 from weighpoint.web import views
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
@@ -20,7 +21,8 @@ def choose(
     request: Request, site: TheSite, who: Manager, id: str, other: str = "", q: str = ""
 ) -> Response:
     desk = Desk(site, who)
-    pair = [views.detail(desk.view(each), desk) for each in dict.fromkeys([id, other or id])]
+    records = map(desk.view, dict.fromkeys([id, other or id]))
+    pair = [views.detail(each, desk, size=MAX_ENTRIES) for each in records]
     ids = lists.search(site.db, "roster", None, q[:200], _FOUND) if q.strip() else []
     found = desk.listing(site.people.some([each for each in ids if each != id]))
     return page(request, "merge", pair=pair, q=q, found=found)

@@ -114,7 +114,9 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
     if "apply" not in fields or _has_questions(site, reading, "sure" in fields):
         result = preview(reading, site.people, site.config.rules)
         for line in advice(reading, site.people, site.config.programs):
-            result.warnings.append(_SET_THE_PRESET.sub("Choose its program below.", line))
+            result.warnings.append(
+                _SET_THE_PRESET.sub("Choose its program below, and preview it again.", line)
+            )
         doubts = shown["doubts"] = result.doubts[:_ASKED_AT_ONCE]
         named = [*(each.participant_id for each in result.corrections), *(d.same for d in doubts)]
         site.audit.note_daily(who, LISTED, named)
