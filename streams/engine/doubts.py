@@ -15,6 +15,7 @@ from streams.events.schema import Enrolled, Event, WeighIn
 from streams.events.times import stamp
 from streams.events.words import squeeze
 from streams.files.layouts import BIRTH_DATES
+from streams.files.options import Earlier
 from streams.files.reading import Reading
 
 _ALIKE, _VERY_ALIKE, _UNLIKE = 0.75, 0.85, 0.5  # names, by difflib's ratio
@@ -22,7 +23,7 @@ _NAMES_COMPARED = 300_000  # pairs
 _SAME_BODY, _OTHER_BODY, _NEAR_DAYS = 1.03, 1.15, 45
 _OTHER_UNIT = 2.0  # a ratio of weights from here on is a slip of the unit
 _MARK = re.compile(r" \([^(]*\)$")  # that tells namesakes apart
-_NUMBER = re.compile(r"0*(\d+)")
+_NUMBER = re.compile(r"0*(\d+)(?:\.0$)?")
 
 
 class Doubt(NamedTuple):
@@ -62,26 +63,41 @@ class _Person:
 
 
 def respellings(reading: Reading, db: Database | None) -> Iterator[Doubt]:
-    """A new id is like one that the file lacks, and so is what it says of them."""
-    if not (db and reading.tables):
-        return
-    stored = Stored(db)
-    new = sorted(set(reading.ids) - stored.known(reading.ids) - reading.settled)
-    absent = defaultdict[tuple[str, ...], defaultdict[str, list[str]]](lambda: defaultdict(list))
-    for page in log.pages_of_ids(db, 10_000) if new else ():
+    """A new id is like another, and so is what is known of the two."""
+    earlier = Stored(db) if db else Earlier()
+    new = set(reading.ids) - earlier.known(reading.ids) if reading.tables else set()
+    # m12 is no respelling of m13, so only ids with the same numbers are compared.
+    spellings = defaultdict[tuple[str, ...], defaultdict[str, list[str]]](lambda: defaultdict(list))
+
+    def note(id: str) -> None:
+        spellings[_numbers(id)][_plain(id)].append(id)
+
+    def likely(id: str, other: str) -> str | None:
+        ratio = SequenceMatcher(None, _plain(id), _plain(other)).ratio()
+        if other not in reading:
+            old = _Person(earlier.events_of(other))
+            return _alike(_Person(reading.of(id)), old, ratio >= _VERY_ALIKE)
+        if any(map(_MARK.search, (id, other))) or ratio < (
+            _VERY_ALIKE if is_name(id, reading) else 1
+        ):
+            return None
+        return _carries_on(_Person(reading.of(id)), _Person(reading.of(other)))
+
+    for page in log.pages_of_ids(db, 10_000) if db and new else ():
         for id in page:
-            if id not in reading:
-                absent[_numbers(id)][_plain(id)].append(id)
-    budget = _NAMES_COMPARED
-    for id in new:
-        names, plain = absent[_numbers(id)], _plain(id)  # m12 is no respelling of m13
+            note(id)
+    budget, settled = _NAMES_COMPARED, reading.settled
+    # Of two new spellings, the one with fewer rows is taken for the slip.
+    for id in sorted(new, key=lambda id: (-reading.counts[id], id)):
+        names, plain = spellings[_numbers(id)], _plain(id)
         budget -= len(names)
-        close = get_close_matches(plain, names, cutoff=_ALIKE) if budget > 0 else [plain]
+        close = get_close_matches(plain, names, cutoff=_ALIKE) if names and budget > 0 else [plain]
         for other in (each for name in close for each in names.get(name, ())):
-            very = SequenceMatcher(None, plain, _plain(other)).ratio() >= _VERY_ALIKE
-            if why := _alike(_Person(reading.of(id)), _Person(stored.events_of(other)), very):
+            if id not in settled and (why := likely(id, other)):
                 yield Doubt(id, f"Is {id} the same person as {other}? {why}", other, id)
                 break
+        else:
+            note(id)
 
 
 def namesake(
@@ -111,10 +127,17 @@ def _alike(new: _Person, old: _Person, very_alike_in_name: bool) -> str | None:
     overlap = [(day, kg) in theirs for day, kg in new.weights if day in days]
     if overlap:
         return "They have the same weights." if sum(overlap) * 2 > len(overlap) else None
-    if very_alike_in_name and (ratio := new.ratio_to(old)) and ratio < _SAME_BODY:
-        return "The weights of one carry on from those of the other."
+    if very_alike_in_name and (why := _carries_on(new, old)):
+        return why
     facts = {"born": "date of birth", "phone": "phone", "email": "email"}
     return next((f"They have the same {facts[f]}." for f in facts if new.shares(old, f)), None)
+
+
+def _carries_on(one: _Person, other: _Person) -> str | None:
+    ratio, days = one.ratio_to(other), dict(other.weights)
+    if ratio and ratio < _SAME_BODY and not any(day in days for day, _ in one.weights):
+        return "The weights of one carry on from those of the other."
+    return None
 
 
 def _unlike(new: _Person, old: _Person, named: bool) -> str | None:

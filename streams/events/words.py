@@ -1,6 +1,7 @@
 """The usual spellings of units and attendance."""
 
 import re
+from unicodedata import normalize
 
 from streams.events.schema import Attendance, Unit
 
@@ -29,4 +30,4 @@ ANSWERS = {
 
 def squeeze(text: str) -> str:
     """Drops case, spacing and punctuation: `No-Show` and `no show` are one word."""
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", text).casefold())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from unicodedata import normalize
 
 from streams.events.parse import BadEvent
 from streams.events.schema import Unit
@@ -22,7 +21,6 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _FRACTIONS = {None: 0.0, "¼": 0.25, "½": 0.5, "¾": 0.75}
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 _NO_ID = re.compile(r"#?n/a|#[a-z/0]+[!?]|null|[-?.\u2013\u2014]*", re.IGNORECASE)
-_INVISIBLE = {0xA0: " ", 0x202F: " "} | dict.fromkeys((0x200B, 0x200E, 0x200F, 0xFEFF), "")
 _BLANKS = {"", "-", "--", "---", "\u2013", "\u2014", ".", "?"}
 _BLANKS |= {"na", "n/a", "#n/a", "nan", "null", "none"}
 POUNDS_A_STONE = 14
@@ -82,6 +80,8 @@ def decimal_mark(cell: str) -> str | None:
 def read_amount(cell: str, what: str, marks: Collection[str]) -> int | float:
     """8,123 could be steps or a dose, so the decimal `marks` of its column decide."""
     text = _plain_digits("".join(cell.split()).replace("'", ""))
+    if what == "dose_mg":
+        text = text.lower().removesuffix("mg")
     if match := _GROUPED.fullmatch(text):
         mark = match[1]
         if text.count(mark) > 1 or (marks and mark not in marks):
@@ -95,14 +95,11 @@ def read_amount(cell: str, what: str, marks: Collection[str]) -> int | float:
 def read_minutes(cell: str) -> float:
     if grouped := _THOUSANDS.fullmatch(cell):
         cell = grouped[1] + grouped[2]
-    return read_number(re.sub(r"(?i) ?min(ute)?s?$", "", cell), "activity minutes")
+    return read_number(re.sub(r"(?i) ?min(ute)?s?$", "", _plain_digits(cell)), "activity minutes")
 
 
 def read_id(cell: str) -> str:
     """Text always, so that 007 is not 7. Spreadsheets guard it as ="007" or '007."""
-    if not cell.isascii():
-        # A Mac may spell ë as two characters, and text pasted from a page brings odd spaces.
-        cell = normalize("NFC", cell).translate(_INVISIBLE).strip()
     if _NO_ID.fullmatch(cell):
         raise BadEvent(f"the participant is {cell[:40] or 'empty'}")
     if "+" in cell and _ROUNDED_ID.fullmatch(cell):

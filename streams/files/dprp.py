@@ -1,5 +1,6 @@
 """The files that US programs submit to the CDC's Diabetes Prevention Recognition Program."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -45,11 +46,12 @@ def read(table: Table) -> Iterator[Item]:
         table.found.rows += 1
         coded = dict.fromkeys(_USES, "")
         coded |= {name: str(profile_value(cells[at])).lower() for name, at in columns.items()}
+        coded["orgcode"] = re.sub(r"^0+|[,. ](?=\d{3}\b)", "", coded["orgcode"])
         minutes, fault = minutes_in(table, cells)
         try:
             table.check(cells)
             given, day = table.who(cells), time_in(table, cells)[:10]
-            who = table.cohorts.id_for(given, coded["orgcode"].lstrip("0"))
+            who = table.cohorts.id_for(given, coded["orgcode"])
             placement = {role: table.cell(cells, role) or None for role in PLACEMENT}
             session = _session(coded) | {"activity_minutes": minutes, "cohort": placement["group"]}
             visit = table.event("appointment", who, day, **session)
@@ -111,7 +113,7 @@ def _profile(coded: dict[str, str]) -> Profile:
         for column, name in _ANSWERS.items()
         if coded[column] in ("1", "2")
     }
-    if organisation := coded["orgcode"].lstrip("0"):
+    if organisation := coded["orgcode"]:
         profile["orgcode"] = organisation
     if not isinstance(years := profile_value(coded["age"]), str) and 0 < years < 126:
         profile["age"] = years

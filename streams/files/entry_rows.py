@@ -53,8 +53,9 @@ def survey(table: Table, dates: OrderSurvey) -> None:
                 if header.metric is None or _is_weight_without_unit(cells[header.metric]):
                     units.add(cells[at], unit, bool(table.cell(cells, "unit")))
         for cells in rows if unowned else ():
-            if date_within(day := table.cell(cells, "date")):
-                table.unowned[day] = cells[columns[0][0]]
+            with suppress(BadEvent):
+                if date_within(day := table.cell(cells, "date")):
+                    table.unowned[day] = read_weight(cells[columns[0][0]], "kg")[0]
     units.check()
     # Beside weights, Status may be about the record ("final") or the person ("active").
     said = [*filter(None, statuses)]

@@ -12,6 +12,7 @@ from datetime import date, time, timedelta
 from functools import partial
 from itertools import islice
 from typing import IO, Any, TextIO
+from unicodedata import normalize
 
 import charset_normalizer
 
@@ -27,6 +28,7 @@ DELIMITERS = "\t;|,"
 _SAMPLE_BYTES = 8_000_000
 # Left to choose among all encodings, the detector mistakes short Excel files for Baltic ones.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_INVISIBLE = {0xA0: " ", 0x202F: " "} | dict.fromkeys((0x200B, 0x200E, 0x200F, 0xFEFF), "")
 _PADDED = re.compile(r'(?:"([^"]*)"|\\(.))?(0+)')
 
 Opener = Callable[[], IO[bytes]]
@@ -80,7 +82,9 @@ def lines_of(text: TextIO, limit: int = MAX_LINE) -> Iterator[str]:
 
 def delimited(opener: Opener, encoding: str, delimiter: str) -> Iterator[Row]:
     with text_of(opener, encoding) as text:
-        reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            map(_typed, lines_of(text)), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
         while True:
             number = reader.line_num + 1
             try:
@@ -144,7 +148,7 @@ def _shown(cell: Any) -> str:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, bool | str | timedelta):
-        return str(value).strip()
+        return _typed(str(value)).strip()
     digits = f"{value:.15g}" if isinstance(value, float) else str(value)
     # Formats such as 000, "P"000 and 0.0 "kg" are how a spreadsheet shows ids and units.
     shape = cell.number_format or ""
@@ -152,6 +156,11 @@ def _shown(cell: Any) -> str:
         return (padded[1] or padded[2] or "") + digits.zfill(len(padded[3]))
     unit = squeeze(shape).lstrip("0")
     return f"{digits} {unit}" if unit in UNITS else digits
+
+
+def _typed(text: str) -> str:
+    """A Mac may spell ë as two characters, and text pasted from a page brings odd spaces."""
+    return text if text.isascii() else normalize("NFC", text).translate(_INVISIBLE)
 
 
 def _narrow(cells: list[str], number: int) -> list[str]:

@@ -305,7 +305,7 @@ def _find_weights(header: Header, mapped: Mapping[int, str], free: Mapping[int, 
 
 
 def heading_key(heading: str) -> str:
-    return squeeze(re.sub("^#(?=date)", "", heading[:200]).translate(_SIGNS))
+    return squeeze(re.sub("(?i)^#(?=date)", "", heading[:200]).translate(_SIGNS))
 
 
 def _fits(layout: Layout, cells: list[str], keys: list[str]) -> bool:

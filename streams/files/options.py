@@ -1,5 +1,6 @@
 """What a file may not say about itself, and what it turned out to be."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from streams.errors import Unreadable
 from streams.events.schema import Event, Unit
 
+_AS_DECIMAL = re.compile(r"\d+\.0")  # pandas writes a column of ids so, once one of them is blank
 DateOrder = Literal["dmy", "mdy"]
 NOT_USED = "not used"
 Option = Literal["unit", "date_order", "encoding", "participant", "columns"]
@@ -39,6 +41,8 @@ class Earlier:
 
     def record_of(self, id: str) -> str:
         """An id that was merged or respelled stands for another."""
+        if id not in self.aliases and _AS_DECIMAL.fullmatch(id):
+            self.aliases[id] = id if self.known([id]) else self.record_of(id[:-2])
         return self.aliases.get(id, id)
 
     def events_of(self, participant_id: str) -> Sequence[Event]:

@@ -39,6 +39,7 @@ class Reading:
         earlier, self._answers = earlier or Earlier(), options.people
         earlier.aliases |= {id: earlier.record_of(whose) for id, whose in options.people.items()}
         self._spool, self._owners = Spool(earlier.record_of), Owners()
+        self.counts = self._spool.counts  # of each one's events
         self._undated: list[Undated] = []
         self._deletions: dict[str, str] = {}  # each with its file
         cohorts = Cohorts(earlier)
@@ -167,7 +168,7 @@ class Reading:
         """Ids that differ only in case or spacing. They are different people, perhaps by a typo."""
         spellings = defaultdict(list)
         for id in self._spool.people:
-            spellings["".join(id.casefold().split())].append(id)
+            spellings["".join(id.casefold().split()).rstrip(".")].append(id)
         return [ids for ids in spellings.values() if len(ids) > 1]
 
     @cached_property
@@ -181,7 +182,7 @@ class Reading:
     def pages(self, events: int = 20_000, people: int = 2_000) -> Iterator[list[str]]:
         """The ids of each batch. It has their events whole: nobody is judged on half a history."""
         page, size = list[str](), 0
-        for id, count in self._spool.counts.items():
+        for id, count in self.counts.items():
             page.append(id)
             if (size := size + count) >= events or len(page) == people:
                 yield page

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
-from unicodedata import normalize
 
 from streams.events.parse import BadEvent
 from streams.events.schema import CLINIC, KG_PER, Attendance, Enrolled, Exited, Unit
@@ -130,7 +129,7 @@ def _members(table: Table) -> Iterator[Member]:
             for at in block.pounds:
                 if _is_weight(cells[at]):
                     cells[at] += f"st {cells[at + 1]}"
-            group = squeeze(normalize("NFKC", table.cell(cells, "group")))
+            group = squeeze(table.cell(cells, "group"))
             yield Member(number, cells, block.meetings, block.units, (block.number, group))
 
 

@@ -53,7 +53,9 @@ class Table:
     cohorts: Cohorts
     order: DateOrder | None = None
     only: str | None = None  # the rest of a household's rows are skipped
-    unowned: dict[str, str] = field(default_factory=dict)  # weights by date, where nobody is named
+    unowned: dict[str, float] = field(
+        default_factory=dict
+    )  # weights by date, where nobody is named
     uses: dict[int, str] = field(default_factory=dict)  # of columns that have no role
     unread: dict[int, str] = field(default_factory=dict)  # columns that do not fit their heading
     decimal_marks: set[str] = field(default_factory=set)  # that its measurements show

@@ -111,6 +111,29 @@ def test_section_titles_and_namesakes_are_reported(read):
     assert list(rejected(reading)) == [2, 4]
 
 
+def test_text_is_the_same_however_it_was_typed(read):
+    (enrolment,) = read("id,Name,Coach\n1,Ann\u00a0Lee,Jose\u0301").events
+    assert (enrolment.profile["name"], enrolment.coach) == ("Ann Lee", "Jos\u00e9")
+    assert weights(read("id,date,metric,value\n1,2025-01-06,Weight (\u338f),80"))[0][2:] == (
+        80,
+        "kg",
+    )
+    assert read("id,date,drug,dose_mg\n1,2025-01-06,x,0.25 mg").events[0].dose_mg == 0.25
+    copies = xlsx(A=[["date", "kg"], [DATES[0], 80.5]], B=[["date", "kg"], [DATES[0], "80,5 kg"]])
+    assert len({*weights(read(copies, participant="me"))}) == 1
+
+
+def test_a_row_that_repeats_good_cells_is_still_checked(read):
+    rows = ["1,2025-01-06,80", "2,2025-01-07,90", "1,2025-01-07,90", "2,1999-01-06,80"]
+    reading = read(
+        KG + "\n".join([*rows, "2,2025-01-32,80", "1,2025-01-06,80,5", ",2025-01-06,80"])
+    )
+    assert [",".join(f"{cell}" for cell in row[:3]) for row in weights(reading)] == sorted(
+        f"{row}.0" for row in rows[:3]
+    )
+    assert list(rejected(reading)) == [5, 6, 7, 8]
+
+
 def test_failed_lookups_are_nobody(read):
     ids = ("#N/A", "#REF!", "-", "1E+11", "Nan")
     reading = read(KG + "".join(f"{id},2025-01-06,80\n" for id in ids))

@@ -37,6 +37,25 @@ def test_a_likely_respelling_is_asked_about(desk, old, new, asked):
     assert [doubt.same for doubt in desk.look(new).doubts] == desk.listed("roster") * asked
 
 
+@pytest.mark.parametrize(
+    ("row", "asked"),
+    [
+        ("ANN LEE,2025-01-20,96.5", 1),
+        ("Anne Lee,2025-01-20,96.5", 1),
+        ("Anne Lee,2025-01-13,97", 0),
+    ],
+)
+def test_a_slip_in_one_row_is_asked_about(desk, row, asked):
+    text = f"Name,date,kg\nAnn Lee,2025-01-06,98\n{row}\nAnn Lee,2025-01-13,97"
+    assert [doubt.same for doubt in desk.look(text).doubts] == ["Ann Lee"] * asked
+
+
+def test_an_id_that_was_saved_as_a_decimal_is_the_same_id(desk):
+    desk.apply(weigh(0, 70, who="8.0"))
+    desk.load("id,date,kg\n7,2025-01-20,90", "id,date,kg\n7.0,2025-01-27,89\n8.0,2025-01-27,69")
+    assert (desk.listed("roster"), desk.weights("7")) == (["7", "8.0"], [90, 89])
+
+
 def test_a_respelling_is_remembered_until_its_import_is_undone(desk):
     desk.load(weekly("Johnson", 98, 97))
     ids = [desk.load(weekly("Johnston", 98, 97, 96), people={"Johnston": "Johnson"})]
