@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -9,21 +10,16 @@ from msgspec import Struct
 from streams.errors import Unreadable
 from streams.events import messages
 from streams.events.messages import MAX_MESSAGE_BYTES, named_in
-from streams.events.parse import BadEvent, Parser
+from streams.events.parse import Parser
 from streams.events.pending import Deletion, Undated
 from streams.events.schema import BaseEvent, Event, Rejection
-from streams.files.dates import read_time
-from streams.files.grids import Opener, lines_of, text_of
-from streams.files.options import Found, ReadOptions, Unclear
-from streams.files.units import NO_UNIT
+from streams.files.cohorts import Cohorts
+from streams.files.grids import Grid, Opener, lines_of, text_of
+from streams.files.options import Found, ReadOptions
+from streams.files.tables import read_tables
 
 _FIRST_LINES = 20
-
-
-class _FitbitLog(Struct):
-    weight: float
-    date: str
-    time: str = ""
+_FITBIT = ["logId", "date", "time", "weight"]
 
 
 class _Link(Struct):
@@ -35,7 +31,7 @@ class _Bundle(Struct):
 
 
 def read(
-    opener: Opener, name: str, encoding: str, options: ReadOptions, parser: Parser
+    opener: Opener, name: str, encoding: str, options: ReadOptions, parser: Parser, cohorts: Cohorts
 ) -> Iterator[Found | Event | Undated | Deletion | Rejection]:
     # Bytes that are not text pass through, so that they cost only their own line.
     with text_of(opener, encoding, "surrogateescape") as text:
@@ -58,7 +54,7 @@ def read(
         else:
             whole = None
         if whole and b'"logId"' in start and b'"participant_id"' not in start:
-            yield from _fitbit(whole, name, options, parser)
+            yield from read_tables([_as_grid(whole, name)], options, parser, cohorts)
             return
         items = (
             messages.document(whole, parser)
@@ -114,21 +110,11 @@ def _document(lines: Iterable[bytes]) -> bytes:
     return bytes(whole)
 
 
-def _fitbit(
-    document: bytes, name: str, options: ReadOptions, parser: Parser
-) -> Iterator[Found | Event | Rejection]:
-    who = options.owner()
-    if not options.unit:
-        raise Unclear(NO_UNIT, "unit")
+def _as_grid(document: bytes, name: str) -> Grid:
+    """An array of objects is a table."""
     try:
-        logs = msgspec.json.decode(document, type=list[msgspec.Raw])
-    except msgspec.MsgspecError as error:
+        records = msgspec.json.decode(document, type=list[dict[str, Any]])
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise Unreadable(f"it is not Fitbit's array of weights: {error}") from None
-    yield Found(name, "Fitbit export", date_order="mdy", rows=len(logs), is_table=True)
-    for row, text in enumerate(logs, start=1):
-        try:
-            log = msgspec.json.decode(text, type=_FitbitLog, strict=False)
-            time = read_time(log.date, "mdy", log.time)
-            yield parser.weigh_in(who, time, log.weight, options.unit, options.timezone)
-        except (BadEvent, msgspec.MsgspecError, UnicodeError) as error:
-            yield Rejection(name, row, str(error).replace("$.", ""), who)
+    rows = [_FITBIT, *([str(each.get(name, "")) for name in _FITBIT] for each in records)]
+    return Grid(name, lambda: enumerate(map(list, rows)))

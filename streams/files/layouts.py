@@ -194,6 +194,7 @@ LAYOUTS = (
     Layout("openScale export", "datetime weight caliper visceralfat", unit="kg", missing=0),
     Layout("openScale 3 export", spelled="DATE TIME WEIGHT BODY_FAT", missing=0),
     Layout("Fitbit export", spelled="Date Weight BMI Fat", missing=0, personal=True),
+    Layout("Fitbit export", spelled="logId date time weight", date_order="mdy", personal=True),
     Layout("Garmin export", "time weight change bmi bodyfat", personal=True, dated_above=True),
     Layout("Libra export", "date weight weighttrend", personal=True),
     Layout(

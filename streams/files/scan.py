@@ -108,7 +108,7 @@ def _unpacked(
     if is_json or name.lower().endswith((".jsonl", ".ndjson")):
         # JSON is never in Windows-1252 unless the user says so. One damaged byte would suggest it.
         encoding = options.encoding or encoding.replace("cp1252", "utf_8")
-        return json_files.read(opener, name, encoding, options, parser)
+        return json_files.read(opener, name, encoding, options, parser, cohorts)
     return read_tables([text_grid(opener, name, encoding, options)], options, parser, cohorts)
 
 

@@ -7,7 +7,6 @@ from streams.events.schema import Unit
 from streams.files.cells import POUNDS_A_STONE, is_blank, names_unit
 from streams.files.options import Unclear
 
-NO_UNIT = "its weights have no unit. Give --unit kg or --unit lb."
 _DECIMAL = re.compile(r"\d\d?[.,](\d{1,15})", re.ASCII)
 
 
@@ -28,7 +27,7 @@ class UnitSurvey:
 
     def check(self) -> None:
         if self._bare and not self._named:
-            raise Unclear(NO_UNIT, "unit")
+            raise Unclear("its weights have no unit. Give --unit kg or --unit lb.", "unit")
         if self._dotted and not self._decimal:
             raise Unreadable(
                 f"{self._dotted} could be stones and pounds or a decimal. Write 13st 10lb, or "
