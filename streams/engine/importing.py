@@ -85,8 +85,11 @@ def apply(
     refusals.reject(engine.db, reading.rejections, engine.clock(), id)
     refusals.trim(engine.db)
     erased, named = erasure.keys(engine.db), {each.participant_id for each in reading.rejections}
-    for whose in {*barred, *(each for each in named if each and erasure.key_of(each) in erased)}:
+    cleared = {*barred, *(each for each in named if each and erasure.key_of(each) in erased)}
+    for whose in cleared:
         erasure.clear(engine.db, whose, [Row(0, barred[whose], import_id=id)])
+    if cleared:  # what was written of them and then deleted is still in the file's free pages
+        engine.db.compact()
 
     # Now that all of it is in, one absence can be told from a feed that has stopped.
     survey.refresh(engine.people, engine.clock())
@@ -101,6 +104,8 @@ def restore(engine: Engine, saved: Iterable[Part], name: str) -> Iterator[int]:
     """Yields how many people each step brought."""
     yield from export.restore(engine.db, saved, name)
     sweep.list_restored(engine)
+    if erasure.keys(engine.db):
+        engine.db.compact()
 
 
 def restore_file(engine: Engine, path: Path) -> Iterator[int]:
