@@ -106,7 +106,7 @@ def step(
         if caution:
             changes, look_again[who] = decide(day, risks, rules, caution, moment)
             transitions += changes
-        headers["rank"], listing = worklist.place(day)
+        headers["rank"], listing = worklist.place(day, rules)
         relisted[who], headers["listing"] = listing != headers["listing"], listing
 
         parts.append(Judged(who, day, risks))

@@ -5,6 +5,7 @@ import numpy as np
 from streams.monitor.alerts import KINDS, SAFETY_KINDS, WITHHELD_KINDS
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
+from streams.monitor.rules import Rules
 
 ONGOING = 8  # a bit of `listing`
 
@@ -16,7 +17,7 @@ _SAFETY_BITS = sum(1 << KINDS.index(kind) for kind in SAFETY_KINDS)
 _WITHHELD_BITS = sum(1 << KINDS.index(kind) for kind in WITHHELD_KINDS)
 
 
-def place(day: Day) -> tuple[Floats, Ints]:
+def place(day: Day, rules: Rules) -> tuple[Floats, Ints]:
     """The headers' `rank` and `listing`.
 
     The rank puts safety first, and then goes by risk times the chance of winning someone back.
@@ -31,7 +32,7 @@ def place(day: Day) -> tuple[Floats, Ints]:
     overdue = np.maximum(today - last_seen - day["expected_gap"], 0)
     # Every open alert is worth something, even where the model sees no risk.
     risk = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0)
-    if day.rules.holdout_percent:  # in both arms alike, or someone's place would give theirs away
+    if rules.holdout_percent:  # in both arms alike, or someone's place would give theirs away
         risk *= kinds & _WITHHELD_BITS > 0
     need = risk + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
