@@ -107,7 +107,7 @@ def test_the_manager_sees_coaches_the_unassigned_and_ages(clinic):
     clinic.go_to(49)
     clinic.add(*too_fast(last_day=49))
     page = text(clinic.user("manager").get("/program"))
-    assert "Unassigned 1 1 1 9 days ago 0 c1 no sign-in 2 2 2 9 days ago 1" in page
+    assert "Unassigned 0 1 9 days ago 1 1 c1 no sign-in 1 2 9 days ago 2 2" in page
     assert "Rapid loss 1 0 0 0" in page
     assert "Gone quiet 0 0 2 0" in page
 

@@ -31,6 +31,7 @@ from weighpoint.web.uploads import Uploads
 _MANY_COACHES = 50
 _MENU_SECONDS = 60
 _NAMED = 20
+_KEPT_ROWS = 2000
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Site:
         self.people, self.db = self.engine.people, self.engine.db
         self.accounts, self.audit = Accounts(self.db), Audit(self.db, time.time)
         self._coaches: tuple[float, list[str]] = (0.0, [])
+        self._rows: tuple[object, dict[object, Any]] = (None, {})
         self._stored: tuple[Configuration | None, dict[str, Any]] = (None, {})
 
     @property
@@ -98,6 +100,14 @@ class Site:
         if self._stored[0] is not (config := self.config):
             self._stored = config, stored.read(self.db)
         return self._stored[1].get(f"page.{name}")
+
+    def kept_rows(self) -> dict[object, Any]:
+        """It starts afresh when it is full, and after any change of settings or an erasure."""
+        seen, (made_under, rows) = self.people.last_situation.installation, self._rows
+        if made_under != seen.version or len(rows) > _KEPT_ROWS:
+            rows = {}
+            self._rows = seen.version, rows
+        return rows
 
     def coaches(self) -> list[str]:
         """For menus. A long list is kept a while, or every page would pay for its length."""

@@ -25,7 +25,7 @@ from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
 from streams.monitor.attendance.activity import Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
-from streams.monitor.participant import Participant, by_program, cohort_of
+from streams.monitor.participant import Participant, by_program, cohort_of, states_of
 from streams.monitor.ragged import NEVER, Ints
 from streams.monitor.rules import Rules, reason
 from streams.monitor.weight.patterns import Pattern
@@ -168,12 +168,17 @@ class Detail(Row):
 
 
 def rows(participants: Sequence[Participant], desk: Desk) -> list[Row]:
-    made = {}
-    for program, people in by_program(participants).items():
-        cohort = cohort_of(people, desk.site.programs.of(program))
+    """A row is kept until its person changes, since wording a safety alert reads their history."""
+    site, headers = desk.site, states_of(participants).headers
+    kept, keys = site.kept_rows(), {}
+    for each, header in zip(participants, headers, strict=True):
+        keys[each.id] = each.id, header.tobytes(), desk.shows_risk(each)
+    new = [each for each in participants if keys[each.id] not in kept]
+    for program, people in by_program(new).items():
+        cohort = cohort_of(people, site.programs.of(program))
         for i, each in enumerate(people):
-            made[each.id] = _row(each, cohort.episode(i).profile, _spark(cohort, i), desk)
-    return [made[each.id] for each in participants]
+            kept[keys[each.id]] = _row(each, cohort.episode(i).profile, _spark(cohort, i), desk)
+    return [kept[keys[each.id]] for each in participants]
 
 
 def concerns(alerts: Sequence[AlertView]) -> list[list[AlertView]]:

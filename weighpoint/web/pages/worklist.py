@@ -85,7 +85,7 @@ def worklist(
         "zone": site.config.rules.timezone,
     }
     # The page asks for itself every few seconds, and is written again only if it would differ.
-    revision = site.people.last_situation.installation.revision
+    revision = site.people.last_situation.installation.version
     made_from = values, revision, site.today(), [each.id for each in found]
     headers = states_of(found).headers.tobytes()
     version = blake2b(repr(made_from).encode() + headers, digest_size=16).hexdigest()
