@@ -53,9 +53,9 @@ def engagement(program):
     return {each.program: each for each in found if each.card.name == "engagement"}
 
 
-def test_the_right_is_earned_in_one_program_reaches_every_worker_and_is_lost(place):
+def test_the_right_is_earned_in_one_program_reaches_every_worker_and_is_lost(on_servers):
     settings = {"programs": {"other": {"preset": "online"}}, "backfill_minutes": 0}
-    checker, worker = Program(place, **settings), Program(place, **settings)
+    checker, worker = Program(on_servers, **settings), Program(on_servers, **settings)
     history = a_program() + a_program(seed=1, fading=False, program="other")
     checker.day(140, *events(*history), *drifting("here"), *drifting("there", program="other"))
     worker.day(140)
@@ -87,7 +87,7 @@ def test_the_right_is_earned_in_one_program_reaches_every_worker_and_is_lost(pla
     auc = REGISTRY.get_sample_value("weighpoint_model_check", labels | {"figure": "auc"})
     assert auc == engagement(worker)["online"].found.ranking.auc
 
-    forced = Program(place, alert_on_starters=True, **settings)
+    forced = Program(on_servers, alert_on_starters=True, **settings)
     forced.day(141)
     assert (at_risk(forced, "there"), notices(forced.people)) == (True, [])
 

@@ -125,10 +125,12 @@ def test_the_held_out_get_no_offer(on_sqlite):
 
 @pytest.mark.parametrize("sessions", [16, 3])
 def test_attendance_that_is_never_entered_reminds_and_counts_against_nobody(on_sqlite, sessions):
-    ours = Class(on_sqlite, sessions=sessions)
+    ours = Class(on_sqlite, sessions=sessions, alert_on_starters=True)
     ours.meets(0, "abc")
     ours.meets(7, "b")  # one mark is not the class's attendance
-    assert (ours.story("a", 90), ours.clinic.person("a").status) == ([], "active")
+    before = ours.story("a", 7)  # what the models made of a newcomer
+    assert (len(ours.story("a", 90)), ours.clinic.person("a").status) == (len(before), "active")
+    assert ours.clinic.person("a").scores["engagement"] > 0.5
     manager = ours.clinic.user("manager")
     assert "Attendance of g is not entered for" in text(manager.get("/"))
     assert "not entered" not in text(ours.clinic.user("coach", "c2").get("/"))

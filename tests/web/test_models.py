@@ -130,7 +130,7 @@ def test_training_says_why_it_cannot(clinic, monkeypatch):
     assert manager.submit("/models", action="train").status_code == 400
 
 
-def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic):
+def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic, monkeypatch):
     events = [*losing(12), event("paused", 12, until=on(19)), *losing(8, 22)]
     events += [
         event("activity", day, kind="meal", clock=f"T1{meal}:00Z")
@@ -146,3 +146,8 @@ def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic):
         day: each for day, each in nightly.items() if each == each and day >= on(-50)
     }
     assert (len(course.stretches), today) == (2, (on(40), clinic.person().scores["engagement"]))
+
+    monkeypatch.setattr(risk, "_READINGS_A_STRIDE", 5)
+    fewer = risk.course(clinic.person(), clinic.site.config).stretches
+    assert (len(fewer), fewer[0][0][0], fewer[0][1][0]) == (2, on(-50), on(-45))
+    assert {*fewer[0], *fewer[1]} <= {*past, today}

@@ -3,6 +3,7 @@
 It is worked out when asked for. So an imported history has one too, all from one model.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from datetime import date
 from itertools import compress
@@ -28,6 +29,8 @@ from streams.monitor.states import States
 from weighpoint.web.chart import Frame
 
 DAYS = 90
+# Each day that is drawn digests the whole history, so a very long one gets fewer days.
+_READINGS_A_STRIDE, _LONGEST_STRIDE = 1500, 15
 
 
 class Course(NamedTuple):
@@ -41,7 +44,8 @@ def course(person: Participant, config: Configuration) -> Course | None:
     if not (events := _bearing_on(person.history, person.day - DAYS)):
         return None
     rules, model = config.programs.of(person.program), config.models.running["engagement"]
-    days = np.arange(person.day - DAYS, person.day)
+    stride = min(1 + person.summary.weigh_ins // _READINGS_A_STRIDE, _LONGEST_STRIDE)
+    days = person.day - np.arange(stride, DAYS + 1, stride)[::-1]
     states = _on_each(days.tolist(), events, rules.timezone)
     known = np.flatnonzero([bool(each) for each in states.entries])
     states, days = states.take(known), days[known]
@@ -57,7 +61,7 @@ def course(person: Participant, config: Configuration) -> Course | None:
 
     stretches: list[list[tuple[date, float]]] = []
     for day, risk in risks.items():
-        if day - 1 not in risks:
+        if day - stride not in risks:
             stretches.append([])
         stretches[-1].append((to_date(day), risk))
     frame = Frame(to_date(min(risks)), to_date(max(risks)), 0, 1)
@@ -80,11 +84,11 @@ def _on_each(days: list[int], events: list[Event], zone: str) -> States:
     """A batch with the person's state at the end of each of these days."""
     arriving = defaultdict[int, list[Event]](list)
     for day, event in arrival_days(events, zone):
-        arriving[max(day, days[0])].append(event)
+        arriving[bisect_left(days, day)].append(event)
     id = events[0].participant_id
     state, states = States.blank([id], zone), States.blank([id] * len(days), zone)
-    for place, day in enumerate(days):
-        owner = np.zeros(len(arriving[day]), np.int64)
-        add(state, News(arriving[day], owner, owner.astype(float), owner == 0), zone)
+    for place in range(len(days)):
+        owner = np.zeros(len(arriving[place]), np.int64)
+        add(state, News(arriving[place], owner, owner.astype(float), owner == 0), zone)
         states.put(np.array([place]), state)
     return states

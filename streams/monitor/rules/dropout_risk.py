@@ -93,6 +93,8 @@ class DropoutRisk(Rule[Settings]):
             holds |= risk.may_alert & (over | young)
         # Someone who comes and goes would be a new item every week. The rules still watch them.
         holds &= is_open | (day.today >= day["risk_ended_on"] + rules.risk_rest_days)
+        # A model takes attendance that nobody has entered for an absence.
+        holds &= is_open | ~day["unentered"] | (day.today > day["excused_to"])
         # A score has no history to date it by. The day last seen is the same for every worker,
         # so the alert's id is too.
         return only(holds, np.where(is_open, AS_BEFORE, np.minimum(day["since"], day.today)))
