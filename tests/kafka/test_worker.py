@@ -55,6 +55,8 @@ def test_events_become_alerts_and_the_same_state_as_an_import(feed, cli):
     ]
     assert {alert["specversion"] for alert in alerts} == {"1.0"}
     assert exported(cli) == imported_into_sqlite(cli, cli.write("events.jsonl", events))
+    scored = {each["subject"]: each["data"]["scores"] for each in feed.read("scores", at_least=4)}
+    assert scored["quiet"]["engagement"]["probability"] > scored["fine"]["engagement"]["threshold"]
 
     feed.produce(weigh_in(0, 90.5, "quiet"))
     assert ("quiet", "silent", "resolved") in told(feed.read("alerts", at_least=4))
