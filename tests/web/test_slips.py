@@ -177,6 +177,9 @@ def test_the_record_tells_the_truth_in_a_program_of_its_own(office):
     expect(page.locator(".doses")).to_contain_text("0.5 mg")
     do("Exit", "Record exit", "Exit recorded.", Why="Moved away")
     press(page, "Undo exit")
+    expect(page.get_by_role("status")).to_have_text("Exit undone.")
+    page.get_by_role("button", name="Save contact").dblclick(delay=300)
+    expect(page.locator("#history .contact")).to_have_count(1)
     expect(page.locator("#history .record b")).to_have_text(
         [
             *("Exit undone", "Left the program", "Medication dispensed", "Weight corrected"),

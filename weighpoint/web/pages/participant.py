@@ -3,7 +3,8 @@ from starlette.datastructures import FormData
 
 from streams.database import lists, log
 from streams.errors import WeighpointError
-from streams.events.schema import Unit
+from streams.events.identity import content_key
+from streams.events.schema import Exited, Unit
 from streams.events.times import to_date
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.weight.readings import readings_of
@@ -96,6 +97,9 @@ def _outcome(
     if isinstance(command, commands.Snooze):
         until = next(a.until for a in after.actions if a.id == command.request_id)
         return f"Snoozed until {words.day(until)}." if until else None
+    if isinstance(command, commands.Reject):
+        exits = (each for each in after.history.entries if isinstance(each, Exited))
+        return "Exit undone." if command.target in {content_key(e).hex() for e in exits} else None
     if isinstance(command, commands.Weigh | commands.Correct):
         cohort = cohort_of([after], site.rules_of(after))
         for each in readings_of(cohort.readings, 0, after.history.entries):

@@ -44,6 +44,7 @@ async function send(form, button) {
   body.set("request_id", requestId(form, body));
   const row = form.closest(".row");
   const headers = { Accept: "application/json", ...(row && { "X-Stay": "1" }) };
+  let isLeaving = false;
   form.ariaBusy = "true";
   withdrawComplaint(form);
   try {
@@ -52,14 +53,15 @@ async function send(form, button) {
     const answer = await response.json();
     if (!response.ok) return complain(form, answer, response.status);
     form.reset();
-    if (!row) return leaveFor(answer.then);
+    isLeaving = !row;
+    if (isLeaving) return leaveFor(answer.then);
     form.closest("details")?.removeAttribute("open");
     announce(`${row.querySelector("h2 a").textContent}: ${answer.message}`);
     await answered(row);
   } catch {
     complain(form, { detail: "The server did not answer. Nothing you typed is lost; try again." });
   } finally {
-    form.ariaBusy = null;
+    if (!isLeaving) form.ariaBusy = null;
   }
 }
 
@@ -102,7 +104,10 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // By a double click's second half, the button may be an emptied form's, or the next person's.
+  if (event.detail > 1 && target.closest("button")?.type === "submit") event.preventDefault();
   for (const pop of all(".pop[open]")) pop.open = pop.contains(target);
 });
 
