@@ -118,6 +118,14 @@ def test_each_limit_to_the_day(days, lost, minutes, short):
     assert people_in(report_of(member("p", days, lost, minutes)))["p"]["short"] == short
 
 
+def test_once_a_late_session_would_count_the_deadline_is_given():
+    source = source_of([*member("p", WEEKLY[:8], 5), *member("q", [0, 280])])
+    assert (
+        people_in(Written(cdc_report(source, Standards())))["p"]["short"]
+        == "a session by 5 Jan 2026"
+    )
+
+
 @pytest.mark.parametrize(
     ("tests", "reduced"),
     [

@@ -1,4 +1,4 @@
-"""Reports in real Chromium, at the width that paper leaves them."""
+"""Reports in real Chromium, on a laptop and at the width that paper leaves them."""
 
 import shutil
 from dataclasses import replace
@@ -24,7 +24,7 @@ CUT_OFF = """[document.documentElement, ...document.querySelectorAll(".table, .t
     .filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText.slice(0, 80))"""
 
 
-def test_nothing_is_cut_off_on_paper():
+def test_nothing_is_cut_off_on_paper_or_on_a_laptop():
     events = [
         e
         for n in range(14)
@@ -45,9 +45,11 @@ def test_nothing_is_cut_off_on_paper():
     ]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": A4_LESS_MARGINS, "height": 1000})
-        page.emulate_media(media="print")
+        page = browser.new_page()
         for report in reports:
             page.set_content(report.html())
             assert page.locator("table").count() > 1
-            assert page.evaluate(CUT_OFF) == []
+            for media, width in (("print", A4_LESS_MARGINS), ("screen", 1024)):
+                page.emulate_media(media=media)
+                page.set_viewport_size({"width": width, "height": 1000})
+                assert page.evaluate(CUT_OFF) == [], media

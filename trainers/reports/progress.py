@@ -162,7 +162,10 @@ class Progress:
         if self._core_short:
             yield f"{_more(self._core_short)} by {on(iso(self.core_ends))}"
         if self.months < self.standards.completer_months:
-            yield f"a session from {on(iso(self.completes_from))} on"
+            if self.can_complete and self.today >= self.completes_from:
+                yield f"a session by {on(iso(self.last_day))}"
+            else:
+                yield f"a session from {on(iso(self.completes_from))} on"
         if self.reduced_risk:
             return
         if math.isnan(self.lost_percent):
