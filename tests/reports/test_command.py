@@ -71,7 +71,13 @@ def test_a_copy_to_share_leaves_nothing_of_the_full_report_in_its_folder(cli, ru
     assert "not part of this copy" in beside.stderr
 
 
-@pytest.mark.parametrize("flags", [["backtest", "--share"], ["trajectories", "--coach", "ann"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *([kind, "--share"] for kind in ("backtest", "cdc", "outreach")),
+        ["trajectories", "--coach", "ann"],
+    ],
+)
 def test_a_flag_that_a_report_would_ignore_is_refused(run, flags):
     with pytest.raises(WeighpointError, match="report"):
         run("report", *flags, "--out", "out")

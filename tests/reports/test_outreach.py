@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streams.database import installation
-from tests.reports.support import Written
+from tests.reports.support import Written, source_of
 from tests.support import event, weigh
 from tests.web.support import Clinic, text
 from trainers.reports.effect import effect, people_to_tell
@@ -13,6 +13,7 @@ from trainers.reports.source import Source
 
 ONE = [(0.6, 0.5)]  # each program's retention, and its share held out
 TWO = [(0.85, 0.1), (0.35, 0.5)]
+OUTREACH = "/program/report?kind=outreach"
 
 
 def looks(seed, programs, planted, a_week=10, is_share=True):
@@ -59,11 +60,18 @@ def report_of(clinic):
     return Written(outreach_report(Source(people, programs.default, programs=programs)))
 
 
+def test_with_nobody_to_compare_it_says_why(on_sqlite):
+    clinic = Clinic(on_sqlite, day=0)
+    clinic.add(weigh(0, 100))
+    assert "There is no hold-out" in text(clinic.user("manager").get(OUTREACH))
+    assert "Files do not say" in outreach_report(source_of([weigh(0, 100)])).html()
+
+
 def test_a_trial_from_assignment_to_its_answer(on_sqlite):
     """Everyone goes quiet. With outreach, four in five come back and lose 5 kg; without, none."""
     clinic = Clinic(on_sqlite, day=0, rules={"holdout_percent": 50, "feed_people": 100})
     manager, ids = clinic.user("manager"), [f"p{n}" for n in range(60)]
-    assert "too early to say" in text(manager.get("/program/report?kind=outreach"))
+    assert "none has come" in text(manager.get(OUTREACH))
     installation.change(clinic.db, identity=1)
     clinic.add(*(weigh(0, 100, who=id) for id in ids), weigh(-60, 100, who="long gone"))
     called = [id for id in ids if clinic.person(id).assigned.arm == "outreach"]
@@ -96,6 +104,6 @@ def test_a_trial_from_assignment_to_its_answer(on_sqlite):
     ]
     others = str(60 - len(called))
     assert arms == [["outreach", *[str(len(called))] * 3], ["holdout", others, others, "0"]]
-    page = text(manager.get("/program/report?kind=outreach"))
+    page = text(manager.get(OUTREACH))
     assert "Outreach keeps more people" in page
     assert "not active on the day of their assignment: 1." in page

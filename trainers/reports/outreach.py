@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from streams.monitor.holdout import EXPLANATION
 from trainers.reports.choice import Choice
 from trainers.reports.document import Document, TooFew, percent
 from trainers.reports.effect import FEWEST_IN_AN_ARM, Effect, effect, people_to_tell
@@ -63,10 +64,8 @@ OUTCOMES = (
 
 def outreach_report(source: Source, program: str | None = None) -> Document:
     """`program` is the one in which people were assigned, wherever they are now."""
-    whom, assigned = (
-        f"{Choice(program=program).words()} who was assigned to an arm",
-        trial_table(source),
-    )
+    whom = f"{Choice(program=program).words()} who was assigned to an arm"
+    assigned = trial_table(source)
     doc = Document("outreach", "Does outreach work?", source, _TABLES, whom)
     if program:
         assigned = assigned[assigned["program"] == source.only(program).rules.name]
@@ -76,10 +75,7 @@ def outreach_report(source: Source, program: str | None = None) -> Document:
     doc.keep("effect", pd.DataFrame(rows, columns=["outcome", "difference", "low", "high"]))
     with doc.section("The answer so far"):
         if people.empty:
-            raise TooFew(
-                "It is too early to say, since nobody active has been assigned to an arm. While "
-                "a program has a hold-out, each person who is new to Weighpoint is assigned."
-            )
+            raise TooFew(f"It is too early to say. {_why_nobody(source, program, len(assigned))}")
         _answer(doc, people, results[0])
     if people.empty:
         return doc
@@ -89,6 +85,20 @@ def outreach_report(source: Source, program: str | None = None) -> Document:
     with doc.section("The arms"):
         _arms(doc, people, len(assigned) - len(people))
     return doc
+
+
+def _why_nobody(source: Source, program: str | None, assigned: int) -> str:
+    if assigned:
+        return f"Nobody of the {assigned:,} who were assigned to an arm was active on that day."
+    if not source.lived:
+        return "Files do not say who was held out. Run this report on the store, or on an export."
+    in_trial = source.programs.in_trial if source.programs else ()
+    if source.rules_of(program).holdout_percent if program else in_trial:
+        return "Only people who are new since the hold-out began are assigned, and none has come."
+    return (
+        "There is no hold-out, so there is nobody to compare with. A program starts one by setting "
+        f"holdout_percent. {EXPLANATION}"
+    )
 
 
 def _effect(people: pd.DataFrame, outcome: Outcome) -> Effect:

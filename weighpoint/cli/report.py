@@ -21,7 +21,7 @@ _FILES = "A history, or the folder of an export. Without any, the store."
 _PROGRAM = "One program. Where nobody is in it, its rules take the place of the default's."
 _BACKTEST = "For the backtest"
 _WHOM = "Whom the program or cdc report is about"
-_SHARE = "Write a copy that may leave the program: rounded, with small cells hidden and no names."
+_SHARE = "Write a rounded copy of program or trajectories, with no small cells and no names."
 
 
 def _day(flag: str, help: str) -> Any:
@@ -74,7 +74,10 @@ def report(
             "--group, --coach, --from and --to are for the program and cdc reports."
         )
     if share and kind not in ("program", "trajectories"):
-        raise WeighpointError(f"The {kind} report has no copy to share.")
+        raise WeighpointError(
+            f"The {kind} report has no copy to share, so nothing was written. Only the program and "
+            "trajectories reports can hide small cells. For a funder, run `report program --share`."
+        )
     settings = load_settings(models=models)
     stated = {"contacts_per_week": contacts_per_week, "caseload": caseload}
     options = settings.train.model_copy(update={k: v for k, v in stated.items() if v})
