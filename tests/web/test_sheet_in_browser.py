@@ -1,5 +1,6 @@
 """The attendance sheet and the class's calendar, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import days_ago, on, record
@@ -12,6 +13,8 @@ def save(page, message):
     expect(page.get_by_role("status")).to_have_text(message)
 
 
+# test_classes.py posts the same forms to Redis and PostgreSQL, without a browser.
+@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
 def test_a_class_is_run_from_its_calendar(office):
     office.send(
         *(enrolled(id, 9, group="g") for id in "abcd"),
