@@ -19,11 +19,11 @@ CONCERNS.remove("measurement_limit")  # no preset has a limit
 
 
 def items(participant: Participant) -> Counter[str]:
-    """An alert is a new item unless another about its concern is open."""
+    """An alert is a new item unless another about its concern stays open."""
     found, open_until = Counter[str](), dict[str, date]()
     for alert in participant.alerts:
         until = open_until.get(alert.concern, date.min)
-        found[alert.concern] += alert.opened_on > until
+        found[alert.concern] += alert.opened_on >= until
         open_until[alert.concern] = max(until, alert.resolved_on or date.max)
     return found
 

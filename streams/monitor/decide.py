@@ -107,11 +107,13 @@ def decide(
                 alert = replace(alert, void_readings=void_readings(day.states, person, alert))
                 if day["held_out"][person] and kind in WITHHELD_KINDS:
                     alert = replace(alert, withheld=True)
-                if worse[row, person]:
-                    alerts.append(replace(alert, facts=facts | {"worse": True}))
-                else:
-                    ending = {KINDS[each] for each in theirs if resolves[each, person]}
-                    alerts.append(replace(alert, follows=_follows(alert, details, ending)))
+                ending = {KINDS[each] for each in theirs if resolves[each, person]}
+                alert = replace(alert, follows=_follows(alert, details, ending))
+                if worse[row, person] or (
+                    alert.follows and RULES[kind].is_worse(day, person, alert, rules)
+                ):
+                    alert = replace(alert, follows=(), facts=facts | {"worse": True})
+                alerts.append(alert)
         day.states.record(person, alerts)
         simulated = bool(day["simulated"][person])
         transitions += [
@@ -123,8 +125,8 @@ def decide(
 def _follows(new: Alert, details: Details, ending: Collection[AlertKind]) -> tuple[str, ...]:
     """The alerts through which a coach has already answered this one.
 
-    They are the others about its concern that stay open, and the last of its kind if only a
-    pause, an exit or a correction had ended that: its cause has held since before that opened.
+    They are the others about its concern that stay open, and the last of its kind if its cause has
+    held since before that opened: only a pause, an exit, a correction or a gap had ended it.
     """
     earlier = [a for a in details.open_alerts if a.concern == new.concern and a.kind not in ending]
     last = next((each for each in reversed(details.alerts) if each.kind == new.kind), None)

@@ -14,6 +14,7 @@ from tests.support import DAY_0, Place, Program, at, event, on, play, visit, wei
 
 # A score has no history to read its hysteresis from, and nobody here has a class calendar.
 RULE_KINDS = set(KINDS) - {"dropout_risk", "make_up"}
+RULES = {"feed_share": 0, "limits": [{"measurement": "pulse", "above": 100}]}
 
 
 def wanderer(rng, who, last_day):
@@ -31,6 +32,8 @@ def wanderer(rng, who, last_day):
         if came:
             kg = np.interp(day, turns, corners) + rng.normal(0, 0.5) + 9 * (rng.random() < 0.02)
             yield weigh(day, round(kg, 1), who=who)
+            if gap == 28:
+                yield event("measurement", day, who=who, kind="pulse", value=60 + 17 * day % 70)
     for day in range(first, last_day + 1, 28):
         if gap == 7 and rng.random() < 0.7:
             yield event("medication", day, who=who, status="dispensed", days_supply=28)
@@ -50,7 +53,7 @@ def open_alerts(people):
 def imported(path, parts, last_day, program):
     """Each part is a day and the events that are imported on it."""
     with Place(store=str(path)) as place:
-        site = Program(place, rules={"program": program, "feed_share": 0})
+        site = Program(place, rules={"program": program, **RULES})
         for number, (day, events) in enumerate(parts):
             site.now = at(day) + number
             site.engine.apply(Batch(events, import_id=str(number)))
@@ -60,7 +63,7 @@ def imported(path, parts, last_day, program):
 
 
 def by_every_route(folder, events, last_day, program, rng):
-    replay = play(events, last_day + 3, program, feed_share=0)
+    replay = play(events, last_day + 3, program, **RULES)
     replayed = open_alerts(replay.participants.values())
     cuts = [*sorted(rng.choice(last_day, 8, replace=False).tolist()), last_day]
     sheet = np.searchsorted(cuts, [day_of(each) for each in events])
@@ -80,16 +83,14 @@ def test_wandering_people(tmp_path, seed, program):
     rng = np.random.default_rng(seed)
     events = [each for n in range(100) for each in wanderer(rng, f"p{n}", 300)]
     kinds = Counter(kind for _, kind in by_every_route(tmp_path, events, 300, program, rng))
-    assert (
-        RULE_KINDS - set(kinds) <= {"silent"} if program == "clinic" else set(kinds) == RULE_KINDS
-    )
+    assert RULE_KINDS - set(kinds) <= ({"silent"} if program == "clinic" else set())
 
 
 def test_old_weights_and_a_start_that_is_judged_today(tmp_path):
     falling = [weigh(day, 130 - 0.3 * day) for day in range(30)]
     flat = [weigh(day, 100, who=f"from-{first}") for first in (71, 72) for day in range(first, 97)]
     assert by_every_route(tmp_path, falling + flat, 97, "online", np.random.default_rng(0)) == {
-        *(("p1", "rapid_loss"), ("p1", "silent")),
+        ("p1", "silent"),
         ("from-71", "slow_start"),
     }
 

@@ -89,6 +89,11 @@ def test_the_limit_of_low_weight_goes_by_age_and_loss(age, first_bmi, last_bmi, 
     assert bool(story(person(events), "low_weight")) == is_low
 
 
+def test_low_weight_names_the_limit_for_their_age_and_not_the_bmi_at_5_percent_lost():
+    (alert,) = alerts_of(person([small(200), weigh(0, 92), weigh(100, 86)]), "low_weight")
+    assert "a BMI of 21.5, under the limit of 22;" in why(alert)
+
+
 def test_low_weight_opens_in_a_pause_and_resolves_half_a_point_above():
     weights = [weigh(60 * visit, 4 * bmi) for visit, bmi in enumerate([23, 19.9, 20.4, 20.6])]
     events = [small(200, 40), event("paused", 5), *weights]
@@ -141,6 +146,18 @@ def test_a_worse_weight_that_was_typed_after_the_closing_brings_it_back(on_sqlit
     answer(program, "close", "low_weight")
     program.day(80, weigh(78, 57.5))
     assert showing(program)["low_weight"] == "new"
+
+
+@pytest.mark.parametrize(("kg", "shown"), [(133, "new"), (135.5, None)])
+def test_a_closed_alert_that_a_gap_resolved_returns_only_if_worse(on_sqlite, kg, shown):
+    program = Program(on_sqlite)
+    program.day(28, *through((0, 150), (28, 142)))
+    answer(program, "close", "rapid_loss")
+    program.day(57)
+    assert "rapid_loss" not in [alert.kind for alert in program.person().open_alerts]
+    program.day(58, weigh(58, kg))
+    assert "rapid_loss" in [alert.kind for alert in program.person().open_alerts]
+    assert showing(program).get("rapid_loss") == shown
 
 
 def test_a_drop_that_has_stopped_stays_closed_while_the_rate_catches_up(on_sqlite):

@@ -86,16 +86,25 @@ def test_rapid_loss_stays_open_when_the_next_weight_comes_soon():
     assert story(person(events, program="clinic"), "rapid_loss") == [("rapid_loss", 85, None)]
 
 
-def test_old_weights_open_rapid_loss_until_their_person_has_dropped_out(on_sqlite):
+def test_weights_from_beyond_the_horizon_open_no_rapid_loss(on_sqlite):
     program = Program(on_sqlite)
-    for day, who in ((190, "lapsed"), (220, "gone")):
+    for day, who in ((29 + 28, "recent"), (29 + 29, "old")):
         program.day(day, *daily(np.linspace(130, 121, 30), who=who))
-        assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "lapsed")
+        assert ("rapid_loss" in [kind for kind, *_ in program.story(who)]) == (who == "recent")
 
 
-def test_rapid_loss_stays_open_when_they_stop_weighing_in():
-    ((_, _, resolved),) = story(person(daily(np.linspace(130, 121, 30)), until=90), "rapid_loss")
-    assert resolved is None
+def test_rapid_loss_outlasts_the_latest_weight_by_the_horizon_and_silence_stays():
+    participant = person(daily(np.linspace(130, 121, 30)), until=90)
+    assert story(participant) == [("rapid_loss", 21, 29 + 29), ("silent", 37, None)]
+
+
+def test_a_screening_weight_does_not_bring_the_checkpoint_forward():
+    events = [weigh(0, 100), event("enrolled", 60), *through((0, 100), (160, 99))[60:]]
+    assert story(person(events), "low_response") == [("low_response", 150, None)]
+
+
+def test_a_gain_with_no_loss_before_it_is_a_regain():
+    assert story(person([weigh(0, 100), weigh(60, 102.4)]), "regain") == [("regain", 60, None)]
 
 
 def test_one_kg_in_a_year_is_a_low_response_from_day_90():
@@ -144,3 +153,25 @@ def test_a_plateau_is_not_short_of_the_goal_once_the_scale_shows_it():
     (participant,) = played("goal-met.csv", "group").values()
     (alert,) = alerts_of(participant, "pattern_change")
     assert alert.resolved_on == date(2026, 12, 29)
+
+
+@pytest.mark.parametrize(
+    ("kind", "weights", "opens"),
+    [
+        ("low_response", {0: 100, 90: 97}, False),
+        ("low_response", {0: 100, 90: 97.1}, True),
+        ("regain", {0: 100, 60: 92, 120: 94.3}, True),
+        ("regain", {0: 100, 60: 92, 120: 94.2}, False),
+        ("regain", {0: 130, 120: 110, 240: 114}, True),
+        ("low_weight", {0: 80, 90: 76}, True),
+        ("low_weight", {0: 80, 90: 76.1}, False),
+        ("rapid_loss", {0: 128.3, 28: 122.3}, False),
+        ("rapid_loss", {0: 128.3, 28: 122.2}, True),
+        ("rapid_loss", {0: 90, 10: 90, 15: 86.4, 16: 86.4}, True),
+        ("rapid_loss", {0: 90, 10: 90, 15: 86.5, 16: 86.5}, False),
+    ],
+)
+def test_a_weight_exactly_at_a_limit_is_judged_as_by_hand(kind, weights, opens):
+    enrolled = event("enrolled", 0, profile={"height_cm": 200})
+    participant = person([enrolled, *(weigh(*each) for each in weights.items())], program="clinic")
+    assert bool(story(participant, kind)) == opens

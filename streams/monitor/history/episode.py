@@ -24,6 +24,7 @@ class Episode(Struct, gc=False):
     paused_until: int = NONE  # the last day of the latest pause
     resumed_on: int = NONE  # the day from which absence counts again
     treated_from: int = NEVER  # the day of the first supply of a drug
+    supplied_on: int = NONE  # the day of the latest
     supply_ends: int = NEVER  # the first day with none left, unless that is unknown or they stopped
     supplies: tuple[Medication, ...] = ()
     coach: str | None = None
@@ -131,13 +132,18 @@ def _treat(episode: Episode, day: int, note: Medication) -> None:
     drugs = [_drug(each) for each in episode.supplies]
     if note.status == "stopped":
         # After a switch, the old drug's stop does not end treatment with the new one.
-        if not (note.drug and _drug(note) in drugs and _drug(note) != drugs[-1]):
+        of_another = note.drug and drugs and _drug(note) != drugs[-1]
+        if not (of_another and (_drug(note) in drugs or day == episode.supplied_on)):
             episode.supply_ends = NEVER
         return
-    # Someone who refills early uses up the old supply first, unless the drug or dose has changed.
     same = drugs[-1:] == [_drug(note)] and episode.supplies[-1].dose_mg == note.dose_mg
+    again = same and day == episode.supplied_on and episode.supply_ends < NEVER
+    if again and note.days_supply in (None, episode.supplies[-1].days_supply):
+        return  # one supply, which both a coach and the pharmacy's table have stated
+    # Someone who refills early uses up the old supply first, unless the drug or dose has changed.
     begins = max(day, episode.supply_ends) if same and episode.supply_ends < NEVER else day
     episode.supply_ends = min(begins + (note.days_supply or NEVER), NEVER)
+    episode.supplied_on = day
     episode.treated_from = min(episode.treated_from, day)
     episode.supplies += (note,)
 

@@ -11,7 +11,7 @@ from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.ragged import NEVER, Floats, Ints
 from streams.monitor.rules import safety
-from streams.monitor.rules.rule import amount, iso, on, spell_start
+from streams.monitor.rules.rule import SLACK, amount, iso, on, spell_start
 from streams.monitor.settings import Amount
 
 _HEIGHT = list(FIELDS).index("height_cm")
@@ -43,9 +43,10 @@ class LowWeight(safety.SafetyRule[Settings]):
 
     def findings(self, alone: Cohort, rules: Settings) -> Facts:
         (bmi,), (limit,) = _bmi_and_limit(alone, alone.latest, rules)
+        (higher,) = _higher_limit(alone, alone.latest, rules)
         return {
             "bmi": float(bmi),
-            "limit_bmi": rules.low_bmi if bmi < rules.low_bmi else float(limit),
+            "limit_bmi": float(higher) if min(bmi, limit) > rules.low_bmi else rules.low_bmi,
             "trend_kg": float(alone.weights.trend[-1]),
             "lost_percent": float(alone.weights.lost_percent[-1]),
             "height_cm": round(float(100 * _height_m(alone)[0]), 1),
@@ -67,14 +68,20 @@ def _height_m(cohort: Cohort) -> Floats:
     return height
 
 
+def _higher_limit(cohort: Cohort, positions: Ints, rules: Settings) -> Floats:
+    days = cohort.weights.days
+    owner = days.owner_at(positions)
+    years = (days.day[positions] - cohort.activity.start[owner]) / 365.25
+    older = cohort.states.headers["age"][owner] + np.maximum(years, 0) >= rules.low_bmi_older_age
+    return np.where(older, rules.low_bmi_older, rules.low_bmi_after_loss)
+
+
 def _bmi_and_limit(cohort: Cohort, positions: Ints, rules: Settings) -> tuple[Floats, Floats]:
     """The higher limit applies after some loss, so it is never above the BMI which that leaves."""
     weights, days = cohort.weights, cohort.weights.days
     owner = days.owner_at(positions)
     square = _height_m(cohort)[owner] ** 2
-    years = (days.day[positions] - cohort.activity.start[owner]) / 365.25
-    older = cohort.states.headers["age"][owner] + np.maximum(years, 0) >= rules.low_bmi_older_age
-    higher = np.where(older, rules.low_bmi_older, rules.low_bmi_after_loss)
-    after_loss = weights.kg[days.start[owner]] * (1 - rules.low_bmi_lost_percent / 100) / square
-    limit = np.maximum(np.minimum(higher, after_loss), rules.low_bmi)
-    return weights.trend[positions] / square, limit
+    left = 1 - (rules.low_bmi_lost_percent - SLACK) / 100
+    after_loss = weights.kg[days.start[owner]] * left / square
+    higher = np.minimum(_higher_limit(cohort, positions, rules), after_loss)
+    return weights.trend[positions] / square, np.maximum(higher, rules.low_bmi)

@@ -1,5 +1,6 @@
 """Weight is falling fast, for anyone or for someone of this size, or has dropped suddenly."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,11 +10,12 @@ from msgspec import Meta
 from streams.events.schema import Unit
 from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
+from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
 from streams.monitor.rules import safety
-from streams.monitor.rules.rule import amount, iso, on, spell_start
+from streams.monitor.rules.rule import Risk, amount, iso, on, only, spell_start
 from streams.monitor.settings import Amount, Count, Days
-from streams.monitor.weight.pace import Pace, last_drop, pace
+from streams.monitor.weight.pace import ROUNDING_KG, Pace, last_drop, pace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +58,7 @@ class Falling:
         return holds
 
     def _clearly_over(self, rate: Pace, limit: Floats | float) -> Bools:
-        least = rate.kg_a_week - self._rules.rapid_errors * rate.error
+        least = rate.kg_a_week - self._rules.rapid_errors * rate.error - ROUNDING_KG
         over: Bools = (least > limit) & (rate.days <= self._rules.rapid_max_gap_days)
         return over
 
@@ -71,6 +73,11 @@ class RapidLoss(safety.SafetyRule[Settings]):
         theirs = cohort.weights.days.spread(cohort.per_person(holds, False))
         falling = Falling(cohort, np.flatnonzero(theirs), rules)
         return spell_start(cohort.weights.days.where(theirs), falling.opens, ~falling.holds)
+
+    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+        # A rate from months ago says nothing about today, unlike a low weight.
+        recent = day.today - day["last_weighed"] <= day["horizon"]
+        return only(recent, super().judge(day, risks, rules))
 
     def findings(self, alone: Cohort, rules: Settings) -> Facts:
         now, day, kg = Falling(alone, alone.latest, rules), alone.weights.days.day, alone.weights.kg

@@ -11,7 +11,7 @@ from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.ragged import Bools
-from streams.monitor.rules.rule import Found, Risk, Rule, amount, iso, on, spell_start
+from streams.monitor.rules.rule import SLACK, Found, Risk, Rule, amount, iso, on, spell_start
 from streams.monitor.settings import Amount
 
 
@@ -32,7 +32,7 @@ class Regain(Rule[Settings]):
         )
         limit = days.spread(cohort.per_person(limit))
         clear_share = rules.regain_clear_kg / rules.regain_kg
-        onset = spell_start(days, above >= limit, above < limit * clear_share)
+        onset = spell_start(days, above + SLACK >= limit, above < limit * clear_share)
         return Found(onset, [days.last_day_where(above == 0)])
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:

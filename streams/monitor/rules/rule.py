@@ -21,6 +21,8 @@ S = TypeVar("S")  # the rule's own settings
 
 # As an onset: it still holds, since whenever the open alert says.
 AS_BEFORE = NONE
+# In kilograms or percent. Without it, the trend falls just short of a weight at the limit.
+SLACK = 0.002
 
 
 class Found(NamedTuple):
@@ -59,6 +61,10 @@ class Rule(ABC, Generic[S]):
     def worse_on(self, day: Day) -> Ints | None:
         """The day on which a closed or snoozed alert became worth raising again, if it can."""
         return None
+
+    def is_worse(self, day: Day, person: int, alert: Alert, rules: S) -> bool:
+        """The same question for an alert that is about to open, and would start out hidden."""
+        return False
 
     def absent_from(self, day: Day, onset: Ints, rules: S) -> Ints | None:
         """For an alert about absence: a feed that went quiet by this day may be its cause."""

@@ -9,6 +9,8 @@ from streams.monitor.ragged import NONE, Floats, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trend import Weights
 
+ROUNDING_KG = 1e-9  # in floats, 90 less 86.4 is not quite 3.6
+
 
 class Pace(NamedTuple):
     kg_a_week: Floats  # of loss; NaN where the weights span too few days
@@ -99,6 +101,6 @@ def _fell_from(day: Ints, kg: Floats, start: int, first: int, low: int, rules: S
         if day[low] - day[high] > rules.drop_days:
             break
         before = min(kg[high], kg[max(high - 1, start)])
-        if before - after >= max(rules.drop_kg, before * rules.drop_percent / 100):
+        if before - after + ROUNDING_KG >= max(rules.drop_kg, before * rules.drop_percent / 100):
             return high
     return NONE

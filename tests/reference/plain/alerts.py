@@ -11,6 +11,8 @@ from tests.reference.plain.models import CARDS
 from tests.reference.plain.trajectory import trajectory
 from tests.reference.plain.weights import line, loss_a_week
 
+SLACK, ROUNDING = 0.002, 1e-9  # of the trend and of floats, for a figure exactly at its limit
+
 
 def spell(weights, opens, clears):
     """The first day that opens after the last that clears. Both are asked of a position."""
@@ -71,17 +73,18 @@ def regained_share(weights, i, rules):
 def regain(person, rules, onset):
     weights = person.weights
 
-    def zone(i):
+    def zone(i, more=0):
         """1 at the limit."""
-        return weights[i].above_lowest / max(rules.regain_kg, regained_share(weights, i, rules))
+        limit = max(rules.regain_kg, regained_share(weights, i, rules))
+        return (weights[i].above_lowest + more) / limit
 
     clear = rules.regain_clear_kg / rules.regain_kg
-    return spell(weights, opens=lambda i: zone(i) >= 1, clears=lambda i: zone(i) < clear)
+    return spell(weights, opens=lambda i: zone(i, SLACK) >= 1, clears=lambda i: zone(i) < clear)
 
 
 def rapid_loss(person, rules, onset):
     weights = person.weights
-    if not weights:
+    if not weights or person.today - weights[-1].day > person.activity.horizon:
         return None
     water_gone = max(weights[0].day, person.stay.start) + rules.water_days
 
@@ -99,7 +102,7 @@ def rapid_loss(person, rules, onset):
             for j in range(max(i - 1 - rules.drop_days, 1), i - 1)
             if weights[j].day >= max(water_gone, low.day - rules.drop_days)
         ]
-        fall = max(highs, default=0) - max(low.kg, second.kg)
+        fall = max(highs, default=0) - max(low.kg, second.kg) + ROUNDING
         soon = second.day - low.day <= rules.drop_hold_days
         return soon and fall >= rules.drop_kg and 100 * fall / max(highs) >= rules.drop_percent
 
@@ -109,7 +112,7 @@ def rapid_loss(person, rules, onset):
 
     def opens(i):
         return dropped(i) or any(
-            rate.kg - rules.rapid_errors * rate.error > limit
+            rate.kg - rules.rapid_errors * rate.error > limit + ROUNDING
             and rate.days <= rules.rapid_max_gap_days
             for rate, limit in rates_and_limits(i)
         )
@@ -133,7 +136,7 @@ def low_weight(person, rules, onset):
         bmi = weights[i].trend / square - less
         age = profile.get("age", 0) + max(weights[i].day - start, 0) / 365.25
         limit = rules.low_bmi_older if age >= rules.low_bmi_older_age else rules.low_bmi_after_loss
-        has_lost = 100 * (1 - bmi * square / weights[0].kg) > rules.low_bmi_lost_percent
+        has_lost = 100 * (1 - bmi * square / weights[0].kg) > rules.low_bmi_lost_percent - SLACK
         return bmi < rules.low_bmi or (has_lost and bmi < limit)
 
     return spell(weights, is_low, lambda i: not is_low(i, rules.low_bmi_clear))
@@ -142,9 +145,16 @@ def low_weight(person, rules, onset):
 def low_response(person, rules, onset):
     weights = person.weights
     supplied = [day for day, each in person.stay.medication if each["status"] == "dispensed"]
-    began = [each.day for each in weights[:1]] + supplied[:1] * rules.response_from_treatment
-    since = [each for each in weights if each.day - max(began) >= rules.response_day]
-    if since and all(each.lost_percent < rules.response_percent for each in since):
+    began = person.stay.start
+    if supplied and rules.response_from_treatment:
+        began = supplied[0]
+        weights = [each for each in weights if began - each.day <= rules.response_baseline_days]
+        weights = [w for w in weights if w.day <= began][-1:] + [
+            w for w in weights if w.day > began
+        ]
+    since = [w for w in weights if w.day - max(began, weights[0].day) >= rules.response_day]
+    lost = [100 * (1 - each.trend / weights[0].trend) for each in since]
+    if since and max(lost) + SLACK < rules.response_percent:
         return since[0].day
     return None
 
