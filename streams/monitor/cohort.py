@@ -31,7 +31,7 @@ class Cohort:
         for person in np.flatnonzero(self.reread).tolist():
             self._keep(person, self.episode(person))
 
-        episodes = {name: headers[name].astype(np.int64) for name in (*DAYS, "group")}
+        episodes = {name: headers[name].astype(np.int64) for name in (*DAYS, "group", "coach")}
         self.readings, self.visits, self.weights, self.activity = _follow(
             self.records, episodes, today, rules
         )
@@ -77,7 +77,7 @@ class Cohort:
         header["episode_from"] = max((d for d, _ in milestones if d <= today), default=NONE)
         header["episode_until"] = min((d for d, _ in milestones if d > today), default=NEVER)
         header["episode_rests_on"] = max([self.records.first_day[person], *enrolled])
-        header["group"] = code(episode.group)
+        header["group"], header["coach"] = code(episode.group), code(episode.coach)
         details.coach, details.group = episode.coach, episode.group
         details.program, details.named_program = self.rules.name, episode.program
         details.name, details.exit_reason = episode.name, episode.exit_reason
@@ -93,6 +93,7 @@ class Cohort:
             return False
         then = dict(zip(DAYS, np.array([episode.days(self.rules)]).T, strict=True))
         then["group"] = np.array([code(episode.group)])
+        then["coach"] = np.array([code(episode.coach)])
         *_, activity = _follow(records, then, np.array([day]), self.rules, before=day)
         return bool(activity.has_status("dropped_out")[0])
 

@@ -38,7 +38,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "episode_from episode_until episode_rests_on"),
         *_fields(_DAY, "first_day start end exited_on paused_until resumed_on"),
         *_fields(_DAY, "treated_from supply_ends joined_on"),
-        *_fields("<u4", "group program"),  # as they are named, in code
+        *_fields("<u4", "group coach program"),  # as they are named, in code
         ("age", _NUMBER),
         *_fields("<f4", "profile", len(FIELDS)),
         ("profile_kg", _NUMBER),  # the starting weight that `profile` was worked out with
