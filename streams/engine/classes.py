@@ -1,5 +1,6 @@
 """Finds the sessions whose attendance has been entered, which no one member's history can tell."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
@@ -11,7 +12,7 @@ from streams.monitor.attendance.calendar import calendar_of
 from streams.monitor.attendance.classes import ClassCalendar
 from streams.monitor.history.entries import ATTENDED, MISSED, code
 from streams.monitor.history.records import Records
-from streams.monitor.ragged import NONE
+from streams.monitor.ragged import NONE, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.states import States
 from streams.state.people import People
@@ -36,19 +37,34 @@ def _with_stock(
     group: str, members: list[tuple[Rules, States]], calendar: ClassCalendar
 ) -> ClassCalendar:
     days = np.array(calendar.sessions, np.int64)
-    marks, expected = np.zeros((2, len(days)), np.int64)
+    by_coach = defaultdict[int, Ints](lambda: np.zeros((2, len(days)), np.int64))
     for rules, own in members:
         known = own.headers[:, None]  # against `days`, a row for each person
         here = known["group"] == code(group)
         belongs = np.where(here, days >= known["joined_on"], days < known["joined_on"])
         last = np.minimum(np.minimum(known["end"], known["exited_on"] - 1), known["drops_on"])
         is_open = ~calendar_of(rules).is_closed(days)
-        expected += (belongs & is_open & (known["start"] <= days) & (days <= last)).sum(axis=0)
+        is_due = belongs & is_open & (known["start"] <= days) & (days <= last)
         _, visits = Records(own).lay_out(np.full(len(own), NONE), rules)
         marked = visits.days.where(np.isin(visits.status, (ATTENDED, MISSED)))
-        marks += (belongs[marked.owner] & (marked.day[:, None] == days)).sum(axis=0)
+        is_marked = belongs[marked.owner] & (marked.day[:, None] == days)
+        for coach in np.unique(own.headers["coach"]).tolist():
+            theirs = own.headers["coach"] == coach
+            by_coach[coach] += is_marked[theirs[marked.owner]].sum(0), is_due[theirs].sum(0)
+    marks, expected = sum(by_coach.values(), np.zeros((2, len(days)), np.int64))
     entered = marks >= np.clip(expected, 1, FEWEST_MARKS)
     awaited = ~entered & (expected > 0)
+    # A coach's sheet has only their own people, so it says nothing about another coach's.
+    behind = sorted(
+        (day, coach)
+        for coach, (marks, expected) in by_coach.items()
+        for day in days[entered & (marks < np.minimum(expected / 2, FEWEST_MARKS))].tolist()
+        # Handing someone to a new coach must not take back the sessions that they missed.
+        if day not in calendar.entered or (day, coach) in calendar.behind
+    )
     return replace(
-        calendar, entered=tuple(days[entered].tolist()), awaited=tuple(days[awaited].tolist())
+        calendar,
+        entered=tuple(days[entered].tolist()),
+        awaited=tuple(days[awaited].tolist()),
+        behind=tuple(behind),
     )

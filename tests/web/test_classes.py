@@ -138,7 +138,33 @@ def test_attendance_that_is_never_entered_reminds_and_counts_against_nobody(on_s
     assert f"Save for {words.day(on(latest))}" in manager.get("/attendance").text
 
 
-def test_sessions_are_moved_put_off_and_left_out(ours):
+@pytest.mark.parametrize("other", [{"coach": "c2"}, {}], ids=["another coach", "no coach"])
+def test_one_coachs_attendance_says_nothing_of_anothers_people(ours, other):
+    ours.clinic.add(*(event("enrolled", 0, who=id, group="g", **other) for id in "wxyz"))
+    late = ours.clinic.user("coach", "c2") if other else ours.clinic.user("manager")
+    ours.meets(0, "abcwxyz")
+    ours.meets(7, "bcz")  # one mark among four is not their attendance
+    assert (ours.story("a", 8), ours.story("x", 8)) == ([("make_up", 8, None)], [])
+    assert "not entered" not in text(ours.coach.get("/"))
+    assert f"not entered for {words.day(on(7))}" in text(late.get("/"))
+    assert f"Save for {words.day(on(7))}" in late.get("/attendance").text
+    assert "Partly entered" in text(late.get(CLASS))
+
+    ours.clinic.add(visit(7, who="y"))
+    assert ours.story("x", 9) == [("make_up", 9, None)]
+    assert "not entered" not in text(late.get("/"))
+
+
+def test_a_new_coach_inherits_the_misses(ours):
+    ours.meets(0, "abc")
+    ours.meets(7, "bc")
+    ours.story("a", 8)
+    ours.clinic.add(event("enrolled", 8, who="a", coach="c2", details_only=True))
+    assert ours.story("a", 9) == [("make_up", 8, None)]
+
+
+def test_sessions_are_moved_put_off_and_left_out(place):
+    ours = Class(place)
     ours.meets(0, "abc")
     ours.clinic.go_to(1)
     ours.edit("move", on=on(7), to=on(9))
@@ -179,7 +205,8 @@ def test_dates_are_taken_from_history_without_the_make_ups(on_sqlite):
     assert ours.sessions == [0, 7, 14, 21]
 
 
-def test_someone_who_moves_stays_on_past_sheets_and_misses_nothing_of_the_other_class(ours):
+def test_someone_who_moves_stays_on_past_sheets_and_misses_nothing_of_the_other_class(place):
+    ours = Class(place)
     ours.clinic.add(event("enrolled", 0, who="new", coach="c1", group="h"))
     for day in (0, 7, 14):
         ours.meets(day, "abc")
@@ -193,7 +220,9 @@ def test_someone_who_moves_stays_on_past_sheets_and_misses_nothing_of_the_other_
     assert ours.clinic.user("coach", "c2").get(CLASS).status_code == 404
 
 
-def test_minutes_and_make_ups_are_changed_and_cleared(ours):
+def test_minutes_and_make_ups_are_changed_and_cleared(place):
+    ours = Class(place)
+
     def visits():
         events = ours.clinic.person("a").history.in_force()
         return sorted((e.make_up, e.activity_minutes) for e in events if hasattr(e, "make_up"))

@@ -120,29 +120,35 @@ def calendar_of(site: Site, group: str) -> ClassCalendar:
     return site.config.rules.classes.calendars.get(code(group), ClassCalendar())
 
 
-def overdue(calendar: ClassCalendar, today: date) -> list[date]:
+def awaited(calendar: ClassCalendar, coach: str | None) -> list[int]:
+    """The sessions that this coach has still to enter; for a manager, that anyone has."""
+    behind = (day for day, whose in calendar.behind if coach is None or whose == code(coach))
+    return sorted({*calendar.awaited, *behind})
+
+
+def overdue(calendar: ClassCalendar, coach: str | None, today: date) -> list[date]:
     recent = range(to_day(today) - _REMINDED_DAYS, to_day(today))
-    return [to_date(day) for day in calendar.awaited if day in recent]
+    return [to_date(day) for day in awaited(calendar, coach) if day in recent]
 
 
 def reminders(site: Site, coach: str | None) -> list[Reminder]:
     if not site.config.rules.classes.calendars:
         return []
     groups, today = sorted(lists.groups(site.db, coach)), site.today()
-    found = (Reminder(group, overdue(calendar_of(site, group), today)) for group in groups)
+    found = (Reminder(group, overdue(calendar_of(site, group), coach, today)) for group in groups)
     return [each for each in found if each.days]
 
 
-def sheet_due(site: Site, groups: Sequence[str]) -> tuple[str, date]:
+def sheet_due(site: Site, groups: Sequence[str], coach: str | None) -> tuple[str, date]:
     """A class that meets today; else the latest session that is still to be entered; else today."""
     today, due = site.today(), list[tuple[str, date]]()
     for group in groups:
         calendar = calendar_of(site, group)
         due += [(group, today)] if to_day(today) in calendar.sessions else []
-        due += [(group, day) for day in overdue(calendar, today)]
+        due += [(group, day) for day in overdue(calendar, coach, today)]
     return max(
         due,
-        key=lambda each: (each[1], to_day(each[1]) in calendar_of(site, each[0]).awaited),
+        key=lambda due: (due[1], to_day(due[1]) in awaited(calendar_of(site, due[0]), coach)),
         default=(next(iter(groups), ""), today),
     )
 

@@ -158,7 +158,7 @@ def _sessions(episodes: Columns, rules: Settings) -> Sessions | None:
         return None
     first = np.maximum(episodes["start"], episodes["joined_on"])
     last = np.minimum(episodes["end"], episodes["exited_on"] - 1)
-    return sessions_of(rules.classes, episodes["group"], first, last)
+    return sessions_of(rules.classes, episodes["group"], episodes["coach"], first, last)
 
 
 def _within_reach(

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 
 class ClassCalendar(Struct, frozen=True):
-    """Each is days, in order. Staff enter the sessions; the rest follows from members' visits."""
+    """Days are in order. Staff enter the sessions; the rest follows from members' visits."""
 
     sessions: tuple[int, ...] = ()
     entered: tuple[int, ...] = ()  # the sessions whose attendance has been entered
     awaited: tuple[int, ...] = ()  # the others, where anybody is expected at them
+    behind: tuple[tuple[int, int], ...] = ()  # (entered session, code of a coach who has not yet)
 
 
 class Classes:
@@ -29,7 +30,19 @@ class Classes:
         self._stamps = np.array([*(crc32(repr(row).encode()) for row in rows[:-1]), 0])
         self.bounds = np.cumsum([0, *(len(row.sessions) for row in rows)])
         self.day = np.array([day for row in rows for day in row.sessions], np.int64)
-        self.entered = np.array([day in row.entered for row in rows for day in row.sessions], bool)
+        self._entered = np.array([day in row.entered for row in rows for day in row.sessions], bool)
+        self._behind = [
+            (first + row.sessions.index(day)) << 32 | coach
+            for first, row in zip(self.bounds.tolist(), rows, strict=False)
+            for day, coach in row.behind
+            if day in row.sessions
+        ]
+
+    def entered(self, at: NDArray[np.int64], coaches: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether the session at each position of `day` is entered for that coach's people."""
+        is_behind = np.isin(at << 32 | coaches, self._behind)
+        entered: NDArray[np.bool_] = self._entered[at] & ~is_behind
+        return entered
 
     def rows(self, groups: NDArray[Any]) -> NDArray[np.int64]:
         rows = self._codes.searchsorted(groups)

@@ -48,10 +48,13 @@ class Sessions:
         return Visits(merged, status, visits.logged), days.where(unmarked & ~added)
 
 
-def sessions_of(classes: Classes, groups: Ints, first: Ints, last: Ints) -> Sessions | None:
+def sessions_of(
+    classes: Classes, groups: Ints, coaches: Ints, first: Ints, last: Ints
+) -> Sessions | None:
     """From each person's first day to their last. None if nobody has any."""
     rows = classes.rows(groups)
     at, bounds = stretches(classes.bounds[rows], classes.bounds[rows + 1])
     days = Series(bounds, classes.day[at])
     theirs = (days.spread(first) <= days.day) & (days.day <= days.spread(last))
-    return Sessions(days.where(theirs), classes.entered[at][theirs]) if theirs.any() else None
+    entered = classes.entered(at, days.spread(coaches))
+    return Sessions(days.where(theirs), entered[theirs]) if theirs.any() else None

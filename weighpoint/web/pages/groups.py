@@ -33,7 +33,7 @@ def show(
     desk = Desk(site, who)
     scope = desk.scope(None)
     groups = [*dict.fromkeys(roster.groups(site.db, scope) + stored.former_groups(site.db, scope))]
-    group, due = calendars.sheet_due(site, [group] if group else groups)
+    group, due = calendars.sheet_due(site, [group] if group else groups, scope)
     on, ids = on or due, stored.members(site.db, group, scope)
     lines, unit = _lines(desk, ids[: sheet.MOST_MEMBERS], group, on)
     desk.listing([line.person for line in lines])
@@ -89,10 +89,12 @@ def show_class(request: Request, site: TheSite, who: Staff, group: str) -> Respo
     seen = {each.id for each in desk.listing([m for m in members if m.details.group == group])}
     theirs = [each for each in progress.of_class(site, members) if each.member.id in seen]
 
+    awaited = calendars.awaited(calendar, desk.scope(None))
+
     def standing(day: int) -> str:
         if day in calendar.entered:
-            return "Entered"
-        if day not in calendar.awaited:
+            return "Partly entered" if day in awaited else "Entered"
+        if day not in awaited:
             return "Nobody expected"
         return "Not entered" if day < to_day(site.today()) else ""
 
