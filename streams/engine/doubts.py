@@ -40,7 +40,9 @@ class _Person:
         weights = (each for each in events if isinstance(each, WeighIn))
         self.weights = sorted({(stamp(each.time).day("UTC"), each.kg) for each in weights})
         self.facts = defaultdict[str, set[str]](set)
-        for profile in (each.profile for each in events if isinstance(each, Enrolled)):
+        enrolments = [each for each in events if isinstance(each, Enrolled)]
+        self.groups = {(each.time, each.group) for each in enrolments if each.group}
+        for profile in (each.profile for each in enrolments):
             name = " ".join(str(profile.get(n) or "") for n in ("name", "first_name", "last_name"))
             for key, value in (profile | {"name": name.strip()}).items():
                 if value:
@@ -107,9 +109,10 @@ def namesake(
     if not (named or (logged and Enrolled in map(type, news))):
         return None
     new = _Person(news)
-    if named and (why := _two_in_one(new)):
+    old = _Person(logged)
+    if named and (why := _two_in_one(new)) and why != _two_in_one(old):  # else it was answered
         return Doubt(id, f"Are all the rows of {id} one person's? {why}", id, None)
-    if not (db and (why := _unlike(new, _Person(logged), named))):
+    if not (db and (why := _unlike(new, old, named))):
         return None
     stored, others = Stored(db), (f"{id} ({n})" for n in count(2))
     other = next(each for each in others if not _unlike(new, _Person(stored.events_of(each)), True))
@@ -157,6 +160,8 @@ def _unlike(new: _Person, old: _Person, named: bool) -> str | None:
 
 
 def _two_in_one(person: _Person) -> str | None:
+    if len(dict(person.groups)) < len(person.groups):
+        return "They are in two groups at once."
     kgs = [kg for _, kg in person.weights]
     if not kgs:
         differing = (fact for fact in ("phone", "email") if len(person.facts[fact]) > 1)

@@ -77,6 +77,8 @@ def contradicts(row: Event, old: Event | None) -> bool:
     """A roster and a table of lab results both enrol a person, and neither corrects the other."""
     if isinstance(row, Enrolled) and isinstance(old, Enrolled):
         new = details(row)
+        if (new, row.details_only) == (details(old), old.details_only):
+            return True  # a value came back under a new id, and what lay between was undone
         if row.details_only != old.details_only:  # a nickname beside a weight voids no enrolment
             new = {name: value for name, value in new.items() if name not in _CONTACTS}
         return any(new.get(name, value) != value for name, value in details(old).items())

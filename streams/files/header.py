@@ -111,7 +111,7 @@ class Header:
             and bool(self.contacts or has & {*PLACEMENT})
             and not (self.weights or self.meetings)
             and all(
-                at in (*self.contacts, *self.described, self.surname)
+                at in (*self.contacts, *self.described, self.surname, self.at.get("namesake"))
                 or heading_key(heading) in DESCRIPTIONS
                 for at, heading in self.others.items()
             )
@@ -186,7 +186,8 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
     mapping = {**layout.columns, **_mapping(options.columns)}
     header = Header(number, cells, layout)
     mapped = {index: mapping[key] for index, key in enumerate(keys) if key in mapping}
-    free = {index: key for index, key in enumerate(keys) if key and index not in mapped}
+    # A column that tells namesakes apart is still their group, or their phone.
+    free = {at: key for at, key in enumerate(keys) if key and mapped.get(at) in (None, "namesake")}
 
     bare = {index: heading_key(_BRACKETS.sub("", cells[index])) for index in free}
     for role, tiers in _TIERS.items():
@@ -194,7 +195,8 @@ def read_header(number: int, cells: list[str], options: ReadOptions) -> Header:
         claims += [(tiers[bare[index]], index) for index in free if bare[index] in tiers]
         if claims := sorted(claims):
             header.at[role] = claims[0][1]
-            free.pop(claims[0][1], None)
+            if role != "namesake":
+                free.pop(claims[0][1], None)
             if len(claims) > 1 and claims[0][0] == claims[1][0]:
                 header.rivals.append((role, claims[0][1], claims[1][1]))
     _find_weights(header, mapped, free)

@@ -36,6 +36,12 @@ def test_the_last_sheet_stands(desk, between):
     assert set(desk.look(sheet("98 kg")).outcomes) == {"duplicate"}
 
 
+def test_a_value_that_came_back_stands_once_when_the_one_between_is_undone(desk):
+    _, between, _ = (desk.load(sheet("98 kg", coach)) for coach in ("ann", "bob", "ann"))
+    desk.undo(between)
+    assert [each.coach for each in desk.standing(Enrolled)] == ["ann"]
+
+
 def test_a_folder_of_versions_can_be_imported_again(desk):
     for _ in range(2):
         desk.load(table(98), table(89), table(98), table(90))
@@ -304,11 +310,16 @@ SHEETS = st.dictionaries(st.sampled_from("123"), ROWS, min_size=1).map(
         ["Member,Coach,2025-01-06,2025-01-13", *(",".join([k, *v]) for k, v in rows.items())]
     )
 )
+ENTRIES = st.tuples(*map(st.sampled_from, ["12", "67", ["ann", "bob"], ["90", "91"]]))
+TABLES = st.lists(ENTRIES, min_size=1, max_size=3, unique_by=lambda row: row[:2]).map(
+    lambda rows: "id,date,Coach,kg\n" + "".join("{},2025-01-0{},{},{}\n".format(*r) for r in rows)
+)
+FILES = st.lists(SHEETS | TABLES, min_size=1, max_size=2)
 _stores = count()
 
 
 @settings(max_examples=20)
-@given(st.lists(st.lists(SHEETS, min_size=1, max_size=2), min_size=2, max_size=5), st.data())
+@given(st.lists(FILES, min_size=2, max_size=5), st.data())
 def test_undoing_in_any_order_leaves_what_the_rest_would_give(tmp_path, loads, data):
     def outcome(desk):
         return {

@@ -134,6 +134,18 @@ def test_which_columns_tell_namesakes_apart(read, heading, rows, columns, people
     assert sorted({row[0] for row in weights(reading)}) == people
 
 
+def test_one_name_in_two_groups_is_asked_about_once(desk):
+    text = "Name,Group,2025-01-06,2025-01-13\nAnn,Mon,x,x\nAnn,Fri,x,"
+    (doubt,) = desk.look(text).doubts
+    assert "two groups" in doubt.question
+    id = desk.load(text, people={"Ann": "Ann"})
+    assert not desk.look(text).doubts
+    desk.undo(id)
+    desk.load(text, columns={"Group": "namesake"})
+    groups = {who: desk.person(who).details.group for who in desk.listed("roster")}
+    assert groups == {"Ann (Fri)": "Fri", "Ann (Mon)": "Mon"}
+
+
 def test_a_merged_record_is_as_if_there_had_been_one(place, tmp_path):
     desk = Desk(place, tmp_path, 40)
     fast = [120 - 0.4 * day for day in range(41)]
