@@ -4,7 +4,6 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from streams.database import lists
 from streams.engine.merge import merge
-from streams.monitor.history.add import MAX_ENTRIES
 from weighpoint.web import views
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
@@ -22,7 +21,7 @@ def choose(
 ) -> Response:
     desk = Desk(site, who)
     records = map(desk.view, dict.fromkeys([id, other or id]))
-    pair = [views.detail(each, desk, size=MAX_ENTRIES) for each in records]
+    pair = [views.detail(each, desk) for each in records]
     ids = lists.search(site.db, "roster", None, q[:200], _FOUND) if q.strip() else []
     found = desk.listing(site.people.some([each for each in ids if each != id]))
     return page(request, "merge", pair=pair, q=q, found=found)
