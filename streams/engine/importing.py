@@ -17,7 +17,7 @@ from streams.events.identity import event_id
 from streams.events.messages import read_message
 from streams.events.parse import Parser
 from streams.events.schema import Event, Rejection
-from streams.events.times import day_at, known_zone
+from streams.events.times import day_at, known_zone, to_date
 from streams.files.options import ReadOptions
 from streams.files.reading import Reading
 from streams.monitor.history.add import REFUSALS, Outcome
@@ -25,6 +25,8 @@ from streams.monitor.history.log import Row
 from streams.monitor.rules import Rules
 
 _TROUBLES = {Outcome.CONFLICT, Outcome.OVERFLOW, Outcome.FAILED}
+_CHANGES = {Outcome.ADDED, Outcome.CORRECTED}
+_NEWS_DAYS = 7  # what is older is history, which may change a model's verdict at once
 
 
 def parser_for(rules: Rules, now: float) -> Parser:
@@ -67,6 +69,9 @@ def apply(
     }:
         aliases.add(engine.db, respelled, id)
 
+    today, brings_history = day_at(engine.clock(), "UTC"), False
+    news_from = str(to_date(today - _NEWS_DAYS))
+
     def batches() -> Iterator[Batch]:
         for part in parts(reading, engine.db):
             on_batch(part.events)
@@ -75,6 +80,10 @@ def apply(
 
     for batch, applied in engine.apply_each(batches()):
         outcomes.update(applied.outcomes)
+        brings_history = brings_history or any(
+            event.time < news_from and outcome in _CHANGES
+            for event, outcome in zip(batch.events, applied.outcomes, strict=True)
+        )
         if not _TROUBLES.isdisjoint(applied.outcomes):
             note_troubles(reading, zip(batch.events, applied.outcomes, strict=True))
         waiting += applied.waiting
@@ -95,7 +104,7 @@ def apply(
     survey.refresh(engine.people, engine.clock())
     for first in range(0, len(waiting), size := engine.room):
         engine.apply(Batch(ids=waiting[first : first + size], by=by, import_id=id, surveyed=True))
-    if outcomes[Outcome.ADDED] or outcomes[Outcome.CORRECTED]:
+    if brings_history:
         jobs.ask(engine.db, "check", engine.clock())
     return outcomes
 
