@@ -1,6 +1,5 @@
 """The attendance sheet and the class's calendar, in a browser."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support import days_ago, on, record
@@ -14,7 +13,6 @@ def save(page, message):
 
 
 # test_classes.py posts the same forms to Redis and PostgreSQL, without a browser.
-@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
 def test_a_class_is_run_from_its_calendar(office):
     office.send(
         *(enrolled(id, 9, group="g") for id in "abcd"),
