@@ -12,7 +12,6 @@ def save(page, message):
     expect(page.get_by_role("status")).to_have_text(message)
 
 
-# test_classes.py posts the same forms to Redis and PostgreSQL, without a browser.
 def test_a_class_is_run_from_its_calendar(office):
     office.send(
         *(enrolled(id, 9, group="g") for id in "abcd"),
