@@ -1,12 +1,12 @@
-"""Tells when the gaps in a program's data suit another preset than the chosen one."""
+"""Tells when the gaps or the drugs in a program's data suit another preset than the chosen one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.events.schema import Appointment, Enrolled, Event, WeighIn
+from streams.events.schema import Appointment, Enrolled, Event, Medication, WeighIn
 from streams.events.times import stamp
 from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
@@ -23,6 +23,7 @@ class GapSurvey:
     def __init__(self) -> None:
         self.named: dict[str, str] = {}  # each person's program, where it is known
         self._habits: dict[str, _Habit] = {}
+        self._treated: set[str] = set()
 
     def add(self, events: Iterable[Event]) -> None:
         """Give each person's events in one call."""
@@ -34,6 +35,8 @@ class GapSurvey:
                 days[day] = visit or days.get(day, False)
             elif isinstance(event, Enrolled) and event.program:
                 self.named[event.participant_id] = event.program
+            elif isinstance(event, Medication):
+                self._treated.add(event.participant_id)
         for id, days in seen.items():
             if len(days) > 2:
                 # The gap in which a typical day falls: a fortnight of daily weights does not
@@ -56,18 +59,21 @@ class GapSurvey:
         habits: defaultdict[str, list[_Habit]] = defaultdict(list)
         for id, habit in self._habits.items():
             habits[of(self.named.get(id)).name].append(habit)
+        treated = Counter(of(self.named.get(id)).name for id in self._treated & set(self._habits))
         lines = []
         for name, own in sorted(habits.items()):
             chosen, gap = of(name).program, float(np.median([each.gap for each in own]))
             fitting = _fitting(gap, by_visits=sum(2 * h.visits - h.days for h in own) > 0)
+            why = f"are typically seen every {'day' if gap == 1 else f'{gap:g} days'}"
+            if 2 * treated[name] > len(own):
+                fitting, why = ["glp1"], "are mostly treated with a drug"
             if chosen in fitting or chosen == "glp1":  # any gap suits that one
                 continue
             where, change = f"in {name}", f"Set that program's preset to {fitting[0]}"
             if name == chosen == of(None).name:
                 where, change = "here", f'Set program = "{fitting[0]}" in weighpoint.toml'
-            often = "day" if gap == 1 else f"{gap:g} days"
             lines.append(
-                f"People {where} are typically seen every {often}, which fits the "
+                f"People {where} {why}, which fits the "
                 f"{fitting[0]} preset better than {chosen}. {change}."
             )
         return " ".join(lines) or None

@@ -170,3 +170,10 @@ def test_what_the_file_states_stands_and_what_the_page_made_outlives_it(
 def test_a_fault_in_a_program_is_named(settings, said):
     with pytest.raises(WeighpointError, match=said):
         load_settings(**settings)
+
+
+def test_a_program_that_dispenses_a_drug_is_told_of_its_preset():
+    survey = GapSurvey()
+    survey.add([*losing(10), event("medication", 0, status="dispensed")])
+    assert "treated with a drug, which fits the glp1 preset" in survey.advice(Programs())
+    assert survey.advice(Programs({"program": "glp1"})) is None
