@@ -10,9 +10,10 @@ from imblearn import FunctionSampler
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
 from mlxtend.feature_selection import SequentialFeatureSelector
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
@@ -89,16 +90,19 @@ def _select(dataset: Dataset, options: Options) -> list[str]:
         if len(kept) < options.candidates and not alike.any():
             kept.append(i)
     if len(kept) > options.selected:
-        # A linear judge makes the hundreds of trial fits quick.
+        # Hundreds of trial fits, each tiny. Ridge on 0 and 1 ranks as a ridge classifier does, and
+        # without the checks of its input it takes under half the time.
         inner = folds(dataset, 3, "selection")
         selector = SequentialFeatureSelector(
-            RidgeClassifier(),
+            Ridge(),
             k_features=options.selected,
             forward=False,
             floating=True,
             scoring=_validation_auc,
             cv=[(np.flatnonzero(~fold), np.flatnonzero(fold)) for fold in inner],
-        ).fit(rows[:, kept], label)
+        )
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            selector.fit(rows[:, kept], label)
         kept = [kept[i] for i in selector.k_feature_idx_]
     return [str(names[i]) for i in sorted(kept)]
 
