@@ -9,6 +9,7 @@ import pandas as pd
 from streams.events.times import to_day
 from streams.models.card import Card, Name
 from streams.models.findings import MIN_EACH, Check, Comparison, Lead, Month, Ranking
+from streams.models.folder import starter
 from streams.models.model import Model
 from streams.monitor.ragged import Bools, Floats
 from trainers.datasets import Dataset
@@ -31,7 +32,8 @@ def check(
     """`dropouts` is from `Warnings`. Only the last year counts, so a model that decays is seen."""
     card, day = model.card, dataset.about["day"].to_numpy()
     first = day.max(initial=0) - YEAR
-    people = dataset.where(dataset.judged & unseen(card, dataset.about) & (day > first))
+    new = unseen(card, dataset.about, simulated=dataset.simulated)
+    people = dataset.where(dataset.judged & new & (day > first))
     acted_on = _near_a_contact(people, contacts or {})
     contacted, people = len(set(people.person[acted_on])), people.where(~acted_on)
     risk = _risk(model, people)
@@ -44,7 +46,8 @@ def check(
         here = _still_here(card.name, people)
         found.months = _months(people.where(here), risk[here])
         if dropouts is not None:
-            theirs = dropouts[unseen(card, dropouts) & (dropouts["day"] > first)]
+            new = unseen(card, dropouts, simulated=dataset.simulated)
+            theirs = dropouts[new & (dropouts["day"] > first)]
             found.lead, last_seen = _lead(theirs), _month_of(theirs["day"])
             for each in found.months:
                 each.lead = _lead(theirs[last_seen == each.month])
@@ -68,7 +71,9 @@ def judge(name: Name, everyone: Dataset, every_risk: Floats) -> Check:
 
 
 def compare(old: Model, new: Model, dataset: Dataset) -> Comparison:
-    neither_saw = unseen(old.card, dataset.about) & unseen(new.card, dataset.about)
+    neither_saw = np.logical_and(
+        *(unseen(each.card, dataset.about, simulated=dataset.simulated) for each in (old, new))
+    )
     people = dataset.where(dataset.judged & neither_saw & _still_here(new.card.name, dataset))
     found = Comparison(old.card.version, len(set(people.person)))
     if min(people.people_in_each_class()) >= _FEWEST:
@@ -81,9 +86,11 @@ def compare(old: Model, new: Model, dataset: Dataset) -> Comparison:
     return found
 
 
-def unseen(card: Card, rows: pd.DataFrame) -> Bools:
+def unseen(card: Card, rows: pd.DataFrame, *, simulated: bool = False) -> Bools:
     """Each row has a `person` and a `day`."""
-    if card.starter or rows.empty:
+    # What was trained on simulated people may have been trained on these, unless it came with us.
+    elsewhere = card.starter and (not simulated or card.sha256 == starter(card.name).card.sha256)
+    if elsewhere or rows.empty:
         return np.ones(len(rows), bool)
     held_out: Bools = lots(rows["person"].to_numpy()) < card.unseen_below
     if card.data.until:

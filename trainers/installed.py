@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 from msgspec.structs import replace
 
-from streams.database import log
+from streams.database import jobs, log
 from streams.database import models as stored
 from streams.database.models import Checked
 from streams.events.schema import Event
@@ -29,7 +29,9 @@ from trainers.splits import lots
 
 # Of each program. It bounds time and memory, and more would add little to an AUC's interval.
 MOST_PEOPLE = 5000
+_FEWEST = 2 * MIN_EACH  # once there are so many real people, the simulated are left out
 _PAGE = 256
+_KEPT = ("shadow", "rolled_back")
 
 Progress = Callable[[str, float], None]  # a stage, and how much of it is done
 
@@ -37,6 +39,8 @@ Progress = Callable[[str, float], None]  # a stage, and how much of it is done
 @dataclass
 class _Program:
     rules: Rules
+    size: int
+    simulated: bool  # some of them are
     events: list[Event] = field(default_factory=list)
     contacts: dict[str, list[int]] = field(default_factory=dict)
 
@@ -44,6 +48,7 @@ class _Program:
 def check_all(people: People, options: Options, progress: Progress) -> None:
     """The models in use, and those that wait beside them."""
     db, config = people.db, people.situation().config
+    began_at = jobs.read(db, "check").began_at
     waiting = [each.id for each in stored.trained(db) if each.role in stored.WAITING]
     every = [*map(config.models.running.__getitem__, DROPOUT_MODELS)]
     every += [stored.load(db, id) for id in waiting]
@@ -63,10 +68,10 @@ def check_all(people: People, options: Options, progress: Progress) -> None:
             name, key = model.card.name, (model.card.version, rules.name)
             found.new_after = model.card.data.until
             in_use = config.models.cards[name].version == model.card.version
-            after, stopped_at = Models({name: model}, {key: found.verdict}), None
-            if in_use and not after.may_alert(name, rules):
+            after, stopped_at = Models({name: model}, {key: found.binding}), None
+            if in_use and found.data == "real" and not after.may_alert(name, rules):
                 stopped_at = now if config.models.may_alert(name, rules) else stopped.get(key)
-            results.append(Checked(*key, now, found, stopped_at if found.data == "real" else None))
+            results.append(Checked(*key, began_at, found, stopped_at))
     stored.record(db, models.keys(), results)
 
 
@@ -75,6 +80,8 @@ def train(people: People, options: Options, by: str, progress: Progress) -> None
     from trainers import training
 
     programs = _programs(people, progress)
+    if sum(each.size for each in programs if not each.simulated) >= _FEWEST:
+        programs = [each for each in programs if not each.simulated]
     old = people.config.models.running["engagement"]
     own = common_signals((event for each in programs for event in each.events), MIN_EACH)
     signals = sorted({*own, *old.signals})
@@ -84,6 +91,9 @@ def train(people: People, options: Options, by: str, progress: Progress) -> None
     training.require_better_than_chance(new)
     if new.card.version == old.card.version:
         raise Untrainable("It came out the same as the model in use, since little has changed.")
+    listed = [each.card for each in stored.trained(people.db) if each.role in _KEPT]
+    if new.card.version in [card.version for card in listed]:
+        raise Untrainable(f"It came out the same as version {new.card.version}, shown below.")
     stored.offer(people.db, new, compare(old, new, dataset), people.clock(), by)
 
 
@@ -96,15 +106,20 @@ def _dated(model: Model, first_seen: date) -> Model:
 
 def _programs(people: People, progress: Progress) -> list[_Program]:
     """Where a program is large, those with the lowest lots: training holds these out."""
-    programs, ids = people.config.programs, dict[str, list[str]]()
+    programs, ids, simulated = people.config.programs, dict[str, list[str]](), set[str]()
     for page in log.pages_of_ids(people.db):
         progress("Reading the history", 0)
         for each in people.some(page):
             ids.setdefault(each.program, []).append(each.id)
+            if each.simulated:
+                simulated.add(each.id)
     found = []
-    for name, theirs in sorted(ids.items()):
+    for name, everyone in sorted(ids.items()):
+        real = [id for id in everyone if id not in simulated]
+        theirs = real if len(real) >= _FEWEST else everyone
         chosen = [theirs[i] for i in np.argsort(lots(np.array(theirs, object)))[:MOST_PEOPLE]]
-        found.append(program := _Program(programs.of(name)))
+        program = _Program(programs.of(name), len(chosen), not simulated.isdisjoint(chosen))
+        found.append(program)
         for first in range(0, len(chosen), _PAGE):
             progress("Reading the history", first / len(chosen))
             for each in people.whole(chosen[first : first + _PAGE]):

@@ -52,11 +52,14 @@ class Starter:
             self._process.start()
 
 
+def is_due(engine: Engine, job: jobs.Job) -> bool:
+    wanted = job.is_wanted or (job.name == "check" and _check_is_stale(engine, job))
+    return wanted and not job.is_running(engine.clock())
+
+
 def claim_if_due(engine: Engine, name: jobs.Name) -> bool:
-    db, now = engine.db, engine.clock()
-    job = jobs.read(db, name)
-    due = job.is_wanted or (name == "check" and _check_is_stale(engine, job))
-    if not due or job.is_running(now) or not jobs.claim(db, job, now):
+    db, job = engine.db, jobs.read(engine.db, name)
+    if not is_due(engine, job) or not jobs.claim(db, job, engine.clock()):
         return False
     if name == "check" and lists.size(db) < MIN_EACH and not engine.people.config.models.verdicts:
         jobs.end(db, name)  # there is nothing to find, so no process is worth starting

@@ -6,10 +6,11 @@ from sqlalchemy import select, update
 
 from streams.database import installation
 from streams.database.connection import Database
-from streams.database.tables import jobs
+from streams.database.tables import jobs, leases
 
 Name = Literal["check", "training"]
 HOLD_SECONDS = 120.0
+_PROBED_SECONDS = 10.0
 
 
 class Job(NamedTuple):
@@ -36,6 +37,12 @@ class Job(NamedTuple):
 def read(db: Database, name: Name) -> Job:
     rows = db.rows(select(jobs).where(jobs.c.name == name))
     return Job(*rows[0]) if rows else Job(name)
+
+
+def has_a_taker(db: Database, now: float) -> bool:
+    """Whether `serve` or a worker is running. Each probes the database every two seconds."""
+    probed = db.value(select(leases.c.until).where(leases.c.name == "probe"))
+    return probed is not None and abs(now - probed) < _PROBED_SECONDS
 
 
 def ask(db: Database, name: Name, now: float, by: str = "") -> None:

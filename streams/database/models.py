@@ -130,9 +130,11 @@ def record(db: Database, versions: Collection[str], results: Sequence[Checked]) 
 
     with db.writing():
         db.keep_others_out()
+        if results and (db.value(select(func.max(_checks.at))) or 0) > results[0].at:
+            return  # a check that began later, on newer data, has ended first
         before = decided()
         db.run(delete(tables.checks).where(db.among(_checks.version, versions)))
-        rows = [(*r[:3], r.found.verdict, as_json(r.found), r.stopped_at) for r in results]
+        rows = [(*r[:3], r.found.binding, as_json(r.found), r.stopped_at) for r in results]
         db.put(tables.checks, rows)
         if decided() != before:
             _reassess(db)

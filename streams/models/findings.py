@@ -60,6 +60,11 @@ class Check(Struct):
     data: Literal["real", "simulated"] = "real"
     new_after: date | None = None  # it learned from no later day
 
+    @property
+    def binding(self) -> Verdict:
+        """The verdict that alerts go by. Simulated people prove nothing about real ones."""
+        return self.verdict if self.data == "real" else "too_few"
+
     def figures(self) -> dict[str, float]:
         """Those that are known, by their names in Prometheus."""
         ranking, lead = self.ranking, self.lead

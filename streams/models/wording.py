@@ -29,9 +29,10 @@ def finding_words(found: Check) -> list[str]:
     if not found.ranking:
         return []
     among = " and still active that week" * bool(found.overall)
+    twice = " Someone who stayed a while and then left counts as both." * bool(found.overall)
     lines = [
         f"Checked on {found.data} people who were new to it{among}: {found.left:,} left, and "
-        f"{found.stayed:,} stayed.",
+        f"{found.stayed:,} stayed.{twice}",
         f"Given one who left and one who stayed, it picks the right one {_times(found.ranking)}. "
         "Chance gets 50.",
     ]

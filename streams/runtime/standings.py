@@ -31,7 +31,7 @@ class Standing(NamedTuple):
     def would_alert(self) -> bool:
         forced = self.rules.alert_on_starters or self.found.data == "simulated"
         return "dropout_risk" not in self.rules.off and may_alert(
-            self.card, self.found.verdict, forced
+            self.card, self.found.binding, forced
         )
 
     @property
@@ -52,12 +52,12 @@ class Standing(NamedTuple):
             return f"If adopted, it would {'not ' * (not self.would_alert)}alert."
         if not self.alerts:
             return "It has stopped alerting." if self.stopped else "It does not alert."
-        if self.found.verdict == "passes":
+        if self.found.binding == "passes":
             return "It alerts."
         if not self.card.starter:
             return "It alerts meanwhile, since it beat chance in training."
-        if self.found.data == "simulated":
-            return "It alerts all the same, since these people are simulated."
+        if not self.rules.alert_on_starters:
+            return "It alerts on simulated people, who prove nothing about real ones."
         return "It alerts all the same, since alert_on_starters is set."
 
 

@@ -1,6 +1,5 @@
 """`weighpoint models`, and the check behind it."""
 
-import json
 from dataclasses import replace as replace_in
 from datetime import timedelta
 
@@ -17,6 +16,7 @@ from streams.monitor.baseline import baseline
 from streams.monitor.features import features
 from streams.monitor.rules import rules_for
 from streams.monitor.signals import signal_features
+from streams.runtime.standings import standings
 from tests.support import event, on, record
 from tests.trainers.support import simulated
 from trainers.check import _near_a_contact, check, compare, judge, ranking, unseen
@@ -42,7 +42,10 @@ def ever_beats_chance(seed, model):
     person, day, left, away, scores = a_year(seed)
     person, day, left, score = (each[~away] for each in (person, day, left, scores[model]))
     first_left = np.sort(pd.Series(day[left]).groupby(person[left]).min())
-    for night in range(first_left[19], 365):  # from the 20th leaver on
+    # No interval lies above 0.5 on a night when half the pairs or more are in the wrong order.
+    known_on, right = np.maximum.outer(day[left], day[~left]), score[left, None] > score[~left]
+    ahead = np.bincount(known_on.ravel(), right.ravel() - 0.5, 365).cumsum() > 0
+    for night in filter(ahead.__getitem__, range(first_left[19], 365)):  # from the 20th leaver on
         known = day <= night
         if ranking(person[known], left[known], score[known]).low > 0.5:
             return True
@@ -123,6 +126,10 @@ def test_a_trained_model_is_checked_only_on_people_or_days_that_it_never_saw():
     assert (unseen(own, dataset.about) == ~seen).all()
     assert check(starter("engagement"), dataset).verdict == "passes"
 
+    on_these = replace(own, sha256="other", data=replace(own.data, kind="simulated"))
+    assert (unseen(on_these, dataset.about, simulated=True) == ~seen).all()
+    assert unseen(on_these, dataset.about).all()
+
 
 def test_no_feature_sees_the_future():
     """A day's inputs are the same whether or not the history goes on after it."""
@@ -162,9 +169,10 @@ def test_a_new_installation_cannot_judge_yet(cli):
     assert cli("models").stdout.count("cannot be judged yet") == 3
 
 
-def test_the_starter_passes_on_a_real_trial(cli, shared):
-    cli("import", *(shared / "ctn-0027").glob("*.csv"))
-    engagement, intake, day14 = json.loads(cli("models", "--json").stdout)
-    assert (engagement["verdict"], engagement["alerts"]) == ("passes", True)
-    assert engagement["overall"]["low"] > engagement["ranking"]["high"]
-    assert (intake["verdict"], day14["verdict"]) == ("too_few", "too_few")
+def test_the_starter_passes_on_a_real_trial(cli, shared, on_sqlite):
+    cli("import", *(shared / "ctn-0027").glob("*.csv"), **on_sqlite.env)
+    on_sqlite.people.situation()
+    engagement, intake, day14 = standings(on_sqlite.people)
+    assert (engagement.found.verdict, engagement.alerts) == ("passes", True)
+    assert engagement.found.overall.low > engagement.found.ranking.high
+    assert (intake.found.verdict, day14.found.verdict) == ("too_few", "too_few")

@@ -8,21 +8,24 @@ import pytest
 from msgspec.structs import replace
 from prometheus_client import REGISTRY
 
-from streams.database import jobs
+from streams.database import installation, jobs
 from streams.database import models as stored
+from streams.engine import importing
 from streams.engine.batch import Batch
 from streams.engine.sweep import catch_up
 from streams.events.times import to_day
-from streams.models.findings import Comparison
+from streams.files.options import ReadOptions
+from streams.models.findings import Check, Comparison
 from streams.models.folder import starter
 from streams.models.model import Model
 from streams.monitor.actions import Action
 from streams.runtime.standings import notices, standings
 from streams.runtime.upkeep import Upkeep
-from tests.support import PARSER, Program, at, event, eventually, losing, on
+from tests.support import PARSER, Program, at, days_ago, event, eventually, losing, on, record
 from tests.trainers.support import a_program
 from trainers import installed
 from weighpoint import model_jobs
+from weighpoint.cli.models import check_after_import
 from weighpoint.settings import Settings
 
 
@@ -91,6 +94,11 @@ def test_the_right_is_earned_in_one_program_reaches_every_worker_and_is_lost(on_
     forced.day(141)
     assert (at_risk(forced, "there"), notices(forced.people)) == (True, [])
 
+    forbidden = Program(on_servers, alert_on_starters=True, rules={"off": ["dropout_risk"]})
+    forbidden.day(141)
+    assert not at_risk(forbidden, "here")
+    assert not engagement(forbidden)["online"].alerts
+
 
 def test_a_model_that_does_not_say_what_it_saw_is_judged_on_later_days(on_sqlite):
     card = starter("engagement").card
@@ -107,6 +115,27 @@ def test_a_model_that_does_not_say_what_it_saw_is_judged_on_later_days(on_sqlite
     check(program)
     found = engagement(program)["online"]
     assert (found.found.new_after, found.found.verdict, found.stopped) == (on(0), "fails", True)
+
+
+def test_simulated_people_earn_no_right_to_alert_on_real_ones(on_sqlite):
+    program = Program(on_sqlite, backfill_minutes=0)
+    simulated = [each | {"source": "simulated"} for each in a_program(60)]
+    program.day(140, *events(*simulated), *drifting("real"))
+    check(program)
+    assert engagement(program)["online"].found.verdict == "passes"
+    assert not at_risk(program, "real")
+
+    program.day(140, *(event("enrolled", 0, who=str(n)) for n in range(39)))
+    (found,) = installed._programs(program.people, lambda *_: None)
+    assert (found.size, found.simulated) == (40, False)
+
+
+def test_a_slow_check_does_not_overwrite_one_that_began_later(on_sqlite):
+    db = Program(on_sqlite).db
+    for began_at, verdict in ((2, "fails"), (1, "passes")):
+        found = stored.Checked("v", "online", began_at, Check("engagement", verdict), None)
+        stored.record(db, ["v"], [found])
+    assert stored.verdicts(db) == {("v", "online"): "fails"}
 
 
 def test_one_process_checks_each_night_and_another_takes_over_if_it_dies(on_sqlite):
@@ -152,7 +181,7 @@ def test_only_a_contact_that_a_risk_alert_led_to_is_allowed_for(on_sqlite):
 
 def test_a_worker_checks_in_a_process_of_its_own(on_sqlite):
     engine = on_sqlite.open()
-    engine.apply(Batch(events(*a_program(20))))
+    engine.apply(Batch([event("enrolled", 0, who=str(n)) for n in range(20)]))
     start = model_jobs.Starter(Settings(**on_sqlite.env), engine, "check")
     eventually(lambda: start() or not jobs.read(engine.db, "check").is_wanted)
     assert [each.found.verdict for each in stored.checks(engine.db)] == ["too_few"] * 3
@@ -165,7 +194,38 @@ def test_the_check_needs_no_training_extra():
 
 
 def test_an_import_is_checked_at_once(cli):
-    said = cli("import", cli.write("e.jsonl", a_program())).stdout
+    said = cli("import", cli.write("e.jsonl", a_program(60))).stdout
     assert "alerts in online, where it has passed its check" in said
     found, *_ = json.loads(cli("models", "--json").stdout)
     assert (found["verdict"], found["alerts"], found["program"]) == ("passes", True, "online")
+
+
+def test_an_import_checks_only_for_history_and_only_if_nothing_else_will(
+    on_sqlite, monkeypatch, tmp_path, capsys
+):
+    engine, runs = on_sqlite.open(), []
+    monkeypatch.setattr(installed, "check_all", lambda *_: runs.append(1) or 1 / (len(runs) - 3))
+
+    def checks_after(*ago):
+        weights = [
+            record("weigh_in", days_ago(days), str(n), weight=90, unit="kg")
+            for days in ago
+            for n in range(20)
+        ]
+        (path := tmp_path / "e.jsonl").write_text("\n".join(map(json.dumps, weights)))
+        rules = engine.people.config.rules
+        reading = importing.read_files([path], ReadOptions(), rules, engine.clock())
+        importing.apply(reading, engine, "terminal")
+        check_after_import(engine, Settings())
+        return len(runs)
+
+    assert checks_after(1) == 1  # the day's first
+    assert checks_after(0) == 1
+    assert checks_after(30) == 2
+    assert checks_after(30, 2) == 2
+    installation.probe(engine.db, engine.clock())
+    assert checks_after(40) == 2
+    assert jobs.read(engine.db, "check").is_wanted
+    installation.probe(engine.db, engine.clock() - 60)
+    assert checks_after(40) == 3  # which fails, and the import does not
+    assert "could not be checked" in capsys.readouterr().err

@@ -10,6 +10,7 @@ from streams.monitor.rules import rules_for
 from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
 from streams.monitor.step import NO_NEWS, no_models, step
 from tests.support import at, day_of, event, on, states_of, visit, why
+from trainers import training
 from trainers.datasets.history import Observed
 from trainers.options import Options
 from trainers.training import train
@@ -78,7 +79,10 @@ def member(who, leaves_on):
     ]
 
 
-def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent():
+def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent(
+    monkeypatch,
+):
+    monkeypatch.setattr(training, "_ROTATE_BELOW", 0)  # the other four fifths are not served
     ends = np.random.default_rng(0).integers(30, 250, 150).tolist()
     events = [each for n, end in enumerate(ends) for each in member(f"m{n}", min(end, 160))]
     dataset = Observed(events, rules_for(), Options()).dataset("engagement")

@@ -55,14 +55,21 @@ def models(
 
 def check_after_import(engine: "Engine", settings: "Settings") -> None:
     """An installation may have no other process than its imports."""
+    from streams.database import jobs
     from streams.database import models as stored
     from streams.runtime.standings import notices
-    from weighpoint.model_jobs import claim_if_due
+    from weighpoint.model_jobs import claim_if_due, is_due
 
-    if stored.log_exceeds(engine.db, _QUICK_BYTES):
-        say("To check the models on this history, run `weighpoint models`, `serve` or a worker.")
-    elif claim_if_due(engine, "check"):
-        _check(engine, settings)
+    db = engine.db
+    if is_due(engine, jobs.read(db, "check")) and not jobs.has_a_taker(db, engine.clock()):
+        if stored.log_exceeds(db, _QUICK_BYTES):
+            say("To check the models on this history, run `weighpoint models` or `serve`.")
+        elif claim_if_due(engine, "check"):
+            try:
+                _check(engine, settings)
+            except Exception:
+                if not jobs.read(db, "check").failed:  # else a notice says so: the import is done
+                    raise
     for notice in notices(engine.people):
         warn(notice)
 
