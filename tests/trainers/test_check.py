@@ -2,6 +2,7 @@
 
 from dataclasses import replace as replace_in
 from datetime import timedelta
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from streams.events.times import to_day
 from streams.models.folder import starter
+from streams.models.model import Model
 from streams.monitor.baseline import NAMES as BASELINE
 from streams.monitor.baseline import baseline
 from streams.monitor.features import features
@@ -25,6 +27,7 @@ from trainers.datasets.history import Observed
 from trainers.options import Options
 from trainers.simulator import simulate
 from trainers.splits import lots
+from trainers.training import save
 
 
 def a_year(seed, people=300):
@@ -166,7 +169,12 @@ def is_booking(event):
 def test_a_new_installation_cannot_judge_yet(cli):
     assert "There is no store" in cli("models", status=2).stderr
     cli("import", cli.write("e.jsonl", [record("enrolled", 0, profile={"age": 50})]))
-    assert cli("models").stdout.count("cannot be judged yet") == 3
+    onnx = starter("intake").onnx + b"\x32\x01x"  # with a doc string, so of another version
+    card = replace(starter("intake").card, sha256=sha256(onnx).hexdigest())
+    save(Model(onnx, card), cli.folder / "own")
+    done = cli("models", models="own")
+    assert done.stdout.count("cannot be judged yet") == 3
+    assert "is not in use, so it was not checked" in done.stderr
 
 
 def test_the_starter_passes_on_a_real_trial(cli, shared, on_sqlite):

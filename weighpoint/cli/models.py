@@ -20,6 +20,7 @@ def models(
     import msgspec
 
     from streams.database import jobs
+    from streams.models.folder import Folder
     from streams.models.wording import VERDICTS, finding_words, verdict_words
     from streams.runtime.standings import standings
     from weighpoint import wiring
@@ -28,10 +29,17 @@ def models(
     settings = load_settings()
     if not wiring.exists(settings):
         raise WeighpointError(f"There is no store at {wiring.database_location(settings)[0]}.")
+    own = Folder(settings.models).models.values() if settings.models else ()
     with wiring.opened(settings) as engine:
         jobs.claim(engine.db, jobs.read(engine.db, "check"), engine.clock())
         _check(engine, settings)
-        found = standings(engine.people)
+        found, in_use = standings(engine.people), engine.people.config.models.cards
+    for card in (each.card for each in own):
+        if card.version != in_use[card.name].version:
+            warn(
+                f"The {card.name} model in {settings.models} is not in use, so it was not checked. "
+                "`serve`, a worker or an import puts it in use."
+            )
     if as_json:
         plain = [
             msgspec.to_builtins(each.found)
