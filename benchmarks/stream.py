@@ -21,7 +21,7 @@ from benchmarks.setting import ROOT, WEIGHPOINT, Redis, engine_on, environment, 
 from benchmarks.textbook import past_of
 from benchmarks.workload import PEOPLE, Line, Program, chunks
 from scripts.servers import Kafka, Postgres
-from streams.database import offsets, outbox
+from streams.database import jobs, offsets, outbox
 from streams.engine.engine import Engine
 from streams.kafka.cluster import Cluster
 from streams.models.folder import STARTERS
@@ -94,6 +94,9 @@ class Stream:
             named["WEIGHPOINT_SESSION_SECONDS"] = "60"  # it is paused while a backlog is laid
             with engine_on(**settings) as engine:
                 (program or self.program).fill(engine, people)
+                if not program:  # last night's work is done, the models' check included
+                    jobs.claim(engine.db, jobs.read(engine.db, "check"), time.time())
+                    jobs.end(engine.db, "check")
                 rest(engine)
                 with _running([WEIGHPOINT, "worker", "--metrics-port", "0"], cluster, named) as it:
                     it.engine = engine
