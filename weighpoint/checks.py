@@ -17,6 +17,7 @@ from streams.engine import survey, sweep
 from streams.engine.engine import Engine
 from streams.errors import WeighpointError
 from streams.models.scorer import Models
+from streams.monitor.rules import Rules
 from streams.runtime.standings import notices
 from streams.state.redis import Redis
 from weighpoint import wiring
@@ -88,7 +89,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
     if not wiring.exists(settings):
         text = f"{wiring.database_location(settings)[0]} does not exist yet"
         yield Finding("note", "database", text, "`import` or `serve` makes it.")
-        yield from _describe(Models(), settings.alert_on_starters) if not settings.models else ()
+        yield from _describe(Models(), settings.monitor_rules()) if not settings.models else ()
         return
     with wiring.opened(settings) as engine:
         db, config, people = engine.db, engine.people.config, lists.size(engine.db)
@@ -102,7 +103,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
         else:
             yield from _postgres(db)
         yield from _work(engine, settings)
-        yield from _describe(config.models, rules.alert_on_starters)
+        yield from _describe(config.models, rules)
         yield from (Finding("note", "models", notice) for notice in notices(engine.people))
 
 
@@ -245,8 +246,8 @@ def _models(settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", "models", f"{settings.models} has {len(folder.models)} that load")
 
 
-def _describe(models: Models, alert_on_starters: bool) -> Iterator[Finding]:
+def _describe(models: Models, rules: Rules) -> Iterator[Finding]:
     for name, card in models.cards.items():
         yield Finding("ok", "models", f"{name} {card.version}, trained on {card.data.kind} data")
-    if notice := models.notice(alert_on_starters):
+    if notice := models.notice(rules):
         yield Finding("note", "models", notice)

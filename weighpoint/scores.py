@@ -35,17 +35,12 @@ class ScoreLog:
             else:
                 due &= logged[who] != start
                 logged[who[due]] = start[due]
-            patterns = (
-                self._models.early_patterns(stepped.day)
-                if model == "early-pattern" and due.any()
-                else None
-            )
-            for i, chance in zip(
-                np.flatnonzero(due).tolist(), probability[due].tolist(), strict=True
-            ):
-                rows.append(
-                    (i, order, model, chance, patterns and next(iter(patterns[i] or ()), None))
-                )
+            tells_patterns = model == "early-pattern" and due.any()
+            patterns = self._models.early_patterns(stepped.day, due) if tells_patterns else None
+            chances = zip(np.flatnonzero(due).tolist(), probability[due].tolist(), strict=True)
+            for i, chance in chances:
+                likeliest = next(iter(patterns[i] or ()), None) if patterns else None
+                rows.append((i, order, model, chance, likeliest))
         for i, _, model, chance, likeliest in sorted(rows):
             card = self._cards[model]
             id = stepped.states.ids[i]

@@ -8,10 +8,12 @@ or ordinary: a coach who is told that 5% lost is a reason to leave will trust no
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
 from streams.events.profile import FIELDS, OWN
+from streams.models.card import Card
 from streams.models.model import Model, Rows
 from streams.monitor.alerts import Facts
 from streams.monitor.baseline import DISCHARGE, WEIGHTS
@@ -25,6 +27,7 @@ _SIGNAL_VALUES = ("last", "mean_7", "mean_28")
 _SIGNAL_CHANGES = ("change", "of_highest")
 
 Known = defaultdict[str, float]
+_Items = tuple[tuple[str, object], ...]  # of a cause
 
 
 def _cause(cause: str, holds: object = True, **facts: float | str) -> Facts | None:
@@ -157,16 +160,33 @@ def _from_signal(name: str, known: Known, typical: Mapping[str, float]) -> Facts
     )
 
 
-def explain(model: Model, row: Rows, entry_lag_days: int) -> list[Facts]:
-    """The main causes, strongest first."""
+def explain(model: Model, rows: Rows, entry_lag_days: int) -> list[list[Facts]]:
+    """Each row's main causes, strongest first. The model is run once, on every trial of all."""
     card = model.card
+    candidates = [_candidates(card, row, entry_lag_days) for row in rows.tolist()]
+    # For each row, a trial without each of its causes, and then the row as it is.
+    left_out = [columns for each in candidates for columns in (*each.values(), [])]
+    trials = rows.repeat([len(each) + 1 for each in candidates], axis=0)
+    trial, column = np.repeat(range(len(trials)), list(map(len, left_out))), [*chain(*left_out)]
+    trials[trial, column] = [card.typical[card.features[i]] for i in column]
+    scores, found = iter(model.probabilities(trials)[:, 1].tolist()), []
+    for causes in candidates:
+        *without, actual = islice(scores, len(causes) + 1)
+        ranked = sorted(zip(without, causes, strict=True), key=lambda each: each[0])[:_MOST]
+        least = _MINOR * (actual - ranked[0][0]) if ranked else 0
+        found.append([dict(cause) for risk, cause in ranked if actual - risk > least])
+    return found
+
+
+def _candidates(card: Card, row: list[float], entry_lag_days: int) -> dict[_Items, list[int]]:
+    """Each cause that is true of this person, with the columns that tell of it."""
     known = defaultdict(lambda: np.nan, expected_gap=7.0)  # not on the card if it never varied
-    known.update(zip(card.features, row.tolist(), strict=True))
+    known.update(zip(card.features, row, strict=True))
     known["entry_lag_days"] = entry_lag_days
     known["typical_change_kg"] = card.typical.get(WEIGHTS[-1], 0)
 
     by_topic = {topic: topic(known) for topic in _TOPICS}
-    inputs: defaultdict[tuple[tuple[str, object], ...], list[int]] = defaultdict(list)
+    inputs: defaultdict[_Items, list[int]] = defaultdict(list)
     for i, name in enumerate(card.features):
         if name in card.typical and known[name] == known[name]:
             if topic := _TOPIC_OF.get(name):
@@ -177,11 +197,4 @@ def explain(model: Model, row: Rows, entry_lag_days: int) -> list[Facts]:
                 cause = _from_profile(name, known[name], card.typical[name])
             if cause:
                 inputs[tuple(cause.items())].append(i)
-
-    trials = np.tile(row, (len(inputs) + 1, 1))
-    for trial, columns in zip(trials, inputs.values(), strict=False):
-        trial[columns] = [card.typical[card.features[i]] for i in columns]
-    *without, actual = model.probabilities(trials)[:, 1].tolist()
-    ranked = sorted(zip(without, inputs, strict=True), key=lambda each: each[0])[:_MOST]
-    least = _MINOR * (actual - ranked[0][0]) if ranked else 0
-    return [dict(cause) for risk, cause in ranked if actual - risk > least]
+    return inputs

@@ -35,10 +35,10 @@ def asked(name: Name, day: Day) -> Bools:
     return day.followed & wanted
 
 
-def inputs(model: Model, day: Day) -> tuple[Ints, Rows]:
+def inputs(model: Model, day: Day, among: Bools | bool = True) -> tuple[Ints, Rows]:
     """Those whom it can score, and their rows."""
     card = model.card
-    who = np.flatnonzero(asked(card.name, day))
+    who = np.flatnonzero(asked(card.name, day) & among)
     if not len(who):
         return who, np.zeros((0, len(card.features)), np.float32)
     if card.name == "engagement":
@@ -85,26 +85,28 @@ class Models:
         verdict = self.verdicts.get((card.version, rules.name), "too_few")
         return may_alert(card, verdict, rules.alert_on_starters or simulated)
 
-    def early_patterns(self, day: Day) -> list[dict[str, float] | None]:
+    def early_patterns(self, day: Day, among: Bools | bool = True) -> list[dict[str, float] | None]:
         """For each person who is asked about, the chance of each pattern, likeliest first."""
         found: list[dict[str, float] | None] = [None] * day.size
         model = self.running["early-pattern"]
-        who, rows = inputs(model, day)
+        who, rows = inputs(model, day, among)
         for i, chances in zip(who, model.probabilities(rows) if len(who) else [], strict=True):
             pairs = zip(model.card.classes, chances.tolist(), strict=True)
             found[i] = dict(sorted(pairs, key=lambda pair: -pair[1]))
         return found
 
-    def notice(self, alert_on_starters: bool) -> str | None:
+    def notice(self, rules: Settings) -> str | None:
         """What a reader of these scores must know."""
-        cards, lines = self.cards, []
+        cards, lines, alert_on_starters = self.cards, [], rules.alert_on_starters
         version = cards["engagement"].version
         passed = [at for (v, at), has in self.verdicts.items() if (v, has) == (version, "passes")]
         alerts = "alerts on everyone" if alert_on_starters else "alerts only on simulated people"
         starters = [name for name, card in cards.items() if card.starter]
+        if "dropout_risk" in rules.off:
+            alerts = f"does not alert in {rules.name}, where dropout_risk is switched off"
+        elif passed and "engagement" in starters and not alert_on_starters:
+            alerts = f"alerts in {', '.join(sorted(passed))}, where it has passed its check"
         if "engagement" in starters:
-            if passed and not alert_on_starters:
-                alerts = f"alerts in {', '.join(sorted(passed))}, where it has passed its check"
             lines.append(
                 "Dropout risk comes from a starter model, trained on simulated people. It ranks "
                 f"the worklist and {alerts}. `weighpoint train` fits one to your own history."
@@ -131,15 +133,13 @@ def _score(model: Model, day: Day, alerts: Bools) -> Risk:
         chances = model.probabilities(rows)
         probability[who] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
 
-    def facts(i: int) -> Facts:
-        horizon = {"horizon_days": float(day["horizon"][i])} if card.name == "engagement" else {}
-        return horizon | {
-            "model": card.name,
-            "version": card.version,
-            "starter": card.starter,
-            "probability": float(probability[i]),
-            "threshold": card.threshold,
-            "causes": explain(model, rows[np.searchsorted(who, i)], day.rules.entry_lag_days),
-        }
+    def facts(people: Ints) -> list[Facts]:
+        causes = explain(model, rows[np.searchsorted(who, people)], day.rules.entry_lag_days)
+        return [
+            ({"horizon_days": day["horizon"][i].item()} if card.name == "engagement" else {})
+            | {"model": card.name, "version": card.version, "starter": card.starter}
+            | {"probability": probability[i].item(), "threshold": card.threshold, "causes": theirs}
+            for i, theirs in zip(people.tolist(), causes, strict=True)
+        ]
 
     return Risk(card.name, probability, card.threshold, alerts, facts)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -90,6 +91,10 @@ def decide(
     rows: defaultdict[int, list[int]] = defaultdict(list)
     for person, row in np.argwhere((resolves | opens).T).tolist():
         rows[person].append(row)
+    found = {
+        rule.row: rule.facts_of(day, np.flatnonzero(opens[rule.row]), risks, rules)
+        for rule in compress(RULES.values(), opens.any(axis=1))
+    }
     transitions = []
     for person, theirs in rows.items():
         id, today = day.states.ids[person], to_date(day.today[person])
@@ -101,8 +106,7 @@ def decide(
                     replace(a, resolved_on=today) for a in details.open_alerts if a.kind == kind
                 ]
             if opens[row, person]:
-                since = to_date(onset[row, person])
-                facts = RULES[kind].facts(day, person, risks, rules)
+                since, facts = to_date(onset[row, person]), found[row][person]
                 alert = Alert(_alert_id(id, kind, since, details.alerts), kind, since, today, facts)
                 alert = replace(alert, void_readings=void_readings(day.states, person, alert))
                 if day["held_out"][person] and kind in WITHHELD_KINDS:

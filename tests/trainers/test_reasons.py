@@ -23,7 +23,7 @@ def reasons(setting, **inputs):
     def probabilities(rows):
         return np.tile((rows != typical).mean(1, keepdims=True), 2)
 
-    causes = explain(SimpleNamespace(card=card, probabilities=probabilities), row, 0)
+    (causes,) = explain(SimpleNamespace(card=card, probabilities=probabilities), row[None], 0)
     return cause_words(causes, "kg")
 
 

@@ -113,9 +113,9 @@ def test_a_programs_own_model_alerts_for_28_days_and_says_why(own_intake, tmp_pa
 
     edit_card(tmp_path / "intake.json", metrics={"auc_low": 0.49})
     assert alerts(tmp_path, **risky) == []
-    assert "intake model did not beat chance" in Models(folder.Folder(tmp_path).models).notice(
-        False
-    )
+    models = Models(folder.Folder(tmp_path).models)
+    assert "intake model did not beat chance" in models.notice(rules_for())
+    assert "switched off" in models.notice(rules_for(off=["dropout_risk"]))
 
 
 def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
@@ -129,7 +129,7 @@ def test_a_reason_has_the_persons_numbers_and_no_diagnosis():
 
     ill = PROFILE | {"past_high_glucose": True, "depression": True, "antipsychotic": True}
     cohort = day_of([event("enrolled", 0, profile=ill), *losing(15)], until=14)
-    reasons = str([risk.facts(0) for risk in starters()(cohort)[:3]])
+    reasons = str([risk.facts(np.array([0])) for risk in starters()(cohort)[:3]])
     assert not any(word in reasons for word in ("glucose", "depression", "antipsychotic", "HbA1c"))
 
 

@@ -124,7 +124,7 @@ def import_(
     say(
         f"Open alerts: {', '.join(f'{standing[k]:,} {k}' for k in KINDS if standing[k]) or 'none'}."
     )
-    if notice := config.models.notice(config.rules.alert_on_starters):
+    if notice := config.models.notice(config.rules):
         say(notice)
     for stop in survey.stored(seen).overdue:
         warn(stop.notice)

@@ -52,7 +52,7 @@ def replay(
     tables.write_tables(out, everyone, reading.rejections)
 
     summarise(everyone, f"Replayed {tally(played.outcomes)}", played.days)
-    if notice := scorer.notice(rules.alert_on_starters):
+    if notice := scorer.notice(rules):
         say(notice)
     if notice := programs.notice(programs.unknown_in(reading.events)):
         warn(notice)

@@ -103,8 +103,18 @@ class DropoutRisk(Rule[Settings]):
         return half_overdue_on(day, rules)
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
-        over = (r for r in risks if r.may_alert[person] and r.probability[person] > r.threshold)
-        return next(over).facts(person)
+        return self.facts_of(day, np.array([person]), risks, rules)[person]
+
+    def facts_of(
+        self, day: Day, who: Ints, risks: Sequence[Risk], rules: Settings
+    ) -> dict[int, Facts]:
+        """By the first model that puts each over its threshold."""
+        found: dict[int, Facts] = {}
+        for risk in risks:
+            if (over := risk.may_alert[who] & (risk.probability[who] > risk.threshold)).any():
+                found |= zip(who[over].tolist(), risk.facts(who[over]), strict=True)
+                who = who[~over]
+        return found
 
     def facts_today(self, day: Day, person: int, alert: Alert, rules: Settings) -> Facts:
         """Its causes are those of the day on which it opened, so it says if they came back."""

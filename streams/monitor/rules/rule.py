@@ -39,7 +39,7 @@ class Risk(NamedTuple):
     probability: Floats  # NaN where it gives no score
     threshold: float
     may_alert: Bools
-    facts: Callable[[int], Facts]
+    facts: Callable[[Ints], list[Facts]]
 
 
 class Rule(ABC, Generic[S]):
@@ -73,6 +73,10 @@ class Rule(ABC, Generic[S]):
     @abstractmethod
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: S) -> Facts:
         """Asked only for a person for whom it holds."""
+
+    def facts_of(self, day: Day, who: Ints, risks: Sequence[Risk], rules: S) -> dict[int, Facts]:
+        """`facts` for several people, which a rule may find more quickly together."""
+        return {person: self.facts(day, person, risks, rules) for person in who.tolist()}
 
     def facts_today(self, day: Day, person: int, alert: Alert, rules: S) -> Facts:
         """For an open alert. One that only waits to be resolved has no new facts."""
