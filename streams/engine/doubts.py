@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher, get_close_matches
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from streams.files.reading import Reading
 
 _ALIKE, _VERY_ALIKE, _UNLIKE = 0.75, 0.85, 0.5  # names, by difflib's ratio
 _NAMES_COMPARED = 300_000  # pairs
-_SAME_BODY, _OTHER_BODY, _NEAR_DAYS = 1.03, 1.15, 45
+_SAME_BODY, _LIKELY_BODY, _OTHER_BODY, _NEAR_DAYS = 1.03, 1.08, 1.15, 45
 _OTHER_UNIT = 2.0  # a ratio of weights from here on is a slip of the unit
 _MARK = re.compile(r" \([^(]*\)$")  # that tells namesakes apart
 _NUMBER = re.compile(r"0*(\d+)(?:\.0$)?")
@@ -76,6 +76,8 @@ def respellings(reading: Reading, db: Database | None) -> Iterator[Doubt]:
 
     def likely(id: str, other: str) -> str | None:
         ratio = SequenceMatcher(None, _plain(id), _plain(other)).ratio()
+        if ratio < 1 and _labelled_apart(id, other):
+            return None
         if other not in reading:
             old = _Person(earlier.events_of(other))
             return _alike(_Person(reading.of(id)), old, ratio >= _VERY_ALIKE)
@@ -114,13 +116,46 @@ def namesake(
         return Doubt(id, f"Are all the rows of {id} one person's? {why}", id, None)
     if not (db and (why := _unlike(new, old, named))):
         return None
-    stored, others = Stored(db), (f"{id} ({n})" for n in count(2))
-    other = next(each for each in others if not _unlike(new, _Person(stored.events_of(each)), True))
+    others = ((each, _Person(Stored(db).events_of(each))) for each in _namesakes_of(id))
+    other = next(each for each, person in others if not _unlike(new, person, True))
     return Doubt(id, f"Is this {id} the same person as the one who is here? {why}", id, other)
+
+
+def known_namesakes(reading: Reading, earlier: Earlier) -> dict[str, str]:
+    """Each id whose rows fit a namesake who was told apart before, and nobody else of that id."""
+    ids = set(reading.ids) - reading.settled if reading.tables else set()
+    seconds = {next(_namesakes_of(id)): id for id in ids}
+    whose = {}
+    for id in sorted(map(seconds.__getitem__, earlier.known(seconds))):
+        new = _Person(reading.of(id))
+        records = [id, *takewhile(earlier.events_of, _namesakes_of(id))]
+        fitting = [each for each in records if _fits(new, _Person(earlier.events_of(each)))]
+        if len(fitting) == 1 and fitting[0] not in reading and not _two_in_one(new):
+            whose[id] = fitting[0]
+    return whose
+
+
+def _namesakes_of(id: str) -> Iterator[str]:
+    return (f"{id} ({n})" for n in count(2))
+
+
+def _fits(new: _Person, old: _Person) -> bool:
+    born, ratio = new.shares(old, "born"), new.ratio_to(old)
+    if born is not None:
+        return born
+    if new.shares(old, "name") is False:
+        return False
+    return not set(new.weights).isdisjoint(old.weights) or bool(ratio and ratio < _LIKELY_BODY)
 
 
 def is_name(id: str, reading: Reading) -> bool:
     return reading.by_name and not _numbers(id)
+
+
+def _labelled_apart(id: str, other: str) -> bool:
+    """In a code such as `siteA-7`, and in `Sarah K`, one letter is all that tells people apart."""
+    differing = {*_plain(id).split()} ^ {*_plain(other).split()}
+    return bool(_numbers(id)) or [*map(len, differing)] == [1, 1]
 
 
 def _alike(new: _Person, old: _Person, very_alike_in_name: bool) -> str | None:

@@ -3,12 +3,13 @@
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from streams.database import aliases, erasure, export, imports, jobs, refusals, snapshot
 from streams.database.connection import Database
 from streams.database.export import Part
-from streams.engine import survey, sweep
+from streams.engine import doubts, survey, sweep
 from streams.engine.batch import Batch
 from streams.engine.engine import Engine
 from streams.engine.preview import parts
@@ -46,8 +47,13 @@ def read_files(
         known_zone(options.timezone or rules.timezone)
     except ValueError as error:
         raise Unreadable(f"--timezone: {error}") from None
-    earlier = imports.Stored(db) if db else None
-    reading = Reading(paths, options, parser_for(rules, now), name, earlier)
+    paths, parser = list(paths), parser_for(rules, now)
+    reading = Reading(paths, options, parser, name, imports.Stored(db) if db else None)
+    if db and (namesakes := doubts.known_namesakes(reading, imports.Stored(db))):
+        options = replace(options, people={**options.people, **namesakes})
+        reading = Reading(paths, options, parser, name, imports.Stored(db))
+        for id, whose in namesakes.items():
+            reading.found[0].notes.append(f"the rows of {id} fit {whose}, and go to that record.")
     if reading.unread:
         raise reading.unread[0]
     if reading.skipped and not reading.count:
@@ -62,10 +68,12 @@ def apply(
     id, outcomes, waiting = secrets.token_hex(4), Counter[Outcome](), list[str]()
     barred = defaultdict[str, list[Event]](list)  # the events of the erased
     imports.begin(engine.db, id, engine.clock(), by, sorted({f.file for f in reading.found}))
-    # An id that has a record of its own was a namesake's, and goes on standing for that record.
+    # A namesake's id goes on standing for the first of that name, even if they were erased.
     taken = imports.Stored(engine.db).known(reading.answered) | {*reading.ids}
     if respelled := {
-        alias: whose for alias, whose in reading.answered.items() if alias not in taken
+        alias: whose
+        for alias, whose in reading.answered.items()
+        if alias not in taken and not whose.startswith(f"{alias} (")
     }:
         aliases.add(engine.db, respelled, id)
 
@@ -75,7 +83,6 @@ def apply(
     def batches() -> Iterator[Batch]:
         for part in parts(reading, engine.db):
             on_batch(part.events)
-            outcomes.update([Outcome.DUPLICATE] * part.outdated)
             yield Batch(part.events, by=by, import_id=id)
 
     for batch, applied in engine.apply_each(batches()):

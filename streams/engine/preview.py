@@ -56,10 +56,6 @@ class Part(NamedTuple):
     restated: list[Restated]
     stated: dict[str, tuple[list[Event], list[Event]]]  # each one's events, in the log and the file
 
-    @property
-    def outdated(self) -> int:
-        return sum(each.outdated for each in self.restated)
-
 
 def parts(reading: Reading, db: Database | None, *, to_compare: bool = False) -> Iterator[Part]:
     """`to_compare` leaves out those whose rows there is nothing to hold against."""
@@ -168,11 +164,7 @@ def preview(reading: Reading, people: People | None, rules: Rules) -> Preview:
         events = part.events
         if len(logs) < len(part.logs):
             events = [event for event in events if event.participant_id in logs]
-        unlogged = {
-            Outcome.ERASED: len(part.events) - len(events),
-            Outcome.DUPLICATE: part.outdated,
-        }
-        result.outcomes += Counter(unlogged)
+            result.outcomes[Outcome.ERASED] += len(part.events) - len(events)
         result.add(part, reading, db)
         _try_adding(result, logs, events, rules.timezone)
 

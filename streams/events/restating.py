@@ -5,10 +5,11 @@ void. An import therefore holds each row against the sheets before it. A value t
 an id of its own, and a changed cell overrules what was typed over it on the page.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -20,8 +21,10 @@ from streams.events.sheets import Slot, contradicts, slot, takes_back_the_weight
 _TYPED = "coach-"  # begins the id of an event that was made on the page
 _REDATED = "redated-"  # begins the id of a retraction that moves a row to its plain date
 _AGAIN = "restated"  # the source of details that are stated again
+_REFITTED = "refitted"  # in `sheet`: the ids after it hold only until the next undo
 _OWN = ("coach", "group", "program")  # details that are not in the profile
 _MIDNIGHTS = ("T00:00:00Z", "T00:00:00+00:00")
+_NUMBERED = re.compile(r"^([0-9a-f]{16})-\d+$")  # the id of a value that came back
 _NAME = ("name", "full_name", "first_name", "last_name")  # they are one cell
 
 Fields = dict[str, Any]
@@ -37,26 +40,24 @@ class Restated(NamedTuple):
     events: list[Event]  # to be logged
     changes: list[Change]
     unchanged: list[Event]
-    outdated: int  # rows that are left out, as both the log and a later file correct them
 
 
 def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
     """Both are one person's, in the order in which they were stated."""
     if _is_more_of_the_same(logged, news):
-        return Restated(list(news), [], list(logged), 0)
+        return Restated(list(news), [], list(logged))
     news = _redated(logged, news)
     if _all_agree([*logged, *news]):  # as they mostly do, which needs no ids
         known = {slot(row) for row in logged if row.sheet is not None}
-        return Restated(list(news), [], [row for row in news if slot(row) in known], 0)
-    sheets, alone = _Sheets(), _Sheets()
+        return Restated(list(news), [], [row for row in news if slot(row) in known])
+    sheets = _Sheets()
     for event in logged:
         sheets.take(event)
-    on_their_own = [alone.take(alone.named(event))[0] for event in news]
-    events, changes, unchanged, outdated = list[Event](), list[Change](), list[Event](), 0
+    events, changes, unchanged = list[Event](), list[Change](), list[Event]()
     ids: dict[str, str] = {}
     retractions: dict[str, Event] = {}
-    for event, own in zip(news, on_their_own, strict=True):
-        if event.sheet is None:
+    for event, outdated in zip(news, sheets.outdated(news), strict=True):
+        if event.sheet is None or outdated:
             events.append(event)
             continue
         id = event_id(event)
@@ -64,9 +65,6 @@ def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
         row = sheets.named(event)
         if sheets.stands(row):
             unchanged.append(row)
-        elif goes_back and event_id(own) in alone.corrected:
-            outdated += 1
-            continue
         ids[id] = event_id(row)
         if event.sheet:
             others = (ids.get(each, each) for each in event.sheet)
@@ -81,7 +79,28 @@ def restate(logged: Sequence[Event], news: Sequence[Event]) -> Restated:
             who = edit.participant_id
             retractions[target] = Retracted(participant_id=who, time=edit.time, target_id=target)
     events += [*retractions.values(), *sheets.details.overrides(news)]
-    return Restated(events, changes, unchanged, outdated)
+    return Restated(events, changes, unchanged)
+
+
+def replayed(commits: Sequence[tuple[Sequence[Event], bool]]) -> Iterator[Event]:
+    """One person's events, after an undo or a merge has changed what came before each.
+
+    They come by commit, with whether it was an import. An import named its rows after what stood
+    then, so each is made to do what it would if it were imported now. A retraction or a
+    confirmation follows a row that gets another id.
+    """
+    if _all_agree(logged := [event for events, _ in commits for event in events]):
+        yield from logged
+        return
+    sheets, ids = _Sheets(), dict[str, str]()
+    for events, imported in commits:
+        for event, outdated in zip(events, sheets.outdated(events), strict=True):
+            if isinstance(event, Retracted | Confirmed):
+                event = replace(event, target_id=ids.get(event.target_id, event.target_id))
+            elif imported and event.sheet is not None and not outdated:
+                was, event = event_id(event), sheets.refitted(event)
+                ids[was] = event_id(event)
+            yield sheets.take(event)[0]
 
 
 def _is_more_of_the_same(logged: Sequence[Event], news: Sequence[Event]) -> bool:
@@ -207,9 +226,48 @@ class _Sheets:
         id = next(standing, None) or next(id for id in ids if id not in self.corrected)
         return row if id == own else replace(row, event_id=id)
 
+    def outdated(self, news: Sequence[Event]) -> list[bool]:
+        """The rows that stay void, as when a folder of versions is imported again.
+
+        They were corrected before, and a later file of their own import corrects them too.
+        """
+        if not self.corrected:
+            return [False] * len(news)
+        alone = _Sheets()
+        ids = [event_id(alone.take(alone.named(row))[0]) for row in news]
+
+        def leaves_the_same(row: Event) -> bool:
+            before, after = (
+                {*map(content_key, each._standing[slot(row)].values())} for each in (self, alone)
+            )
+            return len(before) <= 1 or before <= after or isinstance(row, Enrolled)
+
+        return [
+            id in alone.corrected
+            and not row.event_id
+            and event_id(row) in self.corrected
+            and leaves_the_same(row)
+            for id, row in zip(ids, news, strict=True)
+        ]
+
+    def refitted(self, row: Event) -> Event:
+        """A row that `named` saw among other sheets. It keeps its id if that can still stand."""
+        own, id = content_key(row).hex(), event_id(row)
+        if not id.startswith(own):  # the table gave it
+            return row
+        row = replace(row, sheet=(given := tuple(takewhile(_REFITTED.__ne__, row.sheet or ()))))
+        if id in self.corrected:
+            row = self.named(replace(row, event_id=None))
+        standing = self._standing[slot(row)]
+        if any(each.startswith(own) for each in standing):  # a repeat corrects no other value
+            spared = [each for each in standing if not each.startswith(own)]
+        else:
+            spared = self.ids_of(row)
+        return replace(row, sheet=(*given, _REFITTED, *spared)) if spared else row
+
     def ids_of(self, row: Event) -> list[str]:
         """Under which the other rows of its table and slot stand."""
-        others = tuple(row.sheet or ())
+        others = tuple(_NUMBERED.sub(r"\1", each) for each in row.sheet or ())
         return [id for id in self._standing[slot(row)] if id.startswith(others)]
 
     def stands(self, row: Event) -> bool:

@@ -126,7 +126,7 @@ PERSONAL = re.compile(
 )
 CHANGES_MEANING = re.compile(
     r"delet|void|invalid|remov|exclud|duplicate|in error|cancel|no.?show|withdr|drop.{0,4}out"
-    r"|dropped|discharg|deceased|inactive|\b(left|died|quit)\b",
+    r"|dropped|discharg|deceased|inactive|\b(left|died|quit(?! smoking))\b",
     re.IGNORECASE,
 )
 _VALUE = "value amount result"

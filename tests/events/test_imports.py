@@ -42,6 +42,29 @@ def test_a_value_that_came_back_stands_once_when_the_one_between_is_undone(desk)
     assert [each.coach for each in desk.standing(Enrolled)] == ["ann"]
 
 
+def one_day(kgs):
+    return "member,date,kg\n" + "".join(f"1,2025-01-06,{kg}\n" for kg in kgs.split("+"))
+
+
+@pytest.mark.parametrize(
+    ("files", "undone", "left"),
+    [
+        ("90+91 90 91 90", [0], [90]),
+        ("90 90+91 91 90 91", [1], [91]),
+        ("90+91 92 90", [1], [90, 91]),
+        ("91 90 90 92+90 92", [1, 3], [92]),
+        ("90+91 92 90 92,91", [1], [91]),
+    ],
+)
+def test_an_undo_among_two_weights_of_one_time(desk, files, undone, left):
+    loads = [[*map(one_day, load.split(","))] for load in files.split()]
+    ids = [desk.load(*load) for load in loads]
+    for number in undone:
+        desk.undo(ids[number])
+    assert sorted(desk.weights()) == left
+    assert set(desk.look(loads[-1][-1]).outcomes) == {"duplicate"}
+
+
 def test_a_folder_of_versions_can_be_imported_again(desk):
     for _ in range(2):
         desk.load(table(98), table(89), table(98), table(90))
@@ -311,7 +334,7 @@ SHEETS = st.dictionaries(st.sampled_from("123"), ROWS, min_size=1).map(
     )
 )
 ENTRIES = st.tuples(*map(st.sampled_from, ["12", "67", ["ann", "bob"], ["90", "91"]]))
-TABLES = st.lists(ENTRIES, min_size=1, max_size=3, unique_by=lambda row: row[:2]).map(
+TABLES = st.lists(ENTRIES, min_size=1, max_size=3).map(
     lambda rows: "id,date,Coach,kg\n" + "".join("{},2025-01-0{},{},{}\n".format(*r) for r in rows)
 )
 FILES = st.lists(SHEETS | TABLES, min_size=1, max_size=2)

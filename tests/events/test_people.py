@@ -29,8 +29,10 @@ def weekly(who, *kgs, first=0):
         (weekly("Johnson", 98, 97), weekly("Johnston", 70, first=14), False),
         (weekly("Johnson", 98, 97), weekly("Okafor", 98, 97), False),
         (weekly("member-12", 98, 97), weekly("member-13", 98, 97), False),
+        (weekly("siteA-007", 98, 97), weekly("siteB-007", 98, 97, first=1), False),
+        (weekly("Sarah K", 98, 97), weekly("Sarah M", 98, 97, first=1), False),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_likely_respelling_is_asked_about(desk, old, new, asked):
     desk.load(old)
@@ -48,6 +50,11 @@ def test_a_likely_respelling_is_asked_about(desk, old, new, asked):
 def test_a_slip_in_one_row_is_asked_about(desk, row, asked):
     text = f"Name,date,kg\nAnn Lee,2025-01-06,98\n{row}\nAnn Lee,2025-01-13,97"
     assert [doubt.same for doubt in desk.look(text).doubts] == ["Ann Lee"] * asked
+
+
+def test_quitting_smoking_is_not_leaving(read):
+    text = "id,date,kg,Quit smoking,Quit\n7,2025-01-06,90,yes,yes"
+    assert read(text).doubtful == ["Quit"]
 
 
 def test_an_id_that_was_saved_as_a_decimal_is_the_same_id(desk):
@@ -71,12 +78,29 @@ def test_a_respelling_is_remembered_until_its_import_is_undone(desk):
 
 def test_a_namesake_in_a_later_file_gets_a_record_of_their_own(desk):
     desk.load(weekly("Ann", 98, 97))
-    for kgs in ([70, 69], [70, 69, 68]):
-        (doubt,) = desk.look(text := weekly("Ann", *kgs, first=2)).doubts
-        assert (doubt.same, doubt.other) == ("Ann", "Ann (2)")
-        desk.load(text, people={"Ann": doubt.other})
-    desk.load(weekly("Ann", 96, first=14))
-    assert (desk.weights("Ann"), desk.weights("Ann (2)")) == ([98, 97, 96], [70, 69, 68])
+    (doubt,) = desk.look(text := weekly("Ann", 70, 69, first=2)).doubts
+    assert (doubt.same, doubt.other) == ("Ann", "Ann (2)")
+    desk.load(text, people={"Ann": doubt.other})
+    for kgs, first in [([70, 69, 68], 2), ([96], 14), ([67], 23)]:
+        text = weekly("Ann", *kgs, first=first)
+        assert not desk.look(text).doubts
+        desk.load(text)
+    assert (desk.weights("Ann"), desk.weights("Ann (2)")) == ([98, 97, 96], [70, 69, 68, 67])
+    assert [doubt.other for doubt in desk.look(weekly("Ann", 130, 129, first=3)).doubts] == [
+        "Ann (3)"
+    ]
+
+    erasure.erase(desk.db, "Ann", desk.now)
+    desk.load(weekly("Ann", 66, first=30))
+    assert desk.weights("Ann (2)")[-1] == 66
+    assert desk.look(weekly("Ann", 98, 97)).outcomes == {"erased": 2}
+
+
+def test_the_latest_sheet_wins_a_merge_though_it_repeats_an_earlier_one(desk):
+    for who, kg in [("old", 90), ("new", 91), ("old", 90)]:
+        desk.load(table(kg, who=who))
+    merge(desk.engine, "old", "new", "lead")
+    assert desk.weights("new") == [90]
 
 
 @pytest.mark.parametrize(

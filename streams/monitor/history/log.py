@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.events.identity import content_key, event_id
+from streams.events.restating import replayed
 from streams.events.schema import Appointment, BaseEvent, Enrolled, Event, Note
 from streams.events.sheets import as_sheet, is_implied
 from streams.events.times import MINUTE_MS, stamp
@@ -101,7 +102,19 @@ def counting(log: Sequence[Row]) -> list[Row]:
             rows[:end] = map(_without, rows[:end])
         else:  # the latest sheet wins, whichever record had it
             rows[:end] = sorted(rows[:end], key=lambda each: each.recorded_at)
+        if isinstance(mark, Undone | Absorbed):
+            rows[:end] = _replayed(rows[:end])
     return rows
+
+
+def _replayed(rows: list[Row]) -> list[Row]:
+    events = replayed(
+        [([e for e in row.items if isinstance(e, BaseEvent)], bool(row.import_id)) for row in rows]
+    )
+    return [
+        replace(row, items=[next(events) if isinstance(e, BaseEvent) else e for e in row.items])
+        for row in rows
+    ]
 
 
 def _without(row: Row, void: Callable[[Event], bool] = lambda _: True) -> Row:
