@@ -30,6 +30,8 @@ _ATTENDANCE = {
 _NOT_BOOKED = ("proposed", "pending", "waitlist")
 # Where a sender keeps no versions, an appointment can only have moved forward.
 _PROGRESS = ("scheduled", "missed", "cancelled", "attended")
+_BUNDLE_KEYS = ("resourceType", "entry", "resource", "fullUrl", "request", "method", "url")
+_DEPTH = 10  # of what is read of a resource in a Bundle
 _PATIENT = re.compile(r"(?:.*/)?Patient/([^/?]+)(?:/_history/[^/]+)?")
 _BY_IDENTIFIER = re.compile(r"Patient\?identifier=(?:.*\|)?([^|&]+)")
 
@@ -125,6 +127,34 @@ class _Patient(_Resource):
     link: list[_Link] = []
 
 
+_TYPES = {each.lower(): each for each in ("Bundle", "Observation", "Appointment", "Patient")}
+_KEYS = {
+    name.lower(): name
+    for shape in (*_Element.__subclasses__(), *_Resource.__subclasses__())
+    for name in (*shape.__struct_encode_fields__, *_BUNDLE_KEYS)
+}
+
+
+def tidy(value: Any, key: str = "", depth: int = _DEPTH) -> Any:
+    """What is read of a resource, spelled as FHIR spells it.
+
+    A padded or re-cased keyword would otherwise pass for something that is none of our business.
+    """
+    if isinstance(value, str):
+        value = value.strip()
+        if key in ("resourceType", "type"):
+            return _TYPES.get(squeeze(value), value.lower())
+        return value.lower() if key in ("status", "gender", "method") else value
+    if isinstance(value, list) and depth:
+        return [tidy(each, key, depth - 1) for each in value]
+    if isinstance(value, dict) and depth:
+        named = ((_KEYS.get(name.strip().lower()), each) for name, each in value.items())
+        # What has no type is one of our own events, which a Bundle may hold.
+        if key != "resource" or "resourceType" in value:
+            return {name: tidy(each, name, depth - 1) for name, each in named if name}
+    return value
+
+
 def read_resource(
     resource: dict[str, Any], aliases: Aliases, parser: Parser
 ) -> list[Event | Undated]:
@@ -169,7 +199,7 @@ def _observation(
     if quantity.comparator:
         raise BadEvent(f"the weight is only known to be {quantity.comparator} {quantity.value:g}")
     word = quantity.code or quantity.unit
-    if not (unit := _UCUM.get(word) or UNITS.get(squeeze(word))):
+    if not (unit := _UCUM.get(word.lower()) or UNITS.get(squeeze(word))):
         raise BadEvent(f"valueQuantity.code is {word or None!r}, not kg, g or [lb_av]")
     if not time:
         raise BadEvent("effectiveDateTime is missing")

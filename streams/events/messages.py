@@ -152,8 +152,10 @@ def _unwrap(
     try:
         if not depth:
             raise BadEvent(f"more than {MAX_ENVELOPES} arrays and envelopes are nested")
-        if isinstance(value, dict) and value.get("resourceType") == "Bundle":
-            value, aliases = _open_bundle(value)
+        if isinstance(value, dict) and "resourceType" in value and "specversion" not in value:
+            value = fhir.tidy(value)
+            if value["resourceType"] == "Bundle":
+                value, aliases = _open_bundle(value)
         if isinstance(value, Deletion):
             yield 1, value
         elif isinstance(value, list):
@@ -190,7 +192,7 @@ def _open_bundle(bundle: dict[str, Any]) -> tuple[list[Any], fhir.Aliases]:
 
 def _deletion(entry: dict[str, Any]) -> Deletion | None:
     request = entry.get("request")
-    if not (isinstance(request, dict) and request.get("method") == "DELETE"):
+    if not (isinstance(request, dict) and request.get("method") == "delete"):
         return None
     name = "/".join(str(request.get("url"))[:500].partition("/_history")[0].split("/")[-2:])
     return Deletion(name[:200]) if name.startswith(RESOURCES) else None

@@ -94,10 +94,10 @@ def read(table: Table) -> Iterator[Item]:
             try:
                 table.check(cells)
                 who = table.who(cells)
-                if table.only not in (None, who):
+                if table.only and squeeze(who) != squeeze(table.only):
                     found.skipped += 1
                     continue
-                time = time_in(table, cells)
+                who, time = table.only or who, time_in(table, cells)
                 fields = _common(table, cells)
                 is_deleted = table.is_marked(cells, "deleted")
             except BadEvent as error:

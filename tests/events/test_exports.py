@@ -86,6 +86,8 @@ def test_a_household_is_never_merged(read):
     family = EUFY + "2024-03-01 08:00:00,Bo,70,22,0,0\n"
     assert [row[0] for row in weights(read(family))] == ["Ann", "Bo"]
     assert [row[2] for row in weights(read(family, participant="Bo"))] == [70]
+    recased = read(family + "2024-03-02 08:00:00,BO,69,22,0,0", participant="Bo")
+    assert [row[0] for row in weights(recased)] == ["Bo", "Bo"]
     with pytest.raises(Unreadable, match="Ann, Bo"):
         read(family, participant="me")
 

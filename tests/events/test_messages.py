@@ -185,3 +185,18 @@ def test_a_patient_sent_again_does_not_restart_someone_who_left():
     again = PATIENT | {"meta": {"lastUpdated": "2025-03-01T00:00:00Z"}}
     events = parse([EVENT, record("exited", 1)]).events + parse(again).events
     assert person(events).summary.status == "exited"
+
+
+@pytest.mark.parametrize("spelled", [str.upper, str.lower, " {} ".format])
+@pytest.mark.parametrize(
+    "word", ["Bundle", "Observation", "29463-7", "entered-in-error", "entry", "coding", "status"]
+)
+def test_a_padded_or_recased_keyword_of_fhir_reads_the_same(word, spelled):
+    entries = [{"resource": observation(status=each)} for each in ("final", "entered-in-error")]
+    text = json.dumps({"resourceType": "Bundle", "entry": entries})
+    clean, typed = (
+        read_message(text.replace(f'"{word}"', f'"{each}"').encode(), PARSER)
+        for each in (word, spelled(word))
+    )
+    assert f'"{word}"' in text
+    assert (len(typed.events), typed) == (2, clean)
