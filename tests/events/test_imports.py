@@ -367,3 +367,11 @@ def test_undoing_in_any_order_leaves_what_the_rest_would_give(tmp_path, loads, d
         for number in sorted(order[len(undone) :]):
             fresh.load(*loads[number], unit="kg")
         assert outcome(desk) == outcome(fresh)
+
+
+def test_a_correction_on_the_page_follows_a_row_that_an_undo_brings_back(desk):
+    first, *_ = [desk.load(one_day(kgs)) for kgs in ("90+91", "90", "91", "90")]
+    (ninety,) = (each for each in desk.standing(WeighIn) if each.weight == 90)
+    desk.apply(event("retracted", 9, who="1", target_id=ninety.event_id), weigh(0, 85, who="1"))
+    desk.undo(first)
+    assert desk.weights() == [85]
