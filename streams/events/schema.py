@@ -39,10 +39,14 @@ class Enrolled(BaseEvent, kw_only=True, frozen=True, tag="enrolled"):
     ends_on: date | None = None
     coach: Id | None = None
     group: Id | None = None
+    leaves_group: bool = False  # a missing `group` leaves theirs as it is
     program: Id | None = None
     profile: Annotated[Profile, Meta(max_length=2000)] = {}
     # The sender knows who they are but not when they enrolled, so it begins no new episode.
     details_only: bool = False
+
+    def group_after(self, before: str | None) -> str | None:
+        return self.group or (None if self.leaves_group else before)
 
 
 class WeighIn(BaseEvent, kw_only=True, frozen=True, tag="weigh_in"):

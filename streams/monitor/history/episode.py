@@ -29,7 +29,7 @@ class Episode(Struct, gc=False):
     supplies: tuple[Medication, ...] = ()
     coach: str | None = None
     group: str | None = None
-    joined_on: int = NONE  # the day on which they came to this group from another
+    joined_on: int = NONE  # the day on which they last left or changed their group
     program: str | None = None  # as their enrolment names it
     moved_on: int = NONE  # the day on which they enrolled in this program from another
     profile: Profile = {}
@@ -98,7 +98,8 @@ def current_episode(
                     episode.moved_on, episode.ends_on = day, None
                 if episode.starts_on is None:  # a screening weight does not start the clocks
                     episode.starts_on = day
-            if episode.group and note.group not in (None, episode.group):
+            has_had_group = episode.group or episode.joined_on != NONE
+            if has_had_group and note.group_after(episode.group) != episode.group:
                 episode.joined_on = day
             _update(episode, note)
         elif isinstance(note, Paused):
@@ -158,6 +159,6 @@ def _update(episode: Episode, details: Enrolled) -> None:
     if details.ends_on:
         episode.ends_on = min(to_day(details.ends_on), NEVER)
     episode.coach = details.coach or episode.coach
-    episode.group = details.group or episode.group
+    episode.group = details.group_after(episode.group)
     episode.program = details.program or episode.program
     episode.profile = episode.profile | details.profile
