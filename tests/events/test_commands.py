@@ -76,6 +76,7 @@ def test_two_records_are_merged_and_erased_as_one(cli):
     cli("import", cli.write("w.csv", ["id,date,kg", "1,2025-01-06,80", "2,2025-01-13,79"]))
     assert "--yes" in cli("merge", "2", "1", status=2).stderr
     assert "now goes to 1" in cli("merge", "2", "1", "--yes").stdout
+    assert cli("show", "2").stdout.startswith("1: ")
     assert "(2 duplicate)" in cli("import", "w.csv").stdout
     cli("erase", "2", "--yes")
     assert "(2 of erased participants)" in cli("import", "w.csv").stdout

@@ -24,7 +24,8 @@ def show(
     from weighpoint.wiring import opened
 
     with opened(load_settings()) as engine:
-        everyone, config = engine.people.whole([participant_id]), engine.people.config
+        id = engine.people.situation().aliases.get(participant_id, participant_id)
+        everyone, config = engine.people.whole([id]), engine.people.config
     if not everyone:
         raise WeighpointError(f"There is no participant {participant_id!r} in the store.")
 
