@@ -220,6 +220,15 @@ def test_someone_who_moves_stays_on_past_sheets_and_misses_nothing_of_the_other_
     assert ours.clinic.user("coach", "c2").get(CLASS).status_code == 404
 
 
+def test_a_coach_whose_people_have_moved_on_cannot_change_the_calendar(ours):
+    ours.clinic.add(event("enrolled", 0, who="x", coach="c2", group="g"))
+    ours.clinic.go_to(1)
+    ours.clinic.add(event("enrolled", 1, who="x", group="h", details_only=True))
+    former = ours.clinic.user("coach", "c2")
+    assert former.submit(CLASS, action="remove", on=on(7)).status_code == 403
+    assert 7 in ours.sessions
+
+
 def test_minutes_and_make_ups_are_changed_and_cleared(place):
     ours = Class(place)
 

@@ -113,11 +113,16 @@ def show_class(request: Request, site: TheSite, who: Staff, group: str) -> Respo
 def edit_calendar(
     request: Request, site: TheSite, who: Staff, group: str, form: Posted
 ) -> Response:
-    met = calendars.days_met(_members(Desk(site, who), group), group)
+    desk = Desk(site, who)
+    members = _members(desk, group)
+    # The calendar decides who has missed a session, so it is for those who run the class now.
+    if who.role != "manager" and not any(desk.sees(m) for m in members if m.details.group == group):
+        raise HTTPException(403, "None of your people is in this class now. Ask a manager.")
+    met = calendars.days_met(members, group)
     edit = calendars.read_edit(filled(form))
     change = partial(calendars.edited, edit=edit, met=met, today=site.today())
     stored.change(site.db, group, change, site.engine.clock())
-    site.audit.note(who, "changed a class's calendar")
+    site.audit.note(who, f"changed the calendar of {group}")
     _follow_calendar(site, group)
     return done(request, "The calendar is saved.", link("/class", group=group))
 
