@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support import days_ago, on, record
-from tests.web.office import enrolled, press, row, unfold
+from tests.web.office import PHONE, enrolled, press, row, sign_in, unfold
 from weighpoint.web.words import day
 
 
@@ -38,12 +38,19 @@ def test_a_class_is_run_from_its_calendar(office):
     page.get_by_label("Minutes of activity in the week, of a").focus()
     page.keyboard.type("150\n60\n")
     press(page, "Mark the rest attended")
+    page.context.clear_cookies()
+    page.get_by_role("button", name="Save for").click()
+    page.get_by_role("link", name="Sign in again").click()
+    sign_in(page, "first")
+    expect(page.get_by_label("Weight of a")).to_have_value("90")
     save(page, "Saved for 4 people.")
     expect(page.get_by_label("Minutes of activity in the week, of b")).to_have_value("60")
     assert office.place.people.find("a").summary.weigh_ins == 1
 
+    page.set_viewport_size(PHONE)
     page.goto(f"{office.url}/attendance?group=g")
     expect(page.get_by_role("button", name=f"Save for {day(second)}")).to_be_visible()
+    expect(page.locator(".chips [aria-current]")).to_be_in_viewport(ratio=0.99)
     other = page.context.new_page()
     other.goto(page.url)
     page.get_by_label("Weight of a").fill("89")

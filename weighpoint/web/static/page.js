@@ -121,3 +121,6 @@ document.addEventListener("keydown", (event) => {
 
 document.getElementById("secret")?.select();
 document.getElementById("back")?.setAttribute("href", sessionStorage.worklist ?? "/");
+
+// On a phone the chosen filter or session may lie beyond the edge.
+document.querySelector(".chips [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

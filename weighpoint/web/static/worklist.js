@@ -95,7 +95,6 @@ const pointerIsFresh = () => performance.now() - pointedAt < 1500;
 
 if (rows) {
   sessionStorage.worklist = location.pathname + location.search;
-  document.querySelector(".chips [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   for (const name of ["pointermove", "pointerdown"]) {
     rows.addEventListener(name, () => (pointedAt = performance.now()));
   }
