@@ -1,6 +1,7 @@
 """A manager's first questions. It is day 40."""
 
 import re
+from datetime import timedelta
 from html import unescape
 
 from tests.support import event, on
@@ -61,7 +62,22 @@ def test_people_change_groups_under_the_spelling_in_use(clinic):
     manager.submit("/enrol", participant_id="d", group="tuesday class")
     assert listed(manager.get("/participants?group=Tuesday class")) == set("abcd")
     assert re.search("Moved to Tuesday class .* From g ", text(manager.get("/participant?id=b")))
-    assert manager.submit("/participant?id=c", action="edit", was_group="g").status_code == 400
+
+
+def test_someone_is_taken_out_of_their_group_and_stays_on_its_past_sheets(clinic):
+    clinic.add(*quiet("a", group="g"), *quiet("b", group="g"))
+    manager = clinic.user("manager")
+    manager.submit("/participant?id=a", action="edit", phone="555", was_group="g", group="g")
+    assert listed(manager.get("/participants?group=g")) == set("ab")
+    manager.submit("/participant?id=a", action="edit", was_group="g")
+    assert listed(manager.get("/participants?group=g")) == {"b"}
+    assert "Taken out of g" in text(manager.get("/participant?id=a"))
+    today = clinic.site.today()
+    for day, members in ((today, "b"), (today - timedelta(30), "ab")):
+        sheet = manager.get(f"/attendance?group=g&on={day}").text
+        assert re.findall('name="id" value="(.)"', sheet) == list(members)
+    manager.submit("/participant?id=a", action="edit", group="g")
+    assert listed(manager.get("/participants?group=g")) == set("ab")
 
 
 def test_the_name_unit_and_zone_are_set_on_the_page_and_outlive_a_restart(place):

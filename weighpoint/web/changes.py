@@ -252,8 +252,11 @@ class Changes:
         ):
             if name in new:
                 new = {each: None for each in spellings if each in stay.profile} | new
-        group = change.group if change.group != stay.group else None
-        return self._details(profile=new, group=group) if new or group else []
+        if change.group not in (None, stay.group or ""):
+            return self._details(
+                profile=new, group=change.group or None, leaves_group=not change.group
+            )
+        return self._details(profile=new) if new else []
 
     def _details(self, **details: Any) -> list[Event]:
         person, details = self.participant, details | {"details_only": True}

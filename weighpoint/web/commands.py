@@ -161,7 +161,7 @@ class Edit(_Command):
     name: Detail | None = None
     phone: Detail | None = None
     email: Detail | None = None
-    group: Id | None = Field(None, description="It can be replaced, but not cleared.")
+    group: Detail | None = None
     height_cm: Annotated[float, Field(ge=100, le=240)] | Literal[""] | None = None
 
 

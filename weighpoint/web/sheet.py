@@ -86,7 +86,7 @@ def cells_of(person: Participant, on: date, rules: Rules) -> Cells:
 
 def group_on(person: Participant, notes: Sequence[Note], day: int) -> str | None:
     """A roster often comes after the first sessions, so their first group holds from the start."""
-    named = [each for each in notes if isinstance(each, Enrolled) and each.group]
+    named = [n for n in notes if isinstance(n, Enrolled) and (n.group or n.leaves_group)]
     by_then = [n for n in named if stamp(n.time).day(person.zone_for(n.timezone)) <= day]
     return by_then[-1].group if by_then else named[0].group if named else None
 

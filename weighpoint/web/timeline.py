@@ -135,7 +135,7 @@ class _Story:
     def _enrolled(self, event: Enrolled, by: str | None) -> Iterator[Moment]:
         day, before, self._coach = self._day(event), self._coach, event.coach or self._coach
         was_in, self._program = self._program, event.program or self._program
-        met_in, self._group = self._group, event.group or self._group
+        met_in, self._group = self._group, event.group_after(self._group)
         earlier = [each for each in self._events.values() if isinstance(each, Enrolled)]
         begins = self._has_left or event.source == SOURCE or all(e.details_only for e in earlier)
         if begins and not event.details_only:
@@ -144,7 +144,9 @@ class _Story:
             yield Moment(day, "record", title, f"With {self._coach}" * bool(self._coach), by)
             return
         for old, new in ((was_in, self._program), (met_in, self._group), (before, self._coach)):
-            if old != new:
+            if old and not new:
+                yield Moment(day, "record", f"Taken out of {old}", "", by)
+            elif old != new:
                 yield Moment(day, "record", f"Moved to {new}", f"From {old}" * bool(old), by)
         if event.source == SOURCE and event.profile and event_id(event).endswith("-1"):
             names = dict.fromkeys(map(words.detail_name, event.profile))

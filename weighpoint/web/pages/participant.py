@@ -2,7 +2,6 @@ from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
 from streams.database import lists, log
-from streams.errors import WeighpointError
 from streams.events.identity import content_key
 from streams.events.schema import Exited, Unit
 from streams.events.times import to_date
@@ -75,14 +74,10 @@ def _command(form: FormData, site: Site) -> commands.Response | commands.Change:
         fields["reason"] = f"{fields['reason']}: {remark}" if "reason" in fields else remark
     if fields.get("action") == "edit":
         # Only what was retyped, so that an old page does not undo someone else's edit.
-        for name in ("name", "phone", "email", "height"):
+        for name in ("name", "phone", "email", "height", "group"):
             typed, was = fields.pop(name, ""), fields.pop(f"was_{name}", "")
             if typed != was:
                 fields[name] = typed
-        if fields.pop("was_group", None) == fields.get("group"):
-            fields.pop("group", None)
-        elif "group" not in fields:
-            raise WeighpointError("A group can be changed to another, but not left empty.")
         # The program's unit may have changed since the form was shown.
         unit: Unit = "lb" if fields.pop("unit", site.unit) == "lb" else "kg"
         if (height := fields.pop("height", None)) is not None:
