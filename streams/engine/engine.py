@@ -31,7 +31,7 @@ from streams.state.people import Loaded, People
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
-_MOST_PEOPLE, _MOST_BYTES = 4096, 24_000_000  # in one batch, and in its states
+_MOST_PEOPLE, _MOST_BYTES = 4096, 8_000_000  # in one batch, and in its states
 _ATTEMPTS = 5
 
 

@@ -155,7 +155,7 @@ def test_an_interrupted_upgrade_can_be_run_again(
     assert (people_in(program), unsent(program)) == (facts["people"], facts["unsent"])
     if kind == "redis":
         kinds = {key.split(b":")[1] for key in client.keys(f"{on_servers.env['namespace']}:*")}
-        assert kinds == {b"format", b"state", b"commit"}
+        assert kinds == {b"format", b"state", b"commit", b"erased"}
 
 
 @pytest.mark.parametrize(

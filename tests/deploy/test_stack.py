@@ -198,7 +198,9 @@ def test_the_services_run_and_prometheus_answers_every_query(services, tmp_path)
         for query in (
             'count(up{job=~"weighpoint-(worker|page)"} == 1) == 2',
             "sum(max by (status) (weighpoint_participants)) == 1000",
-            "sum(weighpoint_delivered_total) == sum(max by (kind) (weighpoint_open_alerts)) > 0",
+            'sum(weighpoint_delivered_total{queue="kafka-alerts"})'
+            " == sum(max by (kind) (weighpoint_open_alerts)) > 0",
+            'sum(weighpoint_delivered_total{queue="kafka-scores"}) >= 1000',
             'sum(max by (band) (weighpoint_scores{model="engagement"}))'
             ' == max(weighpoint_participants{status="active"})',
             'weighpoint_score_drift{model="engagement"} >= 0',

@@ -86,9 +86,9 @@ def test_an_alert_that_returns_with_the_same_onset_has_a_new_id(program):
     assert len({a.id for a in program.person().alerts if a.kind == "regain"}) == 2
 
 
-def test_attendance_typed_four_days_late_raises_nothing_in_a_group(place):
+def test_attendance_typed_four_days_late_raises_nothing_in_a_group(on_sqlite):
     closed = range(45, 59)
-    program = Program(place, program="group", rules={"closures": [on(day) for day in closed]})
+    program = Program(on_sqlite, program="group", rules={"closures": [on(day) for day in closed]})
     sessions = {d for d in (*range(0, 112, 7), *range(136, 361, 30)) if d not in closed}
     program.day(0, event("enrolled", 0))
     for day in range(1, 375):

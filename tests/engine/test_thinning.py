@@ -46,7 +46,14 @@ def assert_as_if_whole(program):
     whole = gather(program.person().history.events(), "UTC").states
     whole = step(whole, NO_NEWS, program.now, config.rules, config.models, None).states.headers
     names = [name for name in HEADER.names if name not in _BOOKKEEPING and "contact" not in name]
-    for name in set(names) - {"opened_on", "hidden_until", "first_onset"}:
+    of_alerts_and_messages = {
+        "opened_on",
+        "hidden_until",
+        "first_onset",
+        "sent_scores",
+        "sent_standing",
+    }
+    for name in set(names) - of_alerts_and_messages:
         np.testing.assert_array_equal(stored[name], whole[name], name)
 
 

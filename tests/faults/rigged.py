@@ -43,8 +43,13 @@ def after_part_of_a_history():
     around_the_write(after=signal.SIGKILL)
 
 
-def after_the_send():
-    outbox.sent = lambda *_: strike(signal.SIGKILL)
+def after_the_send(sent=outbox.sent):
+    def rigged(db, messages):
+        if messages[0].queue == outbox.ALERTS_QUEUE:
+            strike(signal.SIGKILL)
+        sent(db, messages)
+
+    outbox.sent = rigged
 
 
 def before_the_commit():
