@@ -77,7 +77,8 @@ def test_a_setting_tried_afterwards_gives_what_the_monitor_would(events):
     def scorer(threshold):
         def score(day):
             risk = np.abs(np.sin(day.today / 9 + day["since"]))
-            return [Risk("engagement", risk, threshold, np.ones(day.size, bool), lambda _: {})]
+            everyone = np.ones(day.size, bool)
+            return [Risk("engagement", risk, threshold, everyone, lambda who: [{}] * len(who))]
 
         return score
 
