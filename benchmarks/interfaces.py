@@ -25,7 +25,7 @@ import httpx
 from benchmarks.report import conclude, show
 from benchmarks.setting import WEIGHPOINT, arguments, environment
 
-SIZES = {"small": 50, "large": 5000}  # a usual program has 500 people
+SIZES = (150, 5000)  # a usual program has 500 people
 CLIENTS, POSTING_SECONDS = 32, 5
 SOMEONE = "sim-00007"
 
@@ -51,10 +51,17 @@ CALLS = {
 ROUTES = ("/api/worklist", "/api/participants", f"/api/participants/{SOMEONE}", "/metrics")
 PAGES = (
     *("/", "/?q=sim-0004", "/participants", f"/participant?id={SOMEONE}", "/attendance"),
-    *("/program", "/program/reports", "/models", "/upload", "/team", "/audit", "/audit.csv"),
+    *(
+        "/program",
+        "/programs",
+        "/program/reports",
+        "/models",
+        "/upload",
+        "/team",
+        "/audit",
+        "/audit.csv",
+    ),
 )
-
-Times = dict[str, float]
 
 
 def run(folder: Path, *command: str) -> str:
@@ -70,25 +77,24 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def times(people: int) -> Times:
+def times(people: int) -> Iterator[tuple[str, float]]:
     with TemporaryDirectory() as name:
-        folder, found = Path(name), Times()
+        folder = Path(name)
         for command in COMMANDS:
             label = re.sub(r" (events\.jsonl|--(?!dry).*|sim-.*)", "", command)
             words = command.format(people=people).split()
-            found[label] = seconds(partial(run, folder, WEIGHPOINT, *words))
+            yield label, seconds(partial(run, folder, WEIGHPOINT, *words))
         for label, code in CALLS.items():
-            found[label] = seconds(partial(run, folder, sys.executable, "-c", code))
+            yield label, seconds(partial(run, folder, sys.executable, "-c", code))
         with served(folder) as manager:
             for path in (*ROUTES, *PAGES):
                 get = partial(_get, manager, path)
-                found[f"GET {path}"] = statistics.median(seconds(get) for _ in range(9))
-            found["GET /program/report"] = seconds(partial(_get, manager, "/program/report"))
+                yield f"GET {path}", statistics.median(seconds(get) for _ in range(9))
+            yield "GET /program/report", seconds(partial(_get, manager, "/program/report"))
             snooze = partial(_snooze, manager)
-            found["POST an action"] = statistics.median(seconds(snooze) for _ in range(9))
+            yield "POST an action", statistics.median(seconds(snooze) for _ in range(9))
         id = run(folder, WEIGHPOINT, "imports", "list").split()[0]
-        found["imports undo"] = seconds(partial(run, folder, WEIGHPOINT, "imports", "undo", id))
-    return found
+        yield "imports undo", seconds(partial(run, folder, WEIGHPOINT, "imports", "undo", id))
 
 
 def _get(client: httpx.Client, path: str) -> None:
@@ -120,10 +126,9 @@ def served(folder: Path, role: str = "manager") -> Iterator[httpx.Client]:
 
 
 def table() -> dict[str, float]:
-    small, large = map(times, SIZES.values())
-    print(f"{'seconds':<40}" + "".join(f"{people:>9,} people" for people in SIZES.values()))
-    for label in small:
-        print(f"{label:<40}{small[label]:>16.3f}{large[label]:>16.3f}")
+    for people in SIZES:
+        for label, taken in times(people):
+            show(f"{label}, {people:,} people", taken, "s")
     return {}
 
 

@@ -20,8 +20,8 @@ def warm_up() -> None:
         Appointment(participant_id="p", time=began, status="attended"),
         *(WeighIn(participant_id="p", time=day, weight=80, unit="kg") for day in (began, today)),
     ]
-    for _ in Replay(events, Rules(), Models()).play():
-        pass
+    replay = Replay(events, Rules(), Models())
+    _ = [*replay.play(), *replay.stops]
     gc.freeze()  # or the collector would now and then pause to walk the compiler's objects
 
 

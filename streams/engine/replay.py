@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -14,10 +15,28 @@ from streams.monitor.participant import Participant, participants
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.rules import Rules
+from streams.monitor.settings import Settings
 from streams.monitor.states import States
 from streams.monitor.step import Judged, Scorer, Stepped, step
 
 _BATCH = 8192
+
+
+class _Stops:
+    """Found only when they are asked for: on most days, no alert about absence is due."""
+
+    def __init__(self, today: int) -> None:
+        self._today, self.among = today, list[tuple[States, Settings]]()
+
+    def __iter__(self) -> Iterator[Stop]:
+        return iter(self._found)
+
+    @cached_property
+    def _found(self) -> list[Stop]:
+        census = Census(self._today)
+        for states, rules in self.among:
+            census.add(states, rules)
+        return census.stops()
 
 
 class Replay:
@@ -32,7 +51,7 @@ class Replay:
     ) -> None:
         """Without `last_day`, it ends on the last day on which something happened."""
         self.programs, self._score, self._alerts = programs, score, alerts
-        self.stops: list[Stop] = []  # feeds that had stopped by the end of the day last played
+        self._stops = _Stops(NONE)
         self.outcomes: Counter[Outcome] = Counter()
         self.troubled: list[tuple[Event, Outcome]] = []  # conflicts and overflows
 
@@ -60,6 +79,11 @@ class Replay:
         self.days = range(first_day, last_day + 1)
 
     @property
+    def stops(self) -> list[Stop]:
+        """The feeds that had stopped by the end of the day last played."""
+        return list(self._stops)
+
+    @property
     def participants(self) -> dict[str, Participant]:
         """Those who had an event by the day last played, in order of id."""
         return {
@@ -73,21 +97,21 @@ class Replay:
             owners, events = self._arrivals.pop(day, ([], []))
             owner = np.array(owners, np.int64)
             ongoing[owner] = self._seen[owner] = True
-            due, census = np.flatnonzero(ongoing), Census(day + 1)
+            due, stops = np.flatnonzero(ongoing), _Stops(day + 1)
             for who in (due[first : first + _BATCH] for first in range(0, len(due), _BATCH)):
                 theirs = slice(*owner.searchsorted([who[0], who[-1] + 1]))
                 stepped = self._step(day, who, events[theirs], who.searchsorted(owner[theirs]))
                 ongoing[who] = stepped.ongoing
                 for part in stepped.parts:
                     if self._alerts:
-                        census.add(part.states, part.day.rules)
+                        stops.among.append((part.states, part.day.rules))
                     yield day, who[part.who], part
-            self.stops = census.stops()
+            self._stops = stops
 
     def _step(self, day: int, who: Ints, events: list[Event], owner: Ints) -> Stepped:
         noon = (day + 0.5) * 86_400  # only the days between two such moments matter
         news = News(events, owner, np.full(len(owner), noon), owner >= 0)
-        caution = Caution(stops=self.stops) if self._alerts else None
+        caution = Caution(stops=self._stops) if self._alerts else None
         stepped = step(
             self.states.take(who), news, noon, self.programs, self._score, caution, end_of=day
         )

@@ -1,7 +1,7 @@
 """Opens and resolves alerts so that they match what the rules find, unless they have to wait."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
@@ -34,7 +34,7 @@ class Caution:
 
     settle_seconds: float = 0  # after a person's backdated event, their alerts wait this long
     backfill_seconds: float = 0  # and those about absence this long
-    stops: Sequence[Stop] = ()
+    stops: Iterable[Stop] = ()
     # Whether old data shows one absence or a stopped feed is known once all of it is in. While
     # `stops` may be older than the data, an absence that began before today waits until this time.
     unsurveyed_until: float = 0
@@ -76,7 +76,6 @@ def decide(
         day["backdated_at"] + caution.backfill_seconds,
         never_seen * (day["enrolled_at"] + _NEWCOMER_SECONDS),
     )
-    stops = [stop for stop in caution.stops if stop.program in (None, rules.name)]
     for rule in RULES.values():
         opening, began = opens[rule.row], onset[rule.row]
         if opening.any() and (absent_from := rule.absent_from(day, began, rules)) is not None:
@@ -84,7 +83,8 @@ def decide(
             waits = opening & ((believed_at > moment) | (unsurveyed > 0))
             look_again[waits] = np.minimum(look_again, np.maximum(believed_at, unsurveyed))[waits]
             opening &= ~waits
-            for stop in stops:  # these are looked at again every midnight
+            # Those whom a stop covers are looked at again every midnight.
+            for stop in (each for each in caution.stops if each.program in (None, rules.name)):
                 suspects = np.flatnonzero(opening & (absent_from >= stop.since))
                 opening[stop.covered(day.states, suspects)] = False
 
