@@ -147,6 +147,12 @@ def posting() -> dict[str, float]:
 
 
 def _posts_a_second(feed: httpx.Client, clients: int, people: int) -> float:
+    today = str(datetime.now(UTC).date())
+    enrolled = [
+        {"type": "enrolled", "participant_id": f"p{people}-{n}", "time": today}
+        for n in range(people)
+    ]
+    feed.post("/api/events", json=enrolled).raise_for_status()
     numbers, began = count(), time.perf_counter()
 
     def post(_: int) -> None:

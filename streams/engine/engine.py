@@ -31,7 +31,9 @@ from streams.state.people import Loaded, People
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
-_MOST_PEOPLE, _MOST_BYTES = 4096, 8_000_000  # in one batch, and in its states
+_MOST_PEOPLE, _USUAL_BYTES = 4096, 8_000_000  # in one batch, and in its states
+# Long histories may take more, so that a batch's fixed cost is still shared among many.
+_ENOUGH_PEOPLE, _MOST_BYTES = 512, 24_000_000
 _ATTEMPTS = 5
 
 
@@ -98,7 +100,9 @@ class Engine:
         outcomes[places] = stepped.added.outcome
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
         if size := sum(map(len, stepped.states.entries)):
-            self.room = min(_MOST_PEOPLE, _MOST_BYTES * len(states) // size + 1)
+            each = size / len(states)
+            fitting = max(_USUAL_BYTES / each, min(_ENOUGH_PEOPLE, _MOST_BYTES / each))
+            self.room = min(_MOST_PEOPLE, int(fitting) + 1)
         writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
         return Draft(batch, applied, to_commit, stepped.states, writes)
 

@@ -33,8 +33,9 @@ for i = 2, #KEYS do
   local stamp, middle = all:sub(begin, begin + stamp_size - 1), begin + stamp_size
   at = middle + size
   if call('GETRANGE', KEYS[i], '-{STAMP_BYTES}', '-1') == stamp then
-    local bytes = all:sub(middle, at - 1)
-    if offset < 0 then call('SET', KEYS[i], bytes) else call('SETRANGE', KEYS[i], offset, bytes) end
+    -- Not SET, which would give back the spare room that the next entries fit in.
+    if offset < 0 then call('DEL', KEYS[i]) end
+    call('SETRANGE', KEYS[i], math.max(offset, 0), all:sub(middle, at - 1))
   end
 end
 """

@@ -166,3 +166,13 @@ def test_a_restore_is_noticed_though_redis_was_away_for_the_commits_after_it(pro
     program.apply(weigh(5, 99.5))
     theirs = select(tables.log.c.seq).where(tables.log.c.participant_id == "p1")
     assert sorted(program.db.column(theirs)) == [1, 2]
+
+
+def test_a_growing_state_never_takes_much_more_of_redis_than_its_size(on_servers):
+    program = Program(on_servers)
+    program.day(60, *losing(60))
+    with program.people.store.client() as client:
+        (key,) = client.keys(f"{on_servers.env['namespace']}:state:*")
+        for day in range(60, 110):
+            program.day(day, *losing(1, start=day))
+            assert client.memory_usage(key) < 1.3 * client.strlen(key) + 200

@@ -56,15 +56,14 @@ async def _body(request: Request, _: Feed) -> bytes:
 
 @router.post(
     "/events",
+    response_model=Ingested,
     openapi_extra={"requestBody": _EVENTS_BODY},
     responses={
         413: {"description": "The body is over the size limit."},
         422: {"description": "Every event was rejected.", "model": Ingested},
     },
 )
-def post_events(
-    site: TheSite, who: Feed, body: Annotated[bytes, Depends(_body)], response: Response
-) -> Ingested:
+def post_events(site: TheSite, who: Feed, body: Annotated[bytes, Depends(_body)]) -> Response:
     """Answers once the accepted events are durable. Sending them again is harmless."""
     place = f"POST /api/events by {who.name}"
     parsed = site.intake.read(body, place)
@@ -73,9 +72,9 @@ def post_events(
             who, "posted events", {event.participant_id for event in parsed.events}
         )
     ingested = site.intake.take(parsed, place, who.name)
-    if ingested.rejected and not ingested.accepted:
-        response.status_code = 422
-    return ingested
+    status = 422 if ingested.rejected and not ingested.accepted else 200
+    # FastAPI would check a model once more, in yet another thread.
+    return Response(ingested.model_dump_json(), status, media_type="application/json")
 
 
 @router.get("/worklist")
