@@ -101,8 +101,8 @@ class Engine:
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
         if size := sum(map(len, stepped.states.entries)):
             each = size / len(states)
-            fitting = max(_USUAL_BYTES / each, min(_ENOUGH_PEOPLE, _MOST_BYTES / each))
-            self.room = min(_MOST_PEOPLE, int(fitting) + 1)
+            wanted = max(int(_USUAL_BYTES / each), _ENOUGH_PEOPLE)
+            self.room = min(wanted, _MOST_PEOPLE, int(_MOST_BYTES / each) + 1)
         writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
         return Draft(batch, applied, to_commit, stepped.states, writes)
 
