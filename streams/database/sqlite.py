@@ -51,7 +51,9 @@ class Sqlite(Database):
         )
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, 30, check_same_thread=False, cached_statements=64)
+        connection = sqlite3.connect(
+            self.path, timeout=30, check_same_thread=False, cached_statements=64
+        )
         connection.executescript(_PRAGMAS)
         return connection
 
