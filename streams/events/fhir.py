@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -51,6 +51,10 @@ class _Meta(_Element):
 
 class _Coding(_Element):
     code: str | None = None
+
+    def is_among(self, codes: Collection[str]) -> bool:
+        """No code ends in a full stop, so one that was typed after it is ignored."""
+        return (self.code or "").rstrip(".") in codes
 
 
 class _Concept(_Element):
@@ -180,7 +184,7 @@ def _observation(
     resource: dict[str, Any], aliases: Aliases, parser: Parser
 ) -> list[dict[str, Any]]:
     concept = _as(_Coded, resource).code
-    if concept and not any(coding.code in _BODY_WEIGHT for coding in concept.coding):
+    if concept and not any(coding.is_among(_BODY_WEIGHT) for coding in concept.coding):
         return []
     seen = _as(_Observation, resource)
     if not (who := _patient_id(seen.subject, aliases, is_subject=True)):
@@ -204,7 +208,7 @@ def _observation(
     if not time:
         raise BadEvent("effectiveDateTime is missing")
     own_word = any(_patient_id(each, aliases) == who for each in seen.performer) or any(
-        coding.code == _STATED_WEIGHT for coding in concept.coding
+        coding.is_among([_STATED_WEIGHT]) for coding in concept.coding
     )
     stage = {"preliminary": 0, "amended": 2, "corrected": 3}.get(seen.status or "", 1)
     return [

@@ -200,3 +200,11 @@ def test_a_padded_or_recased_keyword_of_fhir_reads_the_same(word, spelled):
     )
     assert f'"{word}"' in text
     assert (len(typed.events), typed) == (2, clean)
+
+
+def test_a_full_stop_after_a_weights_code_changes_nothing():
+    text = json.dumps(observation())
+    clean, typed = (
+        read_message(each.encode(), PARSER) for each in (text, text.replace("29463-7", "29463-7."))
+    )
+    assert ("29463-7" in text, len(typed.events), typed) == (True, 1, clean)
