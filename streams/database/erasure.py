@@ -1,7 +1,7 @@
 """Deletes a person from a database, and keeps them out of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -48,6 +48,14 @@ def _erase(db: Database, participant_id: str, now: float) -> None:
         db.put(tables.erased, [(key_of(participant_id), now)], replacing=())
         installation.revise(db)
     clear(db, participant_id, log.read(db, [participant_id])[participant_id])
+
+
+def repeat(db: Database, erased: Collection[str], now: float) -> None:
+    """Erases whoever has one of these keys: they were erased in another copy of the database."""
+    for page in log.pages_of_logs(db):
+        for id in page:
+            if key_of(id) in erased:
+                erase(db, id, now)
 
 
 def clear(db: Database, participant_id: str, rows: Sequence[Row]) -> None:

@@ -40,7 +40,7 @@ Part = Person | Record
 def parts(db: Database) -> Iterator[Part]:
     """Others may go on writing: each alert in it has been sent, or is among its messages."""
     yield from _records(db, tables.erased)
-    for page in _pages_of_logs(db):
+    for page in log.pages_of_logs(db):
         yield from (Person(id, rows) for id, rows in log.read(db, page).items() if rows)
     for table in _COPIED:
         yield from _records(db, table)
@@ -73,7 +73,7 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
                 _put(db, [each for each in records if each.values["ended"]], ["ended"])
             yield len(page) - len(records)
         if table == "erased":
-            _erase_here_too(db, gone := erasure.keys(db))
+            erasure.repeat(db, gone := erasure.keys(db), 0)
     with db.writing():
         for person in barred:
             erasure.clear(db, person.id, person.rows)
@@ -81,22 +81,6 @@ def restore(db: Database, saved: Iterable[Part], name: str) -> Iterator[int]:
         db.put(tables.imports, [(name, 0, "restore", "[]")], replacing=())
         schedule.judge_again(db, leavers_too=False)
         installation.revise(db)
-
-
-def _pages_of_logs(db: Database) -> Iterator[list[str]]:
-    """Everyone who has a log. After an undo or a merge, some of them are in no list."""
-    id, last = tables.log.c.participant_id, ""
-    firsts = select(id).where(tables.log.c.seq == 1).order_by(id).limit(_PAGE)
-    while page := db.column(firsts.where(id > last)):
-        yield page
-        last = page[-1]
-
-
-def _erase_here_too(db: Database, erased: frozenset[str]) -> None:
-    for page in _pages_of_logs(db):
-        for id in page:
-            if erasure.key_of(id) in erased:
-                erasure.erase(db, id, 0)
 
 
 def _is_of(part: Part, erased: frozenset[str]) -> bool:

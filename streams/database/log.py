@@ -51,6 +51,15 @@ def pages_of_ids(db: Database, size: int = _PAGE, *, ongoing: bool = False) -> I
         last = page[-1]
 
 
+def pages_of_logs(db: Database) -> Iterator[list[str]]:
+    """Everyone who has a log. After an undo or a merge, some of them are in no list."""
+    id, last = log.c.participant_id, ""
+    firsts = select(id).where(log.c.seq == 1).order_by(id).limit(_PAGE)
+    while page := db.column(firsts.where(id > last)):
+        yield page
+        last = page[-1]
+
+
 def import_times(db: Database, since: float) -> list[float]:
     of_files = select(imports.c.at).where(imports.c.at >= since, imports.c.files != "[]")
     return db.column(of_files.order_by(imports.c.at))

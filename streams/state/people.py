@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -140,13 +139,11 @@ class People:
                 self._rest(fault)
 
     def purge(self) -> None:
-        """Repeats each erasure wherever it is missing: either side may have gone back to a copy."""
+        """Makes Redis and the database agree on who is erased, after either was restored."""
         seen, _, erased, *_ = self.situation()
         if undone := self.store.remember_erased(erased, seen.identity) - erased:
             logger.warning("A restore had undone %d erasures. They are repeated.", len(undone))
-            for id in chain.from_iterable(log.pages_of_ids(self.db)):
-                if erasure.key_of(id) in undone:
-                    erasure.erase(self.db, id, self.clock())
+            erasure.repeat(self.db, undone, self.clock())
             with self.db.writing():  # also those of whom the copy knows nothing
                 self.db.put(tables.erased, [(key, self.clock()) for key in undone], replacing=())
                 installation.revise(self.db)

@@ -140,7 +140,10 @@ class Redis(Store):
 
 
 def _outgrows(size: int, more: int) -> bool:
-    """Whether a value passes the room that Redis has for it. Written in part, it would get twice
-    what it needs; written whole, the next of jemalloc's sizes, of which a doubling has four."""
+    """Whether `more` bytes no longer fit in the memory that Redis holds for a value of `size`.
+
+    Redis's allocator rounds sizes up, in four steps to each doubling: 4, 5, 6, 7 and then 8 kB.
+    A value that grows past its step gets twice its size, unless it is written afresh.
+    """
     last = size + _OVERHEAD_BYTES - 1
     return (last ^ (last + more)) >> (last.bit_length() - 3) > 0

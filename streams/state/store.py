@@ -20,7 +20,8 @@ class Store(ABC):
     def erase(self, keys: Collection[str]) -> None: ...
 
     def remember_erased(self, keys: Collection[str], identity: int) -> set[str]:
-        """All that it has ever been told for that installation, if it lies outside the database."""
+        """Adds to the installation's erased keys, and returns them all. A store that is inside
+        the database keeps none, since a restore would take them back too."""
         return set()
 
     def probe(self) -> None:  # noqa: B027

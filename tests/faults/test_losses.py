@@ -10,6 +10,7 @@ import redis
 from kafka import TopicPartition
 
 from scripts.install import postgres_program
+from streams.database import log
 from tests.faults.site import address, intake, metric, said, state, weighed
 from tests.support import Program, eventually, story
 from tests.test_manual import block, shell
@@ -84,14 +85,18 @@ def test_the_database_is_restored_as_the_manual_says(site, cli):
     site.send(intake("saved"))
     site.ends_up_undisturbed()
     cli("import", cli.write("forget.jsonl", [weighed(0, 90, "erased-since")]))
+    cli("import", cli.write("undone.jsonl", [weighed(0, 90, "undone")]))
+    cli("imports", "undo", cli("imports", "list").stdout.split()[0])  # their log stays, unlisted
     run("pg_dump")
     cli("erase", "erased-since", "--yes")
+    cli("erase", "undone", "--yes")
     site.send([*intake("since"), weighed(0, 109.9, "saved-rapid-0")])
     site.ends_up_undisturbed()
     cli("import", cli.write("lost.jsonl", [weighed(0, 90.2, "saved-fine-0")]))  # in no topic
 
     run("pg_restore")
     site.ends_up_undisturbed()  # without the one who was erased
+    eventually(lambda: not log.read(site.db, ["undone"])["undone"])
     said(worker, "The database has (lost its last|gone back)")
     assert metric(worker, "incidents_total", kind="store_rewound") >= 1
     assert worker.poll() is None
