@@ -54,17 +54,21 @@ def _with_stock(
     marks, expected = sum(by_coach.values(), np.zeros((2, len(days)), np.int64))
     entered = marks >= np.clip(expected, 1, FEWEST_MARKS)
     awaited = ~entered & (expected > 0)
+    counts = dict(zip(days[entered].tolist(), marks[entered].tolist(), strict=True))
+    cleared = {day for day, before in calendar.marked if counts.get(day, 0) < before}
     # A coach's sheet has only their own people, so it says nothing about another coach's.
     behind = sorted(
         (day, coach)
         for coach, (marks, expected) in by_coach.items()
         for day in days[entered & (marks < np.minimum(expected / 2, FEWEST_MARKS))].tolist()
         # Handing someone to a new coach must not take back the sessions that they missed.
-        if day not in calendar.entered or (day, coach) in calendar.behind
+        # Clearing marks does, and only that lowers a session's count of them.
+        if day not in calendar.entered or day in cleared or (day, coach) in calendar.behind
     )
     return replace(
         calendar,
         entered=tuple(days[entered].tolist()),
         awaited=tuple(days[awaited].tolist()),
         behind=tuple(behind),
+        marked=tuple(counts.items()) if len(by_coach) > 1 else (),
     )

@@ -155,6 +155,17 @@ def test_one_coachs_attendance_says_nothing_of_anothers_people(ours, other):
     assert "not entered" not in text(late.get("/"))
 
 
+def test_clearing_one_coachs_marks_counts_against_none_of_their_people(ours):
+    ours.clinic.add(*(event("enrolled", 0, who=id, group="g", coach="c2") for id in "xyz"))
+    ours.meets(0, "abcxyz")
+    ours.meets(7, "bc")
+    ours.clinic.add(*(visit(7, who=id, event_id="mark") for id in "yz"))
+    assert ours.story("x", 8) == [("make_up", 8, None)]
+    ours.clinic.add(*(event("retracted", 8, who=id, target_id="mark") for id in "yz"))
+    assert (ours.story("x", 9), ours.story("y", 9)) == ([("make_up", 8, 8)], [])
+    assert ours.story("a", 9) == [("make_up", 8, None)]
+
+
 def test_a_new_coach_inherits_the_misses(ours):
     ours.meets(0, "abc")
     ours.meets(7, "bc")

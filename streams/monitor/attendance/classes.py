@@ -16,6 +16,7 @@ class ClassCalendar(Struct, frozen=True):
     entered: tuple[int, ...] = ()  # the sessions whose attendance has been entered
     awaited: tuple[int, ...] = ()  # the others, where anybody is expected at them
     behind: tuple[tuple[int, int], ...] = ()  # (entered session, code of a coach who has not yet)
+    marked: tuple[tuple[int, int], ...] = ()  # (entered session, its marks), if coaches share it
 
 
 class Classes:
