@@ -114,8 +114,15 @@ def namesake(
     old = _Person(logged)
     if named and (why := _two_in_one(new)) and why != _two_in_one(old):  # else it was answered
         return Doubt(id, f"Are all the rows of {id} one person's? {why}", id, None)
-    if not (db and (why := _unlike(new, old, named))):
+    if not db:
         return None
+    if not (why := _unlike(new, old, named)):
+        second = next(_namesakes_of(id))
+        if second in reading or not (theirs := Stored(db).events_of(second)):
+            return None
+        if _fits(new, old) and not _fits(new, _Person(theirs)):
+            return None
+        return Doubt(id, f"Are these the rows of {id}, and not of {second}?", id, second)
     others = ((each, _Person(Stored(db).events_of(each))) for each in _namesakes_of(id))
     other = next(each for each, person in others if not _unlike(new, person, True))
     return Doubt(id, f"Is this {id} the same person as the one who is here? {why}", id, other)

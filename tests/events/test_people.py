@@ -90,6 +90,10 @@ def test_a_namesake_in_a_later_file_gets_a_record_of_their_own(desk):
         "Ann (3)"
     ]
 
+    (doubt,) = desk.look(text := weekly("Ann", 83, first=26)).doubts  # it fits neither
+    assert (doubt.same, doubt.other) == ("Ann", "Ann (2)")
+    assert not desk.look(text, people={"Ann": "Ann"}).doubts
+
     erasure.erase(desk.db, "Ann", desk.now)
     desk.load(weekly("Ann", 66, first=30))
     assert desk.weights("Ann (2)")[-1] == 66
