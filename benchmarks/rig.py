@@ -1,6 +1,5 @@
 """The engine as a worker runs it, from raw messages to the committed write, without Kafka."""
 
-import gc
 import time
 
 from benchmarks.workload import Line, Program, chunks
@@ -12,7 +11,7 @@ from streams.kafka.reader import Fetch
 from streams.kafka.topic import Progress
 from streams.kafka.worker import INBOX_BYTES, MESSAGE_BYTES
 from streams.warm_up import warm_up
-from weighpoint.cli import COLLECT_AFTER
+from weighpoint.cli import tune_for_batches
 
 _DAY_SECONDS = 86_400
 
@@ -26,7 +25,7 @@ class Rig:
         self.go_to(program.noon)
         program.fill(engine, people)
         warm_up()
-        gc.set_threshold(COLLECT_AFTER)
+        tune_for_batches()
 
     def go_to(self, moment: float) -> None:
         self.now = moment

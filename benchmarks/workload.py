@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -133,7 +134,7 @@ class Program:
             for place, number in enumerate(numbers.tolist()):
                 rows += self._adopt(states, place, number)
             changes = commit.Commit(situation.installation, self.noon, True, rows=rows)
-            changes.relisted = participants(states)
+            changes.relisted = changes.on_roster = participants(states)
             nothing = [b""] * len(states), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
             number, generation = commit.write(engine.db, changes), situation.installation.generation
@@ -142,18 +143,17 @@ class Program:
     def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:
         """Makes a copy of a history this person's own, and returns their log."""
         id, details = f"p{number}", states.details_of(place)
-        listing = states.headers["listing"][place]
         enrolment = self.persons[number % self.distinct].enrolment(number)
         details.coach = enrolment.coach
         details.alerts = [replace(a, id=f"{number:08x}{a.id[8:]}") for a in details.alerts]
-        states.set_details(place, details)
+        states.details[place] = msgspec.msgpack.encode(details)
         rows = [log.as_stored(id, 1, Row(0, [enrolment, *details.alerts]))]
         own = f'"participant_id":"{id}"'
         for seq, items in enumerate(self._readings[number % self.distinct], start=2):
             rows.append(
                 (id, seq, 0.0, "kafka", None, False, items.replace('"participant_id":""', own))
             )
-        states.headers["seq"][place], states.headers["listing"][place] = len(rows), listing
+        states.headers["seq"][place] = len(rows)
         return rows
 
     def day(self, ahead: int, people: int, events: int = PEOPLE, seed: int = 0) -> list[Line]:

@@ -42,6 +42,7 @@ class Commit:
     # Those who append nothing cannot collide, so their sequence numbers are compared instead.
     unchanged: dict[str, int] = field(default_factory=dict)
     relisted: list[Participant] = field(default_factory=list)
+    on_roster: list[Participant] = field(default_factory=list)  # those whose row changes there too
     ranks: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     waits: dict[str, float] = field(default_factory=dict)
@@ -60,14 +61,15 @@ def write(db: Database, commit: Commit) -> int:
         if log.differing(db, commit.unchanged):
             raise Collision
 
-        lists.rewrite(db, commit.relisted)
+        lists.rewrite_roster(db, commit.on_roster)
+        lists.rewrite_worklist(db, commit.relisted)
         lists.rerank(db, commit.ranks)
         db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
 
         if commit.waited:
             schedule.end_waits(db, *commit.waited)
         db.put(tables.waits, list(commit.waits.items()))
-        schedule.add_zones(db, {each.zone: each.day for each in commit.relisted})
+        schedule.add_zones(db, {each.zone: each.day for each in commit.on_roster})
         if commit.walked:
             schedule.move(db, *commit.walked)
 

@@ -2,12 +2,12 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Engine, Executable, Table, TableValuedAlias
+from sqlalchemy import Connection, Engine, Executable, Table
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -84,6 +84,11 @@ class Database(ABC):
         with self._one_writer, self.connection() as connection:
             return connection.execute(statement, parameters).rowcount
 
+    def changed(self, statement: Executable, **parameters: Any) -> Sequence[Any]:
+        """The rows that a change returns."""
+        with self._one_writer:
+            return self.rows(statement, **parameters)
+
     def put(self, table: Table, rows: Rows, replacing: Collection[str] | None = None) -> None:
         """Where a key is taken, it replaces these columns, or all of them."""
         if not rows:
@@ -110,14 +115,6 @@ class Database(ABC):
     @abstractmethod
     def append(self, table: Table, rows: Rows) -> None:
         """By the driver's fastest way, within `writing`. Raises Collision if a key is taken."""
-
-    @abstractmethod
-    def among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
-        """As `column.in_`, but with one parameter however many the values."""
-
-    @abstractmethod
-    def pairs(self, values: Mapping[str, float]) -> TableValuedAlias:
-        """As a table with the columns `key` and `value`."""
 
     @abstractmethod
     def keep_others_out(self) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import delete, select, update
 from streams.database import aliases, installation, log, refusals, tables
 from streams.database.connection import Database, as_json
 from streams.database.lists import words
+from streams.database.many import among
 from streams.events.messages import named_in
 from streams.events.schema import Enrolled
 from streams.monitor.history.episode import NAME_FIELDS
@@ -82,7 +83,7 @@ def _clear_input(db: Database, id: str, rows: Sequence[Row]) -> None:
     theirs = {row.import_id for row in rows if row.import_id}
     shared = select(tables.log.c.import_id).where(tables.log.c.participant_id != id).distinct()
     if theirs:  # a file of theirs alone may be named after them in any way
-        theirs -= set(db.column(shared.where(db.among(tables.log.c.import_id, theirs))))
+        theirs -= set(db.column(shared.where(among(tables.log.c.import_id)), these=theirs))
     for import_id, files in db.rows(select(imports.c.id, imports.c.files)):
         was = msgspec.json.decode(files)
         kept = [_HIDDEN if import_id in theirs or tells(file) else file for file in was]
@@ -97,7 +98,7 @@ def _clear_input(db: Database, id: str, rows: Sequence[Row]) -> None:
         # Kafka's and the API's places are no names.
         or ((each.import_id or each.participant_id is None) and tells(each.file))
     ]
-    db.run(delete(rejections).where(db.among(rejections.c.key, doomed)))
+    db.run(delete(rejections).where(among(rejections.c.key)), these=doomed)
     for item in refusals.set_aside(db):
         if id in named_in(item.event or b""):
             refusals.forget(db, item)

@@ -10,6 +10,7 @@ from sqlalchemy import delete, select, tuple_
 
 from streams.database import aliases, log, tables
 from streams.database.connection import Database, as_json
+from streams.database.many import among
 from streams.events.schema import Event
 from streams.files.options import Earlier
 from streams.monitor.history.log import events_in
@@ -81,12 +82,12 @@ class Stored(Earlier):
 
     def known(self, ids: Collection[str]) -> set[str]:
         id = tables.participants.c.id
-        found = self._db.column(select(id).where(self._db.among(id, ids))) if ids else []
+        found = self._db.column(select(id).where(among(id)), these=list(ids)) if ids else []
         return {*found, *self.aliases.keys() & ids}
 
     def members_of(self, groups: Collection[str]) -> Sequence[str]:
         people = tables.participants.c
-        present = self._db.column(select(people.id).where(self._db.among(people.group, groups)))
+        present = self._db.column(select(people.id).where(among(people.group)), these=list(groups))
         return sorted({*present, *self._whose("cohort", groups)})
 
     def named(self, event_ids: Collection[str]) -> Iterator[Event]:

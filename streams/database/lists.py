@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 
 from streams.database.connection import Database
+from streams.database.many import among, pairs
 from streams.database.tables import (
     failures,
     former_members,
@@ -47,42 +48,54 @@ _PENDING = ("new", "acknowledged")
 _PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
 _PLAIN_PAIRS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 
+_REMOVE = {
+    table: delete(table).where(among(table.c.participant_id))
+    for table in (worklist, open_alerts, failures, waits, former_members)
+}
+_id, _rank = pairs().c
+_RERANK = update(worklist).where(worklist.c.participant_id == _id).values(rank=cast(_rank, Double))
 
-def rewrite(db: Database, people: Sequence[Participant]) -> None:
-    """Replaces all of these people's rows."""
+
+def rewrite_roster(db: Database, people: Sequence[Participant]) -> None:
     if not people:
         return
-    roster, listed, alerts = [], [], []
+    roster = []
     for each in people:
         details, coach = each.details, each.details.coach or UNASSIGNED
         known = " ".join(words(f"{each.id} {details.name or ''} {details.group or ''}"))
         standing = each.status, not each.in_program, each.ongoing
         roster.append((each.id, *standing, each.zone, coach, details.group, known, each.program))
+    db.put(participants, roster)
+    db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
+    db.run(_REMOVE[failures], these=[each.id for each in people])
+
+
+def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
+    """Replaces these people's places on it, and their open alerts."""
+    if not people:
+        return
+    listed, alerts = [], []
+    for each in people:
+        coach = each.details.coach or UNASSIGNED
         if each.rank is not None:
             listed.append((each.id, coach, each.rank, each.needs_confirming, each.program))
         for alert in each.open_alerts:
             state = to_day(alert.opened_on), each.handling(alert)
             alerts.append((each.id, alert.kind, coach, *state, each.program))
-    db.put(participants, roster)
-    for table in (worklist, open_alerts, failures):
-        db.run(delete(table).where(db.among(table.c.participant_id, [row[0] for row in roster])))
-    db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
-    db.put(worklist, listed)
-    db.put(open_alerts, alerts)
+    for table, rows in ((worklist, listed), (open_alerts, alerts)):
+        db.run(_REMOVE[table], these=[each.id for each in people])
+        db.put(table, rows)
 
 
 def remove(db: Database, ids: Collection[str]) -> None:
     """For those whose every event was undone. Their log stays."""
-    for table in (worklist, open_alerts, failures, waits, former_members):
-        db.run(delete(table).where(db.among(table.c.participant_id, ids)))
-    db.run(delete(participants).where(db.among(participants.c.id, ids)))
+    for statement in (*_REMOVE.values(), delete(participants).where(among(participants.c.id))):
+        db.run(statement, these=list(ids))
 
 
 def rerank(db: Database, ranks: Mapping[str, float]) -> None:
     if ranks:
-        given = db.pairs(ranks)
-        theirs = update(worklist).where(worklist.c.participant_id == given.c.key)
-        db.run(theirs.values(rank=cast(given.c.value, Double)))
+        db.run(_RERANK, these=ranks)
 
 
 def page(

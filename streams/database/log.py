@@ -6,6 +6,7 @@ import msgspec
 from sqlalchemy import Integer, cast, func, select
 
 from streams.database.connection import Database, as_json
+from streams.database.many import among, pairs
 from streams.database.tables import imports, log, participants
 from streams.monitor.history.log import Item, Row
 
@@ -14,13 +15,16 @@ LogRow = tuple[str, int, float, str | None, str | None, bool, str]
 
 _decode = msgspec.json.Decoder(list[Item]).decode
 _PAGE = 256
+_ROWS = select(log).where(among(log.c.participant_id)).order_by(*log.primary_key)
+_id, _seq = pairs().c
+_last = select(func.max(log.c.seq)).where(log.c.participant_id == _id).scalar_subquery()
+_DIFFERING = select(_id).where(func.coalesce(_last, 0) != cast(_seq, Integer))
 
 
 def read(db: Database, ids: Collection[str]) -> dict[str, list[Row]]:
     """Each one's rows in order. A row's sequence number is its place, counted from 1."""
     logs: dict[str, list[Row]] = {id: [] for id in ids}
-    query = select(log).where(db.among(log.c.participant_id, ids)).order_by(*log.primary_key)
-    for id, _, at, by, import_id, backdated, items in db.rows(query):
+    for id, _, at, by, import_id, backdated, items in db.rows(_ROWS, these=list(ids)):
         logs[id].append(Row(at, _decode(items), by, import_id, backdated))
     return logs
 
@@ -32,13 +36,7 @@ def as_stored(participant_id: str, seq: int, row: Row) -> LogRow:
 
 def differing(db: Database, seqs: Mapping[str, int]) -> list[str]:
     """Those whose log does not end at this sequence number."""
-    if not seqs:
-        return []
-    given = db.pairs(seqs)
-    last = select(func.max(log.c.seq)).where(log.c.participant_id == given.c.key).scalar_subquery()
-    return db.column(
-        select(given.c.key).where(func.coalesce(last, 0) != cast(given.c.value, Integer))
-    )
+    return db.column(_DIFFERING, these=seqs) if seqs else []
 
 
 def pages_of_ids(db: Database, size: int = _PAGE, *, ongoing: bool = False) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from sqlalchemy import delete, func, select, update
 
 from streams.database import installation, jobs, schedule, tables
 from streams.database.connection import Database, as_json
+from streams.database.many import among
 from streams.models.card import Card, Name
 from streams.models.findings import Check, Comparison, Verdict
 from streams.models.model import Model
@@ -133,7 +134,7 @@ def record(db: Database, versions: Collection[str], results: Sequence[Checked]) 
         if results and (db.value(select(func.max(_checks.at))) or 0) > results[0].at:
             return  # a check that began later, on newer data, has ended first
         before = decided()
-        db.run(delete(tables.checks).where(db.among(_checks.version, versions)))
+        db.run(delete(tables.checks).where(among(_checks.version)), these=list(versions))
         rows = [(*r[:3], r.found.binding, as_json(r.found), r.stopped_at) for r in results]
         db.put(tables.checks, rows)
         if decided() != before:

@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, case, delete, select, update
+from sqlalchemy import BigInteger, case, cast, delete, select, update
 
 from streams.database.connection import Database
+from streams.database.many import pairs
 from streams.database.tables import installation, offsets
 from streams.errors import Unavailable
 
 _EVERY = select(offsets)
-_LOCKED = (
-    _EVERY.where(offsets.c.partition.in_(bindparam("these")))
-    .order_by(offsets.c.partition)
-    .with_for_update()
-)
+_partition, _count = (cast(column, BigInteger) for column in pairs().c)
+_ADVANCE = update(offsets).where(offsets.c.partition == _partition)
+_ADVANCE = _ADVANCE.values(next=offsets.c.next + _count).returning(offsets)
 
 
 class Advance(NamedTuple):
@@ -37,10 +36,10 @@ def read(db: Database) -> dict[int, int]:
 
 def advance(db: Database, step: Advance) -> None:
     """Another worker may have got there first, or the database may have been restored."""
-    known = dict(db.rows(_LOCKED, these=list(step.to)))
-    if any(known.get(partition, 0) != step.was.get(partition, 0) for partition in step.to):
+    db.put(offsets, [(each, 0) for each in step.to if not step.was.get(each)], replacing=())
+    counts = {partition: to - step.was.get(partition, 0) for partition, to in step.to.items()}
+    if dict(db.rows(_ADVANCE, these=counts)) != step.to:
         raise Moved
-    db.put(offsets, list(step.to.items()))
 
 
 def move_watermark(db: Database, epoch: int, read_to: float, now: float) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 
 from streams.database.connection import Database
+from streams.database.many import among
 from streams.database.tables import outbox
 
 # The queues that end in Kafka topics.
@@ -25,6 +26,14 @@ class Message(NamedTuple):
 
 
 _MESSAGE = outbox.c[Message._fields]
+_in_queue, _is_due = outbox.c.queue == bindparam("its_queue"), outbox.c.due <= bindparam("now")
+_THESE = _in_queue & among(outbox.c.key)
+_DUE = select(outbox.c.key).where(_in_queue, _is_due).order_by(*outbox.c["due", "key"])
+_DUE = _DUE.limit(bindparam("most"))
+# Of two senders who saw the same messages, only the first still finds them due.
+_CLAIM = update(outbox).where(_THESE, _is_due).values(attempts=outbox.c.attempts + 1)
+_CLAIM = _CLAIM.values(due=bindparam("until")).returning(*_MESSAGE)
+_REMOVE = delete(outbox).where(_THESE).returning(*_MESSAGE)
 
 
 def enqueue(db: Database, messages: Sequence[Message]) -> None:
@@ -34,17 +43,10 @@ def enqueue(db: Database, messages: Sequence[Message]) -> None:
 
 def claim(db: Database, queue: str, now: float, lease: float, limit: int) -> list[Message]:
     """Messages that are due, oldest first. Unless marked as sent, they are due again in `lease`."""
-    due = outbox.c.queue == queue, outbox.c.due <= now
-    keys = db.column(
-        select(outbox.c.key).where(*due).order_by(*outbox.c["due", "key"]).limit(limit)
-    )
-    if not keys:
+    if not (keys := db.column(_DUE, its_queue=queue, now=now, most=limit)):
         return []
-    # Of two senders who saw the same messages, only the first still finds them due.
-    claiming = update(outbox).where(*due, db.among(outbox.c.key, keys))
-    claiming = claiming.values(due=now + lease, attempts=outbox.c.attempts + 1)
-    with db.writing():
-        claimed = {row.key: Message(*row) for row in db.rows(claiming.returning(*_MESSAGE))}
+    rows = db.changed(_CLAIM, its_queue=queue, now=now, these=keys, until=now + lease)
+    claimed = {row.key: Message(*row) for row in rows}
     return [claimed[key] for key in keys if key in claimed]
 
 
@@ -52,17 +54,17 @@ def sent(db: Database, messages: Sequence[Message]) -> None:
     """Removes them from their queue. One that was replaced meanwhile falls due at once instead."""
     bodies = {each.key: each.body for each in messages}
     with db.writing():
-        removed = db.rows(delete(outbox).where(*_these(db, messages)).returning(*_MESSAGE))
+        removed = db.rows(_REMOVE, **_these(messages))
         enqueue(db, [Message(*row[:5]) for row in removed if row.body != bodies[row.key]])
 
 
 def postpone(db: Database, messages: Sequence[Message], until: float) -> None:
-    db.run(update(outbox).where(*_these(db, messages)).values(due=until))
+    db.run(update(outbox).where(_THESE).values(due=until), **_these(messages))
 
 
 def note_reached(db: Database, messages: Sequence[Message], recipient: str) -> None:
     reached = outbox.c.reached + f"{recipient} "
-    db.run(update(outbox).where(*_these(db, messages)).values(reached=reached))
+    db.run(update(outbox).where(_THESE).values(reached=reached), **_these(messages))
 
 
 def backlogs(db: Database) -> dict[str, tuple[int, float]]:
@@ -71,5 +73,5 @@ def backlogs(db: Database) -> dict[str, tuple[int, float]]:
     return {queue: (depth, at) for queue, depth, at in db.rows(query.group_by(outbox.c.queue))}
 
 
-def _these(db: Database, messages: Sequence[Message]) -> tuple[Any, Any]:
-    return outbox.c.queue == messages[0].queue, db.among(outbox.c.key, [m.key for m in messages])
+def _these(messages: Sequence[Message]) -> dict[str, Any]:
+    return {"its_queue": messages[0].queue, "these": [each.key for each in messages]}

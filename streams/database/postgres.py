@@ -1,7 +1,6 @@
 """The database that many machines share. Each namespace is a schema."""
 
 import re
-from collections.abc import Collection, Mapping
 from functools import cache
 from hashlib import blake2b
 from typing import Any
@@ -10,23 +9,15 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import (
-    JSON,
-    ColumnElement,
     Connection,
     Double,
     Table,
-    TableValuedAlias,
-    any_,
-    cast,
     create_engine,
-    func,
-    literal,
-    select,
     text,
 )
 from sqlalchemy.dialects import postgresql
 
-from streams.database.connection import ENGINE_OPTIONS, Database, Rows, as_json
+from streams.database.connection import ENGINE_OPTIONS, Database, Rows
 from streams.errors import Collision, Unavailable, WeighpointError
 
 _LONGEST_NAME = 63
@@ -77,15 +68,6 @@ class Postgres(Database):
                 copy.set_types(_types(table))
                 for row in rows:
                     copy.write_row(row)
-
-    def among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
-        listed = func.json_array_elements_text(cast(literal(as_json(list(values))), JSON))
-        return column == any_(func.array(select(listed).scalar_subquery()))
-
-    def pairs(self, values: Mapping[str, float]) -> TableValuedAlias:
-        return func.json_each_text(cast(literal(as_json(values)), JSON)).table_valued(
-            "key", "value"
-        )
 
     def keep_others_out(self) -> None:
         self.run(text("LOCK TABLE log IN EXCLUSIVE MODE"))

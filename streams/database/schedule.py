@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, func, select, update
 
 from streams.database.connection import Database
+from streams.database.many import among
 from streams.database.tables import midnights, participants, waits
 
 
@@ -57,4 +58,5 @@ def earliest_wait(db: Database) -> float | None:
 
 
 def end_waits(db: Database, ids: Collection[str], moment: float) -> None:
-    db.run(delete(waits).where(db.among(waits.c.participant_id, ids), waits.c.until <= moment))
+    over = delete(waits).where(among(waits.c.participant_id), waits.c.until <= moment)
+    db.run(over, these=list(ids))

@@ -2,24 +2,19 @@
 
 import sqlite3
 import threading
-from collections.abc import Collection, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Table,
-    TableValuedAlias,
     create_engine,
-    func,
-    select,
     text,
 )
 from sqlalchemy.pool import QueuePool
 
-from streams.database.connection import ENGINE_OPTIONS, Database, Rows, as_json
+from streams.database.connection import ENGINE_OPTIONS, Database, Rows
 from streams.errors import Collision, Unavailable, WeighpointError
 
 APPLICATION_ID = 0x57475054
@@ -65,13 +60,6 @@ class Sqlite(Database):
     def append(self, table: Table, rows: Rows) -> None:
         with self.connection() as connection:
             _insert(connection, table, rows, "")
-
-    def among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
-        listed = func.json_each(as_json(list(values))).table_valued("value")
-        return column.in_(select(listed.c.value))
-
-    def pairs(self, values: Mapping[str, float]) -> TableValuedAlias:
-        return func.json_each(as_json(values)).table_valued("key", "value")
 
     def keep_others_out(self) -> None:
         """Every transaction does."""

@@ -95,6 +95,8 @@ class Changes:
         for person in np.flatnonzero(relisted).tolist():
             if self._items.get(person) or before.headers["seq"][person]:  # else there is nobody
                 commit.relisted.append(participant := Participant(states, person))
+                if failure or stepped.on_roster[person]:
+                    commit.on_roster.append(participant)
                 self._items[person] = self._items[person] or [Listed(participant.status)]
         rank = states.headers["rank"]
         moved = np.flatnonzero(~relisted & (rank == rank) & (rank != before.headers["rank"]))
@@ -103,7 +105,7 @@ class Changes:
         )
         if failure:
             commit.failures = {each.id: failure for each in commit.relisted}
-            states.headers["listing"] = UNKNOWN  # so the next step that succeeds lifts the flag
+            states.headers["standing"] = UNKNOWN  # so the next step that succeeds lifts the flag
 
     def _schedule(self, stepped: Stepped) -> None:
         states, until = stepped.states, stepped.look_again

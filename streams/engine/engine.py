@@ -1,11 +1,15 @@
-"""Every change to a participant comes this way. To follow an event, start at `Engine.draft`."""
+"""Every change to a participant comes this way: `load`, then `draft`, then `write`.
 
+To follow an event, start at `Engine.apply`.
+"""
+
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +31,13 @@ from streams.monitor.states import States
 from streams.monitor.step import Scorer, days_at, no_models, step
 from streams.state.embedded import Embedded
 from streams.state.packing import Write
-from streams.state.people import Loaded, People
+from streams.state.people import Loaded, People, Situation
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
-_MOST_PEOPLE, _USUAL_BYTES = 4096, 8_000_000  # in one batch, and in its states
+_MOST_PEOPLE, _USUAL_BYTES = 2048, 5_000_000  # in one batch, and in its states
 # Long histories may take more, so that a batch's fixed cost is still shared among many.
-_ENOUGH_PEOPLE, _MOST_BYTES = 512, 24_000_000
+_ENOUGH_PEOPLE, _MOST_BYTES = 512, 12_000_000
 _ATTEMPTS = 5
 
 
@@ -46,43 +50,65 @@ class Options:
     has_kafka: bool = False  # this process knows of a broker
 
 
+class Load(NamedTuple):
+    """A batch with its people's states."""
+
+    batch: Batch
+    now: float
+    situation: Situation
+    loaded: Loaded
+
+
 class Draft(NamedTuple):
     """A batch that has been worked out, and not yet written."""
 
-    batch: Batch
     applied: Applied
     commit: commit.Commit
     states: States
     writes: list[Write]
 
 
+class _UnderWay(NamedTuple):
+    batch: Batch
+    draft: Future[Draft]
+    written: Future[None]
+
+
 class Engine:
     def __init__(self, people: People, options: Options) -> None:
         self.people, self.db, self.options = people, people.db, options
-        self.room = _MOST_PEOPLE // 8  # how many people the next batch should have
+        self.room = _ENOUGH_PEOPLE  # how many people the next batch should have
+        self._drafter, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def clock(self) -> float:
         return self.people.clock()
 
-    def draft(
-        self,
-        batch: Batch,
-        *,
-        verify: bool = False,
-        after: Draft | None = None,
-        failure: str | None = None,
-    ) -> Draft:
-        """Loads the states, takes one step, and works out what has to be written.
+    def apply(self, batch: Batch) -> Applied:
+        """Durable once it returns."""
+        began = self.clock()
+        applied = failures.apply_around(
+            batch, self._apply, self.db, self.options.failure_limit, began
+        )
+        self._count(batch, applied, began)
+        return applied
 
-        It builds on the draft `after`, which is still being written. With a `failure`, it keeps
-        the events and runs no rule or model.
-        """
+    def load(self, batch: Batch, *, verify: bool = False) -> Load:
         now, situation = self.clock(), self.people.situation()
-        config, moment = situation.config, self._moment(situation.installation, now)
         batch = batch.under(situation.aliases)
-        loaded = self.people.load(batch.everyone, situation, verify=verify)
-        if after:
-            _build_on(loaded, after)
+        return Load(
+            batch, now, situation, self.people.load(batch.everyone, situation, verify=verify)
+        )
+
+    def draft(self, load: Load, after: Iterable[Draft] = (), failure: str | None = None) -> Draft:
+        """Takes one step, and works out what has to be written.
+
+        It builds on the drafts `after`, which were not yet written when it was loaded. With a
+        `failure`, it keeps the events and runs no rule or model.
+        """
+        batch, now, situation, loaded = load
+        config, moment = situation.config, self._moment(situation.installation, now)
+        for earlier in after:
+            loaded.build_on(earlier.states, earlier.writes)
         news, places = _news(batch, loaded.states, now)
         self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)
 
@@ -104,44 +130,45 @@ class Engine:
             wanted = max(int(_USUAL_BYTES / each), _ENOUGH_PEOPLE)
             self.room = min(wanted, _MOST_PEOPLE, int(_MOST_BYTES / each) + 1)
         writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
-        return Draft(batch, applied, to_commit, stepped.states, writes)
+        return Draft(applied, to_commit, stepped.states, writes)
 
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
         with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
             self._save(draft, commit.write(self.db, draft.commit))
 
-    def apply(self, batch: Batch) -> Applied:
-        """Durable once it returns."""
-        began = self.clock()
-        applied = failures.apply_around(
-            batch, self._apply, self.db, self.options.failure_limit, began
-        )
-        self._count(batch, applied, began)
-        return applied
-
     def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
-        """As `apply` on each in turn, but each is drafted while the one before is written."""
-        before: Draft | None = None
-        writing: Future[None] = Future()
-        with ThreadPoolExecutor(1, "writer") as writer:
-            for batch in chain(batches, [None]):
-                draft = None
-                if batch:
-                    with suppress(Exception):  # `apply` meets the same fault, and sees to it
-                        draft = self.draft(batch, after=before)
-                if before and writing.exception():
-                    draft = None  # it was built on what did not go in
-                    yield before.batch, self.apply(before.batch)
-                    before = None
-                if draft:
-                    writing = writer.submit(self.write, draft)
-                if before:
-                    self._count(before.batch, before.applied, before.commit.now)
-                    yield before.batch, before.applied
-                if batch and not draft:
+        """As `apply` on each in turn, but one is loaded while the one before it is drafted and the
+        one before that is written. A fault fails those that follow, and `apply` takes them over."""
+        batches = iter(batches)
+        if len(first := list(islice(batches, 2))) < 2:
+            yield from ((batch, self.apply(batch)) for batch in first)
+            return
+
+        def draft(load: Load, after: list[_UnderWay]) -> Draft:
+            return self.draft(load, [each.draft.result() for each in after])
+
+        def write(draft: Future[Draft], after: list[_UnderWay]) -> None:
+            for each in after:
+                each.written.result()
+            self.write(draft.result())
+
+        under_way = deque[_UnderWay]()
+        try:
+            for batch in chain(first, batches):
+                try:
+                    load = self.load(batch)
+                except Exception:
+                    yield from self._finish(under_way)
                     yield batch, self.apply(batch)
-                before = draft
+                    continue
+                drafted = self._drafter.submit(draft, load, [*under_way])
+                written = self._writer.submit(write, drafted, [*under_way])
+                under_way.append(_UnderWay(batch, drafted, written))
+                yield from self._finish(under_way, leave=2)
+            yield from self._finish(under_way)
+        finally:
+            wait([each.written for each in under_way])
 
     def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
         """The time up to which every event has been read, and whether that is too long ago."""
@@ -149,18 +176,31 @@ class Engine:
             return now, False
         return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
 
+    def _finish(
+        self, under_way: deque[_UnderWay], leave: int = 0
+    ) -> Iterator[tuple[Batch, Applied]]:
+        while len(under_way) > leave:
+            batch, drafted, written = under_way.popleft()
+            if written.exception():
+                leave = 0
+                yield batch, self.apply(batch)
+            else:
+                draft = drafted.result()
+                self._count(batch, draft.applied, draft.commit.now)
+                yield batch, draft.applied
+
     def _apply(self, batch: Batch, failure: str | None) -> Applied:
         """After a collision it rebuilds the states that are stale. After two it keeps other writers
         out, or a stream of small batches could hold a large one off for good."""
         for attempt in range(_ATTEMPTS):
             with suppress(Collision):
                 if attempt < 2:
-                    draft = self.draft(batch, verify=attempt > 0, failure=failure)
+                    draft = self.draft(self.load(batch, verify=attempt > 0), failure=failure)
                     self.write(draft)
                     return draft.applied
                 with self.db.writing():
                     self.db.keep_others_out()
-                    draft = self.draft(batch, verify=True, failure=failure)
+                    draft = self.draft(self.load(batch, verify=True), failure=failure)
                     number = commit.write(self.db, draft.commit)
                 self._save(draft, number)
                 return draft.applied
@@ -215,12 +255,3 @@ def _news(batch: Batch, states: States, now: float) -> tuple[News, Ints]:
     fed_on = np.where(fed, days_at(now, states)[owner], NONE) if fed.any() else NONE
     imported = np.full(size, bool(batch.import_id))
     return News(events, owner, np.full(size, now), imported, fed_on), places
-
-
-def _build_on(loaded: Loaded, draft: Draft) -> None:
-    """Someone who is in both batches starts from what the earlier made of them."""
-    earlier = dict(zip(draft.states.ids, range(len(draft.states)), strict=True))
-    shared = [(i, earlier[id]) for i, id in enumerate(loaded.states.ids) if id in earlier]
-    if shared:
-        here, there = np.array(shared).T
-        loaded.replace(here, draft.states.take(there), [draft.writes[i] for i in there.tolist()])

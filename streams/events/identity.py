@@ -9,6 +9,7 @@ from streams.events.schema import Activity, Appointment, Event, Measurement, Wei
 from streams.events.times import stamp
 
 _DERIVED = re.compile("[0-9a-f]{16}")
+_HASH = blake2b(digest_size=8)  # a copy is twice as quick as setting one up
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
@@ -29,15 +30,18 @@ def content_key(event: Event) -> bytes:
         what = ("measurement", event.kind, float(event.value))
     else:
         what = msgspec.structs.replace(event, time="", event_id=None, revision=0, sheet=None)
-    content = _encode((stamp(event.time), event.source, event.timezone, what))
-    return blake2b(content, digest_size=8).digest()
+    hashed = _HASH.copy()
+    hashed.update(_encode((stamp(event.time), event.source, event.timezone, what)))
+    return hashed.digest()
 
 
 def id_key(event_id: str) -> bytes:
     """Eight bytes for any id. A derived id, sent back as given, has its content's key."""
     if _DERIVED.fullmatch(event_id):
         return bytes.fromhex(event_id)
-    return blake2b(event_id.encode(), digest_size=8).digest()
+    hashed = _HASH.copy()
+    hashed.update(event_id.encode())
+    return hashed.digest()
 
 
 def event_key(event: Event) -> bytes:

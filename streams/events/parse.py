@@ -88,12 +88,13 @@ class Parser:
                 self._check_time(event)
         except ValueError as error:
             raise BadEvent(str(error)) from None
-        if isinstance(event, Enrolled):
+        if type(event) is WeighIn:
+            if not self.min_kg <= event.weight * KG_PER[event.unit] <= self.max_kg:
+                limits = self._limits(event.unit)
+                raise BadEvent(f"weight {event.weight:g} {event.unit} is outside {limits}")
+        elif isinstance(event, Enrolled):
             _check_numbers(event.profile)
-        elif isinstance(event, WeighIn) and not self.min_kg <= event.kg <= self.max_kg:
-            limits = self._limits(event.unit)
-            raise BadEvent(f"weight {event.weight:g} {event.unit} is outside {limits}")
-        elif type(event) is not WeighIn and isinstance(event, Signal):
+        elif isinstance(event, Signal):
             return _with_plain_kind(event)
         return event
 

@@ -69,13 +69,10 @@ def stamp(text: str) -> Stamp:
     except ValueError:
         raise ValueError(f"time {text[:40]!r} is not an ISO date or date and time") from None
     if moment.tzinfo:
-        return Stamp(_ms_in(moment - _UTC_EPOCH), _INSTANT)
-    clock = _DATE if len(text) <= len("2026-01-05") else _WALL
-    return Stamp(_ms_in(moment - _EPOCH), clock)
-
-
-def _ms_in(span: timedelta) -> int:
-    return span.days * DAY_MS + span.seconds * 1000 + span.microseconds // 1000  # `//` is slower
+        span, clock = moment - _UTC_EPOCH, _INSTANT
+    else:
+        span, clock = moment - _EPOCH, _DATE if len(text) <= len("2026-01-05") else _WALL
+    return Stamp(span.days * DAY_MS + span.seconds * 1000 + span.microseconds // 1000, clock)
 
 
 def known_zone(name: str) -> str:

@@ -58,13 +58,18 @@ class Ingest:
         """`pulse` is called after each batch of a catch-up, and may raise to end it."""
         self._engine, self._progress, self._reader = engine, progress, reader
         self._topic, self._pulse = topic, pulse
+        self._stored: dict[int, int] | None = None  # as the last `consume` left them
 
     def consume(self, fetches: Sequence[Fetch]) -> int:
         """Returns once these, and all before them in their partitions, are in the log.
 
         The result is how many alerts they opened or resolved.
         """
-        stored = self._progress.read()
+        # Each commit checks the offsets, so they are read only after a fault or at a jump.
+        stored, self._stored = self._stored, None
+        firsts = {fetch.partition: fetch.offsets[0] for fetch in reversed(fetches)}
+        if stored is None or not firsts.items() <= stored.items():
+            stored = self._progress.read()
         expected, gaps = stored.copy(), {}
         for partition, offsets, *_ in fetches:
             if offsets[0] > expected.get(partition, 0):
@@ -72,11 +77,12 @@ class Ingest:
             expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
         if gaps:
             stored = self.catch_up(gaps)
-        return self._apply(fetches, stored)
+        transitions, self._stored = self._apply(fetches, stored), stored
+        return transitions
 
     def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
         """Reads what the group has passed and the log lacks, as after the database was restored."""
-        stored = self._progress.read()
+        stored, self._stored = self._progress.read(), None
         starts = {p: stored.get(p, 0) for p, offset in to.items() if stored.get(p, 0) < offset}
         if not starts:
             return stored

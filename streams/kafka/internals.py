@@ -12,7 +12,7 @@ from faust.types import TP
 
 log = logging.getLogger(__name__)
 
-_FEW_MESSAGES, _PAUSE_SECONDS = 200, 0.01
+_FEW_MESSAGES, _PAUSE_SECONDS = 200, 0.005
 
 
 class _Thread(driver.AIOKafkaConsumerThread):

@@ -3,6 +3,7 @@
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -46,6 +47,11 @@ class Model:
 
     def unrounded(self, rows: Rows) -> Any:
         return self._session.run([OUTPUT], {INPUT: rows})[0]
+
+    def fingerprints(self, rows: Rows) -> list[int]:
+        """Each differs with its row and with the model, and is never 0."""
+        seed = crc32(self.card.sha256.encode())
+        return [1 << 32 | crc32(row, seed) for row in rows]
 
     def can_score(self, rows: Rows) -> Bools:
         """False where most of the inputs that it was trained on are missing."""

@@ -13,6 +13,7 @@ from streams.monitor.alerts import Facts
 from streams.monitor.baseline import EARLY_DAYS, baseline
 from streams.monitor.day import Day
 from streams.monitor.features import features
+from streams.monitor.header import MODELS
 from streams.monitor.ragged import Bools, Ints
 from streams.monitor.rules.rule import Risk
 from streams.monitor.settings import Settings
@@ -128,10 +129,20 @@ class Models:
 def _score(model: Model, day: Day, alerts: Bools) -> Risk:
     card = model.card
     who, rows = inputs(model, day)
-    probability = np.full(day.size, np.nan)
-    if len(who):
-        chances = model.probabilities(rows)
-        probability[who] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
+    probability, scored_on = np.full(day.size, np.nan), np.zeros(day.size, np.uint64)
+    todo, new_rows = who, rows
+    if card.name == "intake" and len(who):  # the slowest by far, and a profile seldom changes
+        headers, scored_on[who] = day.states.headers, model.fingerprints(rows)
+        same = scored_on[who] == headers["intake_scored_on"][who]
+        kept = headers["scores"][who[same], MODELS.index("intake")]
+        probability[who[same]], todo, new_rows = (
+            kept.astype(float).round(4),
+            who[~same],
+            rows[~same],
+        )
+    if len(todo):
+        chances = model.probabilities(new_rows)
+        probability[todo] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)
 
     def facts(people: Ints) -> list[Facts]:
         causes = explain(model, rows[np.searchsorted(who, people)], day.rules.entry_lag_days)
@@ -142,4 +153,4 @@ def _score(model: Model, day: Day, alerts: Bools) -> Risk:
             for i, theirs in zip(people.tolist(), causes, strict=True)
         ]
 
-    return Risk(card.name, probability, card.threshold, alerts, facts)
+    return Risk(card.name, probability, card.threshold, alerts, facts, scored_on)

@@ -5,14 +5,9 @@ So a compiled function calls only compiled functions of its own file.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-import numpy as np
 from numba import njit
-
-from streams.monitor.settings import Settings
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -24,11 +19,3 @@ def compiled(loop: Loop) -> Loop:
         return cast(Loop, njit(loop, cache=True, **options))
     except RuntimeError:  # there is no folder to keep it in, so each process compiles it
         return cast(Loop, njit(loop, **options))
-
-
-@lru_cache(maxsize=64)
-def numbers(rules: Settings) -> Settings:
-    """The settings' numbers under the same names, as a record that compiled code can read."""
-    names = [each.name for each in fields(Settings) if type(each.default) in (int, float)]
-    values = tuple(getattr(rules, name) for name in names)
-    return cast(Settings, np.array(values, [(name, float) for name in names])[()])

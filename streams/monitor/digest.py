@@ -17,7 +17,7 @@ from streams.monitor.states import States
 from streams.monitor.weight.patterns import NO_PATTERN
 
 _UNASKED = -2  # as a finding: the digest was made without the rules
-_BYTES_AT_ONCE = 6_000_000  # of entries, which bounds memory however long the histories are
+_BYTES_AT_ONCE = 2_000_000  # of entries, which bounds memory however long the histories are
 _ACTIVITY = (
     *("since", "expected_gap", "horizon", "at_home", "unentered", "completer"),
     *("next_visit", "excused_to", "due", "lapses_on", "drops_on"),

@@ -92,20 +92,17 @@ class _Program:
 
     def add(self, states: States) -> None:
         """Takes those of whom something is expected: a group that has finished has not stopped."""
-        headers = states.headers
-        expected = among(("active", "lapsed"))[headers["status"]]
-        table, bounds = joined(states.entries)
+        states = states.take(np.flatnonzero(among(("active", "lapsed"))[states.headers["status"]]))
+        headers, (table, bounds) = states.headers, joined(states.entries)
         void = verdicts(table, bounds, headers["amended"]).void
-        seen, heard, owner, source = _mark(table, bounds, void, expected, self._days)
+        seen, heard, owner, source = _mark(table, bounds, void, self._days)
         gap = headers["expected_gap"].astype(float)
 
         def join(scope: Scope, name: str, who: Ints, days: NDArray[np.uint8]) -> None:
             self._feeds[scope, name].append(_Members(days, seen[who], gap[who]))
 
-        everyone = np.flatnonzero(expected)
-        join("feed", "", everyone, seen[everyone])
-        for rows in _alike(headers["group"][everyone]):
-            who = everyone[rows]
+        join("feed", "", np.arange(len(states)), seen)
+        for who in _alike(headers["group"]):
             join("group", states.details_of(who[0]).group or "", who, seen[who])
         for rows in _alike(source):
             sources = states.details_of(owner[rows[0]]).sources
@@ -146,19 +143,20 @@ def _alike(codes: NDArray[Any]) -> list[Ints]:
 
 @compiled
 def _mark(
-    table: Table, bounds: Ints, void: Bools, expected: Bools, days: Ints
+    table: Table, bounds: Ints, void: Bools, days: Ints
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8], Ints, Ints]:
     """Each person's days; and a row of days for each of their sources, with whose and which."""
     width, first_day, last_day, rows = (len(days) + 7) // 8, days[0], days[-1], 0
-    seen, heard = np.zeros((len(expected), width), np.uint8), np.zeros((1, width), np.uint8)
+    seen = np.zeros((len(bounds) - 1, width), np.uint8)
+    heard = np.empty((len(table), width), np.uint8)  # room that is not used takes no memory
     owner, source = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
-    for person in np.flatnonzero(expected):
+    for person in range(len(seen)):
         first_row = rows
         for at in range(bounds[person], bounds[person + 1]):
             entry = table[at]
             day = min((entry["ms"] + entry["offset"] * MINUTE_MS) // DAY_MS, last_day) - first_day
             kind = entry["kind"]
-            if day < 0 or void[at] or not (kind < SCHEDULED or kind in (ATTENDED, ACTIVITY)):
+            if day < 0 or void[at] or (kind >= SCHEDULED and kind != ATTENDED and kind != ACTIVITY):
                 continue
             seen[person, day >> 3] |= 128 >> (day & 7)
             if entry["source"]:
@@ -166,11 +164,9 @@ def _mark(
                 while row < rows and source[row] != entry["source"]:
                     row += 1
                 if row == rows:
-                    owner[row], source[row], rows = person, entry["source"], rows + 1
-                    if rows > len(heard):
-                        heard = np.concatenate((heard, np.zeros_like(heard)))
+                    owner[row], source[row], heard[row], rows = person, entry["source"], 0, rows + 1
                 heard[row, day >> 3] |= 128 >> (day & 7)
-    return seen, heard[:rows], owner[:rows], source[:rows]
+    return seen, heard[:rows].copy(), owner[:rows], source[:rows]
 
 
 def _stopped(
@@ -196,6 +192,10 @@ def _stopped(
 def _quiet_spells(volume: Ints, is_open: Bools, rules: Settings) -> list[tuple[int, int, float]]:
     """(first day, last day, usual volume) of a spell up to today, and up to each day of grace."""
     days, before = len(volume), 7 * rules.feed_weeks
+    # On most days even the busiest week that there could be would not make the last days quiet.
+    lately = np.convolve(volume, np.ones(rules.feed_quiet_days + 1))[days - 1 - _GRACE_DAYS : days]
+    if lately.min() >= rules.feed_share * 7 * volume.max():
+        return []
     weekday = np.arange(days)[:, None] % 7 == np.arange(7)
     total, by_weekday = _running(volume), _running(weekday * volume[:, None])
     open_days = _running(weekday & is_open[:, None])

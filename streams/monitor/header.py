@@ -14,7 +14,7 @@ from streams.monitor.ragged import NEVER
 
 MODELS: Final = ("engagement", "intake", "day14", "early-pattern")
 EARLY_POINTS: Final = 10
-UNKNOWN: Final = -1  # as `listing`: the lists may say anything about this person
+UNKNOWN: Final = -1  # as `listing` or `standing`: that list may say anything about this person
 
 
 def _fields(dtype: str, names: str, *shape: int) -> list[tuple[Any, ...]]:
@@ -73,8 +73,10 @@ HEADER: Final = np.dtype(
         ("status", "i1"),
         ("held_out", _FLAG),  # they are in that arm, and their program has a hold-out now
         *_fields("<f4", "scores", len(MODELS)),
+        ("intake_scored_on", "<u8"),
         ("rank", _NUMBER),  # NaN off the worklist
-        ("listing", "<i4"),  # differs whenever the person's rows in the lists should
+        # Each differs whenever the person's rows should: on the worklist, and on the roster.
+        *_fields("<i4", "listing standing"),
         # What the scores topic was last told.
         ("sent_standing", "<i8"),
         *_fields("<f4", "sent_scores", len(MODELS) - 1),
@@ -90,4 +92,5 @@ Headers = NDArray[Any]
 
 BLANK: Final = np.zeros((), HEADER)
 BLANK["episode_rests_on"] = BLANK["opened_on"] = BLANK["found"] = NEVER
-BLANK["listing"], BLANK["rank"] = UNKNOWN, np.nan
+BLANK["listing"] = BLANK["standing"] = UNKNOWN
+BLANK["rank"] = np.nan

@@ -116,7 +116,7 @@ class Participant:
 
     @property
     def ongoing(self) -> bool:
-        return bool(self._header["listing"] & ONGOING)
+        return bool(self._header["standing"] & ONGOING)
 
     @property
     def needs_confirming(self) -> bool:

@@ -1,9 +1,12 @@
 """The numbers that histories are read by. Those of one alert alone are in its rule's file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date
-from typing import Annotated, Literal
+from functools import cached_property
+from operator import attrgetter
+from typing import Annotated, Literal, cast
 
+import numpy as np
 from msgspec import Meta
 
 from streams.monitor.alerts import AlertKind
@@ -90,3 +93,11 @@ class Settings:
 
     alert_on_starters: bool = False
     risk_clear_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
+
+    @cached_property
+    def numbers(self) -> "Settings":
+        """The numbers above under the same names, as a record that compiled code can read."""
+        return cast(Settings, np.array(attrgetter(*_NUMBERS.names or ())(self), _NUMBERS)[()])
+
+
+_NUMBERS = np.dtype([(f.name, float) for f in fields(Settings) if type(f.default) in (int, float)])

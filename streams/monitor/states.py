@@ -96,7 +96,7 @@ class States:
 
     def set_details(self, person: int, details: Details) -> None:
         if (packed := _encode(details)) != self.details[person]:
-            self.details[person], self.headers["listing"][person] = packed, UNKNOWN
+            self.details[person], self.headers["standing"][person] = packed, UNKNOWN
 
     def record(self, person: int, news: Iterable[Alert | Action | Assigned | Newcomer]) -> None:
         """Takes in what a log holds besides events. Repeats change nothing."""
@@ -121,8 +121,9 @@ class States:
                 alerts[each.id], standing[each.kind] = each, each.id
         details.alerts = sorted(alerts.values(), key=lambda alert: alert.opened_on)
         details.actions = sorted(actions.values(), key=lambda action: action.at)
-        self.set_details(person, details)
+        self.details[person] = _encode(details)
         header, assigned = self.headers[person], details.assigned
+        header["listing"] = UNKNOWN
         header["awaits_arm"] = bool(details.newcomer and not assigned)
         header["in_holdout"] = bool(assigned and assigned.arm == "holdout")
         _note_alerts(header, details)

@@ -46,6 +46,7 @@ class Stepped(NamedTuple):
     transitions: list[Transition]
     look_again: Floats  # for each person, when an alert of theirs has waited enough; else inf
     relisted: Bools  # their rows in the lists have changed in more than their rank
+    on_roster: Bools  # their row on the roster is among these
 
     @property
     def ongoing(self) -> Bools:
@@ -88,7 +89,7 @@ def step(
         lots = [] if secret is None else _assign(states, today, programs, split, secret)
 
     parts, transitions = [], list[Transition]()
-    look_again, relisted = np.full(size, np.inf), np.zeros(size, bool)
+    look_again, (relisted, on_roster) = np.full(size, np.inf), np.zeros((2, size), bool)
     for rules, who in split:
         own = states if len(split) == 1 else states.take(who)
 
@@ -101,18 +102,22 @@ def step(
         day = Day(own, today[who], rules, over=over)
         risks = score(day)
         headers["as_of"], headers["status"], headers["scores"] = day.today, day.status, np.nan
+        headers["intake_scored_on"] = sum(risk.scored_on for risk in risks)
         for risk in risks:
             headers["scores"][:, MODELS.index(risk.model)] = risk.probability
         if caution:
             changes, look_again[who] = decide(day, risks, rules, caution, moment)
             transitions += changes
-        headers["rank"], listing = worklist.place(day, rules)
+        headers["rank"], listing, standing = worklist.place(day, rules)
         relisted[who], headers["listing"] = listing != headers["listing"], listing
+        on_roster[who], headers["standing"] = standing != headers["standing"], standing
 
         parts.append(Judged(who, day, risks))
         if own is not states:
             states.put(who, own)
-    return Stepped(states, added, parts, lots, transitions, look_again, relisted)
+    return Stepped(
+        states, added, parts, lots, transitions, look_again, relisted | on_roster, on_roster
+    )
 
 
 def no_models(day: Day) -> list[Risk]:

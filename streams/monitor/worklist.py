@@ -7,7 +7,7 @@ from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
 from streams.monitor.rules import Rules
 
-ONGOING = 8  # a bit of `listing`
+ONGOING = 8  # a bit of `standing`
 
 _SAFETY_FIRST = 10.0
 _HALF_LIFE_DAYS = 28
@@ -17,8 +17,8 @@ _SAFETY_BITS = sum(1 << KINDS.index(kind) for kind in SAFETY_KINDS)
 _WITHHELD_BITS = sum(1 << KINDS.index(kind) for kind in WITHHELD_KINDS)
 
 
-def place(day: Day, rules: Rules) -> tuple[Floats, Ints]:
-    """The headers' `rank` and `listing`.
+def place(day: Day, rules: Rules) -> tuple[Floats, Ints, Ints]:
+    """The headers' `rank`, `listing` and `standing`.
 
     The rank puts safety first, and then goes by risk times the chance of winning someone back.
     """
@@ -30,10 +30,11 @@ def place(day: Day, rules: Rules) -> tuple[Floats, Ints]:
     first_onset = np.minimum(headers["first_onset"], today)
     last_seen = np.where(day["last_active"] == NONE, first_onset, day["last_active"])
     overdue = np.maximum(today - last_seen - day["expected_gap"], 0)
-    # Every open alert is worth something, even where the model sees no risk.
-    risk = np.fmax(headers["scores"][:, 0].astype(float).round(4), 0)
+    # In whole points, as it is shown. Otherwise every weigh-in would move its row in the list.
+    risk = np.fmax(headers["scores"][:, 0].astype(float).round(2), 0)
     if rules.holdout_percent:  # in both arms alike, or someone's place would give theirs away
         risk *= kinds & _WITHHELD_BITS > 0
+    # Every open alert is worth something, even where the model sees no risk.
     need = risk + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
     called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS
@@ -41,5 +42,5 @@ def place(day: Day, rules: Rules) -> tuple[Floats, Ints]:
     safety = _SAFETY_FIRST * (kinds & _SAFETY_BITS > 0)
     rank = np.round(safety + need * np.exp2(-overdue / _HALF_LIFE_DAYS), 4)
 
-    listing = day.status | day.ongoing * ONGOING | to_confirm << 4 | kinds << 5
-    return np.where((kinds > 0) | to_confirm, rank, np.nan), listing
+    listing, standing = kinds << 1 | to_confirm, day.status | day.ongoing * ONGOING
+    return np.where(listing, rank, np.nan), listing, standing

@@ -1,17 +1,35 @@
 """Where there is no Redis, states lie in the database."""
 
 from collections.abc import Collection, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 from msgspec.structs import astuple
-from sqlalchemy import ColumnElement, LargeBinary, delete, func, select
+from sqlalchemy import ColumnElement, Select, String, cast, delete, func, select
 
 from streams.database.connection import Database
+from streams.database.many import among, end_to_end
 from streams.database.tables import state_bodies, states
 from streams.monitor.header import STAMP_BYTES
 from streams.state.packing import ERASED, Write
 from streams.state.store import Store
 
-_TAIL_BYTES = 512  # so a body is written about once in twelve weigh-ins
+_TAIL_BYTES = 512  # so a body is written about once in twenty weigh-ins
+
+
+def _in_one_row(size: ColumnElement[int], value: ColumnElement[Any]) -> "Select[Any, Any]":
+    """After every row, SQLite's driver would wait its turn for the interpreter."""
+    sizes = func.aggregate_strings(states.c.key + " " + cast(size, String), " ")
+    return select(sizes, end_to_end(value)).where(among(states.c.key))
+
+
+_key, _header, _tail = states.c
+_body, _size = func.coalesce(state_bodies.c.body, b""), func.length
+_WHOLE = _in_one_row(
+    _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
+).outerjoin_from(states, state_bodies, state_bodies.c.key == _key)
+_stamp = func.substr(_header, _size(_header) - STAMP_BYTES + 1)
+_STAMPS = _in_one_row(_size(_stamp), _stamp)
 
 
 class Embedded(Store):
@@ -19,19 +37,13 @@ class Embedded(Store):
         self._db = db
 
     def load(self, keys: Sequence[str], generation: int) -> tuple[list[bytes], int]:
-        parts = select(states.c.key, states.c.header, state_bodies.c.body, states.c.tail)
-        query = parts.outerjoin(state_bodies, state_bodies.c.key == states.c.key)
-        found = {
-            key: b"".join((body or b"", tail, header))
-            for key, header, body, tail in self._db.rows(query.where(self._among(keys)))
-        }
+        found = self._by_key(_WHOLE, keys)
         return [found.get(key, b"") for key in keys], 0  # it goes back in time with the database
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
-        stamp = func.substr(states.c.header, -STAMP_BYTES, type_=LargeBinary)
-        query = select(states.c.key, stamp).where(self._among([each.key for each in writes]))
         with self._db.writing():
-            stamps, heads, bodies = dict(self._db.rows(query)), [], []
+            stamps = self._by_key(_STAMPS, [each.key for each in writes])
+            heads, bodies = [], []
             for key, expected, header, details, entries, kept in map(astuple, writes):
                 if stamps.get(key, b"") == expected:
                     cut = _cut(key, len(entries))
@@ -44,10 +56,13 @@ class Embedded(Store):
     def erase(self, keys: Collection[str]) -> None:
         with self._db.writing():
             self._db.put(states, [(key, ERASED, b"") for key in keys])
-            self._db.run(delete(state_bodies).where(self._db.among(state_bodies.c.key, keys)))
+            self._db.run(delete(state_bodies).where(among(state_bodies.c.key)), these=list(keys))
 
-    def _among(self, keys: Collection[str]) -> ColumnElement[bool]:
-        return self._db.among(states.c.key, keys)
+    def _by_key(self, query: "Select[Any, Any]", keys: Sequence[str]) -> dict[str, bytes]:
+        ((listed, joined),) = self._db.rows(query, these=keys)
+        words = (listed or "").split()
+        places = pairwise(accumulate(map(int, words[1::2]), initial=0))
+        return {key: joined[a:b] for key, (a, b) in zip(words[::2], places, strict=True)}
 
 
 def _cut(key: str, size: int) -> int:

@@ -48,12 +48,15 @@ class Loaded:
     rebuilt: Bools
     store_answered: bool = True
 
-    def replace(self, who: Ints, states: States, written: Sequence[Write]) -> None:
-        """As if these had been loaded after that write."""
-        self.states.put(who, states)
-        self.rebuilt[who] = False
-        for person, write in zip(who.tolist(), written, strict=True):
-            self.stamps[person] = write.header[-STAMP_BYTES:]
+    def build_on(self, states: States, written: Sequence[Write]) -> None:
+        """As if it had been loaded after these states were written."""
+        earlier = dict(zip(states.ids, range(len(states)), strict=True))
+        if shared := [(i, earlier[id]) for i, id in enumerate(self.states.ids) if id in earlier]:
+            here, there = np.array(shared).T
+            self.states.put(here, states.take(there))
+            self.rebuilt[here] = False
+            for person, place in shared:
+                self.stamps[person] = written[place].header[-STAMP_BYTES:]
 
     def writes(self, after: States, basis: int) -> list[Write]:
         """What makes the store hold `after`. Mostly that is a new header and one more entry."""
@@ -213,7 +216,7 @@ class People:
             judged = step(*given, situation.config.models, None).states
         except Exception:  # the engine flags them; their page must still open
             judged = step(*given, no_models, None).states
-        judged.headers["listing"] = UNKNOWN
+        judged.headers["standing"] = UNKNOWN
         states.put(who, judged)
 
     def _fetch(self, keys: list[str], seen: Installation) -> list[bytes] | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from struct import Struct
 from typing import Any
 
 import hiredis
@@ -18,24 +17,22 @@ from streams.state.packing import ERASED, Write
 from streams.state.store import Store
 
 _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
+_KEYS_AT_ONCE = 400  # a longer message leaves the processor's cache, and costs twice as much a key
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the latest commit's, then the states'. ARGV is that commit, then all the writes in one,
-# since the client's cost is by the argument. Each is a head, the stamp that was read, and bytes.
-_HEAD = Struct("<BiI")  # the stamp's size, the offset or -1 for a whole state, and the bytes' size
+# KEYS are the states', then the latest commit's. ARGV has for each state the stamp that was read,
+# the offset to write at and the bytes; and then that commit.
 _SAVE = f"""
-if tonumber(ARGV[1]) >= tonumber(redis.call('GET', KEYS[1]) or 0) then
-  redis.call('SET', KEYS[1], ARGV[1])
+local call, commit = redis.call, ARGV[#ARGV]
+if tonumber(commit) >= tonumber(call('GET', KEYS[#KEYS]) or 0) then
+  call('SET', KEYS[#KEYS], commit)
 end
-local call, all, at = redis.call, ARGV[2], 1
-for i = 2, #KEYS do
-  local stamp_size, offset, size, begin = struct.unpack('{_HEAD.format}', all, at)
-  local stamp, middle = all:sub(begin, begin + stamp_size - 1), begin + stamp_size
-  at = middle + size
-  if call('GETRANGE', KEYS[i], '-{STAMP_BYTES}', '-1') == stamp then
+for i = 1, #KEYS - 1 do
+  local key, stamp, offset, bytes = KEYS[i], ARGV[3 * i - 2], ARGV[3 * i - 1], ARGV[3 * i]
+  if call('GETRANGE', key, '-{STAMP_BYTES}', '-1') == stamp then
     -- Not SET, which would give back the spare room that the next entries fit in.
-    if offset < 0 then call('DEL', KEYS[i]) end
-    call('SETRANGE', KEYS[i], math.max(offset, 0), all:sub(middle, at - 1))
+    if offset == '0' then call('DEL', key) end
+    call('SETRANGE', key, offset, bytes)
   end
 end
 """
@@ -82,20 +79,22 @@ class Redis(Store):
             raise Unavailable(f"Redis is unavailable: {error}") from error
 
     def load(self, keys: Sequence[str], generation: int) -> tuple[list[bytes], int]:
+        names, values = self._names(keys, generation), list[bytes | None]()
         with self.client() as client:
-            commit, *values = client.execute_command("MGET", *self._names(keys, generation))
-        return [value or b"" for value in values], int(commit or 0)
+            for first in range(0, len(names), _KEYS_AT_ONCE):
+                values += client.execute_command("MGET", *names[first : first + _KEYS_AT_ONCE])
+        return [value or b"" for value in values[:-1]], int(values[-1] or 0)
 
     def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
-        parts: list[bytes] = []
-        for _, stamp, header, details, entries, kept in map(astuple, writes):
-            offset, new = len(details) + kept, entries[kept:]
-            if kept < 0 or _outgrows(offset + len(header), len(new)):
-                offset, new = -1, details + entries
-            parts += _HEAD.pack(len(stamp), offset, len(new) + len(header)), stamp, new, header
-        keys = self._names([each.key for each in writes], generation)
-        with self.client():
-            self._save(keys, [commit, b"".join(parts)])
+        for first in range(0, len(writes), _KEYS_AT_ONCE):
+            some, arguments = writes[first : first + _KEYS_AT_ONCE], list[int | bytes]()
+            for _, stamp, header, details, entries, kept in map(astuple, some):
+                offset, new = len(details) + kept, entries[kept:]
+                if kept < 0 or _outgrows(offset + len(header), len(new)):
+                    offset, new = 0, details + entries
+                arguments += stamp, offset, new + header
+            with self.client():
+                self._save(self._names([w.key for w in some], generation), [*arguments, commit])
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:
@@ -136,7 +135,7 @@ class Redis(Store):
 
     def _names(self, keys: Sequence[str], generation: int) -> list[str]:
         prefix = f"{self._prefix}state:"
-        return [f"{self._prefix}commit:{generation}", *[prefix + key for key in keys]]
+        return [*[prefix + key for key in keys], f"{self._prefix}commit:{generation}"]
 
 
 def _outgrows(size: int, more: int) -> bool:

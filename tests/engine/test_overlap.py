@@ -103,7 +103,7 @@ def test_a_rivals_write_is_not_lost_to_the_batch_that_built_on_ours(
 
 @pytest.mark.parametrize("day", [0, 2, 4])
 def test_an_event_that_fails_is_set_aside_and_the_rest_go_in_once(place, day, monkeypatch, caplog):
-    monkeypatch.setattr(add, "pack", poison())
+    monkeypatch.setattr(add, "entries_of", poison())
     program = program_on(place)
     batches = numbered(*([weigh(n, POISON_KG if n == day else 78)] for n in range(5)))
     assert outcomes(program, batches) == [
@@ -129,5 +129,5 @@ def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):
     program = program_on(on_sqlite)
     program.apply(weigh(0, 90))
     roomy = program.engine.room
-    program.apply(*(weigh(day, 90) for day in range(40)))
+    program.apply(*(weigh(day, kg) for day in range(40) for kg in (90, 91)))
     assert program.engine.room < roomy / 30

@@ -21,8 +21,12 @@ def program(on_servers):
     return program
 
 
+def drafted(program, batch):
+    return program.engine.draft(program.engine.load(batch))
+
+
 def crash_after_the_commit(program, *events):
-    commit.write(program.db, program.engine.draft(Batch(events)).commit)
+    commit.write(program.db, drafted(program, Batch(events)).commit)
 
 
 def is_stored(program, who="p1"):
@@ -48,14 +52,14 @@ def test_a_crash_between_the_commit_and_the_write_of_state(program, next_comes):
 def test_a_change_of_status_is_not_missed_for_a_state_that_was_not_written(program):
     program.day(20)
     program.now = at(40)
-    commit.write(program.db, program.engine.draft(Batch(ids=["p1"], surveyed=True)).commit)
+    commit.write(program.db, drafted(program, Batch(ids=["p1"], surveyed=True)).commit)
     assert lists.statuses_by_program(program.db)["online"] == {"lapsed": 1, "active": 1}
     program.apply(weigh(40, 96))
     assert lists.statuses_by_program(program.db)["online"] == {"active": 2}
 
 
 def test_a_slow_writer_puts_no_older_state_over_a_newer(program):
-    slow = program.engine.draft(Batch([weigh(4, 99.6)]))
+    slow = drafted(program, Batch([weigh(4, 99.6)]))
     number = commit.write(program.db, slow.commit)
     program.apply(weigh(5, 99.5), event("paused", 5))
     program.people.save(slow.writes, slow.commit.seen.generation, number)
@@ -75,7 +79,7 @@ def copy_of(db):
 def test_a_database_that_was_restored_disowns_the_states_that_are_ahead_of_it(program):
     go_back = copy_of(program.db)
     program.apply(weigh(4, 99.6))
-    in_hand = program.engine.draft(Batch([weigh(5, 99.5)]))
+    in_hand = drafted(program, Batch([weigh(5, 99.5)]))
     go_back()
 
     with pytest.raises(Collision):
@@ -89,8 +93,8 @@ def test_a_database_that_was_restored_disowns_the_states_that_are_ahead_of_it(pr
 
 
 def test_a_writer_that_began_before_an_erasure_brings_nobody_back(program, on_servers):
-    uncommitted = program.engine.draft(Batch([weigh(4, 99.6)]))
-    unsaved = program.engine.draft(Batch([weigh(4, 99.6, who="p2")]))
+    uncommitted = drafted(program, Batch([weigh(4, 99.6)]))
+    unsaved = drafted(program, Batch([weigh(4, 99.6, who="p2")]))
     number = commit.write(program.db, unsaved.commit)
     for id in ("p1", "p2"):
         erasure.erase(program.db, id, 0)

@@ -6,13 +6,13 @@ import pytest
 from streams.events.times import to_day
 from streams.monitor.header import HEADER
 from streams.monitor.history.add import Outcome
-from streams.monitor.history.entries import SIZE
+from streams.monitor.history.entries import table_of
 from streams.monitor.history.log import gather
 from streams.monitor.step import NO_NEWS, step
 from tests.support import Program, at, event, on, weigh
 
 DAYS = 300
-_BOOKKEEPING = {"new_signals", "thinned_before", "basis", "seq", "crc", "details_size", "listing"}
+_BOOKKEEPING = {"new_signals", "thinned_before", "basis", "seq", "crc", "details_size"}
 _BOOKKEEPING |= {"digest_from", "enrolled_at", "found", "figures", "last_source", "amended"}
 
 
@@ -38,7 +38,7 @@ def program(place):
 
 
 def entries(program):
-    return len(program.people.states(["p1"]).entries[0]) // SIZE
+    return len(table_of(program.people.states(["p1"]).entries[0]))
 
 
 def assert_as_if_whole(program):

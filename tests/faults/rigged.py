@@ -59,14 +59,14 @@ def before_the_commit():
     internals._Thread._commit = rigged
 
 
-def poison(pack=add.pack):
+def poison(entries_of=add.entries_of):
     """Stands in for a bug that one kind of event brings out."""
 
     def rigged(events, *more):
         for event in events:
             if getattr(event, "weight", None) == POISON_KG:
                 raise ZeroDivisionError(event.participant_id)
-        return pack(events, *more)
+        return entries_of(events, *more)
 
     return rigged
 
@@ -85,7 +85,7 @@ FAULTS = {
     "kill before the commit": before_the_commit,
     "freeze before the write": lambda: around_the_write(before=signal.SIGSTOP),
     "terminate before the write": lambda: around_the_write(before=signal.SIGTERM),
-    "poison": lambda: setattr(add, "pack", poison()),
+    "poison": lambda: setattr(add, "entries_of", poison()),
 }
 
 if __name__ == "__main__":

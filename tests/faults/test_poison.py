@@ -115,7 +115,7 @@ def test_a_rule_that_raises_keeps_the_history_and_flags_the_person(
 
 
 def test_only_the_failing_event_of_a_batch_is_set_aside(place, monkeypatch, caplog):
-    monkeypatch.setattr(add, "pack", poison())
+    monkeypatch.setattr(add, "entries_of", poison())
     applied = Program(place).apply(weigh(0, 78), weigh(0, POISON_KG), weigh(0, 79))
     assert applied.outcomes == [Outcome.ADDED, Outcome.FAILED, Outcome.ADDED]
     assert [each.participant_id for each in refusals.set_aside(place.db)] == ["p1"]
@@ -130,7 +130,7 @@ def test_a_fault_that_hits_everyone_wipes_nobody(place, monkeypatch, caplog):
     assert {each.summary.weigh_ins for each in program.people.everyone()} == {2}
     assert len(lists.failing(program.db)) == 25
 
-    monkeypatch.setattr(add, "pack", poison())
+    monkeypatch.setattr(add, "entries_of", poison())
     with pytest.raises(WeighpointError, match="More than 20"):
         program.engine.apply(Batch([weigh(1, POISON_KG, who=id) for id in ids]))
     caplog.clear()

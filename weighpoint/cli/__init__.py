@@ -32,8 +32,6 @@ from weighpoint.cli import (
 )
 from weighpoint.cli.terminal import say, warn
 
-COLLECT_AFTER = 50_000  # objects. A batch makes this many, and frees them all by itself.
-
 app = typer.Typer(
     help="Tells each coach of a weight-loss program whom to contact today, and why.",
     no_args_is_help=True,
@@ -79,8 +77,13 @@ def _options(
     pass
 
 
+def tune_for_batches() -> None:
+    gc.set_threshold(50_000)  # a batch makes this many objects, and frees them all by itself
+    sys.setswitchinterval(0.001)  # a thread with a server's answer waits this long for its turn
+
+
 def main() -> None:
-    gc.set_threshold(COLLECT_AFTER)
+    tune_for_batches()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin, on matrices so small
     try:
         app()

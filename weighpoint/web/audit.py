@@ -9,6 +9,7 @@ from sqlalchemy import delete, literal, or_, select, union_all
 
 from streams.database.connection import Database
 from streams.database.erasure import key_of
+from streams.database.many import among
 from streams.database.tables import audit, erased, imports
 from weighpoint.web.accounts import Who
 
@@ -87,7 +88,7 @@ class Audit:
             hashes = {id: key_of(id) for id in keyed.values()}
             gone = set(
                 self._db.column(
-                    select(erased.c.hash).where(self._db.among(erased.c.hash, hashes.values()))
+                    select(erased.c.hash).where(among(erased.c.hash)), these=list(hashes.values())
                 )
             )
             now = self._clock()

@@ -1,5 +1,6 @@
 """Counts days with the program's closures left out."""
 
+from datetime import date
 from functools import lru_cache
 
 import numpy as np
@@ -33,6 +34,10 @@ class Calendar:
         return day - self._closed.searchsorted(day, "right") if len(self._closed) else day
 
 
-@lru_cache(maxsize=8)
 def calendar_of(rules: Settings) -> Calendar:
-    return Calendar([to_day(day) for day in rules.closures])
+    return _calendar(rules.closures)
+
+
+@lru_cache(maxsize=8)
+def _calendar(closures: tuple[date, ...]) -> Calendar:
+    return Calendar(list(map(to_day, closures)))

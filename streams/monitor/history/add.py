@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from streams.events.identity import event_id
 from streams.events.schema import SIMULATED, Enrolled, Event, Note
@@ -19,15 +18,17 @@ from streams.monitor.history.entries import (
     DIRECT,
     ENTRY,
     NOTE,
-    SAID,
+    ROW,
     SHEET,
-    SIZE,
     Table,
+    entries_of,
     joined,
-    pack,
+    packed,
+    packed_after,
+    table_of,
 )
 from streams.monitor.history.timeline import follow_zone
-from streams.monitor.ragged import NONE, Bools, Floats, Ints
+from streams.monitor.ragged import NONE, Bools, Floats, Ints, bounds_of
 from streams.monitor.states import States
 
 MAX_ENTRIES = 50_000
@@ -84,32 +85,31 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     if not len(owner):
         return Added(owner, news.imported, news.imported, {}, [])
     zones = np.where(headers["own_zone"], headers["zone"], b"")[owner].tolist()
-    new = pack(news.events, list(map(bytes.decode, zones)), program_zone)
-    new["flags"] |= np.where(news.imported, 0, DIRECT).astype(np.uint16)
+    new = entries_of(news.events, list(map(bytes.decode, zones)), program_zone)
+    new["flags"] |= ~news.imported * np.uint16(DIRECT)
 
     # From here on, each person's new entries lie together, as their old ones do.
-    order = owner.argsort(kind="stable")
-    new_bounds = owner[order].searchsorted(np.arange(len(states) + 1))
-    rows = new.view((np.void, SIZE)).take(order)
+    order, arrivals = owner.argsort(kind="stable"), np.bincount(owner, minlength=len(states))
+    rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
+    old, bounds = joined([states.entries[person] for person in who.tolist()])
     limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
-    arrivals = np.diff(new_bounds).tolist()
-    old, bounds = joined(
-        [own if n else b"" for own, n in zip(states.entries, arrivals, strict=True)]
-    )
-    old_words, words = (each.view("<u4").reshape(-1, SIZE // 4) for each in (old, rows))
     found = np.empty((4, len(new)), np.int64)
-    found[:, order] = _compare(old, bounds, rows.view(ENTRY), new_bounds, old_words, words, *limits)
+    found[:, order] = _compare(old, bounds, rows.view(ENTRY), bounds_of(arrivals[who]), *limits)
     outcome, place, other, flagged = found
     kept = (outcome != DUPLICATE) & (outcome != OVERFLOW)
 
-    _append(states, rows[kept[order]].tobytes(), owner[kept])
+    added = np.bincount(owner[kept], minlength=len(states))
+    more = packed_after(old, bounds, rows[kept[order]].view(ENTRY), bounds_of(added[who]))
+    for person, theirs in zip(who.tolist(), more, strict=True):
+        states.entries[person] += theirs
+    headers["digest_until"][added > 0] = 0
     restated = ~kept & (flagged > 0)
-    for i in np.flatnonzero(restated).tolist():
-        _add_flags(states, owner[i], other[i], flagged[i])
+    _add_flags(states, owner[restated], other[restated], flagged[restated])
     _note_what_changed(states, news, new, kept, program_zone)
 
     replaced = {i: [int(other[i])] for i in np.flatnonzero(outcome == CORRECTED).tolist()}
-    rows_of_sheets = np.flatnonzero(kept & (flagged > 0)).tolist()
+    if not (rows_of_sheets := np.flatnonzero(kept & (flagged > 0)).tolist()):
+        return Added(outcome, kept, restated, replaced, [])
     stale, implied = corrections.implied(
         states, [(i, news.events[i], int(owner[i]), int(place[i])) for i in rows_of_sheets]
     )
@@ -120,19 +120,11 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     return Added(outcome, kept, restated, replaced | stale, retractions.where(also.kept))
 
 
-def _append(states: States, packed: bytes, owner: Ints) -> None:
-    sizes, entries, begin = SIZE * np.bincount(owner), states.entries, 0
-    who = np.flatnonzero(sizes)
-    for person, end in zip(who.tolist(), sizes[who].cumsum().tolist(), strict=True):
-        entries[person] += packed[begin:end]
-        begin = end
-    states.headers["digest_until"][who] = 0
-
-
-def _add_flags(states: States, person: int, place: int, flags: int) -> None:
-    entries = bytearray(states.entries[person])
-    np.frombuffer(entries, ENTRY)["flags"][place] |= np.uint16(flags)
-    states.entries[person] = bytes(entries)
+def _add_flags(states: States, owner: Ints, place: Ints, flags: Ints) -> None:
+    for person in set(owner.tolist()):
+        table, theirs = table_of(states.entries[person]), owner == person
+        np.bitwise_or.at(table["flags"], place[theirs], flags[theirs].astype(np.uint16))
+        states.entries[person] = packed(table)
 
 
 def _note_what_changed(
@@ -184,8 +176,6 @@ def _compare(
     bounds: Ints,
     new: Table,
     new_bounds: Ints,
-    old_words: NDArray[np.uint32],
-    new_words: NDArray[np.uint32],
     max_entries: int,
     max_signals: int,
     max_notes: int,
@@ -198,49 +188,41 @@ def _compare(
     """
     found = np.zeros((4, len(new)), np.int64)
     longest = (np.diff(bounds) + np.diff(new_bounds)).max()
-    # Two hash tables, by key and by time, whose buckets are chains of places.
-    latest, earlier = np.empty((2, 2 * len(new)), np.int64), np.empty((2, longest), np.int64)
+    # Two hash tables, by key and by time. A bucket has its latest place, and each the one before.
+    by_key, by_time = np.empty(2 * len(new), np.int64), np.empty(2 * len(new), np.int64)
+    key_before, time_before = np.empty(longest, np.int64), np.empty(longest, np.int64)
     origin, flags = np.empty(longest, np.int64), np.empty(longest, np.int64)
     names = np.empty(longest, np.int64)  # the codes of one person's signals, each once
     for person in range(len(bounds) - 1):
         first, size = bounds[person], bounds[person + 1] - bounds[person]
-        arrivals = new_bounds[person + 1] - new_bounds[person]
-        if not arrivals:
-            continue
         buckets = 1
-        while buckets < arrivals:
+        while buckets < new_bounds[person + 1] - new_bounds[person]:
             buckets *= 2
-        latest[:, :buckets], notes, old_size = -1, 0, size
-        signals = kinds = 0
+        by_key[:buckets], by_time[:buckets], old_size = -1, -1, size
+        notes = signals = kinds = 0
         for at in range(size):
             entry = old[first + at]
             flags[at], notes = entry["flags"], notes + (entry["kind"] >= NOTE)
             if entry["signal"]:
                 signals, kinds = signals + 1, _with(names, kinds, entry["signal"])
-            _chain(latest[0], earlier[0], _bucket(entry["key"], buckets), at)
+            its_key = _bucket(entry["key"], buckets)
+            key_before[at], by_key[its_key] = by_key[its_key], at
             if entry["flags"] & SHEET:
-                _chain(latest[1], earlier[1], _bucket(entry["ms"], buckets), at)
+                its_time = _bucket(entry["ms"], buckets)
+                time_before[at], by_time[its_time] = by_time[its_time], at
 
         for i in range(new_bounds[person], new_bounds[person + 1]):
             entry, outcome, other, highest = new[i], ADDED, -1, -1
-            by_key, by_time = _bucket(entry["key"], buckets), _bucket(entry["ms"], buckets)
-            at = latest[0, by_key]
+            its_key, its_time = _bucket(entry["key"], buckets), _bucket(entry["ms"], buckets)
+            at = by_key[its_key]
             while at >= 0 and outcome != DUPLICATE:
                 was = old[first + at] if at < old_size else new[origin[at]]
                 if was["key"] == entry["key"]:
                     if was["revision"] > highest:
                         other, highest = at, was["revision"]
                     if was["revision"] == entry["revision"]:
-                        outcome, other = DUPLICATE, at
-                        for word in range(SAID // 4):
-                            said = (
-                                old_words[first + at, word]
-                                if at < old_size
-                                else new_words[origin[at], word]
-                            )
-                            if said != new_words[i, word]:
-                                outcome = CONFLICT
-                at = earlier[0, at]
+                        outcome, other = DUPLICATE if _said(was) == _said(entry) else CONFLICT, at
+                at = key_before[at]
             if outcome == ADDED and 0 <= highest < entry["revision"]:
                 outcome = CORRECTED
 
@@ -254,20 +236,20 @@ def _compare(
                 found[3, i] = entry["flags"] & ~flags[other]
                 flags[other] |= entry["flags"]
                 if found[3, i] & SHEET:
-                    _chain(latest[1], earlier[1], by_time, other)
+                    time_before[other], by_time[its_time] = by_time[its_time], other
             elif full:
                 outcome = OVERFLOW
             else:
                 if entry["flags"] & SHEET:
-                    at = latest[1, by_time]
+                    at = by_time[its_time]
                     while at >= 0 and not found[3, i]:
                         was = old[first + at] if at < old_size else new[origin[at]]
                         alike = was["kind"] // 4 == entry["kind"] // 4
                         if alike and was["ms"] == entry["ms"] and was["signal"] == entry["signal"]:
                             found[3, i] = SHEET
-                        at = earlier[1, at]
-                    _chain(latest[1], earlier[1], by_time, size)
-                _chain(latest[0], earlier[0], by_key, size)
+                        at = time_before[at]
+                    time_before[size], by_time[its_time] = by_time[its_time], size
+                key_before[size], by_key[its_key] = by_key[its_key], size
                 found[1, i], origin[size], flags[size] = size, i, entry["flags"]
                 size, notes = size + 1, notes + is_note
                 signals, kinds = signals + is_signal, more_kinds
@@ -292,5 +274,7 @@ def _bucket(number: int, buckets: int) -> int:
 
 
 @compiled
-def _chain(latest: Ints, earlier: Ints, bucket: int, place: int) -> None:
-    earlier[place], latest[bucket] = latest[bucket], place
+def _said(entry: Any) -> tuple[Any, ...]:
+    """All but its key, its revision, and what follows from the person's zone or from the sender."""
+    what = entry["kind"], entry["signal"], np.float64(entry["value"]).view(np.int64)
+    return (*what, entry["ms"], entry["clock"], entry["stated_offset"], entry["source"])

@@ -12,7 +12,7 @@ import numpy as np
 from streams.events.identity import id_key
 from streams.events.schema import Event, Retracted
 from streams.events.sheets import contradicts, takes_back_the_weight
-from streams.monitor.history.entries import ENTRY, NOTE, RETRACTION, SHEET, targets
+from streams.monitor.history.entries import NOTE, RETRACTION, SHEET, table_of, targets
 from streams.monitor.states import States
 
 Row = tuple[int, Event, int, int]  # its number among the news, the event, its owner, and its place
@@ -38,7 +38,7 @@ def implied(
 def _walk(
     states: States, person: int, new: dict[int, tuple[int, Event]]
 ) -> Iterator[tuple[int, list[int], list[Retracted]]]:
-    table = np.frombuffer(states.entries[person], ENTRY)
+    table = table_of(states.entries[person])
     keys, about = table["key"].tolist(), targets(table).tolist()
     places = np.flatnonzero(table["kind"] == NOTE).tolist()
     notes = dict(zip(places, states.details_of(person).notes, strict=True))

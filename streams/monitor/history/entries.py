@@ -1,9 +1,14 @@
-"""Every event as an entry of fixed width, so that a batch's histories are one array."""
+"""Every event as an entry of fixed width, so that a batch's histories are one array.
+
+An entry has two halves. The second seldom differs from that of the entry before, and a state then
+leaves it out. `packed` and `joined` are the way there and back.
+"""
 
 import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Final, cast, get_args
 from zlib import crc32
 
@@ -26,14 +31,16 @@ from streams.events.schema import (
     WeighIn,
 )
 from streams.events.times import stamp
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Ints, bounds_of
 
 ENTRY: Final = np.dtype(
     [
         ("key", "<u8"),  # of its id
-        ("revision", "<i8"),
         ("ms", "<i8"),
         ("value", "<f8"),  # a weight in its own unit, minutes, a measurement, or a key's bytes
+        # The second half.
+        ("revision", "<i8"),
         ("source", "<u4"),
         ("signal", "<u4"),  # the code of a signal's name, and otherwise 0
         ("kind", "u1"),
@@ -44,8 +51,9 @@ ENTRY: Final = np.dtype(
         ("flags", "<u2"),
     ]
 )
-SIZE: Final = ENTRY.itemsize
-SAID: Final = 44  # two entries say the same if they agree in this many bytes
+ROW: Final = np.dtype((np.void, ENTRY.itemsize))  # NumPy copies a record field by field
+# In a state, `ms` is doubled, and is odd where a second half follows.
+_HALF: Final = np.dtype([("before", "<i8"), ("ms", "<i8"), ("after", "<i8")])
 Table = NDArray[Any]  # of ENTRY
 
 # Attendance is ordered so that, among the events of one day, the greatest wins.
@@ -62,7 +70,7 @@ KG_FACTOR: Final = np.array([KG_PER[unit] for unit in get_args(Unit)])
 SHEET, DIRECT = 1, 2
 
 _KIND_OF = {name: kind for kind, name in enumerate(KINDS)}
-_pack = struct.Struct("<8sqqdIIBBhhH").pack
+_pack = struct.Struct("<8sqdqIIBBhhH").pack
 _as_number = struct.Struct("<d").unpack
 
 # Each type of event as its entry's kind and value. Any other is a NOTE, whose content is kept too.
@@ -97,18 +105,20 @@ def signal_name(signal: Signal) -> str:
     return f"{signal.__struct_config__.tag}:{signal.kind}"
 
 
-def pack(events: Sequence[Event], own_zones: Sequence[str | None], program_zone: str) -> Table:
-    packed = []
+def entries_of(
+    events: Sequence[Event], own_zones: Sequence[str | None], program_zone: str
+) -> Table:
+    rows = []
     for event, own_zone in zip(events, own_zones, strict=True):
         when = stamp(event.time)
         kind, value = _CONTENT.get(type(event), _note)(event)
         stated = when.offset(event.timezone or program_zone)
-        packed.append(
+        rows.append(
             _pack(
                 id_key(event.event_id) if event.event_id else content_key(event),
-                event.revision,
                 when.ms,
                 value,
+                event.revision,
                 code(event.source),
                 code(signal_name(cast(Signal, event))) if ACTIVITY <= kind < NOTE else 0,
                 kind,
@@ -118,13 +128,69 @@ def pack(events: Sequence[Event], own_zones: Sequence[str | None], program_zone:
                 event.sheet is not None,
             )
         )
-    return np.frombuffer(bytearray().join(packed), ENTRY)
+    return np.frombuffer(bytearray().join(rows), ENTRY)
 
 
 def joined(entries: Sequence[bytes]) -> tuple[Table, Ints]:
     """Several people's entries end to end, and the bounds between them."""
     sizes = np.fromiter(map(len, entries), np.int64, len(entries))
-    return np.frombuffer(b"".join(entries), ENTRY), bounds_of(sizes // SIZE)
+    halves = np.frombuffer(b"".join(entries), _HALF)
+    whole, bounds = _expand(halves, bounds_of(sizes // _HALF.itemsize))
+    return whole.view(ENTRY), bounds
+
+
+def table_of(entries: bytes) -> Table:
+    return joined([entries])[0]
+
+
+def packed(table: Table) -> bytes:
+    """One person's entries."""
+    return packed_after(table[:0], np.zeros(2, np.int64), table, np.array([0, len(table)]))[0]
+
+
+def packed_after(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> list[bytes]:
+    """What each person's new entries add to the bytes of their old ones."""
+    halves, ends = _contract(old.view(_HALF), old_bounds, new.view(_HALF), bounds)
+    everyone = halves.tobytes()
+    return [everyone[begin:end] for begin, end in pairwise((ends * _HALF.itemsize).tolist())]
+
+
+@compiled
+def _expand(halves: Table, bounds: Ints) -> tuple[Table, Ints]:
+    whole, counts = np.empty(2 * len(halves), _HALF), np.zeros(len(bounds), np.int64)
+    at = to = second = 0
+    for person in range(1, len(bounds)):
+        end = bounds[person]
+        while at < end:
+            first, copy = halves[at], whole[to]
+            copy["before"], copy["after"] = first["before"], first["after"]
+            copy["ms"], at = first["ms"] >> 1, at + 1
+            if first["ms"] & 1:
+                second, at = at, at + 1
+            whole[to + 1], to = halves[second], to + 2
+        counts[person] = to // 2
+    return whole[:to], counts
+
+
+@compiled
+def _contract(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> tuple[Table, Ints]:
+    halves, ends, to = np.empty(len(new), _HALF), np.zeros(len(bounds), np.int64), 0
+    for person in range(1, len(bounds)):
+        first, has_old = 2 * bounds[person - 1], old_bounds[person] > old_bounds[person - 1]
+        for at in range(first, 2 * bounds[person], 2):
+            follows_old = at == first and has_old
+            before = old[2 * old_bounds[person] - 1] if follows_old else new[at - 1]
+            differs = (at == first and not has_old) or _words(before) != _words(new[at + 1])
+            halves[to], halves[to + 1] = new[at], new[at + 1]
+            halves[to]["ms"] = new[at]["ms"] << 1 | differs
+            to += 1 + differs
+        ends[person] = to
+    return halves[:to], ends
+
+
+@compiled
+def _words(half: Any) -> tuple[int, int, int]:
+    return half["before"], half["ms"], half["after"]
 
 
 def targets(table: Table) -> NDArray[np.uint64]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from streams.events.schema import Enrolled, Exited, Medication, Note, Paused, Resumed
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, Stamp
-from streams.monitor.history.entries import ENTRY, NOTE
+from streams.monitor.header import UNKNOWN
+from streams.monitor.history.entries import NOTE, joined, packed, table_of
 from streams.monitor.history.verdicts import verdicts
 from streams.monitor.states import States
 
@@ -21,9 +22,9 @@ class Milestone(NamedTuple):
 
 def timeline(states: States, person: int, offset: str = "offset") -> list[Milestone]:
     """The notes that are in force."""
-    table = np.frombuffer(states.entries[person], ENTRY)
+    table, bounds = joined([states.entries[person]])
     amended = states.headers["amended"][person : person + 1]
-    is_note, void = table["kind"] == NOTE, verdicts(table, np.array([0, len(table)]), amended).void
+    is_note, void = table["kind"] == NOTE, verdicts(table, bounds, amended).void
     columns = table[is_note][["ms", offset, "clock", "value"]].tolist()
     timed = []
     for note, gone, (ms, minutes, clock, content) in zip(
@@ -47,8 +48,9 @@ def follow_zone(states: States, person: int, program_zone: str) -> None:
     if (header["zone"], header["own_zone"]) == (zone, own is not None):
         return
     header["zone"], header["own_zone"] = zone, own is not None
-    table = np.frombuffer(bytearray(states.entries[person]), ENTRY)
+    header["standing"] = UNKNOWN
+    table = table_of(states.entries[person])
     table["offset"] = table["stated_offset"]
     if own:
         table["offset"] = [Stamp(*each).offset(own) for each in table[["ms", "clock"]].tolist()]
-    states.entries[person] = table.tobytes()
+    states.entries[person] = packed(table)

@@ -10,7 +10,7 @@ from streams.monitor import settings
 from streams.monitor.alerts import Facts
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, Bools, Ints, Series, changes, stretches
+from streams.monitor.ragged import NEVER, NONE, Bools, Ints, Series, changes, stretches
 from streams.monitor.rules.rule import (
     Found,
     Risk,
@@ -42,23 +42,22 @@ class PatternChange(Rule[Settings]):
     def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
         """The result is `_onset`. That refits every earlier window, so all else here avoids it."""
         weights, days, headers = cohort.weights, cohort.weights.days, cohort.states.headers
-        # The last finding still serves as a start if the weights are the same, or have one more.
-        # The sum of the trend serves as their checksum.
+        # The last finding still serves as a start if the weights are the same, or have one more,
+        # or if it dates from before the latest and only that has changed. Sums serve as checksums.
         total = cohort.per_person(np.add.reduceat(weights.trend, days.start[cohort.weighed]))
-        onset, then = (
-            headers["found"][:, self.row].astype(np.int64),
-            headers["figures"][:, self.row],
-        )
-        same = (then[:, 0] == total.astype(np.float32)) & (then[:, 1] == days.last_day)
-        one_more = then[:, 0] == (total - weights.last(weights.trend)).astype(np.float32)
-        one_more &= then[:, 1] == days.pick(days.day, days.end - 2, NEVER)
-        known, held = (same | one_more) & (onset >= 0), onset < NEVER
+        day_before = days.pick(days.day, days.end - 2, NONE)
+        but_last = total - weights.last(weights.trend)
+        sums = np.array([total + days.last_day, but_last + day_before], np.float32)
+        onset, then = headers["found"][:, self.row].astype(int), headers["figures"][:, self.row].T
+        same, held = then[0] == sums[0], onset < NEVER
+        known = same | (then[0] == sums[1]) | ((then[1] == sums[1]) & (onset <= day_before))
+        known &= onset >= 0
 
         worrying = cohort.per_person(_worrying(cohort, cohort.latest, cohort.shapes), False)
         too_new = days.last_day - days.first_day < rules.provisional_days
         over = too_new | cohort.per_person(_doing_well(cohort, cohort.latest), True)
         onset[over] = NEVER
-        found = Found(onset, (total, days.last_day))
+        found = Found(onset, [*sums])
         if not len(who := np.flatnonzero(~over & ~(known & (same | (worrying == held))))):
             return found
 

@@ -40,6 +40,7 @@ class Risk(NamedTuple):
     threshold: float
     may_alert: Bools
     facts: Callable[[Ints], list[Facts]]
+    scored_on: NDArray[np.uint64] | int = 0  # a fingerprint of each person's inputs, if it is kept
 
 
 class Rule(ABC, Generic[S]):

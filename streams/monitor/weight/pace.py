@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.compiled import compiled, numbers
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import NONE, Floats, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trend import Weights
@@ -30,14 +30,14 @@ def pace(weights: Weights, latest: Ints, rules: Settings, first: Ints | None = N
     """Up to each of these positions, from no weight before its `first`."""
     days = weights.days
     first = days.start[days.owner_at(latest)] if first is None else first
-    return Pace(*_paces(days.day, weights.kg, first, latest, numbers(rules)))
+    return Pace(*_paces(days.day, weights.kg, first, latest, rules.numbers))
 
 
 def last_drop(weights: Weights, latest: Ints, rules: Settings, first: Ints) -> Drop:
     """The latest sudden drop that was borne out in the `drop_hold_days` up to each position."""
     days = weights.days
     start = days.start[days.owner_at(latest)]
-    return Drop(*_drops(days.day, weights.kg, start, first, latest, numbers(rules)))
+    return Drop(*_drops(days.day, weights.kg, start, first, latest, rules.numbers))
 
 
 @compiled

@@ -6,7 +6,7 @@ from typing import Final, Literal, get_args
 
 import numpy as np
 
-from streams.monitor.compiled import compiled, numbers
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trajectory import Fit
@@ -40,7 +40,7 @@ class Shapes:
 
 def classify(weights: Weights, fit: Fit, rules: Settings) -> Shapes:
     windows = (weights.days.day, weights.trend, fit.start, fit.end)
-    code = _classify_each(*windows, fit.curve, _tail_slope(weights, fit, rules), numbers(rules))
+    code = _classify_each(*windows, fit.curve, _tail_slope(weights, fit, rules), rules.numbers)
     return Shapes(code, fit.span < rules.provisional_days)
 
 

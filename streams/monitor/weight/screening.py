@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.compiled import compiled, numbers
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Bools, Floats, Ints, Series
 from streams.monitor.settings import Settings
 
@@ -22,7 +22,7 @@ _GOES_ON = 0.25  # a fall goes on if it keeps this share of its rate
 def accepted(
     readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules: Settings
 ) -> Bools:
-    return _screen(readings.bounds, readings.day, kg, confirmed, staff, numbers(rules)) | confirmed
+    return _screen(readings.bounds, readings.day, kg, confirmed, staff, rules.numbers) | confirmed
 
 
 @compiled
@@ -54,10 +54,17 @@ def _keep_longest_chain(
             if score[leader[j]] < best:
                 break
             through = score[j] - abs(round(1000 * kg[i]) - round(1000 * kg[j]))
-            near = abs(kg[i] - kg[j]) <= rules.plausible_kg  # as nearly always
-            if through >= best and not (near or _follows(day, kg, j, i, rules)):
-                cost = _VOUCHED_JUMP_COST if confirmed[j] or staff[j] else _JUMP_COST
-                through = through - cost if confirmed[i] else -1
+            if through >= best and not _plausible(kg[j], kg[i], 0, rules):  # as is rare
+                # Skipping the owner's own readings earns a guest no time to have lost it in.
+                since = i - 1
+                while since > j and not (
+                    abs(kg[since] - kg[j]) < abs(kg[since] - kg[i])
+                    and _plausible(kg[j], kg[since], day[since] - day[j], rules)
+                ):
+                    since -= 1
+                if not _plausible(kg[j], kg[i], day[i] - day[since], rules):
+                    cost = _VOUCHED_JUMP_COST if confirmed[j] or staff[j] else _JUMP_COST
+                    through = through - cost if confirmed[i] else -1
             if through >= best:
                 best, link = through, j
         score[i], previous[i] = best + _READING + confirmed[i] * _CONFIRMED_BONUS, link
@@ -107,19 +114,6 @@ def _possible(kg: float, later_kg: float, days: int, rules: Settings) -> bool:
     return _plausible(
         kg, later_kg, days * rules.borne_out_kg_a_day / rules.plausible_kg_a_day, rules
     )
-
-
-@compiled
-def _follows(day: Ints, kg: Floats, j: int, i: int, rules: Settings) -> bool:
-    """Skipping the owner's own readings earns a guest no time to have lost the weight in."""
-    since = j
-    if not _plausible(kg[j], kg[i], 0, rules):
-        for k in range(i - 1, j, -1):
-            nearer = abs(kg[k] - kg[j]) < abs(kg[k] - kg[i])
-            if nearer and _plausible(kg[j], kg[k], day[k] - day[j], rules):
-                since = k
-                break
-    return _plausible(kg[j], kg[i], day[i] - day[since], rules)
 
 
 @compiled

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streams.monitor.compiled import compiled, numbers
+from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Floats, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trend import Weights
@@ -48,7 +48,7 @@ def fit(weights: Weights, latest: Ints, rules: Settings) -> Fit:
     owner, last_day = days.owner_at(latest), days.day[latest]
     start, end = days.after(last_day - rules.window_days, owner), latest + 1
     first_day = days.day[start]
-    fitted = _fit_each(days.day, weights.kg, start, end, numbers(rules))
+    fitted = _fit_each(days.day, weights.kg, start, end, rules.numbers)
     return Fit(owner, start, end, first_day, last_day - first_day, *fitted)
 
 

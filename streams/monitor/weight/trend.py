@@ -56,16 +56,17 @@ class Weights:
 
 def day_weights(readings: Series, kg: Floats, accepted: Bools, rules: Settings) -> Weights:
     """Each day keeps its first accepted reading."""
-    bounds, day, kg, trend = _smooth(readings.bounds, readings.day, kg, accepted, _shares(rules))
+    shares = _shares(rules.trend_days, rules.trend_cap, rules.trend_cap_days)
+    bounds, day, kg, trend = _smooth(readings.bounds, readings.day, kg, accepted, shares)
     return Weights(Series(bounds, day), kg, trend)
 
 
 @lru_cache(maxsize=8)
-def _shares(rules: Settings) -> Floats:
+def _shares(days: float, cap: float, cap_days: int) -> Floats:
     """How far a weight pulls the trend, by the days since the one before."""
     gap = np.arange(LONGEST_GAP)
-    share = -np.expm1(gap / -rules.trend_days)
-    return np.where(gap < rules.trend_cap_days, np.minimum(share, rules.trend_cap), share)
+    share = -np.expm1(gap / -days)
+    return np.where(gap < cap_days, np.minimum(share, cap), share)
 
 
 @compiled
