@@ -6,19 +6,19 @@
 import gc
 
 from streams.engine.replay import Replay
-from streams.events.schema import Appointment, Enrolled, Event, WeighIn
+from streams.events.schema import Enrolled, Event, WeighIn
 from streams.events.times import to_date
 from streams.models.scorer import Models
 from streams.monitor.rules import Rules
 
 
 def warm_up() -> None:
-    """Plays two days of one made-up newcomer, whom every model scores."""
-    began, today = (str(to_date(day)) for day in (20_000, 20_001))
+    """Plays three weeks of one made-up newcomer, who loses enough for both safety alerts."""
+    began, today = (str(to_date(day)) for day in (20_000, 20_021))
     events: list[Event] = [
-        Enrolled(participant_id="p", time=began, starts_on=to_date(19_980)),
-        Appointment(participant_id="p", time=began, status="attended"),
-        *(WeighIn(participant_id="p", time=day, weight=80, unit="kg") for day in (began, today)),
+        Enrolled(participant_id="p", time=began, profile={"height_cm": 200}),
+        WeighIn(participant_id="p", time=began, weight=80, unit="kg"),
+        WeighIn(participant_id="p", time=today, weight=72, unit="kg"),
     ]
     replay = Replay(events, Rules(), Models())
     _ = [*replay.play(), *replay.stops]

@@ -20,7 +20,7 @@ from streams.engine.sweep import catch_up
 from streams.events.parse import Parser
 from streams.events.times import midnight, to_day
 from streams.models.scorer import Models
-from streams.monitor.attendance.activity import STATUSES
+from streams.monitor.attendance.status import STATUSES
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import Row, gather, rebuild
 from streams.monitor.participant import participants
@@ -107,7 +107,7 @@ def day_of(*people, until=600, **rules):
 def readings(events):
     rebuilt = gather(events, "UTC")
     cohort = Cohort(rebuilt.states, np.array([to_day(on(600))]), rules_for())
-    return readings_of(cohort.readings, 0, rebuilt.histories()[0].entries)
+    return readings_of(cohort.pasts[0].readings, rebuilt.histories()[0].entries)
 
 
 def summaries(*people):

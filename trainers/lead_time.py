@@ -6,7 +6,7 @@ import pandas as pd
 from streams.models.findings import PLAIN_DAYS
 from streams.models.model import Model
 from streams.models.scorer import inputs
-from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.calendar import advance, calendar_of
 from streams.monitor.day import Day
 from streams.monitor.ragged import Ints
 from streams.monitor.rules import Rules
@@ -29,7 +29,7 @@ class Warnings:
 
         As in the backtest, a warning counts from one horizon before they were last seen.
         """
-        plain = calendar_of(rules).advance(dropouts["day"].to_numpy(), PLAIN_DAYS)
+        plain = advance(calendar_of(rules), dropouts["day"].to_numpy(), PLAIN_DAYS)
         dropouts = dropouts.assign(plain=plain + rules.entry_lag_days)
         over = pd.DataFrame(np.hstack(self._over).T, columns=["stay", "on"])
         over = over.join(dropouts, on="stay", how="inner")

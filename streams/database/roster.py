@@ -8,7 +8,7 @@ from streams.database import lists
 from streams.database.connection import Database
 from streams.database.tables import open_alerts, participants
 from streams.monitor.alerts import AlertKind
-from streams.monitor.attendance.activity import Status
+from streams.monitor.attendance.status import Status
 
 Standing = Status | Literal["in_program"]
 

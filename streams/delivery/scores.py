@@ -11,7 +11,7 @@ from streams.database.outbox import SCORES_QUEUE, Message
 from streams.events.times import to_date
 from streams.models.card import DROPOUT_MODELS
 from streams.models.scorer import Models
-from streams.monitor.attendance.activity import STATUSES, Status
+from streams.monitor.attendance.status import STATUSES, Status
 from streams.monitor.header import Headers
 from streams.monitor.ragged import Bools
 from streams.monitor.states import States

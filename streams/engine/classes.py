@@ -1,5 +1,6 @@
 """Finds the sessions whose attendance has been entered, which no one member's history can tell."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
@@ -8,11 +9,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from streams.database import calendars
-from streams.monitor.attendance.calendar import calendar_of
-from streams.monitor.attendance.classes import ClassCalendar
+from streams.monitor.attendance.calendar import calendar_of, is_closed
+from streams.monitor.attendance.classes import NO_CLASSES, ClassCalendar
+from streams.monitor.cohort import Cohort
 from streams.monitor.history.entries import ATTENDED, MISSED, code
-from streams.monitor.history.records import Records
-from streams.monitor.ragged import NONE, Ints
+from streams.monitor.ragged import Ints, Series
 from streams.monitor.rules import Rules
 from streams.monitor.states import States
 from streams.state.people import People
@@ -43,10 +44,12 @@ def _with_stock(
         here = known["group"] == code(group)
         belongs = np.where(here, days >= known["joined_on"], days < known["joined_on"])
         last = np.minimum(np.minimum(known["end"], known["exited_on"] - 1), known["drops_on"])
-        is_open = ~calendar_of(rules).is_closed(days)
+        is_open = ~is_closed(calendar_of(rules), days)
         is_due = belongs & is_open & (known["start"] <= days) & (days <= last)
-        _, visits = Records(own).lay_out(np.full(len(own), NONE), rules)
-        marked = visits.days.where(np.isin(visits.status, (ATTENDED, MISSED)))
+        stated = dataclasses.replace(rules, classes=NO_CLASSES)  # without what the calendar implies
+        pasts = Cohort(own, own.headers["as_of"].astype(int), stated, every_stay=True).pasts
+        visits = (past.activity.visits for past in pasts)
+        marked = Series.of([v.day[(v.status == ATTENDED) | (v.status == MISSED)] for v in visits])
         is_marked = belongs[marked.owner] & (marked.day[:, None] == days)
         for coach in np.unique(own.headers["coach"]).tolist():
             theirs = own.headers["coach"] == coach

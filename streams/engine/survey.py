@@ -18,7 +18,7 @@ from streams.database.installation import Installation
 from streams.engine import classes
 from streams.events.times import day_at, midnight
 from streams.models.card import DROPOUT_MODELS
-from streams.monitor.attendance.activity import STATUSES
+from streams.monitor.attendance.status import STATUSES
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.header import MODELS
 from streams.monitor.rules import Rules

@@ -9,11 +9,11 @@ from streams.events.profile import FIELDS, OWN, Values, read_profile
 from streams.events.schema import Enrolled, Profile
 from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
+from streams.monitor.days import after
 from streams.monitor.features import Features
 from streams.monitor.header import EARLY_POINTS
 from streams.monitor.history.timeline import timeline
-from streams.monitor.ragged import NEVER, Floats, Ints, Series, stretches
-from streams.monitor.weight.trend import Weights
+from streams.monitor.ragged import NEVER, Floats, Ints, Series
 
 EARLY_DAYS = 14
 _GRID = np.linspace(0, EARLY_DAYS, EARLY_POINTS)
@@ -63,24 +63,28 @@ def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features
     return columns
 
 
-def fortnight(weights: Weights, start: Ints) -> Floats:
-    """The header's `early`: for each person, WEIGHTS and then how many weights they rest on."""
-    days = weights.days
-    early, bounds = stretches(days.after(start - 1), days.after(start + EARLY_DAYS))
-    theirs = Series(bounds, days.day[early] - start.repeat(bounds[1:] - bounds[:-1]))
-    return _early(theirs, weights.kg[early]).T
+@compiled
+def fortnight(days: Ints, kg: Floats, start: int) -> Floats:
+    """The header's `early`: WEIGHTS, and then how many weights they rest on.
+
+    They are straight between the weights, and level beyond them. Fewer than two say nothing.
+    """
+    early = np.full(len(_GRID) + 1, np.nan)
+    at, last = after(days, start - 1), after(days, start + EARLY_DAYS) - 1
+    if at < last:
+        early[-1] = last - at + 1
+        for row, point in enumerate(_GRID):
+            while at + 1 < last and days[at + 1] - start <= point:
+                at += 1
+            share = min(max((point - (days[at] - start)) / (days[at + 1] - days[at]), 0), 1)
+            early[row] = kg[at] + share * (kg[at + 1] - kg[at]) - (early[0] if row else 0)
+    return early
 
 
 def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
     """From weights by day of the program."""
-    return _early_features(_early(days, kg), discharge_kg)
-
-
-def _early(days: Series, kg: Floats) -> Floats:
-    """Fewer than two weights say nothing of change."""
-    curve = _on_grid(days.bounds, days.day, kg)
-    curve[1:] -= curve[0]
-    return np.vstack([curve, np.where(days.count < 2, np.nan, days.count)])
+    early = [fortnight(days.day[own], kg[own], 0) for own in days.slices]
+    return _early_features(np.reshape(early, (-1, len(_GRID) + 1)).T, discharge_kg)
 
 
 def _early_features(early: Floats, discharge_kg: Floats) -> Features:
@@ -90,23 +94,6 @@ def _early_features(early: Floats, discharge_kg: Floats) -> Features:
         "early_kg_a_day": change / EARLY_DAYS,
         "early_records": records,
     }
-
-
-@compiled
-def _on_grid(bounds: Ints, day: Ints, kg: Floats) -> Floats:
-    """[point, person]: straight between the weights, and level beyond them."""
-    curve = np.empty((len(_GRID), len(bounds) - 1))
-    for person in range(len(bounds) - 1):
-        at, last = bounds[person], bounds[person + 1] - 1
-        for row, point in enumerate(_GRID):
-            while at + 1 < last and day[at + 1] <= point:
-                at += 1
-            if at < last:
-                share = min(max((point - day[at]) / (day[at + 1] - day[at]), 0), 1)
-                curve[row, person] = kg[at] + share * (kg[at + 1] - kg[at])
-            else:
-                curve[row, person] = np.nan
-    return curve
 
 
 def baseline(day: Day, who: Ints, names: Sequence[str]) -> Features:

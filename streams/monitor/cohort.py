@@ -1,52 +1,67 @@
-"""A batch of whole histories laid out as arrays: what a digest, a page or a report is made from."""
+"""Several people's pasts, one by one or end to end, for pages and reports."""
 
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streams.events.schema import Enrolled
-from streams.monitor.attendance.activity import Activity, Columns, follow
-from streams.monitor.history.entries import code
-from streams.monitor.history.episode import DAYS, Episode, current_episode
-from streams.monitor.history.records import Readings, Records, Visits
-from streams.monitor.history.timeline import timeline
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
+from streams.monitor.day import Day
+from streams.monitor.history.episode import Episode
+from streams.monitor.past import Past, read_past, sources_of
+from streams.monitor.ragged import NONE, Floats, Ints, Series
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
-from streams.monitor.weight import trajectory
-from streams.monitor.weight.pace import pace
-from streams.monitor.weight.patterns import classify
-from streams.monitor.weight.trend import Weights, day_weights
+from streams.monitor.stays import keep_episode, keep_episodes
+from streams.monitor.weight.trend import Weights
+
+
+@dataclass(frozen=True)
+class AllWeights:
+    """The arrays run parallel to `days`."""
+
+    each: Sequence[Weights]
+
+    @cached_property
+    def days(self) -> Series:
+        return Series.of([weights.day for weights in self.each])
+
+    @cached_property
+    def kg(self) -> Floats:
+        return np.concatenate([[], *(weights.kg for weights in self.each)])
+
+    @cached_property
+    def lost_percent(self) -> Floats:
+        """How far the trend stood below the first weight."""
+        return np.concatenate([[], *(100 * (1 - w.trend / w.kg[:1]) for w in self.each)])
+
+    def first(self, values: Floats) -> Floats:
+        return self.days.pick(values, self.days.start, np.nan)
+
+    def last(self, values: Floats) -> Floats:
+        return self.days.pick(values, self.days.end - 1, np.nan)
 
 
 class Cohort:
-    def __init__(self, states: States, today: Ints, rules: Settings) -> None:
-        """`today` is each person's own calendar day. Brings the states' episodes up to date."""
-        self.states, self.today, self.rules, self.size = states, today, rules, len(states)
-        self.records, self._episodes = Records(states), dict[int, Episode]()
-        headers = states.headers
-        self.reread: Bools = (today < headers["episode_from"]) | (today >= headers["episode_until"])
-        for person in np.flatnonzero(self.reread).tolist():
-            self._keep(person, self.episode(person))
-
-        episodes = {name: headers[name].astype(np.int64) for name in (*DAYS, "group", "coach")}
-        self.readings, self.visits, self.weights, self.activity = _follow(
-            self.records, episodes, today, rules
-        )
-        # `fit` and `shapes` have a row for each of these people; see `per_person`.
-        self.weighed: Ints = np.flatnonzero(self.weights.days.count)
-        self.latest: Ints = self.weights.days.end[self.weighed] - 1
-        self.fit = trajectory.fit(self.weights, self.latest, rules)
-        self.shapes = classify(self.weights, self.fit, rules)
+    def __init__(
+        self, states: States, today: Ints, rules: Settings, *, every_stay: bool = False
+    ) -> None:
+        """`today` is each person's own calendar day."""
+        self.states, self.today, self.rules, self.size = states.copy(), today, rules, len(states)
+        self._episodes, headers = keep_episodes(self.states, today, rules), self.states.headers
+        if every_stay:
+            headers["first_day"] = NONE
+        sources = sources_of(self.states, np.arange(self.size), rules)
+        self.pasts: list[Past] = [
+            read_past(sources, person, headers[person], day, rules.numbers)
+            for person, day in enumerate(today.tolist())
+        ]
+        self.day = Day(self.states, today, rules, over=False)  # with their attendance and status
 
     def episode(self, person: int) -> Episode:
         if person not in self._episodes:
-            self._episodes[person] = current_episode(
-                timeline(self.states, person),
-                *(int(self.records.first_day[person]), int(self.today[person]), self.rules),
-                partial(self._dropped_out, person),
+            self._episodes[person] = keep_episode(
+                self.states, person, int(self.today[person]), self.rules
             )
         return self._episodes[person]
 
@@ -54,53 +69,10 @@ class Cohort:
     def episodes(self) -> list[Episode]:
         return [self.episode(person) for person in range(self.size)]
 
-    def per_person(self, values: NDArray[Any], missing: float = np.nan) -> NDArray[Any]:
-        """Spreads rows of the weighed over everyone."""
-        if len(values) == self.size:
-            return values
-        spread = np.full((self.size, *values.shape[1:]), missing)
-        spread[self.weighed] = values
-        return spread
+    @cached_property
+    def weights(self) -> AllWeights:
+        return AllWeights([past.weights for past in self.pasts])
 
     @cached_property
-    def recent_loss_kg_a_week(self) -> Floats:
-        return self.per_person(pace(self.weights, self.latest, self.rules).kg_a_week)
-
-    def _keep(self, person: int, episode: Episode) -> None:
-        """Puts the episode into the state, with what it rests on, so that it is seldom read."""
-        states, today = self.states, self.today[person]
-        header, details = states.headers[person], states.details_of(person)
-        for name, day in zip(DAYS, episode.days(self.rules), strict=True):
-            header[name] = day
-        milestones = timeline(states, person)
-        enrolled = [d for d, n in milestones if isinstance(n, Enrolled) and not n.details_only]
-        header["episode_from"] = max((d for d, _ in milestones if d <= today), default=NONE)
-        header["episode_until"] = min((d for d, _ in milestones if d > today), default=NEVER)
-        header["episode_rests_on"] = max([self.records.first_day[person], *enrolled])
-        header["group"], header["coach"] = code(episode.group), code(episode.coach)
-        details.coach, details.group = episode.coach, episode.group
-        details.program, details.named_program = self.rules.name, episode.program
-        details.name, details.exit_reason = episode.name, episode.exit_reason
-        states.set_details(person, details)
-
-    def _dropped_out(self, person: int, episode: Episode, day: int) -> bool:
-        """Their status on the day of an enrolment, which decides whether it begins anew."""
-        long_ago = day - self.rules.dropout_days
-        if episode.start > long_ago:
-            return False
-        records = Records(self.states.take(np.array([person])))
-        if (records.shows_presence & (records.day >= long_ago) & (records.day < day)).any():
-            return False
-        then = dict(zip(DAYS, np.array([episode.days(self.rules)]).T, strict=True))
-        then["group"] = np.array([code(episode.group)])
-        then["coach"] = np.array([code(episode.coach)])
-        *_, activity = _follow(records, then, np.array([day]), self.rules, before=day)
-        return bool(activity.has_status("dropped_out")[0])
-
-
-def _follow(
-    records: Records, episodes: Columns, today: Ints, rules: Settings, before: int = NEVER
-) -> tuple[Readings, Visits, Weights, Activity]:
-    readings, visits = records.lay_out(episodes["first_day"], rules, before)
-    weights = day_weights(readings.days, readings.kg, readings.accepted, rules)
-    return readings, visits, weights, follow(episodes, readings, weights.days, visits, today, rules)
+    def active(self) -> Series:
+        return Series.of([past.activity.days for past in self.pasts])

@@ -1,21 +1,28 @@
-"""Loops that touch every reading are plain Python, which Numba turns into machine code.
-
-Numba keeps that code until the loop's own file changes, and misses a change in any other file.
-So a compiled function calls only compiled functions of its own file.
-"""
+"""Whatever touches every reading is plain Python about one person, which Numba compiles."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
+import numpy as np
 from numba import njit
 
-Loop = TypeVar("Loop", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba keeps a function's machine code until its own file changes, but that code includes whatever
+# it calls. So it is kept under a name that changes with any of the monitor's files.
+_SOURCE = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
+
+# Numba would compile a function again for each narrower integer, and for each constant.
+int64 = cast(Callable[[Any], int], np.int64)
 
 
-def compiled(loop: Loop) -> Loop:
+def compiled(function: Function) -> Function:
+    function.__qualname__ += f"_{_SOURCE:08x}"
     # A wrong index raises, as in Python. Dividing by zero gives NaN or infinity, as in NumPy.
     options: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "nogil": True}
     try:
-        return cast(Loop, njit(loop, cache=True, **options))
+        return cast(Function, njit(function, cache=True, **options))
     except RuntimeError:  # there is no folder to keep it in, so each process compiles it
-        return cast(Loop, njit(loop, **options))
+        return cast(Function, njit(function, **options))

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from streams.monitor.attendance.activity import Columns, Status, among, status_on
+from streams.monitor.attendance.status import Columns, Status, among, status_on
 from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
@@ -20,7 +21,7 @@ class Day:
         self.over = over
         self._columns: dict[str, NDArray[Any]] = {}
         self.status = status_on(self, today, rules)
-        self.known_day = known_day(self, today, over=over)
+        self.known_day: Ints = known_day(self, today, over)
         # Those who can have alerts and scores.
         self.followed: Bools = self.has_status("active", "lapsed") & (self["start"] < NEVER)
 
@@ -42,8 +43,8 @@ class Day:
         return ongoing
 
 
-def known_day(known: Columns, today: Ints, *, over: bool) -> Ints:
+@register_jitable
+def known_day(known: Columns, today: Any, over: bool) -> Any:
     """At breakfast nobody has missed today yet. Models learn from whole days, so they see
     yesterday until today has news."""
-    day: Ints = today - ((known["last_news"] < today) & (known["start"] < today) & (not over))
-    return day
+    return today - ((known["last_news"] < today) & (known["start"] < today) & (not over))

@@ -15,6 +15,7 @@ from streams.monitor.actions import last_hiding
 from streams.monitor.alerts import KINDS, WITHHELD_KINDS, Alert, AlertKind, Transition
 from streams.monitor.day import Day
 from streams.monitor.feeds import Stop
+from streams.monitor.header import KIND_BITS
 from streams.monitor.history.grounds import void_readings
 from streams.monitor.ragged import NEVER, NONE, Floats
 from streams.monitor.rules import RULES, Rules
@@ -57,7 +58,7 @@ def decide(
             worse[rule.row] = (worse_on < NEVER) & (onset[rule.row] < NEVER)
             onset[rule.row] = np.where(worse[rule.row], worse_on, onset[rule.row])
     resolves = worse | ((opened_on < NEVER) & (onset >= opened_on + _RELAPSE_DAYS))
-    resolves |= (day["withheld"] & ~day["held_out"][:, None]).T  # the hold-out has ended
+    resolves |= (day["withheld"] & KIND_BITS[:, None] > 0) & ~day["held_out"]  # the hold-out ended
     opens = (onset < NEVER) & (resolves | (opened_on == NEVER))
     look_again = np.full(day.size, np.inf)
     if not (resolves.any() or opens.any()):

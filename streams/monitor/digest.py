@@ -1,107 +1,122 @@
 """The first stage: screens and refits whole histories, and keeps the result in their headers."""
 
-from itertools import pairwise
-from typing import Any
+import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streams.events.profile import FIELDS
 from streams.monitor import baseline
-from streams.monitor.attendance.habit import habit
-from streams.monitor.cohort import Cohort
+from streams.monitor.attendance.habit import keep_habit
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import known_day
-from streams.monitor.ragged import NEVER, Bools, Ints
-from streams.monitor.rules import RULES, Rules
+from streams.monitor.header import Header, Headers
+from streams.monitor.history.records import Readings, to_confirm
+from streams.monitor.past import Sources, read_past, sources_of
+from streams.monitor.ragged import NEVER, NONE, Ints
+from streams.monitor.rules import RULES, Rules, find_all
 from streams.monitor.states import States
-from streams.monitor.weight.patterns import NO_PATTERN
+from streams.monitor.stays import keep_episode, keep_episodes
+from streams.monitor.weight.pace import pace
+from streams.monitor.weight.patterns import NO_PATTERN, classify
+from streams.monitor.weight.trajectory import fit
+from streams.monitor.weight.trend import Weights, above_lowest_kg
 
 _UNASKED = -2  # as a finding: the digest was made without the rules
-_BYTES_AT_ONCE = 2_000_000  # of entries, which bounds memory however long the histories are
-_ACTIVITY = (
-    *("since", "expected_gap", "horizon", "at_home", "unentered", "completer"),
-    *("next_visit", "excused_to", "due", "lapses_on", "drops_on"),
-)
+_BYTES_AT_ONCE = 1_000_000  # of entries, which bounds memory however long the histories are
 
 
 def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: bool) -> None:
     """For those whose history or class calendar has changed, or whose digest has run out."""
-    headers = states.headers
+    headers, episodes = states.headers, keep_episodes(states, today, rules)
+    calendar = rules.classes.stamps(headers["group"])
     outdated = (today < headers["digest_from"]) | (today >= headers["digest_until"])
-    outdated |= headers["calendar"] != rules.classes.stamps(headers["group"])
-    who = np.flatnonzero(outdated | (alerting & (headers["found"][:, 0] == _UNASKED)))
-    sizes = np.cumsum([len(states.entries[i]) for i in who.tolist()])
-    cuts = np.flatnonzero(np.diff(sizes // _BYTES_AT_ONCE)) + 1
-    for begin, end in pairwise([0, *cuts, len(who)] if len(who) else []):
-        some = who[begin:end]
-        cohort = Cohort(states.take(some), today[some], rules)
-        _keep_history(cohort, over)
-        _keep_profiles(cohort)
-        cohort.states.headers["calendar"] = rules.classes.stamps(cohort.states.headers["group"])
-        if alerting:
-            _keep_findings(cohort, rules)
-        else:
-            cohort.states.headers["found"] = _UNASKED
-        states.put(some, cohort.states)
-
-
-def _keep_history(cohort: Cohort, over: bool) -> None:
-    headers, today, lag = cohort.states.headers, cohort.today, cohort.rules.entry_lag_days
-    activity, readings, weights = cohort.activity, cohort.readings, cohort.weights
-    held = np.flatnonzero(~readings.accepted)
-    whose = readings.days.owner_at(held)
-
-    def count(which: Bools) -> Ints:
-        return np.bincount(whose[which], minlength=cohort.size)
-
-    columns: dict[str, NDArray[Any]] = {name: getattr(activity, name) for name in _ACTIVITY}
-    columns |= {
-        "start": activity.start,
-        "last_active": activity.days.last_day,
-        "last_news": np.maximum(activity.days.last_day, activity.missed.last_day),
-        "held": (held_count := np.bincount(whose, minlength=cohort.size)),
-        "held_since": count(readings.days.day[held] > activity.since[whose]),
-        "to_confirm": count(readings.to_confirm[held]),
-        "weigh_ins": readings.days.count - held_count,
-        "first_weighed": weights.days.first_day,
-        "last_weighed": weights.days.last_day,
-        "first_kg": weights.first(weights.kg),
-        "last_kg": weights.last(weights.kg),
-        "trend_kg": weights.last(weights.trend),
-        "lost_percent": weights.last(weights.lost_percent),
-        "above_lowest_kg": weights.last(weights.above_lowest_kg),
-        "loss_kg_a_week": cohort.recent_loss_kg_a_week,
-        "degree": cohort.per_person(cohort.fit.degree, 0),
-        "adj_r2": cohort.per_person(cohort.fit.adj_r2),
-        "pattern": cohort.per_person(cohort.shapes.code, NO_PATTERN),
-        "provisional": cohort.per_person(cohort.shapes.provisional, False),
-        "early": baseline.fortnight(weights, activity.start),
-    }
-    habits, left_out = habit(activity, known_day(columns, today, over=over) - lag)
-    runs_out = np.minimum(
-        np.minimum(activity.holds_until, left_out + lag), headers["episode_until"]
+    outdated |= (headers["calendar"] != calendar) | (
+        alerting & (headers["found"][:, 0] == _UNASKED)
     )
-    columns |= habits | {"digest_from": today, "digest_until": np.maximum(runs_out, today + 1)}
-    for name, column in columns.items():
-        headers[name] = column
+    if not len(who := np.flatnonzero(outdated)):
+        return
+    headers["calendar"] = calendar
 
+    def read(who: Ints) -> None:
+        parts = np.cumsum([len(states.entries[i]) for i in who.tolist()]) // _BYTES_AT_ONCE
+        for some in np.split(who, np.flatnonzero(parts[1:] > parts[:-1]) + 1):
+            sources = sources_of(states, some, rules)
+            _digest_each(sources, headers, some, today, over, alerting, rules.numbers)
 
-def _keep_profiles(cohort: Cohort) -> None:
-    """A profile is read again only with its episode, or when the starting weight changes."""
-    headers = cohort.states.headers
+    read(who)
+    # A profile is read with the starting weight, and a rule reads the profile in turn.
     kg = np.nan_to_num(baseline.starting_kg(headers))
-    for person in np.flatnonzero(cohort.reread | (kg != headers["profile_kg"])).tolist():
-        values = baseline.profile_of(cohort.episode(person).profile, headers[person])
-        headers["profile"][person] = [values.get(name, np.nan) for name in FIELDS]
-        headers["age"][person] = values.get("age", np.nan)
-    headers["profile_kg"] = kg
+    if anew := sorted({*episodes, *np.flatnonzero(kg != headers["profile_kg"]).tolist()}):
+        for person in anew:
+            episode = episodes.get(person) or keep_episode(
+                states, person, int(today[person]), rules
+            )
+            values = baseline.profile_of(episode.profile, headers[person])
+            headers["profile"][person] = [values.get(name, np.nan) for name in FIELDS]
+            headers["age"][person], headers["profile_kg"][person] = (
+                values.get("age", np.nan),
+                kg[person],
+            )
+        read(np.array(anew))
+    for rule in RULES.values() if alerting else ():
+        rule.digest(states, who, today, rules)
 
 
-def _keep_findings(cohort: Cohort, rules: Rules) -> None:
-    headers = cohort.states.headers
-    is_open = headers["opened_on"] < NEVER
-    for rule in RULES.values():
-        found = rule.digest(cohort, is_open[:, rule.row], rules)
-        headers["found"][:, rule.row] = found.onset
-        for place, figure in enumerate(found.figures):
-            headers["figures"][:, rule.row, place] = figure
+@compiled
+def _digest_each(
+    sources: Sources,
+    headers: Headers,
+    who: Ints,
+    days: Ints,
+    over: bool,
+    alerting: bool,
+    rules: Rules,
+) -> None:
+    for place, person in enumerate(who):
+        header, today, lag = headers[person], days[person], rules.entry_lag_days
+        readings, weights, activity = read_past(sources, place, header, today, rules)
+        _keep_readings(header, readings)
+        _keep_weights(header, weights, rules)
+        left_out = keep_habit(header, activity, known_day(header, today, over) - lag)
+        runs_out = min(activity.holds_until, left_out + lag, header["episode_until"])
+        header["digest_from"], header["digest_until"] = today, max(runs_out, today + 1)
+        if alerting:
+            find_all(header, weights, activity, sources.calendar, rules)
+        else:
+            header["found"][:] = _UNASKED
+
+
+@compiled
+def _keep_readings(header: Header, readings: Readings) -> None:
+    held = since = wanted = 0
+    for at, accepted in enumerate(readings.accepted):
+        if not accepted:
+            held, since = held + 1, since + (readings.day[at] > header["since"])
+            wanted += to_confirm(readings, at)
+    header["weigh_ins"], header["held"] = len(readings.day) - held, held
+    header["held_since"], header["to_confirm"] = since, wanted
+
+
+@compiled
+def _keep_weights(header: Header, weights: Weights, rules: Rules) -> None:
+    for at, value in enumerate(baseline.fortnight(weights.day, weights.kg, int64(header["start"]))):
+        header["early"][at] = value
+    last = len(weights.day) - 1
+    if last < 0:
+        header["first_weighed"], header["last_weighed"] = NEVER, NONE
+        header["first_kg"] = header["last_kg"] = header["trend_kg"] = math.nan
+        header["lost_percent"] = header["above_lowest_kg"] = header["loss_kg_a_week"] = math.nan
+        header["degree"], header["adj_r2"][:] = 0, math.nan
+        header["pattern"], header["provisional"] = NO_PATTERN, False
+        return
+    header["first_weighed"], header["first_kg"] = weights.day[0], weights.kg[0]
+    header["last_weighed"], header["last_kg"] = weights.day[last], weights.kg[last]
+    header["trend_kg"] = weights.trend[last]
+    header["lost_percent"] = 100 * (1 - weights.trend[last] / weights.kg[0])
+    header["above_lowest_kg"] = above_lowest_kg(weights, last)
+    header["loss_kg_a_week"] = pace(weights, int64(0), last, rules).kg_a_week
+    fitted = fit(weights, last, rules)
+    header["degree"], header["pattern"] = fitted.degree, classify(weights, fitted, rules)
+    header["provisional"] = fitted.span < rules.provisional_days
+    for at, value in enumerate(fitted.adj_r2):
+        header["adj_r2"][at] = value

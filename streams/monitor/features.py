@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.monitor.attendance.calendar import calendar_of
-from streams.monitor.attendance.habit import fading, recent
+from streams.monitor.attendance.calendar import between, calendar_of
+from streams.monitor.attendance.habit import FADING_14, FADING_56, recent
 from streams.monitor.day import Day
 from streams.monitor.ragged import Floats, Ints, ratio
 
@@ -32,7 +32,7 @@ def features(day: Day) -> Features:
 
 
 def _absence(day: Day, judged: Ints) -> Columns:
-    absent = np.maximum(calendar_of(day.rules).between(day["since"], judged), 0)
+    absent = np.maximum(between(calendar_of(day.rules), day["since"], judged), 0)
     enrolled = np.maximum(day.known_day - day["start"], 0)
     return {
         "days_absent": absent,
@@ -48,13 +48,13 @@ def _absence(day: Day, judged: Ints) -> Columns:
 def _habit(day: Day, judged: Ints) -> Columns:
     age, enrolled = judged - day["habit_day"], np.maximum(judged - day["start"], 0)
 
-    def rate(span: int) -> Floats:
+    def rate(span: int, fading: Floats) -> Floats:
         """Active days a week, over the time that they have had."""
-        faded = day[f"active_{span}"] * fading(span).take(age, mode="clip")
+        faded = day[f"active_{span}"] * fading.take(age, mode="clip")
         weekly: Floats = 7 * faded / (span * -np.expm1(-(enrolled + 7) / span))
         return weekly
 
-    rate_14, rate_56 = rate(14), rate(56)
+    rate_14, rate_56 = rate(14, FADING_14), rate(56, FADING_56)
     lately = {f"active_days_{n}": recent(day["active_bits"], age, n) for n in (7, 14, 28, 56)}
     return lately | {
         "active_share": day["active_days"] / (enrolled + 7),

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.events.times import DAY_MS, MINUTE_MS
-from streams.monitor.attendance.activity import among
-from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.calendar import calendar_of, is_closed
+from streams.monitor.attendance.status import among
 from streams.monitor.compiled import compiled
-from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code, joined
-from streams.monitor.history.verdicts import verdicts
+from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code
+from streams.monitor.history.verdicts import records_of
 from streams.monitor.ragged import Bools, Floats, Ints, changes
 from streams.monitor.rules.rule import iso, on
 from streams.monitor.settings import Settings
@@ -92,20 +92,20 @@ class _Program:
 
     def add(self, states: States) -> None:
         """Takes those of whom something is expected: a group that has finished has not stopped."""
-        states = states.take(np.flatnonzero(among(("active", "lapsed"))[states.headers["status"]]))
-        headers, (table, bounds) = states.headers, joined(states.entries)
-        void = verdicts(table, bounds, headers["amended"]).void
+        headers = states.headers
+        expected = np.flatnonzero(among(("active", "lapsed"))[headers["status"]])
+        table, bounds, void, _ = records_of(states, expected.tolist())
         seen, heard, owner, source = _mark(table, bounds, void, self._days)
-        gap = headers["expected_gap"].astype(float)
+        gap = headers["expected_gap"][expected].astype(float)
 
         def join(scope: Scope, name: str, who: Ints, days: NDArray[np.uint8]) -> None:
             self._feeds[scope, name].append(_Members(days, seen[who], gap[who]))
 
-        join("feed", "", np.arange(len(states)), seen)
-        for who in _alike(headers["group"]):
-            join("group", states.details_of(who[0]).group or "", who, seen[who])
+        join("feed", "", np.arange(len(seen)), seen)
+        for who in _alike(headers["group"][expected]):
+            join("group", states.details_of(expected[who[0]]).group or "", who, seen[who])
         for rows in _alike(source):
-            sources = states.details_of(owner[rows[0]]).sources
+            sources = states.details_of(expected[owner[rows[0]]]).sources
             name = next(each for each in sources if code(each) == source[rows[0]])
             join("source", name, owner[rows], heard[rows])
 
@@ -115,7 +115,7 @@ class _Program:
 
     def stops(self) -> list[Stop]:
         rules, stops = self._rules, list[Stop]()
-        is_open = ~calendar_of(rules).is_closed(self._days)
+        is_open = ~is_closed(calendar_of(rules), self._days)
         for (scope, name), parts in self._feeds.items():
             heard, seen, gap = map(np.concatenate, zip(*parts, strict=True))
             if len(gap) < rules.feed_people:

@@ -14,6 +14,7 @@ from streams.monitor.ragged import NEVER
 
 MODELS: Final = ("engagement", "intake", "day14", "early-pattern")
 EARLY_POINTS: Final = 10
+KIND_BITS: Final = 1 << np.arange(len(KINDS))
 UNKNOWN: Final = -1  # as `listing` or `standing`: that list may say anything about this person
 
 
@@ -45,10 +46,16 @@ HEADER: Final = np.dtype(
         # The digest. It holds from `digest_from` until `digest_until`, unless anything is added.
         *_fields(_DAY, "digest_from digest_until"),
         ("calendar", "<u4"),  # the stamp of the class calendar that it was made with
-        *_fields(_DAY, "last_active last_news since next_visit excused_to due lapses_on drops_on"),
+        *_fields(_DAY, "last_active last_news lapses_on drops_on"),
+        ("since", _DAY),  # the day from which absence counts
+        ("next_visit", _DAY),  # a booking that the person is not absent before, or NONE
+        ("excused_to", _DAY),  # the last booking that excuses their absence, or NONE
+        ("due", _DAY),  # the first contact expected after `since`; a dropout dates from it
         *_fields("<f4", "expected_gap"),
         ("horizon", _NUMBER),
-        *_fields(_FLAG, "at_home unentered completer"),
+        ("at_home", _FLAG),
+        ("unentered", _FLAG),  # they may have come to a session whose attendance nobody entered
+        ("completer", _FLAG),  # they came often and long enough to have completed, whatever follows
         *_fields(_DAY, "habit_day"),
         *_fields("<u8", "active_bits missed_bits"),
         *_fields(_NUMBER, "active_14 active_56 attended_21 missed_21"),
@@ -66,7 +73,7 @@ HEADER: Final = np.dtype(
         *_fields("<f4", "figures", len(KINDS), 2),
         *_fields(_DAY, "opened_on hidden_until", len(KINDS)),
         ("risk_ended_on", _DAY),  # when their last `dropout_risk` resolved
-        *_fields(_FLAG, "contacted withheld", len(KINDS)),
+        *_fields("<i4", "contacted withheld"),  # with a bit of KIND_BITS for each
         *_fields(_DAY, "first_onset contacted_on"),
         # The last judgement.
         ("as_of", _DAY),
@@ -89,6 +96,7 @@ HEADER: Final = np.dtype(
 STAMP_BYTES: Final = 16
 
 Headers = NDArray[Any]
+Header = Any  # one of them
 
 BLANK: Final = np.zeros((), HEADER)
 BLANK["episode_rests_on"] = BLANK["opened_on"] = BLANK["found"] = NEVER

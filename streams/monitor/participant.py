@@ -12,7 +12,7 @@ from streams.events.schema import Enrolled
 from streams.events.times import to_date
 from streams.monitor.actions import Handling, handling, in_force, shows_again_on
 from streams.monitor.alerts import Alert, Facts
-from streams.monitor.attendance.activity import STATUSES, Status
+from streams.monitor.attendance.status import STATUSES, Status
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.header import HEADER, MODELS

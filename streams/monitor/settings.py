@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import date
-from functools import cached_property
-from operator import attrgetter
-from typing import Annotated, Literal, cast
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 from msgspec import Meta
@@ -95,9 +94,17 @@ class Settings:
     risk_clear_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
 
     @cached_property
-    def numbers(self) -> "Settings":
-        """The numbers above under the same names, as a record that compiled code can read."""
-        return cast(Settings, np.array(attrgetter(*_NUMBERS.names or ())(self), _NUMBERS)[()])
+    def numbers(self) -> Self:
+        """The numbers under the same names, as a record that compiled code can read. None is 0."""
+        record = _record_of(cast(Any, type(self)))
+        values = tuple(getattr(self, name) or 0 for name in record.names or ())
+        return cast(Self, np.array(values, record)[()])
 
 
-_NUMBERS = np.dtype([(f.name, float) for f in fields(Settings) if type(f.default) in (int, float)])
+@cache
+def _record_of(settings: Any) -> np.dtype[np.void]:
+    kinds: dict[type, str] = {int: "i8", bool: "i8", type(None): "i8", float: "f8"}
+    numbers = (each for each in fields(settings) if type(each.default) in kinds)
+    return np.dtype(
+        [(each.name, kinds[type(each.default)]) for each in numbers if each.name != "unit"]
+    )

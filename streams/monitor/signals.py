@@ -14,9 +14,9 @@ from streams.events.times import DAY_MS, MINUTE_MS
 from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
 from streams.monitor.features import Features
-from streams.monitor.history.entries import Table, code, joined, signal_name
+from streams.monitor.history.entries import Table, code, signal_name
 from streams.monitor.history.thinning import SIGNAL_DAYS
-from streams.monitor.history.verdicts import verdicts
+from streams.monitor.history.verdicts import records_of
 from streams.monitor.ragged import Bools, Floats, Ints, ratio
 
 MOST_SIGNALS: Final = 12
@@ -52,8 +52,7 @@ def signal_features(day: Day, who: Ints, signals: Sequence[str]) -> Features:
     """A column a feature, with a row for each of `who`."""
     if not signals:
         return {}
-    table, bounds = joined([day.states.entries[i] for i in who.tolist()])
-    void = verdicts(table, bounds, day["amended"][who]).void
+    table, bounds, void, _ = records_of(day.states, who.tolist())
     lag, codes = day.rules.entry_lag_days, np.array([code(name) for name in signals])
     last_day = (day.known_day - lag if lag else day.today)[who]
     tally = _tally(table, bounds, void, codes, day["first_day"][who], last_day)

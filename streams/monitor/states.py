@@ -132,14 +132,15 @@ class States:
 def _note_alerts(header: np.void, details: Details) -> None:
     """Copies into the header what the rules and the worklist ask about open alerts."""
     contact, alerts = last_contact(details.actions), details.open_alerts
-    opened_on, hidden, contacted = [NEVER] * len(KINDS), [NONE] * len(KINDS), [False] * len(KINDS)
+    opened_on, hidden, contacted, withheld = [NEVER] * len(KINDS), [NONE] * len(KINDS), 0, 0
     for alert in alerts:
         row = KINDS.index(alert.kind)
         opened_on[row] = to_day(alert.opened_on)
         hidden[row] = to_day(shows_again_on(details.actions, alert))
-        contacted[row] = contact is not None and contact.answers(alert)
-    header["opened_on"], header["hidden_until"], header["contacted"] = opened_on, hidden, contacted
-    header["withheld"] = [any(a.withheld and a.kind == kind for a in alerts) for kind in KINDS]
+        contacted |= bool(contact and contact.answers(alert)) << row
+        withheld |= alert.withheld << row
+    header["opened_on"], header["hidden_until"] = opened_on, hidden
+    header["contacted"], header["withheld"] = contacted, withheld
     header["first_onset"] = min((to_day(a.onset) for a in alerts if not a.withheld), default=NEVER)
     ended = [a.resolved_on for a in details.alerts if a.kind == "dropout_risk" and a.resolved_on]
     header["risk_ended_on"] = to_day(max(ended)) if ended else 0

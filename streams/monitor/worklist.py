@@ -4,6 +4,7 @@ import numpy as np
 
 from streams.monitor.alerts import KINDS, SAFETY_KINDS, WITHHELD_KINDS
 from streams.monitor.day import Day
+from streams.monitor.header import KIND_BITS
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
 from streams.monitor.rules import Rules
 
@@ -12,7 +13,6 @@ ONGOING = 8  # a bit of `standing`
 _SAFETY_FIRST = 10.0
 _HALF_LIFE_DAYS = 28
 _JUST_CONTACTED_DAYS = 3
-_BITS = 1 << np.arange(len(KINDS))
 _SAFETY_BITS = sum(1 << KINDS.index(kind) for kind in SAFETY_KINDS)
 _WITHHELD_BITS = sum(1 << KINDS.index(kind) for kind in WITHHELD_KINDS)
 
@@ -24,7 +24,7 @@ def place(day: Day, rules: Rules) -> tuple[Floats, Ints, Ints]:
     """
     headers, today = day.states.headers, day.today  # alerts may have changed since `day` was read
     pending = (headers["opened_on"] < NEVER) & (headers["hidden_until"] <= today[:, None])
-    kinds = (pending & ~headers["withheld"]) @ _BITS
+    kinds = pending @ KIND_BITS & ~headers["withheld"]
     to_confirm = (day["to_confirm"] > 0) & day.has_status("active", "lapsed")
 
     first_onset = np.minimum(headers["first_onset"], today)
@@ -38,7 +38,7 @@ def place(day: Day, rules: Rules) -> tuple[Floats, Ints, Ints]:
     need = risk + 0.1 * (kinds > 0)
     # Someone who was just called about all of this makes way for those who were not.
     called = today - headers["contacted_on"] < _JUST_CONTACTED_DAYS
-    need[called & (kinds & ~(headers["contacted"] @ _BITS) == 0)] /= 20
+    need[called & (kinds & ~headers["contacted"] == 0)] /= 20
     safety = _SAFETY_FIRST * (kinds & _SAFETY_BITS > 0)
     rank = np.round(safety + need * np.exp2(-overdue / _HALF_LIFE_DAYS), 4)
 

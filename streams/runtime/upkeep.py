@@ -19,7 +19,7 @@ from streams.errors import WeighpointError, cause
 from streams.models.card import DROPOUT_MODELS
 from streams.models.folder import Folder
 from streams.monitor.alerts import KINDS
-from streams.monitor.attendance.activity import STATUSES
+from streams.monitor.attendance.status import STATUSES
 from streams.monitor.feeds import Scope, Stop
 from streams.monitor.weight.patterns import PATTERNS
 from streams.runtime.health import Health

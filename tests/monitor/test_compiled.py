@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -32,16 +33,17 @@ def python(code, **settings):
     return subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
 
 
-def test_compiled_code_calls_only_into_its_own_file():
-    """Or an upgrade of the other file would leave the old machine code running."""
-    calls = [
-        (loop.py_func, called.py_func)
-        for loop in loops()
-        for name in loop.py_func.__code__.co_names
-        if is_jitted(called := loop.py_func.__globals__.get(name))
-    ]
-    assert calls
-    assert [a.__name__ for a, b in calls if a.__module__ != b.__module__] == []
+def test_machine_code_is_made_anew_when_a_file_that_it_calls_into_changes(tmp_path):
+    shutil.copytree(ROOT / "streams", tmp_path / "streams", ignore=lambda *_: ["__pycache__"])
+    monitor = tmp_path / "streams/monitor"
+    (monitor / "caller.py").write_text(
+        "from streams.monitor.days import compiled, last_of, np\n"
+        "print(compiled(lambda days: last_of(days))(np.array([7, 8])))"
+    )
+    command = [sys.executable, "-m", "streams.monitor.caller"]
+    assert subprocess.check_output(command, cwd=tmp_path) == b"8\n"
+    (monitor / "days.py").write_text((monitor / "days.py").read_text().replace("[-1]", "[0]"))
+    assert subprocess.check_output(command, cwd=tmp_path) == b"7\n"
 
 
 def test_after_the_warm_up_no_event_waits_for_the_compiler():
@@ -49,7 +51,6 @@ def test_after_the_warm_up_no_event_waits_for_the_compiler():
 
 
 def test_it_runs_where_no_folder_can_keep_machine_code():
-    code = "from streams.monitor.ragged import Series, np\n"
-    code += "print(Series(np.arange(2), np.array([7])).last_day)"
+    code = "from streams.monitor.days import last_of, np; print(last_of(np.array([7])))"
     # This locator serves only code that was typed into IPython.
-    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "[7]\n"
+    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "7\n"

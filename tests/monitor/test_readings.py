@@ -94,7 +94,7 @@ def test_what_is_accepted_is_a_longest_plausible_chain(series):
             1 + max((longest[j] for j in range(i) if follows(series[j], reading)), default=0)
         )
     events = [weigh(*reading) for reading in series]
-    accepted = cohort_of(events, borne_out_kg_a_day=1e-12).readings.accepted
+    accepted = cohort_of(events, borne_out_kg_a_day=1e-12).pasts[0].readings.accepted
     chain = [reading for reading, kept in zip(series, accepted, strict=True) if kept]
     assert len(chain) == max(longest, default=0)
     assert all(map(follows, chain, chain[1:]))
@@ -135,8 +135,8 @@ def test_the_trend_is_exponential_smoothing_with_a_cap():
         expected.append(
             expected[-1] + (min(share, 0.5) if gap < 14 else share) * (kg - expected[-1])
         )
-    trend = cohort_of(daily([70, 71]), [*map(weigh, days, weights)]).weights.trend
-    assert trend[2:] == pytest.approx(expected, abs=1e-9)
+    trend = cohort_of(daily([70, 71]), [*map(weigh, days, weights)]).pasts[1].weights.trend
+    assert trend == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,8 @@ def test_confirming_a_jump_keeps_a_baseline_that_staff_measured():
 
 
 def test_a_trend_at_its_lowest_is_exactly_nothing_above_it():
-    assert not cohort_of(daily([100, 99.9, 99.7])).weights.above_lowest_kg.any()
+    weights = cohort_of(daily([100, 99.9, 99.7])).pasts[0].weights
+    assert (weights.trend == weights.lowest).all()
 
 
 def test_a_reading_that_every_later_one_agrees_with_ends_up_accepted():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from streams.monitor.weight.trajectory import fit
 from tests.support import cohort_of, daily, person, story, summaries, weigh
 
 
@@ -34,13 +35,14 @@ def test_fits_agree_with_independent_least_squares():
         for days in schedules
     ]
     cohort = cohort_of(*([*map(weigh, days.tolist(), kg)] for days, kg in people))
-    assert cohort.readings.accepted.all()
-    assert set(cohort.fit.degree) == {1, 2, 3}
-    for i, (days, kg) in enumerate(people):
+    assert all(past.readings.accepted.all() for past in cohort.pasts)
+    fits = [fit(each, len(each.day) - 1, cohort.rules.numbers) for each in cohort.weights.each]
+    assert {each.degree for each in fits} == {1, 2, 3}
+    for ours, (days, kg) in zip(fits, people, strict=True):
         adjusted, degree, x, fitted = least_squares(days, kg)
-        assert cohort.fit.adj_r2[i] == pytest.approx(adjusted, abs=1e-6)
-        assert cohort.fit.degree[i] == degree
-        assert np.polyval(cohort.fit.curve[i][::-1], x) == pytest.approx(fitted, abs=1e-6)
+        assert ours.adj_r2 == pytest.approx(adjusted, abs=1e-6)
+        assert ours.degree == degree
+        assert ours.kg_on((x + 1) * ours.span / 2) == pytest.approx(fitted, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from streams.engine.sweep import catch_up
 from streams.events.parse import Parser
 from streams.models.card import NAMES
 from streams.monitor.alerts import AlertKind
-from streams.monitor.attendance.activity import Status
+from streams.monitor.attendance.status import Status
 from streams.monitor.day import Day
 from streams.monitor.features import features
 from streams.monitor.participant import participants

@@ -73,7 +73,7 @@ def test_cross_validation_matches_polyfit():
 def test_the_growth_chart_of_straight_lines():
     # By week 14, person n has lost n tenths of a percent.
     sample = sample_of(*[lambda day, n=n: 80 * (1 - n / 1000 * day / 98) for n in range(101)])
-    chart = percentiles(growth.fitted_change(sample.fit)).set_index("week")
+    chart = percentiles(growth.fitted_change(sample.fits)).set_index("week")
     expected = [-9.9, -9.5, -9, -7.5, -5, -2.5, -1, -0.5, -0.1]
     assert list(chart.loc[14])[1:] == pytest.approx(expected)
     assert list(chart.loc[7])[1:] == pytest.approx([each / 2 for each in expected])

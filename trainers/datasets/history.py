@@ -14,7 +14,7 @@ from streams.events.times import to_date
 from streams.models.card import Name
 from streams.models.findings import MIN_EACH
 from streams.models.scorer import asked
-from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.calendar import advance, calendar_of
 from streams.monitor.baseline import EARLY, EARLY_DAYS, baseline, profiles
 from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
@@ -135,7 +135,7 @@ class Observed:
         # never meet day 2, or the eve of a visit that comes every 60 days.
         ask = asked("engagement", day) & (age >= 0) & ((age + numbers) % every == 0)
         if ask.any():
-            until = calendar_of(day.rules).advance(day.today, np.ceil(day["horizon"]).astype(int))
+            until = advance(calendar_of(day.rules), day.today, np.ceil(day["horizon"]).astype(int))
             # Everyone who is scored is learned from. The results leave out the lapsed, whom it is
             # no feat to spot, and the first week, in which there is no habit to read.
             judged = active & (age >= _FIRST_WEEK)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.events.profile import Values, slug
-from streams.monitor.attendance.activity import STATUSES, Status
+from streams.monitor.attendance.status import STATUSES, Status
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Bools, Ints
 from streams.monitor.weight.patterns import NO_PATTERN

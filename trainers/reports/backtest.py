@@ -145,7 +145,7 @@ def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: So
         "or exited early without an excused reason.",
         finding=True,
     )
-    if not len(source.cohort.readings.kg):
+    if not len(source.cohort.weights.kg):
         doc.say("The data has no weights, so the rules about weight raise nothing.")
     alerts: dict[str, Bools] = {kind: played.opened(kind) for kind in KINDS}
     alerts["all of these, as contacts"] = played.together(*alerts.values())

@@ -1,5 +1,7 @@
 """Each person's weight change week by week, whose percentiles make a growth chart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from streams.monitor.cohort import Cohort
@@ -10,17 +12,17 @@ WEEKS = 14
 _DAYS = 7 * np.arange(WEEKS + 1)
 
 
-def fitted_change(fit: Fit) -> Floats:
+def fitted_change(fits: Sequence[Fit]) -> Floats:
     """[person, week], in percent of the fitted first weight."""
-    kg = fit.kg_at(2 * _DAYS / np.maximum(fit.span, 1)[:, None] - 1)
-    return 100 * (kg / kg[:, :1] - 1)
+    kg = np.reshape([each.kg_on(_DAYS) for each in fits], (-1, len(_DAYS)))
+    change: Floats = 100 * (kg / kg[:, :1] - 1)
+    return change
 
 
 def trend_change(cohort: Cohort) -> Floats:
     """The same from the trend, which a newcomer has long before a curve. NaN after its end."""
-    days, change = cohort.weights.days, np.full((cohort.size, len(_DAYS)), np.nan)
-    for i in cohort.weighed.tolist():
-        own = slice(days.start[i], days.end[i])
-        since = days.day[own] - days.first_day[i]
-        change[i] = np.interp(_DAYS, since, -cohort.weights.lost_percent[own], right=np.nan)
+    change = np.full((cohort.size, len(_DAYS)), np.nan)
+    for i, (day, kg, trend, _) in enumerate(cohort.weights.each):
+        if len(day):
+            change[i] = np.interp(_DAYS, day - day[0], 100 * (trend / kg[0] - 1), right=np.nan)
     return change

@@ -11,8 +11,8 @@ from scipy.stats import f_oneway, tukey_hsd
 from statsmodels.discrete.discrete_model import MNLogit
 
 from streams.monitor.ragged import Ints, ratio
-from streams.monitor.weight import trajectory
 from streams.monitor.weight.patterns import PATTERNS
+from streams.monitor.weight.trajectory import fit
 from streams.monitor.weight.trend import Weights
 from trainers.reports.document import TooFew, percent
 from trainers.reports.sample import GROUP_OF, Sample
@@ -72,12 +72,13 @@ def cross_validate(sample: Sample, fold: Ints) -> pd.DataFrame:
     """A row for each person and degree: every weight is predicted from their other folds."""
     days, kg = sample.weights.days, sample.weights.kg
     predicted = np.empty((len(kg), len(DEGREES)))
-    for number in range(FOLDS):
-        out = fold == number
-        rest = Weights(days.where(~out), kg[~out], sample.weights.trend[~out])
-        fit, owner = trajectory.fit(rest, rest.days.end - 1, sample.rules), days.owner[out]
-        x = 2 * (days.day[out] - fit.first_day[owner]) / fit.span[owner] - 1
-        predicted[out] = np.einsum("rdp,rp->rd", fit.curves[owner], x[:, None] ** np.arange(4))
+    for weights, own in zip(sample.weights.each, days.slices, strict=True):
+        for number in range(FOLDS):
+            out = fold[own] == number
+            rest = Weights(*(each[~out] for each in weights))
+            fitted = fit(rest, len(rest.day) - 1, sample.rules.numbers)
+            x = 2 * (weights.day[out] - fitted.first_day) / fitted.span - 1
+            predicted[own][out] = x[:, None] ** np.arange(4) @ np.transpose(fitted.curves)
     mean = np.bincount(days.owner, kg) / days.count
     spread = np.bincount(days.owner, (kg - mean[days.owner]) ** 2).round(12)
     parts = []

@@ -8,8 +8,8 @@ import pandas as pd
 
 from streams.events.times import to_date, to_day
 from streams.monitor.alerts import Alert
-from streams.monitor.attendance.activity import STATUSES
-from streams.monitor.history.entries import MISSED
+from streams.monitor.attendance.status import STATUSES
+from streams.monitor.history.entries import ATTENDED, MISSED
 from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, Ints
 from trainers.datasets.stays import Stay
@@ -40,40 +40,38 @@ def parts_of(source: Source, people: pd.DataFrame) -> Iterator[tuple[Source, pd.
 
 def _people(source: Source, options: Options) -> pd.DataFrame:
     cohort, today = source.cohort, source.last_day
-    activity, weights = cohort.activity, cohort.weights
+    day, weights = cohort.day, cohort.weights
     endings, known_to = [], today - source.rules.entry_lag_days
     for i, episode in enumerate(cohort.episodes):
-        status, stay = STATUSES[activity.status[i]], Stay("")
+        status, stay = STATUSES[day.status[i]], Stay("")
         # Of someone on a pause, nothing is known after they were last seen.
-        since = episode.exited_on if status == "exited" else activity.days.last_day[i]
-        stay.see(
-            since, status, episode.start, activity.due[i], activity.end[i], episode.exit_reason
-        )
+        since = episode.exited_on if status == "exited" else day["last_active"][i]
+        stay.see(since, status, episode.start, day["due"][i], day["end"][i], episode.exit_reason)
         endings.append(stay.ending(known_to, options))
     ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
     lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
-    missed = activity.visits.having(MISSED)
+    visits = [past.activity.visits for past in cohort.pasts]
     table = pd.DataFrame(
         {
             "person": np.arange(cohort.size),
             "id": cohort.states.ids,
             "program": source.rules.name,
             "goal": source.rules.goal_percent,
-            "cohort": [_quarter(to_date(min(day, today))) for day in activity.start.tolist()],
+            "cohort": [_quarter(to_date(min(on, today))) for on in day["start"].tolist()],
             "group": [episode.group or "No group" for episode in cohort.episodes],
             "coach": [episode.coach or "No coach" for episode in cohort.episodes],
-            "start": activity.start,
-            "possible_days": np.minimum(activity.end, known_to) - activity.start,
-            "days": np.maximum(ended_on - activity.start, 0),
+            "start": day["start"],
+            "possible_days": np.minimum(day["end"], known_to) - day["start"],
+            "days": np.maximum(ended_on - day["start"], 0),
             "left": left == 1,
-            "stayed": (left == 0) & ((completed == 1) | ~activity.has_status("exited")),
-            "attended": activity.attended.count,
-            "missed": missed.where(missed.day <= today).count,
+            "stayed": (left == 0) & ((completed == 1) | ~day.has_status("exited")),
+            "attended": [(each.status == ATTENDED).sum() for each in visits],
+            "missed": [((v.status == MISSED) & (v.day <= today)).sum() for v in visits],
             "weighed": weights.days.count,
             "lost": lost,
         }
     )
-    return table.iloc[np.flatnonzero(activity.start <= today)]
+    return table.iloc[np.flatnonzero(day["start"] <= today)]
 
 
 def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
@@ -84,7 +82,7 @@ def alerts_table(source: Source, people: pd.DataFrame) -> pd.DataFrame:
 
 def _alerts(source: Source, people: pd.DataFrame) -> pd.DataFrame:
     cohort, rows = source.cohort, []
-    active, known_to = cohort.activity.days, source.last_day - source.rules.entry_lag_days
+    active, known_to = cohort.active, source.last_day - source.rules.entry_lag_days
     for i in people["person"].tolist():
         participant, days = source.participants[i], active.day[active.start[i] : active.end[i]]
         for alert in participant.alerts:

@@ -202,11 +202,11 @@ def _weekly_activity(source: Source, people: pd.DataFrame) -> pd.DataFrame:
 
 def _weeks(cohort: Cohort, who: Ints) -> tuple[Ints, Ints]:
     """For each week of their program, how many were seen, and how many could have been."""
-    activity, days = cohort.activity, cohort.activity.days
-    known_to = np.minimum(activity.end, cohort.today - cohort.rules.entry_lag_days)
-    whole_weeks = np.clip((known_to - activity.start + 1) // 7, 0, _WEEKS)
+    day, days = cohort.day, cohort.active
+    known_to = np.minimum(day["end"], cohort.today - cohort.rules.entry_lag_days)
+    whole_weeks = np.clip((known_to - day["start"] + 1) // 7, 0, _WEEKS)
     whole_weeks *= np.isin(np.arange(cohort.size), who)
-    week = (days.day - activity.start[days.owner]) // 7
+    week = (days.day - day["start"][days.owner]) // 7
     counts = (week >= 0) & (week < whole_weeks[days.owner]) & (changes(week) | changes(days.owner))
     seen = np.bincount(week[counts], minlength=_WEEKS)
     return seen, (whole_weeks[:, None] > np.arange(_WEEKS)).sum(0)

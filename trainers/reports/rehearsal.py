@@ -11,7 +11,7 @@ from streams.engine.replay import Replay
 from streams.models.card import DROPOUT_MODELS
 from streams.models.findings import PLAIN_DAYS
 from streams.monitor.alerts import KINDS
-from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.calendar import advance, calendar_of
 from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
@@ -175,7 +175,8 @@ class Rehearsal:
         self._decided = ended[stay] | (day + 2 * self.rows["horizon"].to_numpy() <= last_day)
 
     def _silent_for(self, since: Ints, days: int) -> Ints:
-        return calendar_of(self.rules).advance(since, days) + self.rules.entry_lag_days
+        day: Ints = advance(calendar_of(self.rules), since, days) + self.rules.entry_lag_days
+        return day
 
     def _openings(self, holds: Bools) -> Bools:
         holds = holds & self._followed

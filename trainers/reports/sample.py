@@ -9,11 +9,12 @@ import pandas as pd
 
 from streams.events.profile import read_profile
 from streams.monitor.baseline import EARLY_DAYS, weight_features
+from streams.monitor.cohort import AllWeights
 from streams.monitor.ragged import Bools, Floats, Ints, Series, changes
 from streams.monitor.rules import Rules
-from streams.monitor.weight import trajectory
 from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, classify
-from streams.monitor.weight.trend import Weights, day_weights
+from streams.monitor.weight.trajectory import Fit, fit
+from streams.monitor.weight.trend import day_weights
 from trainers.reports.source import Source
 from trainers.simulator.calibration import ZHOU_GROUPS
 
@@ -28,7 +29,7 @@ _OFF_SCALE = re.compile(r"^weight .* is outside")
 class Sample:
     source: Source
     who: Ints  # their places in the source
-    weights: Weights  # of these people alone
+    weights: AllWeights  # of these people alone
 
     def __len__(self) -> int:
         return len(self.who)
@@ -38,18 +39,20 @@ class Sample:
         return replace(self.source.rules, window_days=MAX_DAYS)
 
     @cached_property
-    def fit(self) -> trajectory.Fit:
-        return trajectory.fit(self.weights, self.weights.days.end - 1, self.rules)
+    def fits(self) -> list[Fit]:
+        return [fit(each, len(each.day) - 1, self.rules.numbers) for each in self.weights.each]
 
     @cached_property
     def day(self) -> Ints:
         """Of each weight, from that person's first."""
         days = self.weights.days
-        return days.day - days.first_day[days.owner]
+        day: Ints = days.day - days.first_day[days.owner]
+        return day
 
     def patterns(self, rules: Rules) -> Ints:
-        fit = trajectory.fit(self.weights, self.weights.days.end - 1, rules)
-        return classify(self.weights, fit, rules).code
+        numbers = rules.numbers
+        found = [classify(w, fit(w, len(w.day) - 1, numbers), numbers) for w in self.weights.each]
+        return np.array(found, np.int64)
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -66,7 +69,7 @@ class Sample:
             participant_id=[self.source.participants[i].id for i in self.who],
             pattern=pattern,
             group=[GROUP_OF[each] for each in pattern],
-            degree=self.fit.degree,
+            degree=[each.degree for each in self.fits],
             early_kg_a_day=start["early_kg_a_day"],
             early_records=fortnight.count,
             age=np.array([each.get("age", np.nan) for each in profiles], float),
@@ -89,10 +92,18 @@ def describe(days: Series, kg: Floats) -> pd.DataFrame:
     )
 
 
+def readings_in(source: Source) -> tuple[Series, Floats, Bools]:
+    """Everyone's days, weights, and which are accepted."""
+    every = [past.readings for past in source.cohort.pasts]
+    kg = np.concatenate([[], *(each.kg for each in every)])
+    accepted = np.concatenate([np.zeros(0, bool), *(each.accepted for each in every)])
+    return Series.of([each.day for each in every]), kg, accepted
+
+
 def select(source: Source) -> tuple[Sample, pd.DataFrame]:
     """The sample, and what was left after each step."""
-    readings, rules = source.cohort.readings, replace(source.rules, window_days=MAX_DAYS)
-    days, at = readings.days, np.arange(len(readings.kg))
+    (days, kg, accepted), rules = readings_in(source), replace(source.rules, window_days=MAX_DAYS)
+    at = np.arange(len(kg))
     # Rows without a unit, or far off any scale, were refused before they reached a history.
     no_unit, off_scale = (
         sum(bool(cause.search(each.reason)) for each in source.rejections)
@@ -110,14 +121,16 @@ def select(source: Source) -> tuple[Sample, pd.DataFrame]:
         flow.append((step, int((days.count > 0).sum()), len(at)))
 
     def sample() -> Sample:
-        who, owner = np.unique(days.owner, return_inverse=True)
-        theirs = Series.owned(len(who), owner, days.day)
-        return Sample(
-            source, who, day_weights(theirs, readings.kg[at], readings.accepted[at], rules)
-        )
+        who = np.flatnonzero(days.count)
+        theirs = (own for own in days.slices if own.stop > own.start)
+        each = [
+            day_weights(days.day[own], kg[at[own]], accepted[at[own]], rules.numbers)
+            for own in theirs
+        ]
+        return Sample(source, who, AllWeights(each))
 
-    keep(f"{MIN_KG} to {MAX_KG} kg", (readings.kg >= MIN_KG) & (readings.kg <= MAX_KG))
-    keep("Not held as implausible", readings.accepted[at])
+    keep(f"{MIN_KG} to {MAX_KG} kg", (kg >= MIN_KG) & (kg <= MAX_KG))
+    keep("Not held as implausible", accepted[at])
     keep("The first of each day", changes(days.key))
     keep(f"The first {MAX_DAYS} days", days.day - days.first_day[days.owner] < MAX_DAYS)
     keep(f"At least {MIN_DAYS} days", (days.last_day - days.first_day >= MIN_DAYS)[days.owner])

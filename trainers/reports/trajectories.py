@@ -10,7 +10,7 @@ from streams.monitor.ragged import Floats
 from trainers.reports import growth, inference
 from trainers.reports.document import FEWEST, Document, TooFew, panels, words
 from trainers.reports.page import COLOURS, figure
-from trainers.reports.sample import GROUP_OF, Sample, describe, select
+from trainers.reports.sample import GROUP_OF, Sample, describe, readings_in, select
 from trainers.reports.source import Source
 
 PUBLISHED = {
@@ -62,7 +62,7 @@ def trajectory_report(source: Source) -> Document:
         "Differences between the groups": _differences,
     }.items():
         with doc.section(title):
-            if not len(source.cohort.readings.kg):
+            if not len(source.cohort.weights.kg):
                 raise TooFew("The data has no weights.")
             if not len(sample):
                 raise TooFew("Nobody passed the selection, so there is too little to analyse.")
@@ -77,10 +77,10 @@ def _selection(doc: Document, sample: Sample, flow: pd.DataFrame) -> None:
         "records only, and only when this report reads the files itself."
     )
     doc.table("selection", flow)
-    readings = sample.source.cohort.readings
-    if not len(readings.kg):
+    days, kg, _ = readings_in(sample.source)
+    if not len(kg):
         raise TooFew("The data has no weights.")
-    before, after = describe(readings.days, readings.kg), sample.people
+    before, after = describe(days, kg), sample.people
     doc.say(f"{len(after):,} of {len(before):,} people with weights were selected.", finding=True)
     summary = {
         f"{when}_{statistic}": people[before.columns].agg(how).to_numpy(float)
@@ -152,7 +152,7 @@ def percentiles(change: Floats) -> pd.DataFrame:
 
 
 def _growth(doc: Document, sample: Sample) -> None:
-    change, pattern = growth.fitted_change(sample.fit), sample.people["pattern"].to_numpy()
+    change, pattern = growth.fitted_change(sample.fits), sample.people["pattern"].to_numpy()
     members = {"everyone": change} | {name: change[pattern == name] for name in _ORDER}
     charts = {
         name: percentiles(theirs) for name, theirs in members.items() if len(theirs) >= FEWEST
@@ -262,7 +262,7 @@ def _validation(doc: Document, sample: Sample) -> None:
         median_r2=("r2", "median"),
         mean_r2=("r2", "mean"),
     )
-    table["chosen_for_people"] = np.bincount(sample.fit.degree, minlength=4)[1:]
+    table["chosen_for_people"] = np.bincount(sample.people["degree"], minlength=4)[1:]
     doc.table("cross-validation", table.reset_index())
 
 

@@ -13,14 +13,11 @@ import pandas as pd
 from streams.events.times import to_day
 from streams.monitor.cohort import Cohort
 from streams.monitor.history import log
-from streams.monitor.history.entries import ATTENDED
-from streams.monitor.history.records import Records
 from streams.monitor.holdout import Assigned
 from streams.monitor.participant import Participant, states_of
-from streams.monitor.ragged import NEVER, NONE, Floats, Ints, Series
+from streams.monitor.ragged import NEVER, Floats, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.states import States
-from streams.monitor.weight.trend import day_weights
 from trainers.reports.headlines import MONTH_STARTS
 from trainers.reports.outcomes import BACK_DAYS
 from trainers.reports.source import Source, days_of
@@ -54,21 +51,19 @@ def window_days(rules: Rules) -> int:
 
 def _rows(lots: Lots, rules: Rules, last_day: int) -> Iterator[dict[str, object]]:
     assigned = np.array([to_day(lot.on) for _, lot in lots])
-    then = Cohort(_states_by(lots, assigned, rules), assigned, rules).activity
+    then = Cohort(_states_by(lots, assigned, rules), assigned, rules).day
     # Every stay counts: enrolling again must not hide what came before.
-    records = Records(states_of([person for person, _ in lots]))
-    readings, visits = records.lay_out(np.full(len(lots), NONE), rules)
-    weights = day_weights(readings.days, readings.kg, readings.accepted, rules)
-    seen = weights.days.union(visits.having(ATTENDED)).union(visits.logged)
+    states = states_of([person for person, _ in lots])
+    pasts = Cohort(states, np.full(len(lots), last_day), rules, every_stay=True).pasts
 
     first_event = [days_of(person.history).min() for person, _ in lots]
-    began = np.maximum(assigned, np.where(then.start < NEVER, then.start, first_event))
+    began = np.maximum(assigned, np.where(then["start"] < NEVER, then["start"], first_event))
     # A short program ends before that day, so its last weeks are taken.
-    last = np.minimum(began + RETAINED_DAY + window_days(rules) - 1, then.end)
+    last = np.minimum(began + RETAINED_DAY + window_days(rules) - 1, then["end"])
     first = np.maximum(last - window_days(rules) + 1, began + 1)
     known_to, active = last_day - rules.entry_lag_days, then.has_status("active")
     for i, (person, lot) in enumerate(lots):
-        days, weighed = seen.day[_own(seen, i)], weights.days.day[_own(weights.days, i)]
+        days, (weighed, kg, *_) = pasts[i].activity.days, pasts[i].weights
         row: dict[str, object] = {
             "program": lot.program,
             "percent": lot.percent,
@@ -84,7 +79,6 @@ def _rows(lots: Lots, rules: Rules, last_day: int) -> Iterator[dict[str, object]
         if last[i] <= known_to:
             row["retained"] = _any(days, first[i], last[i])
             row["no_final_weight"] = not _any(weighed, first[i], last[i])
-            kg = weights.kg[_own(weights.days, i)]
             row["lost_percent"] = _lost(weighed, kg, began[i], last[i])
         yield row
 
@@ -95,10 +89,6 @@ def _states_by(lots: Lots, days: Ints, rules: Rules) -> States:
         known = np.flatnonzero(~person.history.void & (days_of(person.history) <= day))
         logs[person.id] = [log.Row(0, [person.history.stated[at] for at in known])]
     return log.rebuild(logs, rules.timezone).states
-
-
-def _own(series: Series, person: int) -> slice:
-    return slice(series.start[person], series.end[person])
 
 
 def _any(days: Ints, first: int, last: int) -> bool:

@@ -8,7 +8,8 @@ from streams.events.schema import Event
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import gather
 from streams.monitor.rules import rules_for
-from streams.monitor.weight.patterns import Pattern
+from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.weight.patterns import PATTERNS, Pattern
 from trainers.simulator.treatment import SIXTEEN_MONTHS
 
 ZHOU_GROUPS: dict[str, tuple[Pattern, ...]] = {
@@ -36,7 +37,10 @@ def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
     states = gather(events, "UTC").states
     cohort = Cohort(states, np.full(len(states), last_day), rules_for())
 
-    weights, activity = cohort.weights, cohort.activity
+    weights, day = (
+        cohort.weights,
+        step(states, NO_NEWS, 0, rules_for(), no_models, None, end_of=last_day).day,
+    )
     days = weights.days.last_day - weights.days.first_day
     lost = 100 * (1 - weights.last(weights.kg) / weights.first(weights.kg))
     stayed = days >= 77
@@ -47,16 +51,16 @@ def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
         "days_sd": days[stayed].std(),
     }
     for group, patterns in ZHOU_GROUPS.items():
-        matches = np.any([cohort.shapes.are(pattern) for pattern in patterns], axis=0)
-        figures[group] = 100 * cohort.per_person(matches, False)[stayed].mean()
+        matches = np.isin(day["pattern"], [PATTERNS.index(each) for each in patterns])
+        figures[group] = 100 * matches[stayed].mean()
 
     # Among those whose program, and the data, run a month past week 18.
-    asked = np.minimum(activity.end, last_day) >= activity.start + _WEEK_18 + 28
-    retained = activity.days.last_day >= activity.start + _WEEK_18 - 6
+    asked = np.minimum(day["end"], last_day) >= day["start"] + _WEEK_18 + 28
+    retained = day["last_active"] >= day["start"] + _WEEK_18 - 6
     figures["retained"] = 100 * retained[asked].mean()
-    month = weights.days.after(activity.start + 28) - 1
+    month = weights.days.after(day["start"] + 28) - 1
     early = weights.days.pick(weights.lost_percent, month, np.nan)
-    asked &= activity.days.last_day > activity.start + 28
+    asked &= day["last_active"] > day["start"] + 28
     figures["retained_if_losing"] = 100 * retained[asked & (early >= 2)].mean()
     figures["retained_if_not"] = 100 * retained[asked & (early < 2)].mean()
 

@@ -59,7 +59,7 @@ def show(
         why = reason(alert.kind, found.facts_today(alert, rules))
         say(f"  {alert.opened_on} {until:13}  {alert.kind}: {why}")
 
-    readings = readings_of(cohort.readings, 0, history.entries)
+    readings = readings_of(cohort.pasts[0].readings, history.entries)
     say(f"\nReadings: {s.weigh_ins} accepted, {s.held} held", "bold")
     for place, reading in enumerate(readings):
         event, held, to_confirm = reading.event, reading.held_because(), reading.to_confirm

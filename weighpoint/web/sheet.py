@@ -111,19 +111,18 @@ def _lines(
         cohort_of(people, rules),
         Cohort(states_of(people), np.full(len(people), day), rules),
     )
-    missed = now.activity.missed
-    absent = set(missed.owner[missed.day == day].tolist())
+    dropped_out = then.day.has_status("dropped_out")
     for i, person in enumerate(people):
         cells, stay = cells_of(person, on, rules), then.episode(i)
         has_begun = min(stay.began, now.episode(i).start) <= day
         has_left = day > min(stay.exited_on, stay.end(rules)) or (
-            person.status == "dropped_out" and then.activity.has_status("dropped_out")[i]
+            person.status == "dropped_out" and dropped_out[i]
         )
         belongs = group_on(person, person.history.notes, day) == group
         if belongs and (cells.visits or cells.make_ups or (has_begun and not has_left)):
-            readings = readings_of(now.readings, i, person.history.entries)
+            readings = readings_of(now.pasts[i].readings, person.history.entries)
             held = (r.held_because(unit) for r in readings if r.event in cells.weights)
             earlier = [r.event.kg for r in readings if r.day < day and r.nearest_kg is None]
             last_kg, paused = earlier[-1] if earlier else None, stay.paused_until >= day
-            unmarked = i in absent and not cells.status
+            unmarked = day in now.pasts[i].activity.missed and not cells.status
             yield Line(person, cells, next(filter(None, held), None), last_kg, paused, unmarked)

@@ -22,14 +22,15 @@ from streams.events.times import stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
 from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
-from streams.monitor.attendance.activity import Status
-from streams.monitor.cohort import Cohort
-from streams.monitor.day import Day
+from streams.monitor.attendance.status import Status
 from streams.monitor.participant import Participant, by_program, cohort_of, states_of
-from streams.monitor.ragged import NEVER, Ints
+from streams.monitor.ragged import NEVER, Floats, Ints
 from streams.monitor.rules import Rules, reason
+from streams.monitor.settings import Settings
 from streams.monitor.weight.patterns import Pattern
 from streams.monitor.weight.readings import Reading, readings_of
+from streams.monitor.weight.trajectory import fit
+from streams.monitor.weight.trend import Weights
 from weighpoint.web.desk import Desk
 
 _SPARK_DAYS = 90
@@ -177,7 +178,8 @@ def rows(participants: Sequence[Participant], desk: Desk) -> list[Row]:
     for program, people in by_program(new).items():
         cohort = cohort_of(people, site.programs.of(program))
         for i, each in enumerate(people):
-            kept[keys[each.id]] = _row(each, cohort.episode(i).profile, _spark(cohort, i), desk)
+            spark = _spark(cohort.pasts[i].weights, each.day)
+            kept[keys[each.id]] = _row(each, cohort.episode(i).profile, spark, desk)
     return [kept[keys[each.id]] for each in participants]
 
 
@@ -192,7 +194,8 @@ def detail(
     rules, models = desk.site.rules_of(participant), desk.site.config.models
     cohort, cards = cohort_of([participant], rules), models.cards
     summary, (episode,), history = participant.summary, cohort.episodes, participant.history
-    events, readings = history.in_force(), readings_of(cohort.readings, 0, history.entries)
+    weights = cohort.pasts[0].weights
+    events, readings = history.in_force(), readings_of(cohort.pasts[0].readings, history.entries)
     end = max(len(readings) - (page - 1) * size, 0)
 
     def this_stay(kind: type[E]) -> Iterator[tuple[E, date]]:
@@ -228,7 +231,7 @@ def detail(
         pattern=summary.pattern,
         provisional=summary.provisional,
         degree=summary.degree,
-        early_pattern=models.early_patterns(Day(cohort.states, cohort.today, rules, over=False))[0],
+        early_pattern=models.early_patterns(cohort.day)[0],
         early_pattern_starter="early-pattern" in cards and cards["early-pattern"].starter,
         readings=list(map(_reading, readings[max(end - size, 0) : end])),
         next_page=page + 1 if end > size else None,
@@ -247,8 +250,8 @@ def detail(
             )
             for each, on in this_stay(Medication)
         ],
-        trend=_trend(cohort, np.arange(cohort.weights.days.start[0], cohort.weights.days.end[0])),
-        curve=_curve(cohort) if summary.pattern else [],
+        trend=_points(weights.day, weights.trend),
+        curve=_curve(weights, rules) if summary.pattern else [],
         resolved_alerts=[
             _alert(participant, a, rules) for a in participant.alerts if a.resolved_on
         ],
@@ -351,25 +354,22 @@ def _dots(readings: Sequence[Reading]) -> list[Dot]:
     return [Dot(to_date(each.day), each.event.kg, each.nearest_kg is not None) for each in readings]
 
 
-def _spark(cohort: Cohort, person: int) -> list[Point]:
+def _spark(weights: Weights, today: int) -> list[Point]:
     """The trend is smooth, so a few of its points draw it."""
-    days = cohort.weights.days
-    start, end = int(days.start[person]), int(days.end[person])
-    first = start + int(days.day[start:end].searchsorted(cohort.today[person] - _SPARK_DAYS))
+    first, end = int(weights.day.searchsorted(today - _SPARK_DAYS)), len(weights.day)
     count = min(end - first, _SPARK_POINTS)
-    return _trend(cohort, first + np.arange(count) * (end - first - 1) // max(count - 1, 1))
+    at = first + np.arange(count) * (end - first - 1) // max(count - 1, 1)
+    return _points(weights.day[at], weights.trend[at])
 
 
-def _trend(cohort: Cohort, at: Ints) -> list[Point]:
-    days, kg = cohort.weights.days.day[at], cohort.weights.trend[at].round(3)
-    return list(zip(map(to_date, days.tolist()), kg.tolist(), strict=True))
+def _curve(weights: Weights, rules: Settings) -> list[Point]:
+    fitted = fit(weights, len(weights.day) - 1, rules.numbers)
+    days = np.unique(np.linspace(0, fitted.span, _CURVE_POINTS).round()).astype(int)
+    return _points(fitted.first_day + days, fitted.kg_on(days))
 
 
-def _curve(cohort: Cohort) -> list[Point]:
-    span = int(cohort.fit.span[0])
-    days = np.unique(np.linspace(0, span, _CURVE_POINTS).round())
-    kg = cohort.fit.kg_at(2 * days[None] / span - 1)[0].round(3)
-    return list(zip(map(to_date, days + cohort.fit.first_day[0]), kg.tolist(), strict=True))
+def _points(days: Ints, kg: Floats) -> list[Point]:
+    return list(zip(map(to_date, days.tolist()), kg.round(3).tolist(), strict=True))
 
 
 def _date(day: int) -> date | None:

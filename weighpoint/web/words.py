@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, get_args
 
 from streams.monitor.actions import ActionKind, Method, Result
-from streams.monitor.attendance.activity import Status
+from streams.monitor.attendance.status import Status
 from streams.monitor.participant import Participant
 from streams.monitor.settings import Program
 from streams.monitor.weight.patterns import Pattern

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from streams.events.identity import event_id
 from streams.events.schema import SIMULATED, Enrolled, Event, Note
-from streams.events.times import DAY_MS, MINUTE_MS, stamp
+from streams.events.times import stamp
 from streams.monitor.compiled import compiled
 from streams.monitor.history import corrections
 from streams.monitor.history.entries import (
@@ -21,6 +21,7 @@ from streams.monitor.history.entries import (
     ROW,
     SHEET,
     Table,
+    days_of,
     entries_of,
     joined,
     packed,
@@ -134,7 +135,7 @@ def _note_what_changed(
     headers, owner = states.headers, news.owner
     is_note = kept & (new["kind"] == NOTE)
     amends = kept & ((new["kind"] > NOTE) | (new["revision"] > 0))
-    day = (new["ms"] + new["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    day = days_of(new)
     early = kept & (day < headers["episode_rests_on"][owner])
     backdated = kept & (day < news.fed_on)
     headers["backdated_at"][owner[backdated]] = news.recorded_at[backdated]
@@ -187,7 +188,9 @@ def _compare(
     flags, which are those that a repeat adds, or SHEET for a row whose time another row has too.
     """
     found = np.zeros((4, len(new)), np.int64)
-    longest = (np.diff(bounds) + np.diff(new_bounds)).max()
+    longest = 0
+    for person in range(len(bounds) - 1):
+        longest = max(longest, bounds[person + 1] - bounds[person] + len(new))
     # Two hash tables, by key and by time. A bucket has its latest place, and each the one before.
     by_key, by_time = np.empty(2 * len(new), np.int64), np.empty(2 * len(new), np.int64)
     key_before, time_before = np.empty(longest, np.int64), np.empty(longest, np.int64)

@@ -30,7 +30,7 @@ from streams.events.schema import (
     Unit,
     WeighIn,
 )
-from streams.events.times import stamp
+from streams.events.times import DAY_MS, MINUTE_MS, stamp
 from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Ints, bounds_of
 
@@ -197,3 +197,9 @@ def targets(table: Table) -> NDArray[np.uint64]:
     """For retractions and confirmations, the key of the event that they are about."""
     keys: NDArray[np.uint64] = table["value"].view("<u8")
     return keys
+
+
+def days_of(table: Table) -> Ints:
+    """On their person's own calendar."""
+    days: Ints = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    return days

@@ -1,11 +1,9 @@
 """The readings that an alert rests on, so that its history can say when one was corrected."""
 
-import numpy as np
-
 from streams.events.times import to_day
 from streams.monitor.alerts import WEIGHT_KINDS, Alert
 from streams.monitor.history.entries import SCHEDULED
-from streams.monitor.history.records import Records
+from streams.monitor.history.verdicts import records_of
 from streams.monitor.states import States
 
 _LEAD_DAYS = 28  # older readings have all but left the rate and the trend
@@ -16,7 +14,7 @@ def void_readings(states: States, person: int, alert: Alert) -> int:
     opening, and the first weight if it speaks of what was lost."""
     if alert.kind not in WEIGHT_KINDS or not states.headers["amended"][person]:
         return 0
-    records = Records(states.take(np.array([person])))
+    records = records_of(states, [person])
     known = (records.table["kind"] < SCHEDULED) & (records.day <= to_day(alert.opened_on))
     day, void = records.day[known], records.void[known]
     # Where weights are rare, the rate starts from the last one before those weeks.

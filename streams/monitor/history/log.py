@@ -16,7 +16,7 @@ from streams.events.sheets import as_sheet, is_implied
 from streams.events.times import MINUTE_MS, stamp
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
-from streams.monitor.attendance.activity import Status
+from streams.monitor.attendance.status import Status
 from streams.monitor.history.add import Added, News, add
 from streams.monitor.history.entries import NOTE, SHEET, joined
 from streams.monitor.history.verdicts import verdicts

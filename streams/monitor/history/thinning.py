@@ -9,10 +9,10 @@ from typing import Final
 import numpy as np
 
 from streams.events.schema import Appointment, Event, Signal, WeighIn
-from streams.events.times import DAY_MS, MINUTE_MS, stamp
+from streams.events.times import DAY_MS, stamp
 from streams.monitor.history.add import News
-from streams.monitor.history.entries import ACTIVITY, joined, packed
-from streams.monitor.history.verdicts import verdicts
+from streams.monitor.history.entries import ACTIVITY, days_of, packed
+from streams.monitor.history.verdicts import records_of
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NONE, Ints, changes
 from streams.monitor.states import States
@@ -33,16 +33,14 @@ def thin(states: States, news: News, programs: Programs) -> None:
     """For states that have just been judged with this news."""
     headers = states.headers
     for person in np.flatnonzero(headers["new_signals"] >= _THIN_EVERY).tolist():
-        header, (table, bounds) = headers[person], joined([states.entries[person]])
-        day = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
-        is_signal = table["signal"] > 0
+        header, (table, _, void, _) = headers[person], records_of(states, [person])
+        day, is_signal = days_of(table), table["signal"] > 0
         rules = programs.of(states.details_of(person).program)
         latest = min(day[is_signal].max(), header["as_of"] - rules.entry_lag_days)
         cut = max(latest - SIGNAL_DAYS - _MARGIN_DAYS, header["thinned_before"])
         # While their past is still coming in, every batch would have to rebuild the state.
         if any(_reach(event) < cut for event in news.where(news.owner == person)):
             continue
-        void = verdicts(table, bounds, headers["amended"][person : person + 1]).void
         spare = is_signal & (day < cut) & ~void & (table["revision"] == 0)
 
         # The first of each kind stays, as it may begin the stay and counts towards the limit.

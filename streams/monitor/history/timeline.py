@@ -7,8 +7,8 @@ import numpy as np
 from streams.events.schema import Enrolled, Exited, Medication, Note, Paused, Resumed
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, Stamp
 from streams.monitor.header import UNKNOWN
-from streams.monitor.history.entries import NOTE, joined, packed, table_of
-from streams.monitor.history.verdicts import verdicts
+from streams.monitor.history.entries import NOTE, packed, table_of
+from streams.monitor.history.verdicts import records_of
 from streams.monitor.states import States
 
 # Without a time of day, things begin in the morning and end at night.
@@ -22,9 +22,8 @@ class Milestone(NamedTuple):
 
 def timeline(states: States, person: int, offset: str = "offset") -> list[Milestone]:
     """The notes that are in force."""
-    table, bounds = joined([states.entries[person]])
-    amended = states.headers["amended"][person : person + 1]
-    is_note, void = table["kind"] == NOTE, verdicts(table, bounds, amended).void
+    table, _, void, _ = records_of(states, [person])
+    is_note = table["kind"] == NOTE
     columns = table[is_note][["ms", offset, "clock", "value"]].tolist()
     timed = []
     for note, gone, (ms, minutes, clock, content) in zip(

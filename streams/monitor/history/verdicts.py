@@ -1,11 +1,20 @@
 """Which entries are void or confirmed. It is worked out afresh, so their order cannot matter."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.history.entries import CONFIRMATION, RETRACTION, Table, targets
+from streams.monitor.history.entries import (
+    CONFIRMATION,
+    RETRACTION,
+    Table,
+    days_of,
+    joined,
+    targets,
+)
 from streams.monitor.ragged import Bools, Ints, stretches
+from streams.monitor.states import States
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # keeps equal ids of different people apart
 
@@ -40,3 +49,22 @@ def verdicts(table: Table, bounds: Ints, amended: Bools) -> Verdicts:
     found.void[at], found.retracted[at] = retracted | ~current, retracted
     found.confirmed[at] = named_by((kind == CONFIRMATION) & ~retracted)
     return found
+
+
+class Records(NamedTuple):
+    """Several people's entries end to end, with the verdict on each."""
+
+    table: Table
+    bounds: Ints
+    void: Bools
+    confirmed: Bools
+
+    @property
+    def day(self) -> Ints:
+        return days_of(self.table)
+
+
+def records_of(states: States, who: Sequence[int]) -> Records:
+    table, bounds = joined([states.entries[person] for person in who])
+    void, _, confirmed = verdicts(table, bounds, states.headers["amended"].take(who))
+    return Records(table, bounds, void, confirmed)

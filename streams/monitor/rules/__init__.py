@@ -11,6 +11,10 @@ from streams.errors import WeighpointError
 from streams.events.schema import Unit
 from streams.events.times import known_zone
 from streams.monitor.alerts import AlertKind, Facts
+from streams.monitor.attendance.activity import Activity
+from streams.monitor.attendance.calendar import Calendar
+from streams.monitor.compiled import compiled
+from streams.monitor.header import Header
 from streams.monitor.rules import (
     dropout_risk,
     low_response,
@@ -27,6 +31,7 @@ from streams.monitor.rules import (
 )
 from streams.monitor.rules.rule import Rule, amount
 from streams.monitor.settings import Program
+from streams.monitor.weight.trend import Weights
 
 RULES: dict[AlertKind, Rule[Any]] = {
     rule.kind: rule
@@ -74,6 +79,25 @@ class Rules(
         ):
             if getattr(self, low) > getattr(self, high):
                 raise ValueError(f"{low} may not exceed {high}")
+
+
+@compiled
+def find_all(
+    header: Header, weights: Weights, activity: Activity, calendar: Calendar, rules: Rules
+) -> None:
+    """Each rule's test of the history."""
+    for row, (onset, figure, other_figure) in (
+        (rapid_loss.ROW, rapid_loss.find(header, weights, rules)),
+        (low_weight.ROW, low_weight.find(header, weights, rules)),
+        (make_up.ROW, make_up.find(header, activity, rules)),
+        (missed_appointments.ROW, missed_appointments.find(header, activity, calendar, rules)),
+        (regain.ROW, regain.find(weights, rules)),
+        (pattern_change.ROW, pattern_change.find(header, weights, rules)),
+        (low_response.ROW, low_response.find(header, weights, rules)),
+        (slow_start.ROW, slow_start.find(weights, rules)),
+    ):
+        header["found"][row] = onset
+        header["figures"][row, 0], header["figures"][row, 1] = figure, other_figure
 
 
 PRESETS: dict[Program, dict[str, Any]] = {

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, Bools
-from streams.monitor.rules.rule import SLACK, Found, Risk, Rule, change_words, iso, on, only
+from streams.monitor.days import after
+from streams.monitor.header import Header
+from streams.monitor.ragged import NEVER
+from streams.monitor.rules.rule import NOTHING, SLACK, Found, Risk, Rule, change_words, iso, on
 from streams.monitor.settings import Amount, Count, Days
+from streams.monitor.weight.trend import Weights
+
+ROW = KINDS.index("low_response")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,26 +26,25 @@ class Settings(settings.Settings):
     response_baseline_days: Days = 90
 
 
+@compiled
+def find(header: Header, weights: Weights, rules: Settings) -> Found:
+    day, began, baseline = weights.day, int64(header["start"]), 0
+    if rules.response_from_treatment and header["treated_from"] < NEVER:
+        # What was lost or gained before the drug is no response to it.
+        began = int64(header["treated_from"])
+        baseline = max(after(day, began) - 1, after(day, began - rules.response_baseline_days - 1))
+    if baseline >= len(day):
+        return NOTHING
+    checked = after(day, max(began, day[baseline]) + rules.response_day - 1)
+    from_kg = weights.trend[baseline]
+    for at in range(checked, len(day)):
+        if 100 * (1 - weights.trend[at] / from_kg) + SLACK >= rules.response_percent:
+            return NOTHING
+    return Found(day[checked], from_kg, float(day[baseline])) if checked < len(day) else NOTHING
+
+
 class LowResponse(Rule[Settings]):
     kind, label = "low_response", "Low response"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        weights, days = cohort.weights, cohort.weights.days
-        began, baseline = cohort.activity.start, days.start
-        if rules.response_from_treatment:
-            treated_from = cohort.states.headers["treated_from"]
-            treated = treated_from < NEVER
-            began = np.where(treated, treated_from, began)
-            # What was lost or gained before the drug is no response to it.
-            not_too_old = days.after(began - rules.response_baseline_days - 1)
-            baseline = np.where(treated, np.maximum(days.after(began) - 1, not_too_old), baseline)
-        from_kg = days.pick(weights.trend, baseline, np.nan)
-        from_day = days.pick(days.day, baseline, NEVER)
-        checkpoint = np.maximum(began, from_day) + rules.response_day
-        checked_on = days.pick(days.day, days.after(np.minimum(checkpoint, NEVER) - 1), NEVER)
-        lost_percent = 100 * (1 - weights.trend / days.spread(from_kg))
-        reached_on = days.last_day_where(lost_percent + SLACK >= rules.response_percent)
-        return Found(only(reached_on < checked_on, checked_on), (from_kg, from_day))
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         from_kg, from_day = self.figures(day, person)

@@ -3,25 +3,31 @@
 from collections.abc import Sequence
 
 from streams.events.schema import Unit
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.attendance.activity import Activity
+from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
-from streams.monitor.ragged import Bools, Ints
-from streams.monitor.rules.rule import Found, Risk, Rule, iso, on, only
+from streams.monitor.days import has
+from streams.monitor.header import Header
+from streams.monitor.ragged import NEVER, Ints
+from streams.monitor.rules.rule import Found, Risk, Rule, iso, on
 from streams.monitor.settings import Settings
+
+ROW = KINDS.index("make_up")
+
+
+@compiled
+def find(header: Header, activity: Activity, rules: Settings) -> Found:
+    onset = NEVER
+    # A run of misses ends it, so that closing this does not hide `missed_appointments`.
+    if header["missed_in_a_row"] < max(rules.missed_in_a_row, 2):
+        for day in activity.missed[len(activity.missed) - header["missed_in_a_row"] :]:
+            onset = day if has(activity.sessions, day) else onset
+    return Found(onset, 0.0, 0.0)
 
 
 class MakeUp(Rule[Settings]):
     kind, label = "make_up", "Offer a make-up"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        activity, missed = cohort.activity, cohort.activity.missed
-        if not activity.sessions:
-            return Found()
-        last = missed.last_day_where(activity.sessions.days.has(missed))
-        # A run of misses ends it, so that closing this does not hide `missed_appointments`.
-        few = activity.missed_in_a_row < max(rules.missed_in_a_row, 2)
-        return Found(only(few & (last > activity.attended.last_day), last))
 
     def absent_from(self, day: Day, onset: Ints, rules: Settings) -> Ints:
         return onset

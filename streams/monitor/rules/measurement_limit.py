@@ -12,12 +12,12 @@ from streams.events.parse import plain_kind
 from streams.events.schema import Kind, Unit
 from streams.monitor import settings
 from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
-from streams.monitor.history.entries import code
-from streams.monitor.history.records import Records
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, changes
-from streams.monitor.rules.rule import AS_BEFORE, Found, Risk, Rule, iso, on, only
+from streams.monitor.history.entries import code, days_of
+from streams.monitor.history.verdicts import Records, records_of
+from streams.monitor.ragged import NEVER, NONE, Floats, Ints, changes
+from streams.monitor.rules.rule import AS_BEFORE, Risk, Rule, iso, on, only
+from streams.monitor.states import States
 
 
 class Limit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -52,22 +52,25 @@ class _Beyond(NamedTuple):
 class MeasurementLimit(Rule[Settings]):
     kind, label = "measurement_limit", "Beyond a limit"
 
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
+    def digest(self, states: States, who: Ints, today: Ints, rules: Settings) -> None:
+        headers = states.headers
+        headers["found"][who, self.row] = headers["figures"][who, self.row, 0] = NEVER
         if not rules.limits:
-            return Found(NEVER, [np.full(cohort.size, NEVER)])
-        first_day = _first_day(cohort.states.headers["first_day"], cohort.today, rules)
-        days = np.array([_beyond(cohort.records, each, first_day).day for each in rules.limits])
-        # A coach who has answered one measurement has not seen another.
-        another = np.full(cohort.size, NEVER)
-        for person in np.flatnonzero(is_open & (days > NONE).any(axis=0)).tolist():
-            (alert,) = (
-                a for a in cohort.states.details_of(person).open_alerts if a.kind == self.kind
-            )
-            named = [each["measurement"] for each in alert.facts["values"]]
-            untold = days[[each.kind not in named for each in rules.limits], person]
-            another[person] = untold.max() if (untold > NONE).any() else NEVER
+            return
+        first_day = _first_day(headers["first_day"], today, rules)[who]
+        records = records_of(states, who.tolist())
+        days = np.array([_beyond(records, each, first_day).day for each in rules.limits])
         latest = days.max(axis=0)
-        return Found(only(latest > NONE, latest), [another])
+        headers["found"][who, self.row] = only(latest > NONE, latest)
+        # A coach who has answered one measurement has not seen another.
+        for place in np.flatnonzero(
+            (headers["opened_on"][who, self.row] < NEVER) & (latest > NONE)
+        ):
+            (alert,) = (a for a in states.details_of(who[place]).open_alerts if a.kind == self.kind)
+            named = [each["measurement"] for each in alert.facts["values"]]
+            untold = days[[each.kind not in named for each in rules.limits], place]
+            if (untold > NONE).any():
+                headers["figures"][who[place], self.row, 0] = untold.max()
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         latest = day["found"][:, self.row]
@@ -79,7 +82,7 @@ class MeasurementLimit(Rule[Settings]):
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         who, values = np.array([person]), []
-        records = Records(day.states.take(who))
+        records = records_of(day.states, [person])
         for limit in rules.limits:
             found = _beyond(records, limit, _first_day(day["first_day"], day.today, rules)[who])
             if found.day[0] > NONE:
@@ -113,7 +116,8 @@ def _beyond(records: Records, limit: Limit, first_day: Ints) -> _Beyond:
     # Of values with one time, as a table of dates gives them, the furthest out counts.
     order = np.lexsort((value, -excess, -table["ms"][at], owner))
     latest = order[changes(owner[order])] if len(at) else order
-    latest = latest[(excess[latest] > 0) & (records.day[at[latest]] >= first_day[owner[latest]])]
+    day = days_of(table[at])
+    latest = latest[(excess[latest] > 0) & (day[latest] >= first_day[owner[latest]])]
     found = _Beyond(np.full(people, NONE), np.zeros(people))
-    found.day[owner[latest]], found.value[owner[latest]] = records.day[at[latest]], value[latest]
+    found.day[owner[latest]], found.value[owner[latest]] = day[latest], value[latest]
     return found

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.attendance.activity import Activity, expected_gap
+from streams.monitor.attendance.calendar import Calendar
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, NONE, Bools, Ints
-from streams.monitor.rules.rule import Found, Risk, Rule, iso, on
+from streams.monitor.days import after, last_of
+from streams.monitor.header import Header
+from streams.monitor.ragged import NONE, Ints
+from streams.monitor.rules.rule import NOTHING, Found, Risk, Rule, iso, on
 from streams.monitor.settings import Count
+
+ROW = KINDS.index("missed_appointments")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,19 +24,25 @@ class Settings(settings.Settings):
     rare_visit_days: Count = 28
 
 
+@compiled
+def find(header: Header, activity: Activity, calendar: Calendar, rules: Settings) -> Found:
+    run, start = (
+        activity.missed[len(activity.missed) - header["missed_in_a_row"] :],
+        int64(header["start"]),
+    )
+    if not len(run):
+        return NOTHING
+    # The gap as it was then, since weighing in at home afterwards does not resolve the alert.
+    before = activity.days[: after(activity.days, run[0])]
+    gap = expected_gap(before, start, start, activity.sessions, calendar, rules)
+    needed = 1 if gap >= rules.rare_visit_days else rules.missed_in_a_row
+    if len(run) < needed:
+        return NOTHING
+    return Found(run[needed - 1], float(run[-1]), float(last_of(activity.attended)))
+
+
 class MissedAppointments(Rule[Settings]):
     kind, label = "missed_appointments", "Missed visits"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        activity, missed = cohort.activity, cohort.activity.missed
-        if not len(missed.day):
-            return Found()
-        first = missed.end - activity.missed_in_a_row
-        # The gap as it was then, since weighing in at home afterwards does not resolve the alert.
-        gap = activity.expected_gap_on(missed.pick(missed.day, first, NEVER))
-        needed = np.where(gap >= rules.rare_visit_days, 1, rules.missed_in_a_row)
-        onset = missed.pick(missed.day, first + needed - 1, NEVER)
-        return Found(onset, (missed.last_day, activity.attended.last_day))
 
     def absent_from(self, day: Day, onset: Ints, rules: Settings) -> Ints:
         return onset

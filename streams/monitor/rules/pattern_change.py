@@ -7,23 +7,27 @@ import numpy as np
 
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, NONE, Bools, Ints, Series, changes, stretches
+from streams.monitor.days import after, first_after
+from streams.monitor.header import Header
+from streams.monitor.ragged import NEVER
 from streams.monitor.rules.rule import (
+    NOTHING,
     Found,
     Risk,
     Rule,
     amount,
     iso,
     on,
-    spell_start,
 )
 from streams.monitor.settings import Days
-from streams.monitor.weight import trajectory
-from streams.monitor.weight.patterns import NO_PATTERN, PATTERNS, Shapes, classify
+from streams.monitor.weight.patterns import GAIN, NO_PATTERN, PATTERNS, PLATEAU, REGAIN, classify
+from streams.monitor.weight.trajectory import fit
+from streams.monitor.weight.trend import Weights, above_lowest_kg, most_lost_kg
 
+ROW = KINDS.index("pattern_change")
 _WORDS = {
     "loss_then_regain": "Regaining after an early loss",
     "steady_gain": "Gaining steadily",
@@ -36,46 +40,92 @@ class Settings(settings.Settings):
     pattern_hold_days: Days = 14
 
 
+@compiled
+def find(header: Header, weights: Weights, rules: Settings) -> Found:
+    day, last = weights.day, len(weights.day) - 1
+    if last < 1:
+        return NOTHING
+    # The figures are checksums: of these weights, and of all but the latest.
+    earlier = weights.trend[:last].sum()
+    now = np.float32(earlier + weights.trend[last] + day[last])
+    but_last = np.float32(earlier + day[last - 1])
+    onset, (then, then_but_last) = int64(header["found"][ROW]), header["figures"][ROW]
+
+    # `_onset` refits every earlier window. The last finding spares that if it still serves as a
+    # start: the weights have one more, or only the latest has changed and it dates from before.
+    serves = then == but_last or (then_but_last == but_last and onset <= day[last - 1])
+    if day[last] - day[0] < rules.provisional_days or _doing_well(weights, last, rules):
+        onset = NEVER
+    elif onset < 0 or not (serves or then == now):
+        onset = _onset(weights, rules)
+    elif then != now:
+        pattern = NO_PATTERN if header["provisional"] else int64(header["pattern"])
+        worrying = _is_worrying(weights, last, pattern, rules)
+        if worrying != (onset < NEVER) and _has_lasted(weights, worrying, rules):
+            onset = day[last] if worrying else NEVER
+    return Found(onset, np.float64(now), np.float64(but_last))
+
+
+@compiled
+def _onset(weights: Weights, rules: Settings) -> int:
+    """The day on which a monitor that had watched all along would have opened the alert.
+
+    It goes back through the runs of one verdict, until one of them would have resolved it.
+    """
+    day, onset, end = weights.day, NEVER, len(weights.day) - 1
+    worrying = _was_worrying(weights, end, rules)
+    for at in range(end, 0, -1):
+        lasted = day[end] - day[at] >= rules.pattern_hold_days
+        if not worrying and (lasted or _doing_well(weights, at, rules)):
+            break
+        if _was_worrying(weights, at - 1, rules) != worrying:
+            if worrying and lasted:
+                onset = first_after(day, day[at] + rules.pattern_hold_days - 1)
+            worrying, end = not worrying, at - 1
+    return onset
+
+
+@compiled
+def _has_lasted(weights: Weights, worrying: bool, rules: Settings) -> bool:
+    """For most people the turn is too new, which the oldest window shows by itself."""
+    day = weights.day
+    for at in range(max(after(day, day[-1] - rules.pattern_hold_days) - 1, 0), len(day) - 1):
+        if _was_worrying(weights, at, rules) != worrying:
+            return False
+    return True
+
+
+@compiled
+def _was_worrying(weights: Weights, at: int, rules: Settings) -> bool:
+    if weights.day[at] - weights.day[0] < rules.provisional_days:
+        return False
+    fitted = fit(weights, at, rules)
+    pattern = classify(weights, fitted, rules)
+    return fitted.span >= rules.provisional_days and _is_worrying(weights, at, pattern, rules)
+
+
+@compiled
+def _is_worrying(weights: Weights, at: int, pattern: int, rules: Settings) -> bool:
+    much = above_lowest_kg(weights, at) >= rules.regain_share * most_lost_kg(weights, at)
+    gaining = pattern in (REGAIN, GAIN) and much and not _doing_well(weights, at, rules)
+    return gaining or (pattern == PLATEAU and not _at_goal(weights, at, rules))
+
+
+@compiled
+def _doing_well(weights: Weights, at: int, rules: Settings) -> bool:
+    """This ends the alert at once."""
+    return _at_goal(weights, at, rules) and above_lowest_kg(weights, at) < rules.pattern_regain_kg
+
+
+@compiled
+def _at_goal(weights: Weights, at: int, rules: Settings) -> bool:
+    """By the trend or by the scale, which is what the coach and the participant see."""
+    kg = min(weights.kg[at], weights.trend[at])
+    return bool(100 * (1 - kg / weights.kg[0]) >= rules.goal_percent)
+
+
 class PatternChange(Rule[Settings]):
     kind, label = "pattern_change", "Pattern change"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        """The result is `_onset`. That refits every earlier window, so all else here avoids it."""
-        weights, days, headers = cohort.weights, cohort.weights.days, cohort.states.headers
-        # The last finding still serves as a start if the weights are the same, or have one more,
-        # or if it dates from before the latest and only that has changed. Sums serve as checksums.
-        total = cohort.per_person(np.add.reduceat(weights.trend, days.start[cohort.weighed]))
-        day_before = days.pick(days.day, days.end - 2, NONE)
-        but_last = total - weights.last(weights.trend)
-        sums = np.array([total + days.last_day, but_last + day_before], np.float32)
-        onset, then = headers["found"][:, self.row].astype(int), headers["figures"][:, self.row].T
-        same, held = then[0] == sums[0], onset < NEVER
-        known = same | (then[0] == sums[1]) | ((then[1] == sums[1]) & (onset <= day_before))
-        known &= onset >= 0
-
-        worrying = cohort.per_person(_worrying(cohort, cohort.latest, cohort.shapes), False)
-        too_new = days.last_day - days.first_day < rules.provisional_days
-        over = too_new | cohort.per_person(_doing_well(cohort, cohort.latest), True)
-        onset[over] = NEVER
-        found = Found(onset, [*sums])
-        if not len(who := np.flatnonzero(~over & ~(known & (same | (worrying == held))))):
-            return found
-
-        held_from = days.after(days.last_day[who] - rules.pattern_hold_days, who) - 1
-        held_from = np.maximum(held_from, days.start[who])
-        # For most of them the turn is too new, which the oldest window shows by itself.
-        unsure = ~known[who] | (_was_worrying(cohort, held_from) == worrying[who])
-        who = who[unsure]
-        lately, _ = stretches(held_from[unsure], days.end[who])
-        whose = days.owner_at(lately)
-        lasted = np.zeros(cohort.size, bool)
-        lasted[who] = True
-        lasted[whose[_was_worrying(cohort, lately) != worrying[whose]]] = False
-
-        onset[lasted & ~worrying] = NEVER
-        if (refit := np.where(lasted, worrying, ~known & ~over)).any():
-            onset[refit] = _onset(cohort, days.spread(refit), rules.pattern_hold_days)[refit]
-        return found
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         pattern = day["pattern"][person]
@@ -104,52 +154,3 @@ class PatternChange(Rule[Settings]):
             f"{amount(facts['trend_kg'], unit)}, {change if abs(lost) >= 0.05 else 'back at'} "
             f"the first weight on {on(facts['first_weighed'])}."
         )
-
-
-def _at_goal(cohort: Cohort, positions: Ints) -> Bools:
-    """By the trend or by the scale, which is what the coach and the participant see."""
-    weights, days = cohort.weights, cohort.weights.days
-    first_kg = weights.kg[days.start[days.owner_at(positions)]]
-    kg = np.minimum(weights.kg[positions], weights.trend[positions])
-    at_goal: Bools = 100 * (1 - kg / first_kg) >= cohort.rules.goal_percent
-    return at_goal
-
-
-def _doing_well(cohort: Cohort, positions: Ints) -> Bools:
-    """This ends the alert at once."""
-    holding = cohort.weights.above_lowest_kg[positions] < cohort.rules.pattern_regain_kg
-    return _at_goal(cohort, positions) & holding
-
-
-def _worrying(cohort: Cohort, latest: Ints, shapes: Shapes) -> Bools:
-    weights = cohort.weights
-    much = weights.above_lowest_kg[latest] >= cohort.rules.regain_share * weights.most_lost_kg(
-        latest
-    )
-    gaining = (shapes.are("loss_then_regain") | shapes.are("steady_gain")) & much
-    stalled = shapes.are("loss_then_plateau") & ~_at_goal(cohort, latest)
-    return (gaining | stalled) & ~shapes.provisional & ~_doing_well(cohort, latest)
-
-
-def _was_worrying(cohort: Cohort, positions: Ints) -> Bools:
-    """The verdict as it stood at each of these day weights."""
-    weights, rules = cohort.weights, cohort.rules
-    age = weights.days.day[positions] - weights.days.first_day[weights.days.owner_at(positions)]
-    mature = np.flatnonzero(age >= rules.provisional_days)
-    verdict = np.zeros(len(positions), bool)
-    if len(mature):
-        shapes = classify(weights, trajectory.fit(weights, positions[mature], rules), rules)
-        verdict[mature] = _worrying(cohort, positions[mature], shapes)
-    return verdict
-
-
-def _onset(cohort: Cohort, theirs: Bools, hold_days: int) -> Ints:
-    """The day on which a monitor that had watched all along would have opened the alert."""
-    series: Series = cohort.weights.days.where(theirs)
-    positions = np.flatnonzero(theirs)
-    verdict = _was_worrying(cohort, positions)
-    new_run = changes(verdict) | changes(series.owner)
-    run_began = series.day[new_run][np.cumsum(new_run) - 1]
-    lasting = series.day - run_began >= hold_days
-    clears = (lasting & ~verdict) | _doing_well(cohort, positions)
-    return spell_start(series, lasting & verdict, clears)

@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-import numpy as np
 from msgspec import Meta
 
 from streams.events.schema import Unit
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
+from streams.monitor.days import after
+from streams.monitor.header import Header
+from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.rules import safety
-from streams.monitor.rules.rule import Risk, amount, iso, on, only, spell_start
+from streams.monitor.rules.rule import Found, Risk, amount, iso, on, only
 from streams.monitor.settings import Amount, Count, Days
-from streams.monitor.weight.pace import ROUNDING_KG, Pace, last_drop, pace
+from streams.monitor.weight.pace import ROUNDING_KG, Drop, Pace, last_drop, pace
+from streams.monitor.weight.trend import Weights
+
+ROW = KINDS.index("rapid_loss")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,78 +33,74 @@ class Settings(safety.Settings):
     water_days: Days = 7
 
 
-class Falling:
-    """The three measures, as they stood at each of some day weights."""
+class Falling(NamedTuple):
+    """The three measures, as they stood at one day weight."""
 
-    def __init__(self, cohort: Cohort, positions: Ints, rules: Settings) -> None:
-        weights, days, self._rules = cohort.weights, cohort.weights.days, rules
-        began = np.maximum(days.first_day, cohort.activity.start)
-        after_water = days.after(began + rules.water_days - 1)[days.owner_at(positions)]
-        self.overall = pace(weights, positions, rules)
-        self.after_water = pace(weights, positions, rules, after_water)
-        self.drop = last_drop(weights, positions, rules, after_water)
-        by_size = self.after_water.from_kg * rules.rapid_percent_a_week / 100
-        self.own_limit = np.maximum(by_size, rules.rapid_least_kg_a_week)
+    overall: Pace
+    after_water: Pace
+    own_limit: float  # for `after_water`
+    drop: Drop
 
-    @property
-    def opens(self) -> Bools:
-        for_anyone = self._clearly_over(self.overall, self._rules.rapid_kg_a_week)
-        for_their_size = self._clearly_over(self.after_water, self.own_limit)
-        opens: Bools = for_anyone | for_their_size | (self.drop.low != NONE)
-        return opens
 
-    @property
-    def holds(self) -> Bools:
-        clear = self._rules.rapid_clear_kg_a_week
-        own_clear = self.own_limit * clear / self._rules.rapid_kg_a_week
-        near = (self.overall.kg_a_week >= clear) | (self.after_water.kg_a_week >= own_clear)
-        holds: Bools = near | (self.drop.low != NONE)
-        return holds
+@compiled
+def find(header: Header, weights: Weights, rules: Settings) -> Found:
+    onset, clear = NEVER, rules.rapid_clear_kg_a_week
+    for at in range(len(weights.day) - 1, -1, -1):
+        overall, after_water, own_limit, drop = falling(header, weights, at, rules)
+        near = after_water.kg_a_week >= own_limit * clear / rules.rapid_kg_a_week
+        if not (near or overall.kg_a_week >= clear or drop.low != NONE):
+            break
+        for_anyone = _clearly_over(overall, rules.rapid_kg_a_week, rules)
+        if for_anyone or _clearly_over(after_water, own_limit, rules) or drop.low != NONE:
+            onset = weights.day[at]
+    return Found(onset, 0.0, 0.0)
 
-    def _clearly_over(self, rate: Pace, limit: Floats | float) -> Bools:
-        least = rate.kg_a_week - self._rules.rapid_errors * rate.error - ROUNDING_KG
-        over: Bools = (least > limit) & (rate.days <= self._rules.rapid_max_gap_days)
-        return over
+
+@compiled
+def falling(header: Header, weights: Weights, at: int, rules: Settings) -> Falling:
+    first = after(weights.day, max(weights.day[0], header["start"]) + rules.water_days - 1)
+    after_water = pace(weights, first, at, rules)
+    by_size = after_water.from_kg * rules.rapid_percent_a_week / 100
+    own_limit = max(by_size, rules.rapid_least_kg_a_week)
+    overall = pace(weights, int64(0), at, rules)
+    return Falling(overall, after_water, own_limit, last_drop(weights, first, at, rules))
+
+
+@compiled
+def _clearly_over(rate: Pace, limit: float, rules: Settings) -> bool:
+    least = rate.kg_a_week - rules.rapid_errors * rate.error - ROUNDING_KG
+    return least > limit and rate.days <= rules.rapid_max_gap_days
 
 
 class RapidLoss(safety.SafetyRule[Settings]):
     kind, label = "rapid_loss", "Rapid loss"
-
-    def onset(self, cohort: Cohort, rules: Settings) -> Ints | int:
-        # Earlier weights matter only where the latest does not clear the alert by itself.
-        if not (holds := Falling(cohort, cohort.latest, rules).holds).any():
-            return NEVER
-        theirs = cohort.weights.days.spread(cohort.per_person(holds, False))
-        falling = Falling(cohort, np.flatnonzero(theirs), rules)
-        return spell_start(cohort.weights.days.where(theirs), falling.opens, ~falling.holds)
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         # A rate from months ago says nothing about today, unlike a low weight.
         recent = day.today - day["last_weighed"] <= day["horizon"]
         return only(recent, super().judge(day, risks, rules))
 
-    def findings(self, alone: Cohort, rules: Settings) -> Facts:
-        now, day, kg = Falling(alone, alone.latest, rules), alone.weights.days.day, alone.weights.kg
-        overall, own, facts = now.overall, now.after_water, Facts(to=iso(day[-1]))
+    def findings(self, header: Header, weights: Weights, rules: Settings) -> Facts:
+        day, kg = weights.day, weights.kg
+        overall, own, own_limit, (high, low) = falling(header, weights, len(day) - 1, rules.numbers)
+        facts, plain_limit = Facts(to=iso(day[-1])), rules.rapid_kg_a_week
         # The plain limit is the one to name, unless only their own is passed, or is nearer.
-        plain_limit = rules.rapid_kg_a_week
-        nearer = own.kg_a_week[0] / now.own_limit[0] > overall.kg_a_week[0] / plain_limit
-        if overall.kg_a_week[0] <= plain_limit and nearer:
+        nearer = own.kg_a_week / own_limit > overall.kg_a_week / plain_limit
+        if overall.kg_a_week <= plain_limit and nearer:
             facts |= {
-                "kg_a_week": float(own.kg_a_week[0]),
-                "days": int(own.days[0]),
-                "limit_kg_a_week": float(now.own_limit[0]),
-                "percent_a_week": float(100 * own.kg_a_week[0] / own.from_kg[0]),
+                "kg_a_week": own.kg_a_week,
+                "days": own.days,
+                "limit_kg_a_week": own_limit,
+                "percent_a_week": 100 * own.kg_a_week / own.from_kg,
                 "limit_percent_a_week": rules.rapid_percent_a_week,
             }
-        elif overall.days[0]:
+        elif overall.days:
             facts |= {
-                "kg_a_week": float(overall.kg_a_week[0]),
-                "days": int(overall.days[0]),
+                "kg_a_week": overall.kg_a_week,
+                "days": overall.days,
                 "limit_kg_a_week": plain_limit,
             }
-        if (low := now.drop.low[0]) != NONE:
-            high = now.drop.high[0]
+        if low != NONE:
             facts |= {
                 "drop_kg": float(kg[high] - kg[low]),
                 "drop_percent": float(100 * (1 - kg[low] / kg[high])),

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
-from streams.monitor.ragged import Bools
-from streams.monitor.rules.rule import SLACK, Found, Risk, Rule, amount, iso, on, spell_start
+from streams.monitor.ragged import NEVER
+from streams.monitor.rules.rule import NOTHING, SLACK, Found, Risk, Rule, amount, iso, on
 from streams.monitor.settings import Amount
+from streams.monitor.weight.trend import Weights, most_lost_kg
+
+ROW = KINDS.index("regain")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,19 +22,25 @@ class Settings(settings.Settings):
     regain_clear_kg: Amount = 1.4
 
 
+@compiled
+def find(weights: Weights, rules: Settings) -> Found:
+    if not len(weights.day):
+        return NOTHING
+    # The lowest cannot move during a spell, so today's limit serves for all of it.
+    day, _, trend, lowest = weights
+    at, onset = len(day) - 1, NEVER
+    limit = max(rules.regain_share * most_lost_kg(weights, at), rules.regain_kg)
+    while trend[at] - lowest[at] >= limit * (rules.regain_clear_kg / rules.regain_kg):
+        if trend[at] - lowest[at] + SLACK >= limit:
+            onset = day[at]
+        at -= 1
+    while trend[at] > lowest[at]:
+        at -= 1
+    return Found(onset, float(day[at]), 0.0)
+
+
 class Regain(Rule[Settings]):
     kind, label = "regain", "Regain"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        days, above = cohort.weights.days, cohort.weights.above_lowest_kg
-        # The lowest cannot move during a spell, so today's limit serves for all of it.
-        limit = np.maximum(
-            rules.regain_share * cohort.weights.most_lost_kg(cohort.latest), rules.regain_kg
-        )
-        limit = days.spread(cohort.per_person(limit))
-        clear_share = rules.regain_clear_kg / rules.regain_kg
-        onset = spell_start(days, above + SLACK >= limit, above < limit * clear_share)
-        return Found(onset, [days.last_day_where(above == 0)])
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         trend = float(day["trend_kg"][person])

@@ -1,10 +1,13 @@
-"""What a rule consists of. Each kind of alert has one, in a file of its own."""
+"""What a rule consists of. Each kind of alert has one, in a file of its own.
+
+A test of the history is that file's compiled `find`, which runs when the history has changed.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +15,9 @@ from numpy.typing import NDArray
 from streams.events.schema import KG_PER, Unit
 from streams.events.times import to_date
 from streams.monitor.alerts import KINDS, Alert, AlertKind, Facts
-from streams.monitor.cohort import Cohort
-from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints, Series
+from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
+from streams.monitor.states import States
 
 S = TypeVar("S")  # the rule's own settings
 
@@ -26,10 +28,14 @@ SLACK = 0.002
 
 
 class Found(NamedTuple):
-    """What a rule found in whole histories. It is kept in their headers."""
+    """What a rule's `find` found in a whole history. It is kept in the header."""
 
-    onset: Ints | int = NEVER  # the day since which it holds; NEVER where it does not
-    figures: Sequence[NDArray[Any]] = ()  # up to two more numbers, for the alert's facts
+    onset: int  # the day since which it holds; NEVER where it does not
+    figure: float  # for the alert's facts
+    other_figure: float
+
+
+NOTHING = Found(NEVER, 0.0, 0.0)
 
 
 class Risk(NamedTuple):
@@ -51,12 +57,11 @@ class Rule(ABC, Generic[S]):
     def __init__(self) -> None:
         self.row = KINDS.index(self.kind)  # in a header's fields for alerts
 
-    def digest(self, cohort: Cohort, is_open: Bools, rules: S) -> Found:
-        """The part of the test that needs the history. It runs when that has changed."""
-        return Found()
+    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:  # noqa: B027
+        """Runs after `find`, for any part of the test that compiled code cannot do."""
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
-        """The part that needs the day. It gives each person's onset, or NEVER."""
+        """The part of the test that needs the day. It gives each person's onset, or NEVER."""
         return day["found"][:, self.row]
 
     def worse_on(self, day: Day) -> Ints | None:
@@ -94,23 +99,6 @@ class Rule(ABC, Generic[S]):
     def figures(self, day: Day, person: int) -> list[float]:
         figures: list[float] = day.states.headers["figures"][person, self.row].tolist()
         return figures
-
-
-def spell_start(series: Series, opens: Bools, clears: Bools) -> Ints:
-    """The first day that opens after the last that clears, with neither in between counting."""
-    return _spell_start(series.bounds, series.day, opens, clears)
-
-
-@compiled
-def _spell_start(bounds: Ints, day: Ints, opens: Bools, clears: Bools) -> Ints:
-    onset = np.empty(len(bounds) - 1, np.int64)
-    for person in range(len(onset)):
-        at, onset[person] = bounds[person + 1] - 1, NEVER
-        while at >= bounds[person] and not clears[at]:
-            if opens[at]:
-                onset[person] = day[at]
-            at -= 1
-    return onset
 
 
 def only(holds: Bools, onset: Ints | int) -> Ints:

@@ -13,12 +13,16 @@ from streams.events.times import to_day
 from streams.monitor import settings
 from streams.monitor.actions import last_hiding
 from streams.monitor.alerts import Alert, Facts
-from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
-from streams.monitor.ragged import NEVER, Bools, Ints
-from streams.monitor.rules.rule import Found, Risk, Rule, only
+from streams.monitor.days import after
+from streams.monitor.header import Header
+from streams.monitor.past import past_of
+from streams.monitor.ragged import NEVER, Ints
+from streams.monitor.rules.rule import Risk, Rule, only
 from streams.monitor.settings import Amount
+from streams.monitor.states import States
 from streams.monitor.weight.pace import pace
+from streams.monitor.weight.trend import Weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,34 +40,30 @@ class SafetyRule(Rule[S]):
     opens_in_a_pause = True
 
     @abstractmethod
-    def onset(self, cohort: Cohort, rules: S) -> Ints | int:
-        """The day since which it holds, or NEVER."""
-
-    @abstractmethod
-    def findings(self, alone: Cohort, rules: S) -> Facts:
+    def findings(self, header: Header, weights: Weights, rules: S) -> Facts:
         """The facts, from one person's whole history."""
 
     @abstractmethod
     def finding_words(self, facts: Facts, unit: Unit) -> str: ...
 
-    def digest(self, cohort: Cohort, is_open: Bools, rules: S) -> Found:
-        worse_on = np.full(cohort.size, NEVER)
-        hidden = is_open & (cohort.states.headers["hidden_until"][:, self.row] > cohort.today)
-        for person in np.flatnonzero(hidden).tolist():
-            details = cohort.states.details_of(person)
-            (alert,) = [each for each in details.open_alerts if each.kind == self.kind]
-            worse_on[person] = _worse_on(cohort, person, alert, rules)
-        return Found(self.onset(cohort, rules), [worse_on])
+    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:
+        headers = states.headers
+        headers["figures"][who, self.row, 0] = NEVER
+        for person in who[headers["hidden_until"][who, self.row] > today[who]].tolist():
+            (alert,) = [a for a in states.details_of(person).open_alerts if a.kind == self.kind]
+            worse_on = _worse_on(states, person, today[person], alert, rules)
+            headers["figures"][person, self.row, 0] = worse_on
 
     def worse_on(self, day: Day) -> Ints:
         hidden = self.is_open(day) & (day["hidden_until"][:, self.row] > day.today)
         return only(hidden, day.states.headers["figures"][:, self.row, 0].astype(np.int64))
 
     def is_worse(self, day: Day, person: int, alert: Alert, rules: S) -> bool:
-        return _worse_on(_alone(day, person, rules), 0, alert, rules) < NEVER
+        return _worse_on(day.states, person, day.today[person], alert, rules) < NEVER
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: S) -> Facts:
-        return self.findings(_alone(day, person, rules), rules)
+        weights = past_of(day.states, person, day.today[person], rules).weights
+        return self.findings(day.states.headers[person], weights, rules)
 
     def facts_today(self, day: Day, person: int, alert: Alert, rules: S) -> Facts:
         facts = super().facts_today(day, person, alert, rules)
@@ -74,23 +74,17 @@ class SafetyRule(Rule[S]):
         return f"{worse}{self.finding_words(facts, unit)}; ask a clinician to review."
 
 
-def _alone(day: Day, person: int, rules: Settings) -> Cohort:
-    who = np.array([person])
-    return Cohort(day.states.take(who), day.today[who], rules)
-
-
-def _worse_on(cohort: Cohort, person: int, alert: Alert, rules: Settings) -> int:
+def _worse_on(states: States, person: int, today: int, alert: Alert, rules: Settings) -> int:
     """The first day that was worse than the latest weight which the coach had seen."""
-    details, days = cohort.states.details_of(person), cohort.weights.days
-    action = last_hiding(details.actions, alert)
-    if action is None or not days.count[person]:
+    action = last_hiding(states.details_of(person).actions, alert)
+    weights = past_of(states, person, today, rules).weights
+    if action is None or not len(weights.day):
         return NEVER
-    seen_to = np.array([to_day(action.weighed_on or action.on)])
-    seen = max(days.after(seen_to, np.array([person]))[0] - 1, days.start[person])
-    since = np.arange(seen, days.end[person])
-    rate, kg = pace(cohort.weights, since, rules).kg_a_week, cohort.weights.kg[since]
-    further = 100 * (1 - kg / kg[0])
+    seen = max(after(weights.day, to_day(action.weighed_on or action.on)) - 1, 0)
+    since = range(seen, len(weights.day))
+    rate = np.array([pace(weights, 0, at, rules.numbers).kg_a_week for at in since])
+    further = 100 * (1 - weights.kg[seen:] / weights.kg[seen])
     faster = rate >= np.fmax(rules.worse_rate_times * rate[0], rules.worse_kg_a_week)
     # After a sudden drop the rate goes on rising for weeks, though no more weight is lost.
     worse = (further >= rules.worse_percent) | (faster & (further >= rules.worse_rate_percent))
-    return int(days.day[since[worse]].min(initial=NEVER))
+    return int(weights.day[seen:][worse].min(initial=NEVER))

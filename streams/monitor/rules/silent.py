@@ -8,8 +8,8 @@ import numpy as np
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import Facts
-from streams.monitor.attendance.activity import Columns
-from streams.monitor.attendance.calendar import calendar_of
+from streams.monitor.attendance.calendar import advance, calendar_of
+from streams.monitor.attendance.status import Columns
 from streams.monitor.day import Day
 from streams.monitor.ragged import NONE, Ints
 from streams.monitor.rules.rule import Risk, Rule, iso, on, only
@@ -25,7 +25,7 @@ class Settings(settings.Settings):
 def silent_on(known: Columns, rules: Settings) -> Ints:
     gap = known["expected_gap"]
     patience = np.maximum(gap + np.minimum(gap, rules.silent_grace_days), rules.silent_days)
-    absent = calendar_of(rules).advance(known["since"], patience.astype(np.int64) + 1)
+    absent = advance(calendar_of(rules), known["since"], patience.astype(np.int64) + 1)
     day: Ints = np.maximum(absent, known["excused_to"] + 1) + rules.entry_lag_days
     return day
 

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
 from msgspec import Meta
 
 from streams.events.schema import Unit
 from streams.monitor import settings
-from streams.monitor.alerts import Facts
-from streams.monitor.cohort import Cohort
+from streams.monitor.alerts import KINDS, Facts
+from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import Day, known_day
-from streams.monitor.ragged import NEVER, Bools, Ints
-from streams.monitor.rules.rule import Found, Risk, Rule, change_words, only
+from streams.monitor.days import after
+from streams.monitor.ragged import Ints
+from streams.monitor.rules.rule import NOTHING, Found, Risk, Rule, change_words, only
 from streams.monitor.settings import Amount, Count, Days
+from streams.monitor.weight.trend import Weights, line
+
+ROW = KINDS.index("slow_start")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,35 +32,36 @@ class Settings(settings.Settings):
     slow_start_last_day: Count = 84
 
 
+@compiled
+def find(weights: Weights, rules: Settings) -> Found:
+    day = weights.day
+    if not len(day):
+        return NOTHING
+    # With too few weights on the day itself, the one that makes enough may come a little later.
+    enough = max(rules.slow_start_points - 1, after(day, day[0] + rules.slow_start_span_days - 1))
+    due = day[0] + rules.slow_start_day
+    if enough >= len(day) or day[enough] > due + rules.slow_start_grace_days:
+        return NOTHING
+    judged_on = max(due, day[enough])
+    kg_a_day, first_kg, _ = line(weights, int64(0), after(day, judged_on))
+    lost_kg = -kg_a_day * rules.slow_start_day
+    percent = 100 * lost_kg / first_kg
+    if percent >= rules.slow_start_percent or -7 * kg_a_day >= rules.slow_start_kg_a_week:
+        return NOTHING
+    for trend in weights.trend[after(day, min(judged_on, day[-1]) - 1) :]:
+        if 100 * (1 - trend / weights.kg[0]) >= rules.slow_start_clear_percent:
+            return NOTHING
+    return Found(judged_on, lost_kg, percent)
+
+
 class SlowStart(Rule[Settings]):
     kind, label = "slow_start", "Slow start"
-
-    def digest(self, cohort: Cohort, is_open: Bools, rules: Settings) -> Found:
-        weights, days, who = cohort.weights, cohort.weights.days, cohort.weighed
-        start, end = days.start[who], days.end[who]
-        first = days.day[start]
-        # With too few weights on the day itself, the one that makes enough may come a little later.
-        spanning = days.after(first + rules.slow_start_span_days - 1, who)
-        enough = np.maximum(start + rules.slow_start_points - 1, spanning)
-        judged_on = np.maximum(first + rules.slow_start_day, days.day.take(enough, mode="clip"))
-        in_time = judged_on <= first + rules.slow_start_day + rules.slow_start_grace_days
-
-        line = weights.line(start, np.where(enough < end, days.after(judged_on, who), start + 1))
-        lost_kg = -line.kg_a_day * rules.slow_start_day
-        lost_percent = 100 * lost_kg / line.first_kg
-        slow = (lost_percent < rules.slow_start_percent) & in_time
-        slow &= -7 * line.kg_a_day < rules.slow_start_kg_a_week
-
-        onset = cohort.per_person(only(slow, judged_on), NEVER)
-        caught_up = days.last_day_where(weights.lost_percent >= rules.slow_start_clear_percent)
-        onset = only(caught_up < np.minimum(onset, days.last_day), onset)
-        return Found(onset, (cohort.per_person(lost_kg), cohort.per_person(lost_percent)))
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         onset = day["found"][:, self.row]
         still_early = day.today < day["first_weighed"] + rules.slow_start_last_day
         # The day's own weight may yet come. A replay waits for it too, to agree with a live run.
-        known_to = known_day(day, day.today, over=False)
+        known_to = known_day(day, day.today, False)
         return only((onset <= known_to) & still_early, onset)
 
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:

@@ -1,16 +1,13 @@
 """Names the shape of a fitted curve. The seven patterns are Zhou's; the criteria are ours."""
 
 import math
-from dataclasses import dataclass
 from typing import Final, Literal, get_args
 
-import numpy as np
-
 from streams.monitor.compiled import compiled
-from streams.monitor.ragged import Bools, Floats, Ints
+from streams.monitor.days import after
 from streams.monitor.settings import Settings
-from streams.monitor.weight.trajectory import Fit
-from streams.monitor.weight.trend import Weights
+from streams.monitor.weight.trajectory import Cubic, Fit
+from streams.monitor.weight.trend import Weights, line
 
 Pattern = Literal[
     "no_change",
@@ -23,57 +20,28 @@ Pattern = Literal[
 ]
 PATTERNS: Final[tuple[Pattern, ...]] = get_args(Pattern)
 NO_PATTERN: Final = -1
-_NO_CHANGE, _GAIN, _REGAIN, _GAIN_THEN_LOSS, _PLATEAU, _PLATEAU_THEN_LOSS, _LOSS = range(7)
-
-
-@dataclass(frozen=True)
-class Shapes:
-    """One row for each row of a fit."""
-
-    code: Ints  # index into PATTERNS, or NO_PATTERN
-    provisional: Bools
-
-    def are(self, pattern: Pattern) -> Bools:
-        matches: Bools = self.code == PATTERNS.index(pattern)
-        return matches
-
-
-def classify(weights: Weights, fit: Fit, rules: Settings) -> Shapes:
-    windows = (weights.days.day, weights.trend, fit.start, fit.end)
-    code = _classify_each(*windows, fit.curve, _tail_slope(weights, fit, rules), rules.numbers)
-    return Shapes(code, fit.span < rules.provisional_days)
-
-
-def _tail_slope(weights: Weights, fit: Fit, rules: Settings) -> Floats:
-    """Through the last third of the window, widened to enough days and points."""
-    reach = np.maximum(fit.span // 3, rules.tail_days)
-    start = weights.days.after(fit.first_day + fit.span - reach - 1, fit.owner)
-    start = np.maximum(np.minimum(start, fit.end - rules.tail_points), fit.start)
-    return weights.line(start, fit.end).kg_a_day
+_NO_CHANGE, GAIN, REGAIN, _GAIN_THEN_LOSS, PLATEAU, _PLATEAU_THEN_LOSS, _LOSS = range(7)
 
 
 @compiled
-def _classify_each(
-    day: Ints, trend: Floats, start: Ints, end: Ints, curve: Floats, tail: Floats, rules: Settings
-) -> Ints:
-    code = np.empty(len(start), np.int64)
-    for row, first in enumerate(start):
-        last, longest_gap, lowest = end[row] - 1, 0, trend[first]
-        for at in range(first + 1, last + 1):
-            longest_gap, lowest = max(longest_gap, day[at] - day[at - 1]), min(lowest, trend[at])
-        span = day[last] - day[first]
-        enough = end[row] - first >= rules.pattern_points and span >= rules.pattern_span_days
-        if enough and longest_gap <= span * rules.pattern_gap_share:
-            code[row] = _pattern(curve[row], span, trend[last] - lowest, tail[row], rules)
-        else:
-            code[row] = NO_PATTERN
-    return code
+def classify(weights: Weights, fit: Fit, rules: Settings) -> int:
+    """An index into PATTERNS, or NO_PATTERN."""
+    day, trend, last = weights.day, weights.trend, fit.end - 1
+    if fit.end - fit.start < rules.pattern_points or fit.span < rules.pattern_span_days:
+        return NO_PATTERN
+    longest_gap, lowest = 0, trend[fit.start]
+    for at in range(fit.start + 1, fit.end):
+        longest_gap, lowest = max(longest_gap, day[at] - day[at - 1]), min(lowest, trend[at])
+    if longest_gap > fit.span * rules.pattern_gap_share:
+        return NO_PATTERN
+    # The tail is the last third of the window, widened to enough days and points.
+    tail = after(day, day[last] - max(fit.span // 3, rules.tail_days) - 1)
+    slope = line(weights, max(min(tail, fit.end - rules.tail_points), fit.start), fit.end).kg_a_day
+    return _pattern(fit.curves[fit.degree - 1], fit.span, trend[last] - lowest, slope, rules)
 
 
 @compiled
-def _pattern(
-    curve: Floats, span: int, trend_rise: float, tail_slope: float, rules: Settings
-) -> int:
+def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rules: Settings) -> int:
     """Polynomials invent turns at their ends, so regain and plateau ask the readings as well."""
     first_turn, second_turn = _turns(curve)
     percent = 100 / _at(curve, -1.0)
@@ -83,14 +51,14 @@ def _pattern(
     mean_fall = -(min(legs[0], 0) + min(legs[1], 0) + min(legs[2], 0)) / span  # percent a day
 
     if min(legs) > -rules.leg_percent:
-        return _NO_CHANGE if max(legs) < rules.leg_percent else _GAIN
+        return _NO_CHANGE if max(legs) < rules.leg_percent else GAIN
     if d - min(a, b, c, d) >= rules.leg_percent and trend_rise >= rules.pattern_regain_kg:
-        return _REGAIN
+        return REGAIN
     small_dip = legs[0] > -rules.leg_percent and legs[1] >= rules.leg_percent
     if legs[0] >= rules.first_leg_percent or small_dip:
         return _GAIN_THEN_LOSS
     if -tail_slope * percent < mean_fall * rules.plateau_rate_share:
-        return _PLATEAU
+        return PLATEAU
     inflection = -curve[2] / (3 * curve[3])
     slowest_fall = -(curve[1] + curve[2] * inflection) * percent * 2 / span
     if curve[3] < 0 and abs(inflection) < 1 and slowest_fall < mean_fall * rules.stall_rate_share:
@@ -99,7 +67,7 @@ def _pattern(
 
 
 @compiled
-def _turns(curve: Floats) -> tuple[float, float]:
+def _turns(curve: Cubic) -> tuple[float, float]:
     """The turning points inside the window, in order. A missing one is an empty last leg."""
     c, b, a = curve[1], 2 * curve[2], 3 * curve[3]
     discriminant = b * b - 4 * a * c
@@ -112,6 +80,6 @@ def _turns(curve: Floats) -> tuple[float, float]:
 
 
 @compiled
-def _at(curve: Floats, x: float) -> float:
+def _at(curve: Cubic, x: float) -> float:
     kg: float = curve[0] + x * (curve[1] + x * (curve[2] + x * curve[3]))
     return kg

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.events.schema import KG_PER, Event, Unit, WeighIn
-from streams.monitor.history.records import Readings
+from streams.monitor.history.records import Readings, to_confirm
 
 _UNIT_MIX_UP = 0.05
 
@@ -26,15 +26,17 @@ class Reading(NamedTuple):
         return f"{(high - low) / KG_PER[unit]:.1f} {unit} from the nearest accepted reading"
 
 
-def readings_of(readings: Readings, person: int, events: Sequence[Event]) -> list[Reading]:
+def readings_of(readings: Readings, events: Sequence[Event]) -> list[Reading]:
     """`events` run parallel to the person's entries."""
-    own = np.arange(readings.days.start[person], readings.days.end[person])
-    accepted, wanted = own[readings.accepted[own]], readings.to_confirm
-    listed = []
-    for at in own:
-        event, nearest = events[readings.entry[at]], None
+    accepted, listed = np.flatnonzero(readings.accepted), []
+    for at, (day, entry) in enumerate(
+        zip(readings.day.tolist(), readings.entry.tolist(), strict=True)
+    ):
+        event = events[entry]
         assert isinstance(event, WeighIn)
-        if not readings.accepted[at]:
+        if readings.accepted[at]:
+            listed.append(Reading(event, day, None, False))
+        else:
             nearest = float(readings.kg[accepted[np.abs(accepted - at).argmin()]])
-        listed.append(Reading(event, int(readings.days.day[at]), nearest, bool(wanted[at])))
+            listed.append(Reading(event, day, nearest, to_confirm(readings, at)))
     return listed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streams.monitor.compiled import compiled
-from streams.monitor.ragged import Bools, Floats, Ints, Series
+from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
 
 _ROUNDING_KG = 1e-9
@@ -19,24 +19,16 @@ _MAX_SKIP = 64
 _GOES_ON = 0.25  # a fall goes on if it keeps this share of its rate
 
 
-def accepted(
-    readings: Series, kg: Floats, confirmed: Bools, staff: Bools, rules: Settings
-) -> Bools:
-    return _screen(readings.bounds, readings.day, kg, confirmed, staff, rules.numbers) | confirmed
-
-
 @compiled
-def _screen(
-    bounds: Ints, day: Ints, kg: Floats, confirmed: Bools, staff: Bools, rules: Settings
-) -> Bools:
-    keep = np.ones(len(kg), np.bool_)
-    for person in range(len(bounds) - 1):
-        own = slice(bounds[person], bounds[person + 1])
-        for at in range(bounds[person] + 1, bounds[person + 1]):
-            if not _plausible(kg[at - 1], kg[at], day[at] - day[at - 1], rules):
-                _keep_longest_chain(day[own], kg[own], confirmed[own], staff[own], keep[own], rules)
-                _keep_borne_out(day[own], kg[own], staff[own], keep[own], rules)
-                break
+def screen(day: Ints, kg: Floats, confirmed: Bools, staff: Bools, rules: Settings) -> Bools:
+    keep, at = np.ones(len(kg), np.bool_), 1
+    while at < len(kg) and _plausible(kg[at - 1], kg[at], day[at] - day[at - 1], rules):
+        at += 1
+    if at < len(kg):
+        _keep_longest_chain(day, kg, confirmed, staff, keep, rules)
+        _keep_borne_out(day, kg, staff, keep, rules)
+        for at in range(len(kg)):
+            keep[at] |= confirmed[at]
     return keep
 
 

@@ -97,7 +97,7 @@ def _outcome(
         return "Exit undone." if command.target in {content_key(e).hex() for e in exits} else None
     if isinstance(command, commands.Weigh | commands.Correct):
         cohort = cohort_of([after], site.rules_of(after))
-        for each in readings_of(cohort.readings, 0, after.history.entries):
+        for each in readings_of(cohort.pasts[0].readings, after.history.entries):
             if each.event.event_id == f"{SOURCE}-{command.request_id}-1":
                 saved = f"{words.DONE[command.action][:-1]} for {words.day(to_date(each.day))}"
                 if why := each.held_because(site.unit_of(after.program)):
