@@ -80,7 +80,7 @@ def take(people: People, moment: float) -> Survey:
     today = day_at(moment, config.rules.timezone)
     census, patterns, scores = Census(today), Counter[str](), []
     unknown = Counter[str]()
-    for page in log.pages_of_ids(db, 1024, ongoing=True):
+    for page in log.pages_of_ids(db, 512, ongoing=True):
         for states in people.readable(page):
             for rules, who in config.programs.as_judged(states):
                 census.add(states if len(who) == len(states) else states.take(who), rules)

@@ -33,7 +33,7 @@ from streams.runtime.health import Health, Patience
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _GATHER_SECONDS = 0.5, 0.2
 _DRAIN_SECONDS = 10
 # The engine takes up to this much at once: several batches, which it overlaps.
 INBOX_BYTES = 4_000_000
@@ -189,7 +189,7 @@ class Worker:
             wanted.clear()
             if not await self._patiently(f"outbox {queue}", publish):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(wanted.wait(), _TICK_SECONDS)
+                    await asyncio.wait_for(wanted.wait(), _GATHER_SECONDS)
 
     async def _patiently(self, thread: str, work: Callable[[], T]) -> T:
         """Outlasts a passing fault. Every step is safe to repeat."""

@@ -23,6 +23,8 @@ AlertKind = Literal[
 ]
 KINDS: Final[tuple[AlertKind, ...]] = get_args(AlertKind)
 SAFETY_KINDS: Final[tuple[AlertKind, ...]] = ("rapid_loss", "low_weight")
+# Their rules hold the history against the open alert, to see whether it has got worse.
+WORSENING_KINDS: Final = (*SAFETY_KINDS, "measurement_limit")
 
 # For people, the alerts about one concern are one item. Any other kind is a concern by itself.
 _CONCERNS: Final[dict[AlertKind, str]] = {

@@ -22,7 +22,6 @@ from streams.monitor.weight.trajectory import fit
 from streams.monitor.weight.trend import Weights, above_lowest_kg
 
 _UNASKED = -2  # as a finding: the digest was made without the rules
-_BYTES_AT_ONCE = 1_000_000  # of entries, which bounds memory however long the histories are
 
 
 def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: bool) -> None:
@@ -38,10 +37,9 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
     headers["calendar"] = calendar
 
     def read(who: Ints) -> None:
-        parts = np.cumsum([len(states.entries[i]) for i in who.tolist()]) // _BYTES_AT_ONCE
-        for some in np.split(who, np.flatnonzero(parts[1:] > parts[:-1]) + 1):
-            sources = sources_of(states, some, rules)
-            _digest_each(sources, headers, some, today, over, alerting, rules.numbers)
+        for part in states.in_parts(who):
+            sources = sources_of(states, who[part], rules)
+            _digest_each(sources, headers, who[part], today, over, alerting, rules.numbers)
 
     read(who)
     # A profile is read with the starting weight, and a rule reads the profile in turn.

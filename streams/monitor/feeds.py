@@ -68,7 +68,10 @@ class Census:
     def add(self, states: States, rules: Settings) -> None:
         if rules.name not in self._programs:
             self._programs[rules.name] = _Program(self._today, rules)
-        self._programs[rules.name].add(states)
+        # A group that has finished has not stopped, so it takes those of whom something is expected.
+        expected = np.flatnonzero(among(("active", "lapsed"))[states.headers["status"]])
+        for part in states.in_parts(expected):
+            self._programs[rules.name].add(states, expected[part])
 
     def stops(self) -> list[Stop]:
         found = {name: each.stops() for name, each in self._programs.items() if each.can_tell}
@@ -90,10 +93,8 @@ class _Program:
         self._days = np.arange(-length, 1) + today - rules.entry_lag_days
         self._feeds: defaultdict[tuple[Scope, str], list[_Members]] = defaultdict(list)
 
-    def add(self, states: States) -> None:
-        """Takes those of whom something is expected: a group that has finished has not stopped."""
+    def add(self, states: States, expected: Ints) -> None:
         headers = states.headers
-        expected = np.flatnonzero(among(("active", "lapsed"))[headers["status"]])
         table, bounds, void, _ = records_of(states, expected.tolist())
         seen, heard, owner, source = _mark(table, bounds, void, self._days)
         gap = headers["expected_gap"][expected].astype(float)
@@ -148,7 +149,7 @@ def _mark(
     """Each person's days; and a row of days for each of their sources, with whose and which."""
     width, first_day, last_day, rows = (len(days) + 7) // 8, days[0], days[-1], 0
     seen = np.zeros((len(bounds) - 1, width), np.uint8)
-    heard = np.empty((len(table), width), np.uint8)  # room that is not used takes no memory
+    heard = np.empty((len(table), width), np.uint8)
     owner, source = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
     for person in range(len(seen)):
         first_row = rows

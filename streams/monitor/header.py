@@ -88,6 +88,8 @@ HEADER: Final = np.dtype(
         ("sent_standing", "<i8"),
         *_fields("<f4", "sent_scores", len(MODELS) - 1),
         ("details_size", "<u4"),
+        # Of the details and entries that were stored with it, while only entries are added.
+        *_fields("<u4", "stored_size stored_crc"),
         # The stamp: what the state was made from, the last row of the log, and a checksum.
         ("basis", "<u8"),
         *_fields("<u4", "seq crc"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -10,10 +11,13 @@ from msgspec import Raw, Struct
 from streams.events.schema import Note
 from streams.events.times import to_day
 from streams.monitor.actions import Action, last_contact, shows_again_on
-from streams.monitor.alerts import KINDS, Alert
+from streams.monitor.alerts import KINDS, WORSENING_KINDS, Alert
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
+from streams.monitor.history.entries import Table, packed
 from streams.monitor.holdout import Assigned, Newcomer
 from streams.monitor.ragged import NEVER, NONE, Ints
+
+_PART_BYTES = 600_000
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_notes = msgspec.msgpack.Decoder(list[Note]).decode
@@ -95,8 +99,19 @@ class States:
         return _decode(self.details[person])
 
     def set_details(self, person: int, details: Details) -> None:
-        if (packed := _encode(details)) != self.details[person]:
-            self.details[person], self.headers["standing"][person] = packed, UNKNOWN
+        if (encoded := _encode(details)) != self.details[person]:
+            self.details[person], header = encoded, self.headers[person]
+            header["standing"], header["stored_size"] = UNKNOWN, 0
+
+    def set_entries(self, person: int, table: Table) -> None:
+        """For any change other than adding to their end."""
+        self.entries[person], self.headers["stored_size"][person] = packed(table), 0
+
+    def in_parts(self, who: Ints) -> list[slice]:
+        """Stretches of `who` whose entries fit in the processor's cache, however long they are."""
+        sizes = np.cumsum([len(self.entries[person]) for person in who.tolist()]) // _PART_BYTES
+        cuts = (np.flatnonzero(sizes[1:] > sizes[:-1]) + 1).tolist()
+        return [slice(*each) for each in pairwise([0, *cuts, len(who)])]
 
     def record(self, person: int, news: Iterable[Alert | Action | Assigned | Newcomer]) -> None:
         """Takes in what a log holds besides events. Repeats change nothing."""
@@ -123,7 +138,7 @@ class States:
         details.actions = sorted(actions.values(), key=lambda action: action.at)
         self.details[person] = _encode(details)
         header, assigned = self.headers[person], details.assigned
-        header["listing"] = UNKNOWN
+        header["listing"], header["stored_size"] = UNKNOWN, 0
         header["awaits_arm"] = bool(details.newcomer and not assigned)
         header["in_holdout"] = bool(assigned and assigned.arm == "holdout")
         _note_alerts(header, details)
@@ -145,4 +160,5 @@ def _note_alerts(header: np.void, details: Details) -> None:
     ended = [a.resolved_on for a in details.alerts if a.kind == "dropout_risk" and a.resolved_on]
     header["risk_ended_on"] = to_day(max(ended)) if ended else 0
     header["contacted_on"] = to_day(contact.on) if contact else NONE
-    header["digest_until"] = 0  # a rule may read the history differently while its alert is open
+    if any(alert.kind in WORSENING_KINDS for alert in alerts):
+        header["digest_until"] = 0

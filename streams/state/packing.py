@@ -54,15 +54,27 @@ def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[Sta
     return States(ids, headers, details, entries), intact & (headers["basis"] == made_from)
 
 
-def seal(states: States, made_from: int) -> list[bytes]:
-    """Stamps the headers, and returns them packed."""
-    headers = states.headers
-    headers["basis"], headers["details_size"] = made_from, list(map(len, states.details))
+def writes(states: States, keys: list[str], read: list[bytes], made_from: int) -> list[Write]:
+    """Stamps the headers. Mostly, all that has to be written is one more entry and the header."""
+    headers, details, entries = states.headers, states.details, states.entries
+    sizes = np.array([list(map(len, details)), list(map(len, entries))], np.int64)
+    kept = np.where(headers["stored_size"], headers["stored_size"] - sizes[0], -1).tolist()
+    headers["stored_crc"] = crcs = [
+        crc32(own[size:], crc) if size >= 0 else crc32(own, crc32(theirs))
+        for theirs, own, size, crc in zip(
+            details, entries, kept, headers["stored_crc"].tolist(), strict=True
+        )
+    ]
+    headers["basis"], headers["details_size"], headers["stored_size"] = (
+        made_from,
+        sizes[0],
+        sizes.sum(0),
+    )
     rows = headers.view([("checked", np.void, SIZE - _CRC_BYTES), ("crc", np.void, _CRC_BYTES)])
-    of_bodies = map(crc32, states.entries, map(crc32, states.details))
-    headers["crc"] = list(map(crc32, rows["checked"].tolist(), of_bodies))
-    packed: list[bytes] = headers.view((np.void, SIZE)).tolist()
-    return packed
+    headers["crc"] = list(map(crc32, rows["checked"].tolist(), crcs))
+    return list(
+        map(Write, keys, read, headers.view((np.void, SIZE)).tolist(), details, entries, kept)
+    )
 
 
 def stamps(values: Sequence[bytes]) -> list[bytes]:

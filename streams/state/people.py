@@ -54,23 +54,12 @@ class Loaded:
         if shared := [(i, earlier[id]) for i, id in enumerate(self.states.ids) if id in earlier]:
             here, there = np.array(shared).T
             self.states.put(here, states.take(there))
-            self.rebuilt[here] = False
             for person, place in shared:
                 self.stamps[person] = written[place].header[-STAMP_BYTES:]
 
     def writes(self, after: States, basis: int) -> list[Write]:
-        """What makes the store hold `after`. Mostly that is a new header and one more entry."""
-        before = self.states
-        kept = [
-            len(had) if details is same and entries.startswith(had) else -1
-            for had, entries, details, same in zip(
-                before.entries, after.entries, before.details, after.details, strict=True
-            )
-        ]
-        for person in np.flatnonzero(self.rebuilt).tolist():
-            kept[person] = -1
-        columns = self.keys, self.stamps, packing.seal(after, basis), after.details, after.entries
-        return list(map(Write, *columns, kept))
+        """What makes the store hold `after`."""
+        return packing.writes(after, self.keys, self.stamps, basis)
 
 
 class People:

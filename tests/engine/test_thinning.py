@@ -13,6 +13,7 @@ from tests.support import Program, at, event, on, weigh
 
 DAYS = 300
 _BOOKKEEPING = {"new_signals", "thinned_before", "basis", "seq", "crc", "details_size"}
+_BOOKKEEPING |= {"stored_size", "stored_crc"}
 _BOOKKEEPING |= {"digest_from", "enrolled_at", "found", "figures", "last_source", "amended"}
 
 

@@ -34,7 +34,7 @@ def test_the_result_is_that_of_one_event_at_a_time_and_of_rebuilding(tmp_path, m
     together = stored(tmp_path / "together.db", batch=PEOPLE)
     assert stored(tmp_path / "rebuilt.db", batch=PEOPLE, rebuilt=True) == together
     assert stored(tmp_path / "singly.db", batch=1) == together
-    monkeypatch.setattr("streams.monitor.digest._BYTES_AT_ONCE", 20_000)
+    monkeypatch.setattr("streams.monitor.states._PART_BYTES", 20_000)
     assert stored(tmp_path / "parts.db", batch=PEOPLE) == together
 
 

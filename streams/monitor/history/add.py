@@ -24,7 +24,6 @@ from streams.monitor.history.entries import (
     days_of,
     entries_of,
     joined,
-    packed,
     packed_after,
     table_of,
 )
@@ -92,18 +91,15 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     # From here on, each person's new entries lie together, as their old ones do.
     order, arrivals = owner.argsort(kind="stable"), np.bincount(owner, minlength=len(states))
     rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
-    old, bounds = joined([states.entries[person] for person in who.tolist()])
     limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
-    found = np.empty((4, len(new)), np.int64)
-    found[:, order] = _compare(old, bounds, rows.view(ENTRY), bounds_of(arrivals[who]), *limits)
+    found, bounds = np.empty((4, len(new)), np.int64), bounds_of(arrivals[who])
+    for part in states.in_parts(who):
+        own = bounds[part.start : part.stop + 1]
+        theirs = slice(own[0], own[-1])
+        found[:, order[theirs]] = _append(states, who[part], rows[theirs], own - own[0], limits)
     outcome, place, other, flagged = found
-    kept = (outcome != DUPLICATE) & (outcome != OVERFLOW)
-
-    added = np.bincount(owner[kept], minlength=len(states))
-    more = packed_after(old, bounds, rows[kept[order]].view(ENTRY), bounds_of(added[who]))
-    for person, theirs in zip(who.tolist(), more, strict=True):
-        states.entries[person] += theirs
-    headers["digest_until"][added > 0] = 0
+    kept = _is_kept(outcome)
+    headers["digest_until"][owner[kept]] = 0
     restated = ~kept & (flagged > 0)
     _add_flags(states, owner[restated], other[restated], flagged[restated])
     _note_what_changed(states, news, new, kept, program_zone)
@@ -121,11 +117,28 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     return Added(outcome, kept, restated, replaced | stale, retractions.where(also.kept))
 
 
+def _append(states: States, who: Ints, new: Table, bounds: Ints, limits: tuple[int, ...]) -> Ints:
+    """Adds those of the new entries that are to be kept. Returns what `_compare` found."""
+    people = who.tolist()
+    old = joined([states.entries[person] for person in people])
+    found = _compare(*old, new.view(ENTRY), bounds, *limits)
+    kept = _is_kept(found[0])
+    more = packed_after(*old, new[kept].view(ENTRY), bounds_of(kept)[bounds])
+    for person, theirs in zip(people, more, strict=True):
+        states.entries[person] += theirs
+    return found
+
+
+def _is_kept(outcome: Ints) -> Bools:
+    kept: Bools = (outcome != DUPLICATE) & (outcome != OVERFLOW)
+    return kept
+
+
 def _add_flags(states: States, owner: Ints, place: Ints, flags: Ints) -> None:
     for person in set(owner.tolist()):
         table, theirs = table_of(states.entries[person]), owner == person
         np.bitwise_or.at(table["flags"], place[theirs], flags[theirs].astype(np.uint16))
-        states.entries[person] = packed(table)
+        states.set_entries(person, table)
 
 
 def _note_what_changed(

@@ -11,7 +11,7 @@ import numpy as np
 from streams.events.schema import Appointment, Event, Signal, WeighIn
 from streams.events.times import DAY_MS, stamp
 from streams.monitor.history.add import News
-from streams.monitor.history.entries import ACTIVITY, days_of, packed
+from streams.monitor.history.entries import ACTIVITY, days_of
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NONE, Ints, changes
@@ -54,7 +54,8 @@ def thin(states: States, news: News, programs: Programs) -> None:
 
         header["new_signals"] = 0
         if spare.any():
-            header["thinned_before"], states.entries[person] = cut, packed(table[~spare])
+            header["thinned_before"] = cut
+            states.set_entries(person, table[~spare])
 
 
 def _reach(event: Event) -> float:

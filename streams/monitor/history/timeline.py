@@ -7,7 +7,7 @@ import numpy as np
 from streams.events.schema import Enrolled, Exited, Medication, Note, Paused, Resumed
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, Stamp
 from streams.monitor.header import UNKNOWN
-from streams.monitor.history.entries import NOTE, packed, table_of
+from streams.monitor.history.entries import NOTE, table_of
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.states import States
 
@@ -52,4 +52,4 @@ def follow_zone(states: States, person: int, program_zone: str) -> None:
     table["offset"] = table["stated_offset"]
     if own:
         table["offset"] = [Stamp(*each).offset(own) for each in table[["ms", "clock"]].tolist()]
-    states.entries[person] = packed(table)
+    states.set_entries(person, table)
