@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -20,14 +21,17 @@ def test_those_who_wait_share_one_round_and_its_fault():
             raise Unavailable("away")
         return [-each for each in asked]
 
+    def ask(number):
+        return asyncio.run(pool(number))
+
     pool = Pool(work)
     with ThreadPoolExecutor(4) as threads:
-        first = threads.submit(pool, 1)
+        first = threads.submit(ask, 1)
         eventually(lambda: rounds)
-        others = [threads.submit(pool, each) for each in (2, 3, 4)]
+        others = [threads.submit(ask, each) for each in (2, 3, 4)]
         eventually(lambda: len(pool._waiting) == 3)
         go.set()
-    assert (first.result(), pool(5), rounds) == (-1, -5, [[1], [2, 3, 4], [5]])
+    assert (first.result(), ask(5), rounds) == (-1, -5, [[1], [2, 3, 4], [5]])
     for each in others:
         with pytest.raises(Unavailable):
             each.result()

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -13,7 +13,7 @@ import msgspec
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from msgspec import Struct
-from sqlalchemy import Table, delete, select, update
+from sqlalchemy import Table, bindparam, delete, select, update
 
 from streams.database import installation, tables
 from streams.database.connection import Database
@@ -63,12 +63,16 @@ class Records(Generic[T]):
 
     def __init__(self, db: Database, table: Table, kind: type[T]) -> None:
         self._db, self._table, self._kind = db, table, kind
+        self._one = select(table).where(table.c.key == bindparam("key"))
 
     def get(self, key: str) -> T | None:
-        return self.all(self._table.c.key == key).get(key)
+        return self._as_structs(self._db.rows(self._one, key=key)).get(key)
 
     def all(self, *conditions: Any) -> dict[str, T]:
-        rows = (dict(row._mapping) for row in self._db.rows(select(self._table).where(*conditions)))
+        return self._as_structs(self._db.rows(select(self._table).where(*conditions)))
+
+    def _as_structs(self, found: Iterable[Any]) -> dict[str, T]:
+        rows = (dict(row._mapping) for row in found)
         return {
             row["key"]: msgspec.convert(
                 {str(k): v for k, v in row.items()} | {"who": _who_in(row)}, self._kind
@@ -125,6 +129,10 @@ class Accounts:
     def bearer(self, secret: str) -> Who | None:
         token = self.tokens.get(_digest(secret))
         return token.who if token else None
+
+    def bearers(self, secrets: list[str]) -> list[Who | None]:
+        found = {secret: self.bearer(secret) for secret in set(secrets)}
+        return [found[secret] for secret in secrets]
 
     def revoke_token(self, id: str) -> bool:
         """`id` is as listed, or the token itself."""

@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from streams.database import lists, roster
@@ -50,10 +51,6 @@ class Listing(BaseModel):
     next_page: int | None
 
 
-async def _body(request: Request, _: Feed) -> bytes:
-    return await request.body()
-
-
 @router.post(
     "/events",
     response_model=Ingested,
@@ -63,15 +60,14 @@ async def _body(request: Request, _: Feed) -> bytes:
         422: {"description": "Every event was rejected.", "model": Ingested},
     },
 )
-def post_events(site: TheSite, who: Feed, body: Annotated[bytes, Depends(_body)]) -> Response:
+async def post_events(request: Request, site: TheSite, who: Feed) -> Response:
     """Answers once the accepted events are durable. Sending them again is harmless."""
     place = f"POST /api/events by {who.name}"
-    parsed = site.intake.read(body, place)
+    parsed = await site.intake.read(await request.body(), place)
     if who.role == "manager":  # a feed's changes are its events, each stored with its source
-        site.audit.note_daily(
-            who, "posted events", {event.participant_id for event in parsed.events}
-        )
-    ingested = site.intake.take(parsed, place, who.name)
+        about = {event.participant_id for event in parsed.events}
+        await run_in_threadpool(site.audit.note_daily, who, "posted events", about)
+    ingested = await site.intake.take(parsed, place, who.name)
     status = 422 if ingested.rejected and not ingested.accepted else 200
     # FastAPI would check a model once more, in yet another thread.
     return Response(ingested.model_dump_json(), status, media_type="application/json")

@@ -1,6 +1,6 @@
 """Who is asking, and whether they may. Pages take a session and the API a token, never both."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
@@ -20,11 +20,11 @@ class SignInNeeded(Exception):
     pass
 
 
-def _token(*roles: Role) -> Callable[..., Who]:
-    def check(
+def _token(*roles: Role) -> Callable[..., Awaitable[Who]]:
+    async def check(
         site: TheSite, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Who:
-        if (who := site.accounts.bearer(given.credentials) if given else None) is None:
+        if (who := await site.bearer(given.credentials) if given else None) is None:
             message = "Send a valid token as `Authorization: Bearer TOKEN`."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         if who.role not in roles:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
@@ -24,6 +25,8 @@ from streams.events.schema import Event, Rejection
 from streams.monitor.history.add import REFUSALS, Outcome
 from weighpoint.web.pooling import Pool
 from weighpoint.web.words import plain_reason
+
+_SMALL_BYTES = 4096  # reading so few takes less time than handing them to a thread
 
 
 class Rejected(BaseModel):
@@ -48,8 +51,10 @@ class Intake:
     def __post_init__(self) -> None:
         self._store = Pool(self._apply)
 
-    def read(self, body: bytes, place: str) -> Parsed:
-        return read_message(body, self._parser(), place)
+    async def read(self, body: bytes, place: str) -> Parsed:
+        if len(body) < _SMALL_BYTES:
+            return read_message(body, self._parser(), place)
+        return await run_in_threadpool(read_message, body, self._parser(), place)
 
     def parsed(self, record: dict[str, Any]) -> Event:
         try:
@@ -60,7 +65,7 @@ class Intake:
     def checked(self, events: Sequence[Event]) -> list[Event]:
         return [self.parsed(msgspec.to_builtins(event)) for event in events]
 
-    def take(self, parsed: Parsed, place: str, by: str) -> Ingested:
+    async def take(self, parsed: Parsed, place: str, by: str) -> Ingested:
         """A feed's events. A backfill may come in several requests, so its alerts wait."""
         named = (next(iter(named_in(text)), "") for text in parsed.texts)
         rejected = [
@@ -68,9 +73,9 @@ class Intake:
         ]
         conflicts = []
         if self.produce:
-            self.produce(parsed.events)
+            await run_in_threadpool(self.produce, parsed.events)
         else:
-            for at, outcome in enumerate(self._store((by, parsed.events))):
+            for at, outcome in enumerate(await self._store((by, parsed.events))):
                 event = parsed.events[at]
                 if outcome == Outcome.CONFLICT:
                     conflicts.append(event_id(event))
@@ -81,12 +86,7 @@ class Intake:
 
         if rejected:
             metrics.REJECTED.inc(len(parsed.rejections))
-            with suppress(Unavailable):  # the sender is told in any case
-                erased = self.engine.people.situation().erased
-                kept = [
-                    each for each in rejected if key_of(each.participant_id or "") not in erased
-                ]
-                refusals.reject(self.engine.db, kept, self.engine.clock())
+            await run_in_threadpool(self._keep, rejected)
         return Ingested(
             accepted=len(parsed.events) + len(parsed.rejections) - len(rejected),
             rejected=[
@@ -102,6 +102,12 @@ class Intake:
         for outcome in applied.outcomes:
             if outcome in REFUSALS:
                 raise WeighpointError(f"Not saved: {REFUSALS[outcome]}.")
+
+    def _keep(self, rejected: list[Rejection]) -> None:
+        with suppress(Unavailable):  # the sender is told in any case
+            erased = self.engine.people.situation().erased
+            kept = [each for each in rejected if key_of(each.participant_id or "") not in erased]
+            refusals.reject(self.engine.db, kept, self.engine.clock())
 
     def _apply(self, requests: list[tuple[str, Sequence[Event]]]) -> list[list[Outcome]]:
         """In batches that each have one sender, and all of a person's events from them."""

@@ -1,8 +1,9 @@
-"""Requests that come at the same time share one commit, which costs the same for one or many."""
+"""Requests that come at the same time share one piece of work, such as a commit."""
 
-import threading
+import asyncio
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Asked = TypeVar("Asked")
@@ -10,30 +11,26 @@ Answer = TypeVar("Answer")
 
 
 class Pool(Generic[Asked, Answer]):
-    """One caller at a time does the work of all who are waiting. Nobody waits for company."""
+    """One thread does the work of all who are waiting. Nobody waits for company."""
 
     def __init__(self, work: Callable[[list[Asked]], Sequence[Answer]]) -> None:
-        self._work, self._turn = work, threading.Condition()
-        self._waiting: list[tuple[Asked, Future[Answer]]] = []
-        self._busy = False
+        self._work, self._thread = work, ThreadPoolExecutor(1)
+        self._waiting = deque[tuple[Asked, Future[Answer]]]()
 
-    def __call__(self, asked: Asked) -> Answer:
+    async def __call__(self, asked: Asked) -> Answer:
         answer = Future[Answer]()
-        with self._turn:
-            self._waiting.append((asked, answer))
-            self._turn.wait_for(lambda: answer.done() or not self._busy)
-            if answer.done():
-                return answer.result()
-            taken, self._waiting, self._busy = self._waiting, [], True
+        answer.set_running_or_notify_cancel()  # so that one who gives up cancels nothing
+        self._waiting.append((asked, answer))
+        self._thread.submit(self._serve)
+        return await asyncio.wrap_future(answer)
+
+    def _serve(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
         try:
-            results = self._work([each for each, _ in taken])
-            for (_, theirs), result in zip(taken, results, strict=True):
-                theirs.set_result(result)
-        except BaseException as error:
-            for _, theirs in taken:
-                theirs.set_exception(error)
-        finally:
-            with self._turn:
-                self._busy = False
-                self._turn.notify_all()
-        return answer.result()
+            results = self._work([asked for asked, _ in taken]) if taken else []
+        except Exception as error:
+            for _, answer in taken:
+                answer.set_exception(error)
+        else:
+            for (_, answer), result in zip(taken, results, strict=True):
+                answer.set_result(result)

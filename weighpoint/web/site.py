@@ -24,6 +24,7 @@ from weighpoint.settings import Settings
 from weighpoint.web.accounts import Accounts
 from weighpoint.web.audit import Audit
 from weighpoint.web.intake import Intake
+from weighpoint.web.pooling import Pool
 from weighpoint.web.standing import GrowthChart
 from weighpoint.web.throttle import Throttle
 from weighpoint.web.uploads import Uploads
@@ -50,6 +51,7 @@ class Site:
     def __post_init__(self) -> None:
         self.people, self.db = self.engine.people, self.engine.db
         self.accounts, self.audit = Accounts(self.db), Audit(self.db, time.time)
+        self.bearer = Pool(self.accounts.bearers)
         self._coaches: tuple[float, list[str]] = (0.0, [])
         self._rows: tuple[object, dict[object, Any]] = (None, {})
         self._stored: tuple[Configuration | None, dict[str, Any]] = (None, {})

@@ -30,7 +30,7 @@ from streams.events.schema import (
     Unit,
     WeighIn,
 )
-from streams.events.times import DAY_MS, MINUTE_MS, stamp
+from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp
 from streams.monitor.compiled import compiled
 from streams.monitor.ragged import Ints, bounds_of
 
@@ -69,6 +69,7 @@ KG_FACTOR: Final = np.array([KG_PER[unit] for unit in get_args(Unit)])
 # How it was stated: as a row of a table; other than by an import.
 SHEET, DIRECT = 1, 2
 
+_INSTANT = Clock.INSTANT
 _KIND_OF = {name: kind for kind, name in enumerate(KINDS)}
 _pack = struct.Struct("<8sqdqIIBBhhH").pack
 _as_number = struct.Struct("<d").unpack
@@ -112,7 +113,10 @@ def entries_of(
     for event, own_zone in zip(events, own_zones, strict=True):
         when = stamp(event.time)
         kind, value = _CONTENT.get(type(event), _note)(event)
-        stated = when.offset(event.timezone or program_zone)
+        stated = own = 0
+        if when.clock is _INSTANT:
+            stated = when.offset(event.timezone or program_zone)
+            own = when.offset(own_zone) if own_zone else stated
         rows.append(
             _pack(
                 id_key(event.event_id) if event.event_id else content_key(event),
@@ -124,7 +128,7 @@ def entries_of(
                 kind,
                 when.clock,
                 stated,
-                when.offset(own_zone) if own_zone else stated,
+                own,
                 event.sheet is not None,
             )
         )
