@@ -89,15 +89,23 @@ class Database(ABC):
         with self._one_writer:
             return self.rows(statement, **parameters)
 
-    def put(self, table: Table, rows: Rows, replacing: Collection[str] | None = None) -> None:
-        """Where a key is taken, it replaces these columns, or all of them."""
+    def put(
+        self,
+        table: Table,
+        rows: Rows,
+        replacing: Collection[str] | None = None,
+        *,
+        adding: bool = False,
+    ) -> None:
+        """Where a key is taken, it replaces these columns, or all of them; or it adds to them."""
         if not rows:
             return
         key = [column.name for column in table.primary_key]
         names = (
             [c.name for c in table.columns if c.name not in key] if replacing is None else replacing
         )
-        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names)
+        change = '"{0}" = excluded."{0}"' + f' + "{table.name}"."{{0}}"' * adding
+        changes = ", ".join(map(change.format, names))
         conflict = ", ".join(f'"{name}"' for name in key)
         action = f"UPDATE SET {changes}" if changes else "NOTHING"
         # In order of key, so that two writers cannot deadlock; and each key once.

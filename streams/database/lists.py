@@ -22,13 +22,15 @@ from sqlalchemy import (
     update,
 )
 
-from streams.database.connection import Database
+from streams.database.connection import Database, Rows
 from streams.database.many import among, pairs
 from streams.database.tables import (
     failures,
     former_members,
     open_alerts,
     participants,
+    storable,
+    tallies,
     waits,
     worklist,
 )
@@ -49,7 +51,7 @@ _PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
 _PLAIN_PAIRS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 
 _REMOVE = {
-    table: delete(table).where(among(table.c.participant_id))
+    table: delete(table).where(among(table.c.participant_id)).returning(table)
     for table in (worklist, open_alerts, failures, waits, former_members)
 }
 _id, _rank = pairs().c
@@ -67,7 +69,7 @@ def rewrite_roster(db: Database, people: Sequence[Participant]) -> None:
         roster.append((each.id, *standing, each.zone, coach, details.group, known, each.program))
     db.put(participants, roster)
     db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
-    db.run(_REMOVE[failures], these=[each.id for each in people])
+    db.changed(_REMOVE[failures], these=[each.id for each in people])
 
 
 def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
@@ -82,15 +84,42 @@ def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
         for alert in each.open_alerts:
             state = to_day(alert.opened_on), each.handling(alert)
             alerts.append((each.id, alert.kind, coach, *state, each.program))
-    for table, rows in ((worklist, listed), (open_alerts, alerts)):
-        db.run(_REMOVE[table], these=[each.id for each in people])
-        db.put(table, rows)
+    _replace(db, [each.id for each in people], listed, alerts)
 
 
 def remove(db: Database, ids: Collection[str]) -> None:
-    """For those whose every event was undone. Their log stays."""
-    for statement in (*_REMOVE.values(), delete(participants).where(among(participants.c.id))):
-        db.run(statement, these=list(ids))
+    """From every list. It leaves their log."""
+    with db.writing():
+        _replace(db, list(ids), [], [])
+        for table in (failures, waits, former_members):
+            db.changed(_REMOVE[table], these=list(ids))
+        db.run(delete(participants).where(among(participants.c.id)), these=list(ids))
+
+
+def _replace(db: Database, ids: list[str], listed: Rows, alerts: Rows) -> None:
+    change = _tally(listed, alerts)
+    change.subtract(_tally(*(db.changed(_REMOVE[t], these=ids) for t in (worklist, open_alerts))))
+    db.put(worklist, listed)
+    db.put(open_alerts, alerts)
+    db.put(tallies, [(*key, more) for key, more in change.items() if more], adding=True)
+
+
+def _tally(listed: Rows, alerts: Rows) -> Counter[tuple[str, ...]]:
+    """How many people these rows put on each list, by coach and program."""
+    members = set[tuple[str, ...]]()
+    for id, coach, _, to_confirm, program in listed:
+        members |= {
+            (id, coach, program, name) for name in ("worklist", "to_confirm")[: 1 + to_confirm]
+        }
+    for id, kind, coach, _, handling, program in alerts:
+        belongs = {
+            kind: handling in _PENDING,
+            "snoozed": handling == "snoozed",
+            "unanswered": handling == "new",
+            "unacknowledged": handling == "new" and kind in SAFETY_KINDS,
+        }
+        members |= {(id, coach, program, name) for name in belongs if belongs[name]}
+    return Counter((storable(coach), *rest) for _, coach, *rest in members)
 
 
 def rerank(db: Database, ranks: Mapping[str, float]) -> None:
@@ -155,15 +184,8 @@ def with_alerts(
 
 def counts(db: Database, coach: str | None, *, program: str | None = None) -> Counter[List]:
     """Of the worklist and of every filter."""
-    kind, handling = open_alerts.c.kind, open_alerts.c.handling
-    alerts = _of(coach, open_alerts, select(kind, handling, func.count()), program)
-    found = Counter[List]()
-    for its_kind, its_handling, number in db.rows(alerts.group_by(kind, handling)):
-        found[its_kind] += number * (its_handling in _PENDING)
-    for name in ("worklist", "to_confirm", "snoozed", "unanswered", "unacknowledged"):
-        members = _members(name, coach, program).order_by(None).subquery()
-        found[name] = db.value(select(func.count()).select_from(members))
-    return found
+    summed = select(tallies.c.list, func.sum(tallies.c.people)).group_by(tallies.c.list)
+    return Counter(dict(db.rows(_of(coach, tallies, summed, program))))
 
 
 def open_by_kind(db: Database) -> Counter[AlertKind]:

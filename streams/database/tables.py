@@ -129,6 +129,8 @@ open_alerts = _table(
     handling=Text,
     program=Text,
 )
+# How many people are on the worklist and in each filter, since counting many is slow.
+tallies = _table("tallies", {"coach": Text, "program": Text, "list": Text}, people=Integer)
 former_members = _table("former_members", {"group": Text, "participant_id": Text})
 failures = _table("failures", {"participant_id": Text}, at=Double, cause=Text)
 

@@ -108,6 +108,8 @@ class Engine:
         batch, now, situation, loaded = load
         config, moment = situation.config, self._moment(situation.installation, now)
         for earlier in after:
+            if earlier.commit.seen.version != situation.installation.version:
+                raise Collision  # its states were made under other settings
             loaded.build_on(earlier.states, earlier.writes)
         news, places = _news(batch, loaded.states, now)
         self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)

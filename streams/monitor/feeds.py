@@ -68,7 +68,7 @@ class Census:
     def add(self, states: States, rules: Settings) -> None:
         if rules.name not in self._programs:
             self._programs[rules.name] = _Program(self._today, rules)
-        # A group that has finished has not stopped, so it takes those of whom something is expected.
+        # Only those of whom something is expected: a group that has finished has not stopped.
         expected = np.flatnonzero(among(("active", "lapsed"))[states.headers["status"]])
         for part in states.in_parts(expected):
             self._programs[rules.name].add(states, expected[part])

@@ -68,7 +68,7 @@ def stretches(start: Ints, end: Ints) -> tuple[Ints, Ints]:
     return np.arange(bounds[-1]) + (start - bounds[:-1]).repeat(end - start), bounds
 
 
-def bounds_of(sizes: Ints) -> Ints:
+def bounds_of(sizes: Ints | Bools) -> Ints:
     bounds = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=bounds[1:])
     return bounds

@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from streams.database import commit, log, offsets, refusals
+from streams.database import commit, installation, log, offsets, refusals
 from streams.database.offsets import Advance
 from streams.engine.batch import Batch
-from streams.errors import Unavailable
+from streams.errors import Collision, Unavailable
 from streams.models.scorer import Models
 from streams.monitor.history import add
 from streams.monitor.history.add import Outcome
@@ -122,6 +122,15 @@ def test_nothing_is_written_after_a_write_that_failed(place, monkeypatch):
     with pytest.raises(Unavailable):
         outcomes(program, one_a_day())
     assert stored(program) == (2, 2)
+
+
+def test_no_batch_builds_on_states_that_were_made_under_other_settings(place):
+    program = program_on(place)
+    earlier = program.engine.draft(program.engine.load(Batch([weigh(0, 90)])))
+    program.engine.write(earlier)
+    installation.revise(program.db)
+    with pytest.raises(Collision):
+        program.engine.draft(program.engine.load(Batch([weigh(1, 90)])), [earlier])
 
 
 def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):

@@ -57,7 +57,7 @@ class Rule(ABC, Generic[S]):
     def __init__(self) -> None:
         self.row = KINDS.index(self.kind)  # in a header's fields for alerts
 
-    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:  # noqa: B027
+    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:
         """Runs after `find`, for any part of the test that compiled code cannot do."""
 
     def judge(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:

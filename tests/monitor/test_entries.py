@@ -1,0 +1,29 @@
+"""Entries come back from a state as they went in, though their second halves are left out."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.monitor.history.entries import ENTRY, joined, packed, packed_after
+
+entries = st.lists(st.tuples(st.integers(-(2**50), 2**50), st.integers(0, 1), st.integers(0, 1)))
+
+
+def table(rows):
+    made = np.zeros(len(rows), ENTRY)
+    made[["ms", "revision", "flags"]] = rows or made[["ms", "revision", "flags"]]
+    return made
+
+
+@given(st.lists(st.tuples(entries, entries), min_size=1, max_size=4))
+def test_adding_to_packed_entries_is_packing_them_all(people):
+    olds, news = ([packed(table(each[side])) for each in people] for side in (0, 1))
+    added = packed_after(*joined(olds), *joined(news))
+    whole = [old + more for old, more in zip(olds, added, strict=True)]
+    assert whole == [packed(table(old + new)) for old, new in people]
+    everyone = table([row for old, new in people for row in old + new])
+    assert joined(whole)[0].tobytes() == everyone.tobytes()
+
+
+def test_a_run_of_like_entries_takes_half_the_room():
+    assert len(packed(table([(ms, 0, 0) for ms in range(100)]))) == 101 * ENTRY.itemsize // 2
