@@ -62,8 +62,10 @@ def write(db: Database, commit: Commit) -> int:
             raise Collision
 
         lists.rewrite_roster(db, commit.on_roster)
-        lists.rewrite_worklist(db, commit.relisted)
+        # Ranks first. Writers share the worklist's counts, and one that held them while it waited
+        # for somebody's row would deadlock with whoever is rewriting that row.
         lists.rerank(db, commit.ranks)
+        lists.rewrite_worklist(db, commit.relisted)
         db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
 
         if commit.waited:

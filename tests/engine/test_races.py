@@ -11,7 +11,7 @@ from streams.engine.batch import Batch
 from streams.errors import Collision
 from streams.monitor.history.add import Outcome
 from streams.state import packing
-from tests.support import Program, at, event, losing, weigh
+from tests.support import Program, at, event, eventually, losing, weigh
 
 
 @pytest.fixture
@@ -132,6 +132,21 @@ def test_writers_of_the_same_people_in_opposite_orders_lose_no_update(place):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(write, range(4)))
     assert [each.summary.weigh_ins for each in programs[0].people.some(ids)] == [48] * 40
+
+
+def test_a_commit_that_waits_to_move_a_rank_does_not_hold_the_counts(program):
+    program.day(11)
+    db, blocked = program.db, text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    midnight = drafted(program, Batch([event("exited", 11)])).commit
+    midnight.ranks = {"p2": 0.5}
+
+    with ThreadPoolExecutor(1) as thread, db.writing():
+        lists.rerank(db, {"p2": 0.4})  # another commit has this row, and needs the counts next
+        written = thread.submit(commit.write, db, midnight)
+        eventually(lambda: db.value(blocked))
+        lists.remove(db, ["p2"])
+    written.result()
+    assert (program.listed(), +lists.counts(db, None)) == ([], {})
 
 
 def test_a_state_of_another_layout_is_rebuilt_and_its_alerts_are_not_decided_again(
