@@ -8,13 +8,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import (
-    Connection,
-    Double,
-    Table,
-    create_engine,
-    text,
-)
+from sqlalchemy import Connection, Double, Table, create_engine, text
 from sqlalchemy.dialects import postgresql
 
 from streams.database.connection import ENGINE_OPTIONS, Database, Rows

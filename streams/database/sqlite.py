@@ -6,18 +6,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    Table,
-    create_engine,
-    text,
-)
+from sqlalchemy import Connection, Table, create_engine, text
 from sqlalchemy.pool import QueuePool
 
 from streams.database.connection import ENGINE_OPTIONS, Database, Rows
 from streams.errors import Collision, Unavailable, WeighpointError
 
 APPLICATION_ID = 0x57475054
+_OLDEST = (3, 37)  # before it, `group_concat` ends at a zero byte, so no state could be read
 _ROWS_AT_ONCE = 1024  # SQLite takes 32,766 parameters
 _PRAGMAS = """
 PRAGMA synchronous = FULL;
@@ -31,6 +27,11 @@ class Sqlite(Database):
     _driver_error, _begin = sqlite3.Error, "BEGIN IMMEDIATE"
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise WeighpointError(
+                f"A store in a file needs SQLite {_OLDEST[0]}.{_OLDEST[1]} or later, and this "
+                f"Python has {sqlite3.sqlite_version}. Use a newer Python, or PostgreSQL."
+            )
         super().__init__()
         self.path = path
         self._one_writer = threading.RLock()  # or SQLite would have threads sleep and try again

@@ -90,3 +90,10 @@ def test_sqlite_is_private_and_leaves_other_databases_alone(tmp_path):
     sqlite3.connect(tmp_path / "theirs.db").execute("CREATE TABLE t (x)").connection.close()
     with pytest.raises(WeighpointError, match="another program"):
         open_database(str(tmp_path / "theirs.db"))
+
+
+def test_an_sqlite_that_cuts_states_short_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 36, 0))
+    with pytest.raises(WeighpointError, match=r"SQLite 3\.37 or later"):
+        open_database(str(tmp_path / "ours.db"))
+    assert not list(tmp_path.iterdir())
