@@ -134,7 +134,7 @@ class Program:
             for place, number in enumerate(numbers.tolist()):
                 rows += self._adopt(states, place, number)
             changes = commit.Commit(situation.installation, self.noon, True, rows=rows)
-            changes.relisted = changes.on_roster = participants(states)
+            changes.relisted = changes.roster_changed = participants(states)
             nothing = [b""] * len(states), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
             number, generation = commit.write(engine.db, changes), situation.installation.generation

@@ -42,7 +42,7 @@ class Commit:
     # Those who append nothing cannot collide, so their sequence numbers are compared instead.
     unchanged: dict[str, int] = field(default_factory=dict)
     relisted: list[Participant] = field(default_factory=list)
-    on_roster: list[Participant] = field(default_factory=list)  # those whose row changes there too
+    roster_changed: list[Participant] = field(default_factory=list)  # some of the `relisted`
     ranks: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     waits: dict[str, float] = field(default_factory=dict)
@@ -61,7 +61,7 @@ def write(db: Database, commit: Commit) -> int:
         if log.differing(db, commit.unchanged):
             raise Collision
 
-        lists.rewrite_roster(db, commit.on_roster)
+        lists.rewrite_roster(db, commit.roster_changed)
         # Ranks first. Writers share the worklist's counts, and one that held them while it waited
         # for somebody's row would deadlock with whoever is rewriting that row.
         lists.rerank(db, commit.ranks)
@@ -71,7 +71,7 @@ def write(db: Database, commit: Commit) -> int:
         if commit.waited:
             schedule.end_waits(db, *commit.waited)
         db.put(tables.waits, list(commit.waits.items()))
-        schedule.add_zones(db, {each.zone: each.day for each in commit.on_roster})
+        schedule.add_zones(db, {each.zone: each.day for each in commit.roster_changed})
         if commit.walked:
             schedule.move(db, *commit.walked)
 

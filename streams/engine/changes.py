@@ -95,8 +95,8 @@ class Changes:
         for person in np.flatnonzero(relisted).tolist():
             if self._items.get(person) or before.headers["seq"][person]:  # else there is nobody
                 commit.relisted.append(participant := Participant(states, person))
-                if failure or stepped.on_roster[person]:
-                    commit.on_roster.append(participant)
+                if failure or stepped.roster_changed[person]:
+                    commit.roster_changed.append(participant)
                 self._items[person] = self._items[person] or [Listed(participant.status)]
         rank = states.headers["rank"]
         moved = np.flatnonzero(~relisted & (rank == rank) & (rank != before.headers["rank"]))

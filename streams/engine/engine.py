@@ -1,6 +1,7 @@
 """Every change to a participant comes this way: `load`, then `draft`, then `write`.
 
-To follow an event, start at `Engine.apply`.
+To follow an event, start at `Engine._apply`, which takes those three in turn. `apply` calls it, and
+finds the culprit if it fails. Kafka, imports and midnight use `apply_each`, which overlaps batches.
 """
 
 from collections import deque

@@ -80,15 +80,17 @@ HEADER: Final = np.dtype(
         ("status", "i1"),
         ("held_out", _FLAG),  # they are in that arm, and their program has a hold-out now
         *_fields("<f4", "scores", len(MODELS)),
-        ("intake_scored_on", "<u8"),
+        ("intake_scored_on", "<u8"),  # no day, but a fingerprint of that model and its inputs
         ("rank", _NUMBER),  # NaN off the worklist
-        # Each differs whenever the person's rows should: on the worklist, and on the roster.
+        # Their rows on the worklist are written again when `listing` changes, and their row on the
+        # roster when `standing` does.
         *_fields("<i4", "listing standing"),
         # What the scores topic was last told.
         ("sent_standing", "<i8"),
         *_fields("<f4", "sent_scores", len(MODELS) - 1),
         ("details_size", "<u4"),
-        # Of the details and entries that were stored with it, while only entries are added.
+        # Of the details and entries as they were last stored, so that only what follows is written.
+        # Any change other than adding entries must set `stored_size` to 0.
         *_fields("<u4", "stored_size stored_crc"),
         # The stamp: what the state was made from, the last row of the log, and a checksum.
         ("basis", "<u8"),

@@ -1,4 +1,4 @@
-"""One person's current stay, laid out as arrays: what a digest or a page is made from."""
+"""One person's current episode, laid out as arrays: what a digest or a page is made from."""
 
 from typing import NamedTuple
 

@@ -118,7 +118,7 @@ class States:
         details = self.details_of(person)
         alerts = {alert.id: alert for alert in details.alerts}
         actions = {action.id: action for action in details.actions}
-        standing = {alert.kind: alert.id for alert in details.open_alerts}
+        open_ids = {alert.kind: alert.id for alert in details.open_alerts}
         for each in news:
             if isinstance(each, Action):
                 actions.setdefault(each.id, each)
@@ -129,11 +129,11 @@ class States:
             elif each.resolved_on:
                 if each.id not in alerts or not alerts[each.id].resolved_on:
                     alerts[each.id] = each
-                if standing.get(each.kind) == each.id:
-                    del standing[each.kind]
+                if open_ids.get(each.kind) == each.id:
+                    del open_ids[each.kind]
             # An export of another store may bring a second open alert of a kind.
-            elif each.id not in alerts and each.kind not in standing:
-                alerts[each.id], standing[each.kind] = each, each.id
+            elif each.id not in alerts and each.kind not in open_ids:
+                alerts[each.id], open_ids[each.kind] = each, each.id
         details.alerts = sorted(alerts.values(), key=lambda alert: alert.opened_on)
         details.actions = sorted(actions.values(), key=lambda action: action.at)
         self.details[person] = _encode(details)

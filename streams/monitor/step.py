@@ -46,7 +46,7 @@ class Stepped(NamedTuple):
     transitions: list[Transition]
     look_again: Floats  # for each person, when an alert of theirs has waited enough; else inf
     relisted: Bools  # their rows in the lists have changed in more than their rank
-    on_roster: Bools  # their row on the roster is among these
+    roster_changed: Bools  # their row on the roster has, which makes them `relisted` too
 
     @property
     def ongoing(self) -> Bools:
@@ -89,7 +89,7 @@ def step(
         lots = [] if secret is None else _assign(states, today, programs, split, secret)
 
     parts, transitions = [], list[Transition]()
-    look_again, (relisted, on_roster) = np.full(size, np.inf), np.zeros((2, size), bool)
+    look_again, (relisted, roster_changed) = np.full(size, np.inf), np.zeros((2, size), bool)
     for rules, who in split:
         own = states if len(split) == 1 else states.take(who)
 
@@ -110,14 +110,13 @@ def step(
             transitions += changes
         headers["rank"], listing, standing = worklist.place(day, rules)
         relisted[who], headers["listing"] = listing != headers["listing"], listing
-        on_roster[who], headers["standing"] = standing != headers["standing"], standing
+        roster_changed[who], headers["standing"] = standing != headers["standing"], standing
 
         parts.append(Judged(who, day, risks))
         if own is not states:
             states.put(who, own)
-    return Stepped(
-        states, added, parts, lots, transitions, look_again, relisted | on_roster, on_roster
-    )
+    relisted |= roster_changed
+    return Stepped(states, added, parts, lots, transitions, look_again, relisted, roster_changed)
 
 
 def no_models(day: Day) -> list[Risk]:

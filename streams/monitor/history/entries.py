@@ -1,7 +1,7 @@
 """Every event as an entry of fixed width, so that a batch's histories are one array.
 
-An entry has two halves. The second seldom differs from that of the entry before, and a state then
-leaves it out. `packed` and `joined` are the way there and back.
+An entry has two halves. A state leaves out the second wherever it is the same as in the entry
+before, which is usual. `packed` makes those bytes from entries, and `joined` reads them back.
 """
 
 import math
