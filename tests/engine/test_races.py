@@ -11,6 +11,7 @@ from streams.engine.batch import Batch
 from streams.errors import Collision
 from streams.monitor.history.add import Outcome
 from streams.state import packing
+from streams.state.embedded import Embedded
 from tests.support import Program, at, event, eventually, losing, weigh
 
 
@@ -195,3 +196,16 @@ def test_a_growing_state_never_takes_much_more_of_redis_than_its_size(on_servers
         for day in range(60, 110):
             program.day(day, *losing(1, start=day))
             assert client.memory_usage(key) < 1.3 * client.strlen(key) + 200
+
+
+def test_states_that_lie_in_the_database_are_read_back_as_they_grow(place):
+    program = Program(place)
+    program.people.store = Embedded(program.db)
+    for day in range(30):  # long enough for each tail to move into its body
+        program.day(day, *losing(1, start=day), *losing(1, start=day, who="p2"))
+        assert (is_stored(program), is_stored(program, "p2")) == (True, True)
+
+    keys = [erasure.key_of(id) for id in ("nobody", "p1", "p2")]
+    *_, kept = program.people.store.load(keys, 0)[0]
+    program.people.store.erase(keys[1:2])
+    assert program.people.store.load(keys, 0)[0] == [b"", packing.ERASED, kept]
