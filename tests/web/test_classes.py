@@ -240,6 +240,24 @@ def test_a_coach_whose_people_have_moved_on_cannot_change_the_calendar(ours):
     assert 7 in ours.sessions
 
 
+@pytest.mark.parametrize("typed", ["g", " G"])
+def test_a_coach_cannot_join_anothers_class_to_change_its_calendar(ours, typed):
+    ours.clinic.add(event("enrolled", 0, who="x", coach="c2", group="h"))
+    other, api = ours.clinic.user("coach", "c2"), ours.clinic.client("coach", "c2")
+    assert "Ask a manager" in text(other.submit("/participant?id=x", action="edit", group=typed))
+    edit = {"action": "edit", "group": typed}
+    assert api.post("/api/participants/x/actions", json=edit).status_code == 400
+    assert api.post("/api/participants/a/actions", json=edit).status_code == 404
+    assert other.submit(CLASS, action="remove", on=on(7)).status_code == 404
+    assert (ours.clinic.person("x").details.group, 7 in ours.sessions) == ("h", True)
+
+
+def test_a_coach_moves_people_to_a_new_group_or_one_of_their_own(ours):
+    for group in ("new", "g"):
+        ours.coach.submit("/participant?id=a", action="edit", group=group)
+        assert ours.clinic.person("a").details.group == group
+
+
 def test_minutes_and_make_ups_are_changed_and_cleared(place):
     ours = Class(place)
 

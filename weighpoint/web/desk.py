@@ -96,6 +96,7 @@ class Desk:
             self._own(self.site.people.find(participant_id))
             command = command.model_copy(update={"coach": self.coach_named(command.coach)})
         if isinstance(command, commands.Edit) and command.group:
+            self._own(self.site.people.find(participant_id))
             command = command.model_copy(update={"group": self.group_named(command.group)})
         if isinstance(command, commands.Move):
             self.move([participant_id], command)
@@ -155,7 +156,12 @@ class Desk:
         """In the spelling that is in use, or they would be missing from its sheet."""
         known = roster.groups(self.site.db, None)
         alike = (group for group in known if _spelling(group) == _spelling(typed))
-        return typed if typed in known else next(alike, typed)
+        name = typed if typed in known else next(alike, typed)
+        # Whoever has someone in a class can change its calendar, and so its other members' misses.
+        is_coach = self.who.role != "manager"
+        if is_coach and name in known and name not in roster.groups(self.site.db, self.who.coach):
+            raise WeighpointError(f"None of your people is in {name}. Ask a manager to move them.")
+        return name
 
     def _change_all(self, ids: Sequence[str], change: commands.Change) -> None:
         for first in range(0, len(ids), _MOVED_AT_ONCE):
