@@ -1,5 +1,7 @@
 """The courier for a person: one message a participant, quiet hours, a digest, escalations."""
 
+from collections.abc import Callable
+
 import msgspec
 from sqlalchemy import select
 
@@ -20,12 +22,18 @@ from streams.state.people import People
 
 class PersonalCourier(Courier):
     def __init__(
-        self, name: str, destination: Destination, people: People, wording: Wording
+        self,
+        name: str,
+        destination: Destination,
+        people: People,
+        wording: Wording,
+        stopped_models: Callable[[], list[tuple[str, str]]],  # each model's name, and the program
     ) -> None:
         super().__init__(name, people)
         assert destination.apprise
         self._channel = AppriseChannel(name, destination.apprise.get_secret_value())
         self._destination, self._wording = destination, wording
+        self._stopped_models = stopped_models
 
     @property
     def _zone(self) -> str:
@@ -99,7 +107,10 @@ class PersonalCourier(Courier):
         programs = route.programs and list(filter(route.covers_program, lists.programs(self._db)))
         ids = lists.with_alerts(self._db, route.coaches, route.kinds, programs)
         first = [(each, self._covered(each)) for each in self._people.some(ids[:DIGEST_LINES])]
-        return self._wording.digest(first, len(ids)) if ids else None
+        # Models are a manager's business, so a digest for some coaches leaves them out.
+        models = self._stopped_models() if route.coaches is None else []
+        stopped = [each for each in models if route.covers(None, each[1], "dropout_risk")]
+        return self._wording.digest(first, len(ids), stopped) if ids else None
 
     def _covered(self, participant: Participant) -> list[Alert]:
         """Asked again when sending: the participant may have moved since."""

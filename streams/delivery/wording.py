@@ -56,7 +56,12 @@ class Wording:
         lines = [f"{headline}.", *reasons, link, f"Reference {alerts[0].id}"]
         return Text(f"Weighpoint: {headline}", "\n".join(lines))
 
-    def digest(self, first: Sequence[tuple[Participant, list[Alert]]], count: int) -> Text:
+    def digest(
+        self,
+        first: Sequence[tuple[Participant, list[Alert]]],
+        count: int,
+        stopped_models: Sequence[tuple[str, str]],
+    ) -> Text:
         headline = f"{count:,} {'person' if count == 1 else 'people'} to contact today"
         people = [
             f"{self._who(participant)}: "
@@ -64,6 +69,10 @@ class Wording:
             for participant, alerts in first
         ]
         lines = [f"{headline}.", *people * self.details, f"{self.url}/"]
+        lines += [
+            f"The {model} model has stopped alerting in {_plain(program)}: {self.url}/models"
+            for model, program in stopped_models
+        ]
         return Text(f"Weighpoint: {headline}", "\n".join(lines))
 
     def _who(self, participant: Participant) -> str:

@@ -3,8 +3,10 @@ import re
 
 import pytest
 
+from streams.database import models
 from streams.delivery import courier
 from streams.errors import WeighpointError
+from streams.models.findings import Check
 from tests.delivery.support import Sender
 from tests.support import event, visit, weigh
 from tests.web.support import quiet, too_fast
@@ -112,6 +114,25 @@ def test_a_digest_comes_once_a_day_unless_it_is_empty(place, mailbox):
         counts.append(len(mailbox.mails))
     assert counts == [0, 0, 1, 1, 2]
     assert "2 people to contact today" in mailbox.texts()[0]
+
+
+def test_a_digest_about_everyone_says_that_a_model_has_stopped_alerting(on_sqlite, mailbox):
+    whose = {
+        "lead": {},
+        "c1": {"coaches": ["c1"]},
+        "nurse": {"kinds": ["silent"]},
+        "clinic": {"programs": ["clinic"]},
+    }
+    notify = {to: mailbox.to(to, alerts=False, digest_at="08:00", **whose[to]) for to in whose}
+    sender = Sender(on_sqlite, notify=notify)
+    sender.add(*quiet("p1"), *too_fast("p2"), event("enrolled", 40, who="p2", program="clinic"))
+    version, failed = sender.site.config.models.cards["engagement"].version, sender.now
+    check = models.Checked(version, "online", failed, Check("engagement", "fails"), failed)
+    models.record(sender.db, [version], [check])
+    sender.go_to()
+    sender.deliver()
+    notice = "The engagement model has stopped alerting in online: http://testserver/models"
+    assert [notice in text for text in mailbox.texts()] == [True, False, False, False]
 
 
 def test_only_an_unacknowledged_safety_alert_escalates(place, mailbox):

@@ -8,6 +8,7 @@ from streams.delivery.personal import PersonalCourier
 from streams.delivery.webhook import WebhookCourier
 from streams.delivery.wording import Wording
 from streams.engine.sweep import sweep
+from streams.runtime.standings import standings
 from weighpoint.model_jobs import Starter
 from weighpoint.web.server import Job
 from weighpoint.web.site import Site
@@ -24,10 +25,15 @@ def jobs_for(site: Site) -> dict[str, Job]:
 
 
 def couriers(site: Site) -> list[Courier]:
+    def stopped_models() -> list[tuple[str, str]]:
+        return [(each.card.name, each.program) for each in standings(site.people) if each.stopped]
+
     return [
         WebhookCourier(name, each, site.people)
         if each.webhook
-        else PersonalCourier(name, each, site.people, Wording(site.url, site.unit, each.details))
+        else PersonalCourier(
+            name, each, site.people, Wording(site.url, site.unit, each.details), stopped_models
+        )
         for name, each in site.settings.notify.items()
     ]
 
