@@ -7,6 +7,7 @@ from typing import NamedTuple
 from streams.events.schema import Measurement, Signal
 from streams.events.times import stamp, to_date
 from streams.monitor.participant import Participant
+from weighpoint.web.views import besides_weights
 
 
 class Line(NamedTuple):
@@ -20,7 +21,7 @@ class Line(NamedTuple):
 def lines(person: Participant, today: date) -> list[Line]:
     days: defaultdict[str, set[date]] = defaultdict(set)
     values: dict[str, float] = {}
-    for each in person.history.in_force():
+    for each in besides_weights(person.history):
         if isinstance(each, Signal):
             days[each.kind].add(to_date(stamp(each.time).day(person.zone_for(each.timezone))))
         if isinstance(each, Measurement):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from streams.delivery.wording import KINDS
@@ -60,7 +62,6 @@ class _Story:
     ) -> None:
         self._undone = {i.import_id for row in log for i in row.items if isinstance(i, Undone)}
         self._person, self._ends_on, self._unit = person, ends_on, unit
-        self._in_force = set(map(event_key, person.history.in_force()))
         self._standing = {action.replaces or action.id: action for action in person.actions}
         self._events: dict[bytes, Event] = {}
         self._weights: dict[object, WeighIn] = {}  # the latest from each source for each time
@@ -70,6 +71,11 @@ class _Story:
         self._program: str | None = None
         self._group: str | None = None
         self._has_left = False
+
+    @cached_property
+    def _in_force(self) -> set[bytes]:
+        history = self._person.history
+        return set(map(event_key, compress(history.entries, ~history.void)))
 
     def tell(self, row: Row) -> Iterator[Moment]:
         events: list[Event] = [each for each in row.items if isinstance(each, BaseEvent)]
@@ -85,10 +91,10 @@ class _Story:
         retracted = (self._target(each) for each in events if isinstance(each, Retracted))
         gone = [each for each in retracted if each]
         for event in events:
-            known = self._events.get(event_key(event))
+            known = self._events.get(key := event_key(event))
             if known is None or known.revision < event.revision:
                 yield from self._event(event, known, gone, on or self._day(event), row.by)
-                self._events[event_key(event)] = event
+                self._events[key] = event
         for event in gone:
             yield from self._removed(event, on or self._day(event), row.by)
         for item in row.items:
@@ -107,16 +113,17 @@ class _Story:
         self, event: Event, revised: Event | None, gone: list[Event], on: date, by: str | None
     ) -> Iterator[Moment]:
         """Takes out of `gone` whatever this event replaces."""
+        if isinstance(event, WeighIn | Appointment):
+            noun = "Weight" if isinstance(event, WeighIn) else "Attendance"
+            old = revised or self._replaced(event, gone)
+            if old and self._entry(old) != self._entry(event):
+                text = f"{words.day(self._day(event))}: {self._entry(old)} to {self._entry(event)}"
+                yield Moment(on, "record", f"{noun} corrected", text, by)
+            elif not old and (event.event_id or "").startswith(f"{SOURCE}-"):
+                yield Moment(on, "record", f"{noun} entered", self._dated(event), by)
+            return
         day = self._day(event)
         match event:
-            case WeighIn() | Appointment():
-                noun = "Weight" if isinstance(event, WeighIn) else "Attendance"
-                old = revised or self._replaced(event, gone)
-                if old and self._entry(old) != self._entry(event):
-                    text = f"{words.day(day)}: {self._entry(old)} to {self._entry(event)}"
-                    yield Moment(on, "record", f"{noun} corrected", text, by)
-                elif not old and event_id(event).startswith(f"{SOURCE}-"):
-                    yield Moment(on, "record", f"{noun} entered", self._dated(event), by)
             case Confirmed() if target := self._target(event):
                 yield Moment(on, "record", "Held weight accepted", self._dated(target), by)
             case Paused():

@@ -13,16 +13,19 @@ from streams.events.schema import (
     Appointment,
     Attendance,
     BaseEvent,
+    Event,
     Exited,
     Medication,
     Profile,
     Unit,
+    WeighIn,
 )
-from streams.events.times import stamp, to_date, to_day
+from streams.events.times import MINUTE_MS, stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
 from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
 from streams.monitor.attendance.status import Status
+from streams.monitor.history.log import History
 from streams.monitor.participant import Participant, by_program, cohort_of, states_of
 from streams.monitor.ragged import NEVER, Floats, Ints
 from streams.monitor.rules import Rules, reason
@@ -195,7 +198,8 @@ def detail(
     cohort, cards = cohort_of([participant], rules), models.cards
     summary, (episode,), history = participant.summary, cohort.episodes, participant.history
     weights = cohort.pasts[0].weights
-    events, readings = history.in_force(), readings_of(cohort.pasts[0].readings, history.entries)
+    events = besides_weights(history)
+    readings = readings_of(cohort.pasts[0].readings, history.entries)
     end = max(len(readings) - (page - 1) * size, 0)
 
     def this_stay(kind: type[E]) -> Iterator[tuple[E, date]]:
@@ -257,6 +261,14 @@ def detail(
         ],
         actions=list(map(_action, participant.actions)),
     )
+
+
+def besides_weights(history: History) -> list[Event]:
+    """The other events in force, oldest first. Sorting the weights too would slow a long record."""
+    events, table = history.entries, history.table
+    local = table["ms"] + table["offset"] * np.int64(MINUTE_MS)
+    others = [i for i in np.flatnonzero(~history.void) if not isinstance(events[i], WeighIn)]
+    return [events[i] for i in sorted(others, key=lambda i: (local[i], events[i].event_id))]
 
 
 def _row(participant: Participant, profile: Profile, recent_trend: list[Point], desk: Desk) -> Row:
