@@ -252,6 +252,15 @@ def test_a_coach_cannot_join_anothers_class_to_change_its_calendar(ours, typed):
     assert (ours.clinic.person("x").details.group, 7 in ours.sessions) == ("h", True)
 
 
+def test_someone_who_has_left_gives_their_coach_no_say_in_a_class_that_goes_on(ours):
+    ours.clinic.add(*(event("enrolled", 0, who=id, coach="c2", group=id) for id in "gh"))
+    ours.clinic.add(event("exited", 0, who="g"))
+    former = ours.clinic.user("coach", "c2")
+    assert former.submit(CLASS, action="remove", on=on(7)).status_code == 403
+    assert "Ask a manager" in text(former.submit("/participant?id=h", action="edit", group="g"))
+    assert 7 in ours.sessions
+
+
 def test_a_coach_moves_people_to_a_new_group_or_one_of_their_own(ours):
     for group in ("new", "g"):
         ours.coach.submit("/participant?id=a", action="edit", group=group)

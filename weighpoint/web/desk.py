@@ -45,6 +45,12 @@ class Desk:
         coach = participant.details.coach
         return self.scope(coach) == coach
 
+    def runs(self, group: str) -> bool:
+        """Whether they have someone in this class. Leavers count only once everyone has left."""
+        db = self.site.db
+        groups = lists.groups if group in lists.groups(db, None) else roster.groups
+        return self.who.role == "manager" or group in groups(db, self.who.coach)
+
     def shows_risk(self, participant: Participant) -> bool:
         """During a hold-out a coach sees nobody's, or its absence would show who is held out."""
         if self.who.role == "manager":
@@ -157,9 +163,7 @@ class Desk:
         known = roster.groups(self.site.db, None)
         alike = (group for group in known if _spelling(group) == _spelling(typed))
         name = typed if typed in known else next(alike, typed)
-        # Whoever has someone in a class can change its calendar, and so its other members' misses.
-        is_coach = self.who.role != "manager"
-        if is_coach and name in known and name not in roster.groups(self.site.db, self.who.coach):
+        if name in known and not self.runs(name):  # joining it would give them its calendar
             raise WeighpointError(f"None of your people is in {name}. Ask a manager to move them.")
         return name
 

@@ -116,7 +116,7 @@ def edit_calendar(
     desk = Desk(site, who)
     members = _members(desk, group)
     # The calendar decides who has missed a session, so it is for those who run the class now.
-    if who.role != "manager" and not any(desk.sees(m) for m in members if m.details.group == group):
+    if not desk.runs(group):
         raise HTTPException(403, "None of your people is in this class now. Ask a manager.")
     met = calendars.days_met(members, group)
     edit = calendars.read_edit(filled(form))
