@@ -154,7 +154,7 @@ def test_the_worklist_is_sent_again_only_when_it_would_differ(clinic):
     coach, versions = clinic.user("coach", "c1"), ["none"]
     for change in (
         lambda: None,
-        lambda: clinic.add(weigh(20, 98)),
+        lambda: clinic.add(weigh(20, 97.5)),
         lambda: coach.submit("/participant?id=p1", action="edit", name="Ann"),
         lambda: clinic.go_to(41),
         lambda: clinic.user("manager").submit("/program/settings", unit="lb"),
