@@ -1,6 +1,7 @@
 """Real `weighpoint worker` processes on Kafka, Redis and PostgreSQL, beside their peers."""
 
 import asyncio
+import os
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -17,6 +18,7 @@ import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from kafka.errors import CoordinatorNotAvailableError
 
+from benchmarks.report import show
 from benchmarks.setting import ROOT, WEIGHPOINT, Redis, engine_on, environment, rest, started
 from benchmarks.textbook import past_of
 from benchmarks.workload import PEOPLE, Line, Program, chunks
@@ -37,6 +39,7 @@ class Running:
     cluster: Cluster
     log: Path
     engine: Engine | None = None
+    servers: dict[str, int] = field(default_factory=dict)  # their process ids
 
     def wait_for(self, condition: Callable[[], object], seconds: float = 900) -> None:
         give_up = time.monotonic() + seconds
@@ -99,7 +102,10 @@ class Stream:
                     jobs.end(engine.db, "check")
                 rest(engine)
                 with _running([WEIGHPOINT, "worker", "--metrics-port", "0"], cluster, named) as it:
-                    it.engine = engine
+                    it.engine, it.servers = (
+                        engine,
+                        {"Redis": redis.pid(), "PostgreSQL": postgres.pid()},
+                    )
                     yield it
 
     def quix_rate(self, lines: list[Line]) -> float:
@@ -118,9 +124,21 @@ class Stream:
         """Its clock stops when every event is in the log, and every alert on its topic."""
         with self.worker() as worker:
             began, db = worker.release(lines), worker.engine.db
+            processes = {
+                "the worker": worker.process.pid,
+                "Kafka": self.kafka.pid(),
+            } | worker.servers
+            before = {name: cpu_seconds(pid) for name, pid in processes.items()}
             worker.wait_for(lambda: worker.stored() == len(lines))
             worker.wait_for(lambda: not outbox.backlogs(db))
-            return len(lines) / (time.time() - began)
+            seconds = time.time() - began
+            for name, pid in processes.items():
+                show(
+                    f"  processor time of {name}",
+                    1e6 * (cpu_seconds(pid) - before[name]) / len(lines),
+                    "µs an event",
+                )
+            return len(lines) / seconds
 
     def waits(self, running: Running, lines: list[Line]) -> list[float]:
         """Seconds from each event to what it put on the alerts topic.
@@ -146,6 +164,16 @@ def packed(lines: list[Line], per_message: int) -> list[Line]:
     return [
         (some[0][0], b"\n".join(line for _, line in some)) for some in chunks(lines, per_message)
     ]
+
+
+def cpu_seconds(pid: int) -> float:
+    """With that of its children, living or not."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        return own + sum(cpu_seconds(int(child)) for child in children)
+    return 0.0
 
 
 def percentile_ms(waits: list[float], percent: float) -> float:

@@ -69,11 +69,10 @@ def rewrite_roster(db: Database, people: Sequence[Participant]) -> None:
         roster.append((each.id, *standing, each.zone, coach, details.group, known, each.program))
     db.put(participants, roster)
     db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
-    db.changed(_REMOVE[failures], these=[each.id for each in people])
 
 
 def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
-    """Replaces these people's places on it, and their open alerts."""
+    """Replaces these people's places on it and their open alerts, and lifts any flag."""
     if not people:
         return
     listed, alerts = [], []
@@ -84,6 +83,7 @@ def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
         for alert in each.open_alerts:
             state = to_day(alert.opened_on), each.handling(alert)
             alerts.append((each.id, alert.kind, coach, *state, each.program))
+    db.changed(_REMOVE[failures], these=[each.id for each in people])
     _replace(db, [each.id for each in people], listed, alerts)
 
 

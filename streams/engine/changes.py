@@ -105,7 +105,7 @@ class Changes:
         )
         if failure:
             commit.failures = {each.id: failure for each in commit.relisted}
-            states.headers["standing"] = UNKNOWN  # so the next step that succeeds lifts the flag
+            states.headers["rostered"] = UNKNOWN  # so the next step that succeeds lifts the flag
 
     def _schedule(self, stepped: Stepped) -> None:
         states, until = stepped.states, stepped.look_again

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from streams.monitor.day import Day
+from streams.monitor.episodes import keep_episode, keep_episodes
 from streams.monitor.history.episode import Episode
 from streams.monitor.past import Past, read_past, sources_of
 from streams.monitor.ragged import NONE, Floats, Ints, Series
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
-from streams.monitor.stays import keep_episode, keep_episodes
 from streams.monitor.weight.trend import Weights
 
 

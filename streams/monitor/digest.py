@@ -9,13 +9,13 @@ from streams.monitor import baseline
 from streams.monitor.attendance.habit import keep_habit
 from streams.monitor.compiled import compiled, int64
 from streams.monitor.day import known_day
+from streams.monitor.episodes import keep_episode, keep_episodes
 from streams.monitor.header import Header, Headers
-from streams.monitor.history.records import Readings, to_confirm
+from streams.monitor.history.layout import Readings, to_confirm
 from streams.monitor.past import Sources, read_past, sources_of
 from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.rules import RULES, Rules, find_all
 from streams.monitor.states import States
-from streams.monitor.stays import keep_episode, keep_episodes
 from streams.monitor.weight.pace import pace
 from streams.monitor.weight.patterns import NO_PATTERN, classify
 from streams.monitor.weight.trajectory import fit

@@ -21,6 +21,7 @@ from streams.monitor.settings import Settings
 from streams.monitor.states import States
 
 Scope = Literal["feed", "group", "source"]
+_Spell = tuple[int, int, float]  # its first day, its last, and the volume that is usual
 
 # Once a feed is back, those who weigh in weekly need this long to show that they never left.
 _GRACE_DAYS = 7
@@ -121,11 +122,17 @@ class _Program:
             heard, seen, gap = map(np.concatenate, zip(*parts, strict=True))
             if len(gap) < rules.feed_people:
                 continue
-            pages = np.array_split(heard, len(gap) // _ROWS_AT_ONCE + 1)
-            volume = np.sum([self._unpack(page).sum(axis=0) for page in pages], axis=0)
+            pages = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(gap), _ROWS_AT_ONCE)]
+            volume = np.sum([self._unpack(heard[page]).sum(axis=0) for page in pages], axis=0)
             if not (spells := _quiet_spells(volume * is_open, is_open, rules)):
                 continue
-            if found := _stopped(self._unpack(heard), self._unpack(seen), gap, spells, rules):
+            counts = sum(
+                _count(
+                    self._unpack(heard[page]), self._unpack(seen[page]), gap[page], spells, rules
+                )
+                for page in pages
+            )
+            if found := _stopped(spells, counts, len(self._days) - 1, rules):
                 stops.append(Stop(scope, name, int(self._days[found[0]]), found[1]))
                 if scope == "feed":  # which says it all
                     break
@@ -170,28 +177,38 @@ def _mark(
     return seen, heard[:rows].copy(), owner[:rows], source[:rows]
 
 
-def _stopped(
-    heard: Bools, seen: Bools, gap: Floats, spells: list[tuple[int, int, float]], rules: Settings
-) -> tuple[int, int] | None:
-    """The first quiet day and the people before it. `seen` is by any route, `heard` by this."""
-    before, today = 7 * rules.feed_weeks, heard.shape[1] - 1
-    for since, until, usual in spells:
-        people = int(heard[:, since - before : since].any(axis=1).sum())
-        due = (seen[:, :since] * np.arange(since)).max(axis=1) + gap
-        # Less volume may be the plan, as when weekly sessions turn monthly. Then few are overdue.
+def _count(heard: Bools, seen: Bools, gap: Floats, spells: list[_Spell], rules: Settings) -> Ints:
+    """For each spell: the people before it, those overdue in it, and those who are not back.
+
+    `seen` is by any route, and `heard` by this one.
+    """
+    before, counts = 7 * rules.feed_weeks, []
+    for since, until, _ in spells:
+        people = heard[:, since - before : since].any(axis=1)
+        due = (seen[:, :since] * np.arange(since, dtype=np.int32)).max(axis=1) + gap
         overdue = (due >= since - before) & (due < until) & ~seen[:, since : until + 1].any(axis=1)
         not_back = overdue & (due >= since) & ~seen[:, since:].any(axis=1)
+        counts.append((people.sum(), overdue.sum(), not_back.sum()))
+    return np.array(counts)
+
+
+def _stopped(
+    spells: list[_Spell], counts: Any, today: int, rules: Settings
+) -> tuple[int, int] | None:
+    """The first quiet day and the people before it."""
+    for (since, until, usual), (people, overdue, not_back) in zip(spells, counts, strict=True):
+        # Less volume may be the plan, as when weekly sessions turn monthly. Then few are overdue.
         if (
             people >= rules.feed_people
-            and 2 * overdue.sum() >= min(people, usual)
-            and (until == today or not_back.sum() >= rules.feed_share * people)
+            and 2 * overdue >= min(people, usual)
+            and (until == today or not_back >= rules.feed_share * people)
         ):
-            return since, people
+            return since, int(people)
     return None
 
 
-def _quiet_spells(volume: Ints, is_open: Bools, rules: Settings) -> list[tuple[int, int, float]]:
-    """(first day, last day, usual volume) of a spell up to today, and up to each day of grace."""
+def _quiet_spells(volume: Ints, is_open: Bools, rules: Settings) -> list[_Spell]:
+    """A spell up to today, and up to each day of grace."""
     days, before = len(volume), 7 * rules.feed_weeks
     # On most days even the busiest week that there could be would not make the last days quiet.
     lately = np.convolve(volume, np.ones(rules.feed_quiet_days + 1))[days - 1 - _GRACE_DAYS : days]

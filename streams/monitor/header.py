@@ -15,7 +15,7 @@ from streams.monitor.ragged import NEVER
 MODELS: Final = ("engagement", "intake", "day14", "early-pattern")
 EARLY_POINTS: Final = 10
 KIND_BITS: Final = 1 << np.arange(len(KINDS))
-UNKNOWN: Final = -1  # as `listing` or `standing`: that list may say anything about this person
+UNKNOWN: Final = -1  # as `listing` or `rostered`: that list may say anything about this person
 
 
 def _fields(dtype: str, names: str, *shape: int) -> list[tuple[Any, ...]]:
@@ -83,8 +83,8 @@ HEADER: Final = np.dtype(
         ("intake_scored_on", "<u8"),  # no day, but a fingerprint of that model and its inputs
         ("rank", _NUMBER),  # NaN off the worklist
         # Their rows on the worklist are written again when `listing` changes, and their row on the
-        # roster when `standing` does.
-        *_fields("<i4", "listing standing"),
+        # roster when `rostered` does.
+        *_fields("<i4", "listing rostered"),
         # What the scores topic was last told.
         ("sent_standing", "<i8"),
         *_fields("<f4", "sent_scores", len(MODELS) - 1),
@@ -104,5 +104,5 @@ Header = Any  # one of them
 
 BLANK: Final = np.zeros((), HEADER)
 BLANK["episode_rests_on"] = BLANK["opened_on"] = BLANK["found"] = NEVER
-BLANK["listing"] = BLANK["standing"] = UNKNOWN
+BLANK["listing"] = BLANK["rostered"] = UNKNOWN
 BLANK["rank"] = np.nan

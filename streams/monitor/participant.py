@@ -116,7 +116,7 @@ class Participant:
 
     @property
     def ongoing(self) -> bool:
-        return bool(self._header["standing"] & ONGOING)
+        return bool(self._header["rostered"] & ONGOING)
 
     @property
     def needs_confirming(self) -> bool:

@@ -9,7 +9,7 @@ from streams.monitor.attendance.calendar import Calendar, calendar_of
 from streams.monitor.attendance.sessions import Sessions, sessions_of
 from streams.monitor.compiled import compiled, int64
 from streams.monitor.header import Header
-from streams.monitor.history.records import Readings, lay_out
+from streams.monitor.history.layout import Readings, lay_out
 from streams.monitor.history.verdicts import Records, records_of
 from streams.monitor.ragged import Ints
 from streams.monitor.settings import Settings

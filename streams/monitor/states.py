@@ -101,7 +101,7 @@ class States:
     def set_details(self, person: int, details: Details) -> None:
         if (encoded := _encode(details)) != self.details[person]:
             self.details[person], header = encoded, self.headers[person]
-            header["standing"], header["stored_size"] = UNKNOWN, 0
+            header["rostered"], header["stored_size"] = UNKNOWN, 0
 
     def set_entries(self, person: int, table: Table) -> None:
         """For any change other than adding to their end."""

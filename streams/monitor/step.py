@@ -108,9 +108,9 @@ def step(
         if caution:
             changes, look_again[who] = decide(day, risks, rules, caution, moment)
             transitions += changes
-        headers["rank"], listing, standing = worklist.place(day, rules)
+        headers["rank"], listing, rostered = worklist.place(day, rules)
         relisted[who], headers["listing"] = listing != headers["listing"], listing
-        roster_changed[who], headers["standing"] = standing != headers["standing"], standing
+        roster_changed[who], headers["rostered"] = rostered != headers["rostered"], rostered
 
         parts.append(Judged(who, day, risks))
         if own is not states:

@@ -8,7 +8,7 @@ from streams.monitor.header import KIND_BITS
 from streams.monitor.ragged import NEVER, NONE, Floats, Ints
 from streams.monitor.rules import Rules
 
-ONGOING = 8  # a bit of `standing`
+ONGOING = 8  # a bit of `rostered`
 
 _SAFETY_FIRST = 10.0
 _HALF_LIFE_DAYS = 28
@@ -18,7 +18,7 @@ _WITHHELD_BITS = sum(1 << KINDS.index(kind) for kind in WITHHELD_KINDS)
 
 
 def place(day: Day, rules: Rules) -> tuple[Floats, Ints, Ints]:
-    """The headers' `rank`, `listing` and `standing`.
+    """The headers' `rank`, `listing` and `rostered`.
 
     The rank puts safety first, and then goes by risk times the chance of winning someone back.
     """
@@ -42,5 +42,5 @@ def place(day: Day, rules: Rules) -> tuple[Floats, Ints, Ints]:
     safety = _SAFETY_FIRST * (kinds & _SAFETY_BITS > 0)
     rank = np.round(safety + need * np.exp2(-overdue / _HALF_LIFE_DAYS), 4)
 
-    listing, standing = kinds << 1 | to_confirm, day.status | day.ongoing * ONGOING
-    return np.where(listing, rank, np.nan), listing, standing
+    listing, rostered = kinds << 1 | to_confirm, day.status | day.ongoing * ONGOING
+    return np.where(listing, rank, np.nan), listing, rostered

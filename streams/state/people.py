@@ -205,7 +205,7 @@ class People:
             judged = step(*given, situation.config.models, None).states
         except Exception:  # the engine flags them; their page must still open
             judged = step(*given, no_models, None).states
-        judged.headers["standing"] = UNKNOWN
+        judged.headers["rostered"] = UNKNOWN
         states.put(who, judged)
 
     def _fetch(self, keys: list[str], seen: Installation) -> list[bytes] | None:

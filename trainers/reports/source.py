@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from streams.errors import WeighpointError
 from streams.events.schema import Enrolled, Event, Rejection
-from streams.events.times import DAY_MS, MINUTE_MS, to_date
+from streams.events.times import to_date
 from streams.monitor.cohort import Cohort
-from streams.monitor.history import log
+from streams.monitor.history import entries, log
 from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, Outcome
 from streams.monitor.history.entries import CANCELLED, NOTE, RETRACTION, SCHEDULED
 from streams.monitor.history.log import History
@@ -123,5 +123,4 @@ def _details(history: History) -> list[int]:
 
 
 def days_of(history: History) -> Ints:
-    days: Ints = (history.table["ms"] + history.table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
-    return days
+    return entries.days_of(history.table)

@@ -11,7 +11,7 @@ from streams.monitor.compiled import compiled, int64
 from streams.monitor.days import after, first_after, has, last_of, union
 from streams.monitor.header import Header
 from streams.monitor.history.entries import ATTENDED, MISSED, SCHEDULED
-from streams.monitor.history.records import Readings, Visits
+from streams.monitor.history.layout import Readings, Visits
 from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.settings import Settings
 

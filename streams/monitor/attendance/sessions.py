@@ -10,7 +10,7 @@ from streams.monitor.compiled import compiled
 from streams.monitor.days import after, has, union
 from streams.monitor.header import Headers
 from streams.monitor.history.entries import MISSED, SCHEDULED
-from streams.monitor.history.records import Visits
+from streams.monitor.history.layout import Visits
 from streams.monitor.ragged import NONE, Bools, Ints, bounds_of, stretches
 
 

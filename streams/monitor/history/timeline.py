@@ -47,7 +47,7 @@ def follow_zone(states: States, person: int, program_zone: str) -> None:
     if (header["zone"], header["own_zone"]) == (zone, own is not None):
         return
     header["zone"], header["own_zone"] = zone, own is not None
-    header["standing"] = UNKNOWN
+    header["rostered"] = UNKNOWN
     table = table_of(states.entries[person])
     table["offset"] = table["stated_offset"]
     if own:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.events.schema import KG_PER, Event, Unit, WeighIn
-from streams.monitor.history.records import Readings, to_confirm
+from streams.monitor.history.layout import Readings, to_confirm
 
 _UNIT_MIX_UP = 0.05
 
@@ -37,6 +37,7 @@ def readings_of(readings: Readings, events: Sequence[Event]) -> list[Reading]:
         if readings.accepted[at]:
             listed.append(Reading(event, day, None, False))
         else:
-            nearest = float(readings.kg[accepted[np.abs(accepted - at).argmin()]])
+            beside = accepted[max(accepted.searchsorted(at) - 1, 0) :][:2]
+            nearest = float(readings.kg[beside[np.abs(beside - at).argmin()]])
             listed.append(Reading(event, day, nearest, to_confirm(readings, at)))
     return listed
