@@ -39,7 +39,7 @@ def around_the_write(before=None, after=None):
 
 
 def after_part_of_a_history():
-    engine._MOST_PEOPLE = 48  # so the first batch has about ten events
+    engine._MOST_PEOPLE = engine._ENOUGH_PEOPLE = 6  # so the first batch has about ten events
     around_the_write(after=signal.SIGKILL)
 
 

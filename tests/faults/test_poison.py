@@ -74,7 +74,7 @@ def test_a_damaged_state_is_rebuilt_by_whoever_finds_it(on_sqlite, damage, found
 
 def raising(method, who):
     def rigged(self, batch, *more):
-        if who in batch.states.ids:
+        if who in getattr(batch, "states", batch).ids:  # a Day, or the states themselves
             raise ZeroDivisionError
         return method(self, batch, *more)
 
