@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, time, timedelta
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import IO, Any, TextIO
 from unicodedata import normalize
@@ -29,6 +29,7 @@ _SAMPLE_BYTES = 8_000_000
 # Left to choose among all encodings, the detector mistakes short Excel files for Baltic ones.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _INVISIBLE = {0xA0: " ", 0x202F: " "} | dict.fromkeys((0x200B, 0x200E, 0x200F, 0xFEFF), "")
+_UNSAVED = "formula with no saved value"
 _PADDED = re.compile(r'(?:"([^"]*)"|\\(.))?(0+)')
 
 Opener = Callable[[], IO[bytes]]
@@ -109,25 +110,42 @@ def delimited(opener: Opener, encoding: str, delimiter: str) -> Iterator[Row]:
 def workbook(opener: Opener, name: str) -> Iterator[list[Grid]]:
     import openpyxl  # slow to import, and few files need it
 
-    with opener() as file:
+    def load(file: IO[bytes], *, values: bool) -> Any:
         with _damage(), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs state them wrongly, which cuts rows off
+        return book
+
+    @cache
+    def formulas_in(title: str) -> set[tuple[int, int]]:
+        with opener() as file:
+            rows = islice(load(file, values=False)[title].iter_rows(), MAX_SHEET_ROWS)
+            return {(c.row, c.column) for row in rows for c in row if c.data_type == "f"}
+
+    with opener() as file:
+        sheets = load(file, values=True).worksheets
+        readers = [partial(_sheet_rows, each, partial(formulas_in, each.title)) for each in sheets]
         yield [
-            Grid(f"{name} [{sheet.title}]", partial(_sheet_rows, sheet), sheet.title)
-            if len(book.worksheets) > 1
-            else Grid(name, partial(_sheet_rows, sheet))
-            for sheet in book.worksheets
+            Grid(f"{name} [{sheet.title}]", rows, sheet.title)
+            if len(sheets) > 1
+            else Grid(name, rows)
+            for sheet, rows in zip(sheets, readers, strict=True)
         ]
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _sheet_rows(sheet: Any, formulas: Callable[[], set[tuple[int, int]]]) -> Iterator[Row]:
+    def shown(cell: Any) -> str:
+        # A script saves a formula without its value, which must not pass for an empty cell.
+        is_empty = cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
+        return _UNSAVED if is_empty and (cell.row, cell.column) in formulas() else _shown(cell)
+
     with _damage():
-        sheet.reset_dimensions()  # some programs state them wrongly, which would cut rows off
         for number, row in enumerate(sheet.iter_rows(), start=1):
             if number > MAX_SHEET_ROWS:
                 raise Unreadable(f"a sheet has more than {MAX_SHEET_ROWS:,} rows.")
-            if any(cells := [_shown(cell) for cell in row]):
+            if any(cells := list(map(shown, row))):
                 yield number, _narrow(cells, number)
 
 

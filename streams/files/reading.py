@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from streams.events.parse import Parser
 from streams.events.pending import Deletion, Owners, Undated
+from streams.events.restating import restate
 from streams.events.schema import BaseEvent, Enrolled, Event, Rejection, WeighIn
 from streams.events.times import stamp, to_date
 from streams.files.cohorts import Cohorts
@@ -173,8 +174,11 @@ class Reading:
 
     @cached_property
     def events(self) -> list[Event]:
-        """All of them, in memory. `batches` needs far less."""
-        return [event for id in self.ids for event in self.of(id)]
+        """All of them, in memory. Of several tables, the last to change a cell stands."""
+        each = map(self.of, self.ids)
+        return [
+            *chain.from_iterable((restate([], e).events for e in each) if self.tables > 1 else each)
+        ]
 
     def batches(self) -> Iterator[list[Event]]:
         return ([*chain.from_iterable(map(self.of, ids))] for ids in self.pages())

@@ -130,3 +130,13 @@ def test_help_imports_no_heavy_library():
 def test_the_version_is_that_of_the_package(cli):
     stated = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert cli("--version").stdout == f"weighpoint {stated}\n"
+
+
+def test_a_replay_of_several_versions_of_a_table_ends_as_their_import_does(cli):
+    files = [
+        cli.write(f"{number}.csv", ["member,date,kg", f"1,2025-01-06,{kg}"])
+        for number, kg in enumerate([98, 89, 98])
+    ]
+    cli("replay", *files, "--out", "out")
+    (person,) = cli.rows("out/participants.csv")
+    assert (person["weigh_ins"], person["last_kg"]) == ("1", "98.0")

@@ -1,5 +1,7 @@
 """Tables that look like something they are not."""
 
+import io
+import zipfile
 from datetime import date
 
 import pytest
@@ -199,3 +201,23 @@ def test_a_fhir_reference_may_be_percent_encoded(read):
     actor = {"reference": "Patient?identifier=urn%3Amrn%7C123"}
     visit = {"resourceType": "Appointment", "status": "noshow", "start": "2025-01-06"}
     assert read(visit | {"participant": [{"actor": actor}]}).events[0].participant_id == "123"
+
+
+def test_a_formula_without_a_saved_value_is_not_taken_for_an_absence(read):
+    rows = [["Name", *DATES], ["Ann", 80, "=B2-1"], ["Bo", 90, 89], ["Cy", 70]]
+    reading = read(xlsx([("C4", "0.0")], Sheet=rows), unit="kg")
+    assert visits(reading, "Ann") == [("01-06", "attended")]
+    assert visits(reading, "Cy") == [("01-06", "attended"), ("01-13", "missed")]
+    assert list(rejected(reading)) == [2]
+    assert "formula with no saved value" in rejected(reading)[2]
+
+
+def test_a_formula_whose_saved_value_is_empty_is_an_empty_cell(read):
+    book = zipfile.ZipFile(
+        io.BytesIO(xlsx(S=[["Name", *DATES], ["Ann", 80, '=""'], ["Bo", 90, 89]]))
+    )
+    parts = {
+        name: book.read(name).replace(b'r="C2"', b'r="C2" t="str"') for name in book.namelist()
+    }
+    reading = read(zipped(parts), unit="kg")
+    assert (visits(reading, "Ann")[1], rejected(reading)) == (("01-13", "missed"), {})
