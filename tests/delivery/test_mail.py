@@ -132,7 +132,8 @@ def test_a_digest_about_everyone_says_that_a_model_has_stopped_alerting(on_sqlit
     sender.go_to()
     sender.deliver()
     notice = "The engagement model has stopped alerting in online: http://testserver/models"
-    assert [notice in text for text in mailbox.texts()] == [True, False, False, False]
+    texts = [text.replace("&nbsp;", " ") for text in mailbox.texts()]  # as older Apprise has it
+    assert [notice in text for text in texts] == [True, False, False, False]
 
 
 def test_only_an_unacknowledged_safety_alert_escalates(place, mailbox):
