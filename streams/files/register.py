@@ -26,6 +26,9 @@ _MARKS: dict[str, Attendance] = {
     **dict.fromkeys(("e", "exc", "h", "hol", "mu", "madeup", "makeup"), "cancelled"),
 }
 _ZERO = re.compile(r"0+([.,]0*)?")
+_JOINED_LATE = (
+    "blanks before someone's first entry count as missed. If they joined late, add a Joined column."
+)
 
 
 class Member(NamedTuple):
@@ -94,6 +97,9 @@ def read(table: Table) -> Iterator[Item]:
                 elif (member.group, at) in met and first <= day[:10] <= last and day not in filled:
                     yield table.event("appointment", who, day, status="missed", source=CLINIC)
                     table.found.blanks += 1
+                    may_be_late = details.details_only and day < min(filled, default="")
+                    if may_be_late and _JOINED_LATE not in table.found.notes:
+                        table.found.notes.append(_JOINED_LATE)
             except BadEvent as error:
                 yield table.rejection(member.number, member.cells, f"{day}: {error}")
 

@@ -221,3 +221,12 @@ def test_a_formula_whose_saved_value_is_empty_is_an_empty_cell(read):
     }
     reading = read(zipped(parts), unit="kg")
     assert (visits(reading, "Ann")[1], rejected(reading)) == (("01-13", "missed"), {})
+
+
+def test_blanks_that_may_be_from_before_someone_joined_are_pointed_out(read):
+    def says_so(text):
+        return any("joined late" in note for note in read(text, unit="kg").found[0].notes)
+
+    assert says_so(f"{SHEET}Ann,80,79\nBo,,90")
+    assert not says_so(f"{SHEET}Ann,80,79\nBo,90,")
+    assert not says_so("Name,Joined,2025-01-06,2025-01-13\nAnn,,80,79\nBo,2025-01-06,,90")

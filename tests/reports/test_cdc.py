@@ -214,3 +214,13 @@ def test_weights_alone_get_a_sentence():
 def test_one_make_up_a_week_counts_and_may_share_a_day_with_a_session():
     make_ups = [visit(day, who="a", make_up=True, event_id=f"m{day}") for day in (7, 9, 15)]
     assert people_in(report_of([*member("a", [0, 7]), *make_ups]))["a"]["sessions"] == "4"
+
+
+def test_someone_who_enrols_again_still_counts_in_the_class_that_they_left():
+    left = [*member("back", [0, 7, 14], lost=1), event("exited", 20, who="back")]
+    again = member("back", [100, 107], lost=3, group="B")
+    returns = [*member("same", [0, 7]), event("exited", 9, who="same"), *member("same", [21])]
+    rows = report_of([*left, *again, *returns]).rows("people")
+    found = [(r["participant_id"], r["group"], int(r["sessions"])) for r in rows]
+    assert found == [("back", "A", 3), ("same", "A", 1), ("back", "B", 2)]
+    assert [float(row["lost_percent"]) for row in rows] == pytest.approx([1, 0, 3])

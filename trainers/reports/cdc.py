@@ -40,7 +40,9 @@ def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) 
         "evaluation decides."
     )
     with doc.section("Headline figures"):
-        everyone = [each for part in parts for each in progress_of(part, standards)]
+        everyone = [
+            each for part in parts for each in progress_of(part, standards, every_stay=True)
+        ]
         if not everyone:
             raise TooFew("Nobody has attended a session.")
         if (people := choice.among(_people_table(everyone))).empty:
@@ -90,7 +92,7 @@ def _people_table(everyone: list[Progress]) -> pd.DataFrame:
         }
         for each in everyone
     )
-    namesakes = table["who"].duplicated(keep=False)
+    namesakes = table.groupby("who")["participant_id"].transform("nunique") > 1
     table["who"] = table["who"].mask(namesakes, table["who"] + " (" + table["participant_id"] + ")")
     table["class_months"] = table.groupby(["group", "start"])["months"].transform("max")
     return table.sort_values(["start", "group", "who"], kind="stable")

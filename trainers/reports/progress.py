@@ -11,11 +11,14 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from streams.events.profile import OWN, field_of, read_profile, slug
 from streams.events.schema import Appointment, Enrolled, Event, Measurement
 from streams.events.times import to_date, to_day
+from streams.monitor.cohort import Cohort
 from streams.monitor.history.episode import Episode
+from streams.monitor.ragged import NEVER, NONE
 from streams.monitor.rules.rule import iso, on
 from trainers.reports.source import Source, days_of
 from trainers.reports.standards import Standards
@@ -32,7 +35,7 @@ class Session(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """Someone who has attended a session in their latest stay."""
+    """Someone who has attended a session in one stay."""
 
     id: str
     episode: Episode
@@ -197,20 +200,28 @@ class Progress:
         return 0 if self.lost_percent >= needed else needed - self.lost_percent
 
 
-def progress_of(source: Source, standards: Standards) -> list[Progress]:
-    """For everyone with a session in their class's year. Without a group, each is their own."""
+def progress_of(
+    source: Source, standards: Standards, *, every_stay: bool = False
+) -> list[Progress]:
+    """For everyone with a session in their class's year. Without a group, each is their own.
+
+    With `every_stay`, someone who enrolled again is in their earlier class too.
+    """
     groups = defaultdict[tuple[str, str], list[Member]](list)
-    for member in _members(source):
-        group = member.episode.group
-        groups[(group, "") if group else ("", member.id)].append(member)
-    found = []
-    for _, members in sorted(groups.items()):
+    for member in _members(source, every_stay):
+        group, stay = member.episode.group, f"{member.id} {member.episode.first_day}"
+        groups[(group, "") if group else ("", stay)].append(member)
+    found: dict[object, Progress] = {}
+    for key, members in sorted(groups.items()):
         starts = _class_starts(members, standards)
         for member in members:
             joined = member.sessions[-1 if member.moved else 0].day
             start = starts[max(bisect_right(starts, joined) - 1, 0)]
-            found.append(Progress(member, start, source.last_day, standards))
-    return [each for each in found if each.sessions]
+            # Whoever left and came back to the same class is in it once, by their latest stay.
+            found.setdefault(
+                (key, start, member.id), Progress(member, start, source.last_day, standards)
+            )
+    return [each for each in found.values() if each.sessions]
 
 
 @cache
@@ -235,19 +246,25 @@ def _class_starts(members: list[Member], standards: Standards) -> list[int]:
     return starts
 
 
-def _members(source: Source) -> Iterator[Member]:
-    weights = source.cohort.weights
-    for i, participant in enumerate(source.participants):
-        episode, history = source.cohort.episode(i), participant.history
-        days = days_of(history)
-        in_force = np.flatnonzero(~history.void & (days >= episode.first_day))
-        events = [(int(days[at]), history.stated[at]) for at in in_force]
-        if sessions := _sessions(events):
-            own = slice(weights.days.start[i], weights.days.end[i])
-            weighed = zip(weights.days.day[own].tolist(), weights.kg[own].tolist(), strict=True)
-            groups = {each.group for _, each in events if isinstance(each, Enrolled) and each.group}
-            tests, moved = sorted(_hba1c(events)), len(groups) > 1
-            yield Member(participant.id, episode, sessions, list(weighed), tests, moved)
+def _members(source: Source, every_stay: bool) -> Iterator[Member]:
+    """Everyone's latest stay comes first, then the ones before those, and so on."""
+    cohort, stays = source.cohort, [(each, NEVER) for each in source.participants]
+    while stays:
+        for i, (participant, until) in enumerate(stays):
+            episode, history = cohort.episode(i), participant.history
+            episode = replace(episode, exited_on=min(episode.exited_on, until))
+            days, (weighed_on, kg, *_) = days_of(history), cohort.pasts[i].weights
+            in_force = np.flatnonzero(~history.void & (days >= episode.first_day) & (days < until))
+            events = [(int(days[at]), history.stated[at]) for at in in_force]
+            if sessions := _sessions(events):
+                weighed = zip(weighed_on[weighed_on < until].tolist(), kg.tolist(), strict=False)
+                groups = {e.group for _, e in events if isinstance(e, Enrolled) and e.group}
+                tests, moved = sorted(_hba1c(events)), len(groups) > 1
+                yield Member(participant.id, episode, sessions, list(weighed), tests, moved)
+        began = cohort.day["first_day"]
+        again = np.flatnonzero(every_stay & (began > NONE))
+        stays = [(stays[i][0], int(began[i])) for i in again.tolist()]
+        cohort = Cohort(cohort.states.take(again), began[again] - 1, source.rules)
 
 
 def _hba1c(events: list[tuple[int, Event]]) -> Iterator[tuple[int, float]]:
