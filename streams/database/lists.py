@@ -108,9 +108,9 @@ def _tally(listed: Rows, alerts: Rows) -> Counter[tuple[str, ...]]:
     """How many people these rows put on each list, by coach and program."""
     members = set[tuple[str, ...]]()
     for id, coach, _, to_confirm, program in listed:
-        members |= {
-            (id, coach, program, name) for name in ("worklist", "to_confirm")[: 1 + to_confirm]
-        }
+        members.add((id, coach, program, "worklist"))
+        if to_confirm:
+            members.add((id, coach, program, "to_confirm"))
     for id, kind, coach, _, handling, program in alerts:
         belongs = {
             kind: handling in _PENDING,

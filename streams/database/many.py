@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import msgspec
 from sqlalchemy import (
     Boolean,
     ColumnElement,
@@ -15,12 +14,14 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import Function, FunctionElement
 
+from streams.database.connection import as_json
+
 
 class _Json(TypeDecorator[Any]):
     impl, cache_ok = String, True
 
     def process_bind_param(self, value: Any, dialect: Any) -> str:
-        return msgspec.json.encode(value).decode()
+        return as_json(value)
 
 
 class _Among(FunctionElement[bool]):

@@ -175,10 +175,10 @@ class Reading:
     @cached_property
     def events(self) -> list[Event]:
         """All of them, in memory. Of several tables, the last to change a cell stands."""
-        each = map(self.of, self.ids)
-        return [
-            *chain.from_iterable((restate([], e).events for e in each) if self.tables > 1 else each)
-        ]
+        histories = map(self.of, self.ids)
+        if self.tables > 1:
+            return [event for own in histories for event in restate([], own).events]
+        return [event for own in histories for event in own]
 
     def batches(self) -> Iterator[list[Event]]:
         return ([*chain.from_iterable(map(self.of, ids))] for ids in self.pages())

@@ -135,11 +135,8 @@ def _score(model: Model, day: Day, alerts: Bools) -> Risk:
         headers, scored_on[who] = day.states.headers, model.fingerprints(rows)
         same = scored_on[who] == headers["intake_scored_on"][who]
         kept = headers["scores"][who[same], MODELS.index("intake")]
-        probability[who[same]], todo, new_rows = (
-            kept.astype(float).round(4),
-            who[~same],
-            rows[~same],
-        )
+        probability[who[same]] = kept.astype(float).round(4)
+        todo, new_rows = who[~same], rows[~same]
     if len(todo):
         chances = model.probabilities(new_rows)
         probability[todo] = chances[:, 1] if card.name in DROPOUT_MODELS else chances.max(1)

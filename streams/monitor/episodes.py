@@ -1,4 +1,7 @@
-"""Reads someone's current episode into their state, with what it rests on, so it is seldom read."""
+"""Works out someone's current episode from their notes, and keeps it in their state.
+
+That is slow, so the header also says on which days the result holds.
+"""
 
 from functools import partial
 

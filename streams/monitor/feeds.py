@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.events.times import DAY_MS, MINUTE_MS
+from streams.events.times import DAY_MS
 from streams.monitor.attendance.calendar import calendar_of, is_closed
 from streams.monitor.attendance.status import among
 from streams.monitor.compiled import compiled
-from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code
+from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code, local_ms
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.ragged import Bools, Floats, Ints, changes
 from streams.monitor.rules.rule import iso, on
@@ -162,7 +162,7 @@ def _mark(
         first_row = rows
         for at in range(bounds[person], bounds[person + 1]):
             entry = table[at]
-            day = min((entry["ms"] + entry["offset"] * MINUTE_MS) // DAY_MS, last_day) - first_day
+            day = min(local_ms(entry) // DAY_MS, last_day) - first_day
             kind = entry["kind"]
             if day < 0 or void[at] or (kind >= SCHEDULED and kind != ATTENDED and kind != ACTIVITY):
                 continue

@@ -10,11 +10,11 @@ from typing import Final
 import numpy as np
 
 from streams.events.schema import Event, Signal
-from streams.events.times import DAY_MS, MINUTE_MS
+from streams.events.times import DAY_MS
 from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
 from streams.monitor.features import Features
-from streams.monitor.history.entries import Table, code, signal_name
+from streams.monitor.history.entries import Table, code, local_ms, signal_name
 from streams.monitor.history.thinning import SIGNAL_DAYS
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.ragged import Bools, Floats, Ints, ratio
@@ -121,7 +121,7 @@ def _tally(
     for person in range(len(last_day)):
         for at in range(bounds[person], bounds[person + 1]):
             entry = table[at]
-            day = (entry["ms"] + entry["offset"] * MINUTE_MS) // DAY_MS
+            day = local_ms(entry) // DAY_MS
             age = last_day[person] - day
             if void[at] or day < first_day[person] or not 0 <= age <= SIGNAL_DAYS:
                 continue

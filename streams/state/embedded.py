@@ -18,7 +18,10 @@ _TAIL_BYTES = 512  # so a body is written about once in twenty weigh-ins
 
 
 def _in_one_row(size: ColumnElement[int], value: ColumnElement[Any]) -> "Select[Any, Any]":
-    """After every row, SQLite's driver would wait its turn for the interpreter."""
+    """Every key with its size, and all the values end to end.
+
+    It is one row because SQLite's driver waits its turn for the interpreter after each.
+    """
     sizes = func.aggregate_strings(states.c.key + " " + cast(size, String), " ")
     return select(sizes, end_to_end(value)).where(among(states.c.key))
 

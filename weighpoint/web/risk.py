@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from streams.database.settings import Configuration
 from streams.engine.replay import arrival_days
 from streams.events.schema import Event
-from streams.events.times import DAY_MS, MINUTE_MS, to_date
+from streams.events.times import to_date
 from streams.models.card import Card
 from streams.models.scorer import inputs
 from streams.monitor.day import Day
 from streams.monitor.digest import digest
 from streams.monitor.history.add import News, add
-from streams.monitor.history.entries import ACTIVITY
+from streams.monitor.history.entries import ACTIVITY, days_of
 from streams.monitor.history.log import History
 from streams.monitor.history.thinning import SIGNAL_DAYS
 from streams.monitor.participant import Participant
@@ -71,7 +71,7 @@ def course(person: Participant, config: Configuration) -> Course | None:
 def _bearing_on(history: History, first_day: int) -> list[Event]:
     """Of signals that are too old for a model to read, one a day is enough. There may be dozens."""
     table = history.table
-    day = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    day = days_of(table)
     keep = (table["signal"] == 0) | (day >= first_day - 2 * SIGNAL_DAYS)
     old = np.flatnonzero(~keep & ~history.void)
     keep[old[np.unique(2 * day[old] + (table["kind"][old] == ACTIVITY), True)[1]]] = True

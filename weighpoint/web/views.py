@@ -20,11 +20,12 @@ from streams.events.schema import (
     Unit,
     WeighIn,
 )
-from streams.events.times import MINUTE_MS, stamp, to_date, to_day
+from streams.events.times import stamp, to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
 from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
 from streams.monitor.attendance.status import Status
+from streams.monitor.history.entries import local_ms
 from streams.monitor.history.log import History
 from streams.monitor.participant import Participant, by_program, cohort_of, states_of
 from streams.monitor.ragged import NEVER, Floats, Ints
@@ -266,7 +267,7 @@ def detail(
 def besides_weights(history: History) -> list[Event]:
     """The other events in force, oldest first. Sorting the weights too would slow a long record."""
     events, table = history.entries, history.table
-    local = table["ms"] + table["offset"] * np.int64(MINUTE_MS)
+    local = local_ms(table)
     others = [i for i in np.flatnonzero(~history.void) if not isinstance(events[i], WeighIn)]
     return [events[i] for i in sorted(others, key=lambda i: (local[i], events[i].event_id))]
 

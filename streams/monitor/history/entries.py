@@ -13,6 +13,7 @@ from typing import Any, Final, cast, get_args
 from zlib import crc32
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from streams.events.identity import content_key, id_key
@@ -203,7 +204,12 @@ def targets(table: Table) -> NDArray[np.uint64]:
     return keys
 
 
+@register_jitable
+def local_ms(entries: Any) -> Any:
+    """The time on the person's own clock, of one entry or of a table of them."""
+    return entries["ms"] + entries["offset"] * np.int64(MINUTE_MS)
+
+
 def days_of(table: Table) -> Ints:
-    """On their person's own calendar."""
-    days: Ints = (table["ms"] + table["offset"] * np.int64(MINUTE_MS)) // DAY_MS
+    days: Ints = local_ms(table) // DAY_MS
     return days

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streams.events.times import DAY_MS, MINUTE_MS, Clock
+from streams.events.times import DAY_MS, Clock
 from streams.monitor.compiled import compiled
 from streams.monitor.history.entries import (
     ACTIVITY,
@@ -12,6 +12,7 @@ from streams.monitor.history.entries import (
     SCHEDULED,
     STAFF_SOURCE,
     Table,
+    local_ms,
 )
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
@@ -48,11 +49,11 @@ def lay_out(
     )
     weighed, others, latest, in_order = 0, len(table), 0, True
     for at in range(len(table)):
-        on, kind = _local_ms(table[at]) // DAY_MS, table[at]["kind"]
+        on, kind = local_ms(table[at]) // DAY_MS, table[at]["kind"]
         if void[at] or kind > ACTIVITY or on < first_day:
             continue
         if kind < SCHEDULED:
-            in_order, latest = in_order and _local_ms(table[at]) > latest, _local_ms(table[at])
+            in_order, latest = in_order and local_ms(table[at]) > latest, local_ms(table[at])
             entry[weighed], weighed = at, weighed + 1
         else:  # these fill the same array from its other end
             entry[others - 1], others = on * _KINDS + kind, others - 1
@@ -63,7 +64,7 @@ def lay_out(
     confirmed, staff = np.empty(weighed, np.bool_), np.empty(weighed, np.bool_)
     for i in range(weighed):
         at = entry[i]
-        day[i], kg[i] = _local_ms(table[at]) // DAY_MS, _kg(table[at])
+        day[i], kg[i] = local_ms(table[at]) // DAY_MS, _kg(table[at])
         confirmed[i] = is_confirmed[at]
         staff[i] = rules.staff_measured or table[at]["source"] == STAFF_SOURCE
     return Readings(day, kg, screen(day, kg, confirmed, staff, rules), staff, entry), visits
@@ -115,12 +116,7 @@ def _sort(table: Table, places: Ints) -> None:
 @compiled
 def _order(entry: Any) -> tuple[int, bool, float, int]:
     """By time, with a date-only reading before one timed at midnight; then the lower weight."""
-    return _local_ms(entry), entry["clock"] != _DATE, _kg(entry), entry["key"]
-
-
-@compiled
-def _local_ms(entry: Any) -> int:
-    return int(entry["ms"] + entry["offset"] * MINUTE_MS)
+    return local_ms(entry), entry["clock"] != _DATE, _kg(entry), entry["key"]
 
 
 @compiled

@@ -13,12 +13,12 @@ from streams.events.identity import content_key, event_id
 from streams.events.restating import replayed
 from streams.events.schema import Appointment, BaseEvent, Enrolled, Event, Note
 from streams.events.sheets import as_sheet, is_implied
-from streams.events.times import MINUTE_MS, stamp
+from streams.events.times import stamp
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
 from streams.monitor.attendance.status import Status
 from streams.monitor.history.add import Added, News, add
-from streams.monitor.history.entries import NOTE, SHEET, joined
+from streams.monitor.history.entries import NOTE, SHEET, joined, local_ms
 from streams.monitor.history.verdicts import verdicts
 from streams.monitor.holdout import Assigned, Newcomer
 from streams.monitor.states import States
@@ -207,7 +207,7 @@ class History:
         return sorted({name for (name, _), count in seen.items() if count > 1})
 
     def _sorted(self, which: np.ndarray) -> list[Event]:
-        local = (self.table["ms"] + self.table["offset"] * np.int64(MINUTE_MS)).tolist()
+        local = local_ms(self.table).tolist()
         events = self.entries
 
         def order(at: int) -> tuple[int, str | None, int, bytes]:
