@@ -1,8 +1,10 @@
+import dataclasses
 import random
 from datetime import date
 
 import pytest
 
+from streams.monitor.programs import Programs
 from tests.reports.support import Written, source_of
 from tests.support import DAY_0, event, on, visit, weigh
 from trainers.reports.cdc import cdc_report
@@ -224,3 +226,15 @@ def test_someone_who_enrols_again_still_counts_in_the_class_that_they_left():
     found = [(r["participant_id"], r["group"], int(r["sessions"])) for r in rows]
     assert found == [("back", "A", 3), ("same", "A", 1), ("back", "B", 2)]
     assert [float(row["lost_percent"]) for row in rows] == pytest.approx([1, 0, 3])
+
+
+def test_someone_who_enrols_again_in_another_program_still_counts_in_their_class():
+    left = [*member("back", [0, 7]), event("exited", 20, who="back")]
+    again = member("back", [100, 107], group="B", program="glp1")
+    source = source_of([*left, *again, *member("stays", [0, 7, 14])], program="group")
+    source = dataclasses.replace(source, programs=Programs({"program": "group"}))
+    rows = Written(cdc_report(source, Standards())).rows("people")
+    assert [(row["participant_id"], row["group"]) for row in rows] == [
+        ("back", "A"),
+        ("stays", "A"),
+    ]

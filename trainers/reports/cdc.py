@@ -1,5 +1,8 @@
 """A diabetes-prevention program against the CDC's requirements: the site, classes and people."""
 
+from collections import defaultdict
+from itertools import chain
+
 import pandas as pd
 
 from streams.events.times import to_date
@@ -11,7 +14,9 @@ from trainers.reports.progress import (
     NEAR_DAYS,
     NEAR_POINTS,
     NEAR_SESSIONS,
+    Member,
     Progress,
+    earlier_stays,
     months_after,
     progress_of,
 )
@@ -33,6 +38,9 @@ _PERSON = {
 
 def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) -> Document:
     parts = [each for each in source.parts if each.rules.program == "group"] or source.parts
+    earlier = defaultdict[str, list[Member]](list)  # by the program that each stay was in
+    for stay in chain.from_iterable(map(earlier_stays, source.parts)):
+        earlier[source.rules_of(stay.episode.program or "").name].append(stay)
     source = parts[0] if len(parts) == 1 else source
     doc = Document("cdc", "Progress toward the CDC's outcomes", source, _TABLES, choice.words())
     doc.lead += (
@@ -41,7 +49,9 @@ def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) 
     )
     with doc.section("Headline figures"):
         everyone = [
-            each for part in parts for each in progress_of(part, standards, every_stay=True)
+            each
+            for part in parts
+            for each in progress_of(part, standards, earlier[part.rules.name])
         ]
         if not everyone:
             raise TooFew("Nobody has attended a session.")

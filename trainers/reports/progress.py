@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from calendar import monthrange
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
@@ -18,6 +18,7 @@ from streams.events.schema import Appointment, Enrolled, Event, Measurement
 from streams.events.times import to_date, to_day
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.episode import Episode
+from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, NONE
 from streams.monitor.rules.rule import iso, on
 from trainers.reports.source import Source, days_of
@@ -201,14 +202,15 @@ class Progress:
 
 
 def progress_of(
-    source: Source, standards: Standards, *, every_stay: bool = False
+    source: Source, standards: Standards, earlier: Sequence[Member] = ()
 ) -> list[Progress]:
     """For everyone with a session in their class's year. Without a group, each is their own.
 
-    With `every_stay`, someone who enrolled again is in their earlier class too.
+    `earlier` adds stays that people have left and followed with another.
     """
     groups = defaultdict[tuple[str, str], list[Member]](list)
-    for member in _members(source, every_stay):
+    latest = _members(source.cohort, [(each, NEVER) for each in source.participants])
+    for member in (*latest, *earlier):
         group, stay = member.episode.group, f"{member.id} {member.episode.first_day}"
         groups[(group, "") if group else ("", stay)].append(member)
     found: dict[object, Progress] = {}
@@ -246,25 +248,28 @@ def _class_starts(members: list[Member], standards: Standards) -> list[int]:
     return starts
 
 
-def _members(source: Source, every_stay: bool) -> Iterator[Member]:
-    """Everyone's latest stay comes first, then the ones before those, and so on."""
-    cohort, stays = source.cohort, [(each, NEVER) for each in source.participants]
-    while stays:
-        for i, (participant, until) in enumerate(stays):
-            episode, history = cohort.episode(i), participant.history
-            episode = replace(episode, exited_on=min(episode.exited_on, until))
-            days, (weighed_on, kg, *_) = days_of(history), cohort.pasts[i].weights
-            in_force = np.flatnonzero(~history.void & (days >= episode.first_day) & (days < until))
-            events = [(int(days[at]), history.stated[at]) for at in in_force]
-            if sessions := _sessions(events):
-                weighed = zip(weighed_on[weighed_on < until].tolist(), kg.tolist(), strict=False)
-                groups = {e.group for _, e in events if isinstance(e, Enrolled) and e.group}
-                tests, moved = sorted(_hba1c(events)), len(groups) > 1
-                yield Member(participant.id, episode, sessions, list(weighed), tests, moved)
-        began = cohort.day["first_day"]
-        again = np.flatnonzero(every_stay & (began > NONE))
-        stays = [(stays[i][0], int(began[i])) for i in again.tolist()]
-        cohort = Cohort(cohort.states.take(again), began[again] - 1, source.rules)
+def earlier_stays(source: Source) -> Iterator[Member]:
+    """Of those who enrolled again. A person's most recent comes first."""
+    cohort, people = source.cohort, source.participants
+    while len(again := np.flatnonzero(cohort.day["first_day"] > NONE)):
+        people, until = [people[i] for i in again.tolist()], cohort.day["first_day"][again]
+        cohort = Cohort(cohort.states.take(again), until - 1, source.rules)
+        yield from _members(cohort, list(zip(people, until.tolist(), strict=True)))
+
+
+def _members(cohort: Cohort, stays: Sequence[tuple[Participant, int]]) -> Iterator[Member]:
+    """Each of the cohort's people comes with the day on which their next stay began."""
+    for i, (participant, until) in enumerate(stays):
+        episode, history = cohort.episode(i), participant.history
+        episode = replace(episode, exited_on=min(episode.exited_on, until))
+        days, (weighed_on, kg, *_) = days_of(history), cohort.pasts[i].weights
+        in_force = np.flatnonzero(~history.void & (days >= episode.first_day) & (days < until))
+        events = [(int(days[at]), history.stated[at]) for at in in_force]
+        if sessions := _sessions(events):
+            weighed = zip(weighed_on[weighed_on < until].tolist(), kg.tolist(), strict=False)
+            groups = {e.group for _, e in events if isinstance(e, Enrolled) and e.group}
+            tests, moved = sorted(_hba1c(events)), len(groups) > 1
+            yield Member(participant.id, episode, sessions, list(weighed), tests, moved)
 
 
 def _hba1c(events: list[tuple[int, Event]]) -> Iterator[tuple[int, float]]:
