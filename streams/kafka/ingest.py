@@ -4,12 +4,14 @@ import logging
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 import msgspec
 
 from streams import metrics
+from streams.database import log as logs
 from streams.database.erasure import key_of
 from streams.database.offsets import Advance
 from streams.database.outbox import REJECTED_QUEUE, Message
@@ -21,10 +23,12 @@ from streams.engine.importing import parser_for
 from streams.errors import cause
 from streams.events.messages import named_in, read_message
 from streams.events.parse import Parser
+from streams.events.restating import restate
 from streams.events.schema import Event, Rejection
 from streams.kafka.reader import Fetch, Reader
 from streams.kafka.topic import Progress
 from streams.monitor.history.add import REFUSALS, Outcome
+from streams.monitor.history.log import events_in
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +36,15 @@ _EVENT_BYTES = 160  # about; messages may each hold many events, so their size b
 _EXCERPT_BYTES = 10_000
 _REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 
+_Origin = tuple[int, int, int, bool]  # partition, offset, line, and whether the message is whole
+
 
 @dataclass
 class _Read:
     """The messages of one batch."""
 
-    fetches: list[Fetch] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    fed: list[bool] = field(default_factory=list)
+    origins: list[_Origin] = field(default_factory=list)  # one for each event
     rejections: list[Rejection] = field(default_factory=list)
     notices: list[Message] = field(default_factory=list)
 
@@ -104,12 +109,15 @@ class Ingest:
 
         def batches() -> Iterator[Batch]:
             for some in self._cut(fetches, stored.copy()):
-                under_way.append(read := self._read(some))
+                read = self._read(some)
+                if any(event.sheet is not None for event in read.events):
+                    self._restate(read, [event for each in under_way for event in each.events])
+                under_way.append(read)
                 to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in some}
                 yield Batch(
                     read.events,
                     by="kafka",
-                    fed=read.fed,
+                    fed=[not origin[3] for origin in read.origins],
                     arrived=min(fetch.time for fetch in some),
                     rejections=read.rejections,
                     messages=read.notices,
@@ -121,7 +129,7 @@ class Ingest:
             read = under_way.popleft()
             metrics.REJECTED.inc(len(batch.rejections))
             if not set(applied.outcomes).isdisjoint(_REPORTED):
-                self._report(read.fetches, applied.outcomes)
+                self._report(read, applied.outcomes)
             transitions += len(applied.transitions)
             pulse()
         return transitions
@@ -144,14 +152,14 @@ class Ingest:
             yield some
 
     def _read(self, fetches: list[Fetch]) -> _Read:
-        read, parser, failed = _Read(fetches), self._parser(), list[SetAside]()
-        events, fed = read.events, read.fed
+        read, parser, failed = _Read(), self._parser(), list[SetAside]()
+        events, origins = read.events, read.origins
         for partition, offsets, values, wholes, _ in fetches:
             for offset, value, whole in zip(offsets, values, wholes, strict=True):
                 try:
                     if event := parser.native(value):
                         events.append(event)
-                        fed.append(not whole)
+                        origins.append((partition, offset, 1, whole))
                         continue
                     parsed = read_message(value, parser)
                 except Exception as error:
@@ -159,7 +167,7 @@ class Ingest:
                     self._reject(read, partition, offset, 1, REFUSALS[Outcome.FAILED], value)
                     continue
                 events += parsed.events
-                fed += [not whole] * len(parsed.events)
+                origins += [(partition, offset, row, whole) for row in parsed.rows]
                 for each, text in zip(parsed.rejections, parsed.texts, strict=True):
                     self._reject(read, partition, offset, each.row, each.reason, text)
         if failed:
@@ -168,19 +176,30 @@ class Ingest:
             metrics.FAILED.inc(len(failed))
         return read
 
-    def _report(self, fetches: list[Fetch], outcomes: list[Outcome]) -> None:
-        """Events that the engine refused. It is rare, so their places are found only now."""
-        late, parser, remaining = _Read(), self._parser(), iter(outcomes)
-        for partition, offsets, values, _, _ in fetches:
-            for offset, value in zip(offsets, values, strict=True):
-                try:
-                    parsed = read_message(value, parser)
-                except Exception:
-                    continue
-                for event, row, outcome in zip(parsed.events, parsed.rows, remaining, strict=False):
-                    if outcome in _REPORTED:
-                        text = msgspec.json.encode(event)
-                        self._reject(late, partition, offset, row, REFUSALS[outcome], text)
+    def _restate(self, read: _Read, unwritten: list[Event]) -> None:
+        """Holds the rows of tables against those before them, as an import does."""
+        aliases = self._engine.people.situation().aliases
+        events = Batch(read.events).under(aliases).events
+        ids = {event.participant_id for event in events if event.sheet is not None}
+        before = {id: events_in(rows) for id, rows in logs.read(self._engine.db, ids).items()}
+        for event in unwritten:
+            before.get(event.participant_id, []).append(event)
+        pairs, read.events, read.origins = zip(events, read.origins, strict=True), [], []
+        for (id, _), message in groupby(pairs, lambda pair: (pair[0].participant_id, pair[1][:2])):
+            news, origins = map(list, zip(*message, strict=True))
+            if any(event.sheet is not None for event in news):
+                with suppress(Exception):  # the engine finds the culprit, and sets it aside
+                    news = restate(before[id], news).events
+            before.get(id, []).extend(news)
+            read.events += news
+            read.origins += origins + origins[-1:] * (len(news) - len(origins))
+
+    def _report(self, read: _Read, outcomes: list[Outcome]) -> None:
+        """Events that the engine refused."""
+        late = _Read()
+        for event, origin, outcome in zip(read.events, read.origins, outcomes, strict=True):
+            if outcome in _REPORTED:
+                self._reject(late, *origin[:3], REFUSALS[outcome], msgspec.json.encode(event))
         self._engine.apply(Batch(rejections=late.rejections, messages=late.notices))
 
     def _reject(

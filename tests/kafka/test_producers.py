@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import delete
 
 from streams.database import settings, tables
+from streams.events.schema import WeighIn
 from streams.kafka import producer
 from streams.kafka.reader import Reader
 from tests.faults.site import Site, intake, said, weighed
@@ -83,3 +84,18 @@ def test_a_worker_takes_its_part_back_from_a_serve_that_knew_of_no_kafka(site):
     eventually(lambda: settings.read(site.db)["kafka"])
     site.send(intake("after"))
     site.ends_up_undisturbed()
+
+
+@pytest.mark.parametrize("backlog", [False, True])
+def test_send_takes_a_cell_back_to_an_earlier_value(site, cli, backlog):
+    if not backlog:
+        site.worker()
+    for sent, kg in enumerate((98, 89, 98, 98), start=1):
+        rows = ["id,date,weight_kg", "p1,2025-01-06,99", f"p1,2025-01-13,{kg}"]
+        cli("send", cli.write("sheet.csv", rows))
+        eventually(lambda sent=sent: backlog or site.stored() == sent)
+    if backlog:
+        site.worker()
+    eventually(lambda: site.stored() == 4)
+    (person,) = site.people.whole(["p1"])
+    assert [e.weight for e in person.history.in_force() if isinstance(e, WeighIn)] == [99, 98]
