@@ -11,8 +11,7 @@ from benchmarks.setting import ROOT, arguments
 from benchmarks.stream import RATE, packed, percentile_ms, produce, streaming
 from benchmarks.worklist import page_ms
 from benchmarks.workload import PEOPLE, Program, chunks
-from streams.database import installation, outbox
-from streams.engine import survey
+from streams.database import installation, outbox, surveys
 from streams.engine.sweep import due_since
 
 BACKLOG, SLEEPERS, MILLION, MILLION_READINGS = 1_000_000, 200_000, 1_000_000, 30
@@ -51,7 +50,7 @@ def million(program: Program) -> dict[str, float]:
     yesterday = Program(program.today - timedelta(1), MILLION_READINGS, readings_a_row=1000)
     with streaming(program) as stream, stream.worker(MILLION, program=yesterday) as worker:
         engine, db, began = worker.engine, worker.engine.db, time.time()
-        worker.wait_for(lambda: survey.stored(installation.read(db)).people)
+        worker.wait_for(lambda: surveys.stored(installation.read(db)).people)
         show(f"the survey of {MILLION:,} people", (surveyed := time.time()) - began, "s")
         worker.wait_for(lambda: not due_since(engine, began) and not outbox.backlogs(db), 3600)
         show("their midnight, with its messages sent", time.time() - surveyed, "s")

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import func, select
 
-from streams.database import installation, lists, refusals
+from streams.database import installation, lists, refusals, surveys
 from streams.database.connection import Database
 from streams.database.settings import Configuration
 from streams.database.sqlite import Sqlite
@@ -156,7 +156,7 @@ def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
         yield Finding("note", "alerts", "some participants are due to be looked at again", remedy)
 
     fresh = behind or survey.is_fresh(db, moment)
-    found = survey.stored(seen) if fresh else survey.take(engine.people, moment)
+    found = surveys.stored(seen) if fresh else survey.take(engine.people, moment)
     if notice := engine.people.config.programs.notice(found.unknown_programs):
         remedy = "Make that program, in weighpoint.toml or on the page, or move its people."
         yield Finding("note", "programs", notice, remedy)

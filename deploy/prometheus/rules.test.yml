@@ -114,7 +114,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, scope: source}
             exp_annotations:
-              summary: A source has gone quiet, and its absence alerts wait. weighpoint doctor names it.
+              summary: A source has gone quiet. weighpoint doctor names it.
 
   - interval: 1m
     input_series:

@@ -68,7 +68,7 @@ groups:
         for: 15m
         labels: {severity: page}
         annotations:
-          summary: A {{ $labels.scope }} has gone quiet, and its absence alerts wait. weighpoint doctor names it.
+          summary: A {{ $labels.scope }} has gone quiet. weighpoint doctor names it.
 
       - alert: WeighpointNoEvents
         expr: min(weighpoint_last_event_age_seconds) > 8 * 86400

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streams import metrics
-from streams.database import commit
+from streams.database import commit, surveys
 from streams.database.installation import Installation
-from streams.engine import failures, survey
+from streams.engine import failures
 from streams.engine.batch import Applied, Batch
 from streams.engine.changes import Changes
 from streams.errors import Collision
@@ -120,8 +120,10 @@ class Engine:
         score = no_models if failure else partial(_timed, config.models)
         deciding = not (failure or batch.lists_only)
         caution = self._caution(batch, situation.installation, now) if deciding else None
-        secret = situation.installation.identity
-        stepped = step(states, news, moment, config.programs, score, caution, secret=secret)
+        secret, outages = situation.installation.identity, situation.outages
+        stepped = step(
+            states, news, moment, config.programs, score, caution, secret=secret, outages=outages
+        )
         thin(stepped.states, news, config.programs)
         to_commit = changes.commit_for(loaded, news, stepped, failure)
 
@@ -228,7 +230,7 @@ class Engine:
         return Caution(
             settle_seconds=self.options.settle_seconds,
             backfill_seconds=self.options.backfill_seconds,
-            stops=survey.stored(seen).stops,
+            stops=surveys.stored(seen).stops,
             unsurveyed_until=0 if batch.surveyed else surveyed_by,
             behind_until=now if waits_for_workers else 0,
         )

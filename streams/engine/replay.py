@@ -1,8 +1,8 @@
 """Plays a history day by day through the monitor, in memory. Each day sees only its past."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import stamp
 from streams.monitor.decide import Caution
 from streams.monitor.feeds import Census, Stop
-from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, News, Outcome
+from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, News, Outcome, add
+from streams.monitor.outages import Outage, Outages, SignalCensus
 from streams.monitor.participant import Participant, participants
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER, NONE, Ints
@@ -37,6 +38,27 @@ class _Stops:
         for states, rules in self.among:
             census.add(states, rules)
         return census.stops()
+
+
+class _Outages:
+    """Found only when they are asked for: most models read no signal."""
+
+    def __init__(
+        self, everyone: Callable[[], States], today: int, programs: Programs | Rules
+    ) -> None:
+        self._everyone, self._today, self._programs = everyone, today, programs
+        self._found: dict[tuple[str, ...], list[Outage]] = {}
+
+    def __call__(self, signals: Sequence[str]) -> list[Outage]:
+        if (key := tuple(signals)) not in self._found:
+            census, states = SignalCensus(self._today, signals), self._everyone()
+            if isinstance(self._programs, Rules):
+                census.add(states, self._programs)
+            else:
+                for rules, who in self._programs.as_judged(states):
+                    census.add(states.take(who), rules)
+            self._found[key] = list(census.outages())
+        return self._found[key]
 
 
 class Replay:
@@ -98,9 +120,11 @@ class Replay:
             owner = np.array(owners, np.int64)
             ongoing[owner] = self._seen[owner] = True
             due, stops = np.flatnonzero(ongoing), _Stops(day + 1)
+            outages = _Outages(partial(self._with, due, events, owner), day, self.programs)
             for who in (due[first : first + _BATCH] for first in range(0, len(due), _BATCH)):
                 theirs = slice(*owner.searchsorted([who[0], who[-1] + 1]))
-                stepped = self._step(day, who, events[theirs], who.searchsorted(owner[theirs]))
+                news = _news(day, events[theirs], who.searchsorted(owner[theirs]))
+                stepped = self._step(day, who, news, outages)
                 ongoing[who] = stepped.ongoing
                 for part in stepped.parts:
                     if self._alerts:
@@ -108,20 +132,34 @@ class Replay:
                     yield day, who[part.who], part
             self._stops = stops
 
-    def _step(self, day: int, who: Ints, events: list[Event], owner: Ints) -> Stepped:
-        noon = (day + 0.5) * 86_400  # only the days between two such moments matter
-        news = News(events, owner, np.full(len(owner), noon), owner >= 0)
+    def _with(self, who: Ints, events: list[Event], owner: Ints) -> States:
+        """Their states with a day's events added, before any is judged."""
+        states = self.states.take(who)
+        add(states, _news(0, events, who.searchsorted(owner)), self.programs.timezone)
+        return states
+
+    def _step(self, day: int, who: Ints, news: News, outages: Outages) -> Stepped:
         caution = Caution(stops=self._stops) if self._alerts else None
+        states, noon = self.states.take(who), _noon(day)
         stepped = step(
-            self.states.take(who), news, noon, self.programs, self._score, caution, end_of=day
+            states, news, noon, self.programs, self._score, caution, end_of=day, outages=outages
         )
         self.states.put(who, stepped.states)
 
         outcome = stepped.added.outcome
         self.outcomes.update(OUTCOMES[outcome].tolist())
         for i in np.flatnonzero((outcome == CONFLICT) | (outcome == OVERFLOW)).tolist():
-            self.troubled.append((events[i], OUTCOMES[outcome[i]]))
+            self.troubled.append((news.events[i], OUTCOMES[outcome[i]]))
         return stepped
+
+
+def _noon(day: int) -> float:
+    """Only the days between two such moments matter."""
+    return (day + 0.5) * 86_400
+
+
+def _news(day: int, events: list[Event], owner: Ints) -> News:
+    return News(events, owner, np.full(len(owner), _noon(day)), owner >= 0)
 
 
 def _is_plan(event: Event) -> bool:

@@ -4,23 +4,23 @@ One process takes it and stores it. Every other reads the result.
 """
 
 from collections import Counter
-from functools import lru_cache
 from itertools import pairwise
 
-import msgspec
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
-from streams.database import installation, lists, log
+from streams.database import installation, lists, log, schedule
 from streams.database.connection import Database, as_json
-from streams.database.installation import Installation
+from streams.database.surveys import Survey, stored
 from streams.engine import classes
 from streams.events.times import day_at, midnight
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.attendance.status import STATUSES
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.header import MODELS
+from streams.monitor.history.entries import SIGNAL_DAYS
+from streams.monitor.outages import Outage, SignalCensus
+from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 from streams.monitor.weight.patterns import PATTERNS
 from streams.state.people import People
@@ -31,30 +31,7 @@ _FEW_PEOPLE = 1000  # so few are read again after any event
 _COUNTABLE = 100_000
 _DRIFT_PEOPLE = 100  # with fewer, chance alone looks like drift
 _USUAL_IMPORT_DAYS, _IMPORTS_REMEMBERED_DAYS = 7, 100
-
-
-class Survey(Struct, frozen=True):
-    at: float = 0
-    revision: int = -1
-    arrivals: int = -1
-    people: int = 0
-    stops: list[Stop] = []  # their absence alerts wait
-    overdue: list[Stop] = []  # those of them that are not just waiting for their next import
-    statuses: dict[str, int] = {}
-    patterns: dict[str, int] = {}  # of active people, as are the scores
-    tenths: dict[str, list[int]] = {}  # for each model, how many people are in each tenth of risk
-    drift: dict[str, float] = {}
-    programs: dict[str, dict[str, int]] = {}  # the statuses in each
-    unknown_programs: dict[str, int] = {}  # names that enrolments give, with their people
-
-
-def stored(seen: Installation) -> Survey:
-    return _decode(seen.survey) if seen.survey else Survey()
-
-
-@lru_cache(maxsize=4)
-def _decode(text: str) -> Survey:
-    return msgspec.json.decode(text, type=Survey)
+_OUTAGES_REMEMBERED_DAYS = 150
 
 
 def is_fresh(db: Database, moment: float) -> bool:
@@ -70,8 +47,13 @@ def is_fresh(db: Database, moment: float) -> bool:
 
 def refresh(people: People, moment: float) -> Survey:
     classes.take_stock(people, moment)
-    survey = take(people, moment)
-    installation.change(people.db, survey=as_json(survey))
+    last, survey = stored(installation.read(people.db)), take(people, moment)
+    with people.db.writing():
+        installation.change(people.db, survey=as_json(survey))
+        # Scores were made with the last survey. Today is left out until its entry comes anyway.
+        today = day_at(moment, people.config.rules.timezone)
+        if _past_days(last, today) != _past_days(survey, today):
+            schedule.judge_again(people.db, leavers_too=False)
     return survey
 
 
@@ -79,11 +61,16 @@ def take(people: People, moment: float) -> Survey:
     db, (seen, config, *_) = people.db, people.situation()
     today = day_at(moment, config.rules.timezone)
     census, patterns, scores = Census(today), Counter[str](), []
-    unknown = Counter[str]()
+    unknown, signals = (
+        Counter[str](),
+        SignalCensus(today, config.models.running["engagement"].signals),
+    )
     for page in log.pages_of_ids(db, 512, ongoing=True):
         for states in people.readable(page):
             for rules, who in config.programs.as_judged(states):
-                census.add(states if len(who) == len(states) else states.take(who), rules)
+                own = states if len(who) == len(states) else states.take(who)
+                census.add(own, rules)
+                signals.add(own, rules)
             unknown.update(config.programs.unknown_among(states))
             active = states.headers["status"] == STATUSES.index("active")
             patterns.update(
@@ -93,21 +80,53 @@ def take(people: People, moment: float) -> Survey:
 
     tenths, drift, every = {}, {}, np.concatenate([np.zeros((0, len(MODELS))), *scores]).round(4)
     for model in DROPOUT_MODELS:
-        own = every[:, MODELS.index(model)]
-        own = own[~np.isnan(own)]
-        tenths[str(model)] = np.histogram(own, 10, (0, 1))[0].tolist()
-        if len(own) >= _DRIFT_PEOPLE and not np.isnan(
-            index := config.models.cards[model].drift(own)
+        risks = every[:, MODELS.index(model)]
+        risks = risks[~np.isnan(risks)]
+        tenths[str(model)] = np.histogram(risks, 10, (0, 1))[0].tolist()
+        if len(risks) >= _DRIFT_PEOPLE and not np.isnan(
+            index := config.models.cards[model].drift(risks)
         ):
             drift[str(model)] = index
     stops, programs = census.stops(), lists.statuses_by_program(db)
     statuses = dict(sum((Counter(each) for each in programs.values()), Counter[str]()))
-    overdue = [
-        stop for stop in stops if _is_overdue(db, stop, today, config.programs.of(stop.program))
-    ]
+    outages = _with_older(list(signals.outages()), stored(seen).outages, today, config.programs)
+    quiet = stops or _still_down(outages, today, config.programs)
+    overdue = [s for s in quiet if _is_overdue(db, s, today, config.programs.of(s.program))]
     counts = seen.revision, seen.arrivals, sum(statuses.values())
     found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
-    return replace(found, programs=programs, unknown_programs=dict(unknown))
+    return replace(found, programs=programs, unknown_programs=dict(unknown), outages=outages)
+
+
+def _past_days(survey: Survey, today: int) -> set[tuple[object, ...]]:
+    return {(*each[:3], day) for each in survey.outages for day in each.days if day < today}
+
+
+def _with_older(
+    found: list[Outage], before: list[Outage], today: int, programs: Programs
+) -> list[Outage]:
+    """With the days that a census no longer reaches: the chart of a risk goes further back."""
+    outages = {each[:3]: each for each in found}
+    for each in before:
+        first = today - programs.of(each.program).entry_lag_days - SIGNAL_DAYS
+        if older := [day for day in each.days if today - _OUTAGES_REMEMBERED_DAYS < day < first]:
+            now = outages.get(each[:3], each._replace(days=[]))
+            outages[each[:3]] = now._replace(days=now.days + older)
+    return list(outages.values())
+
+
+def _still_down(outages: list[Outage], today: int, programs: Programs) -> list[Stop]:
+    """One for each signal, to tell the operator of."""
+    stops: dict[tuple[str, str], Stop] = {}
+    for program, signal, _, days, people in outages:
+        rules = programs.of(program)
+        since = last_day = today - rules.entry_lag_days
+        while since - 1 in days:
+            since -= 1
+        if last_day in days and last_day - since >= rules.feed_quiet_days:
+            named = program if len(programs.names) > 1 else None
+            stop = Stop("signal", signal.partition(":")[2], since, people, named)
+            stops.setdefault((program, signal), stop)
+    return list(stops.values())
 
 
 def _is_overdue(db: Database, stop: Stop, today: int, rules: Rules) -> bool:

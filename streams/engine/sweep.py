@@ -6,7 +6,7 @@ from itertools import chain
 
 from sqlalchemy import select
 
-from streams.database import installation, schedule, tables
+from streams.database import installation, schedule, surveys, tables
 from streams.database.schedule import Midnight
 from streams.engine import survey
 from streams.engine.batch import Applied, Batch
@@ -48,7 +48,7 @@ def keep_survey(engine: Engine) -> bool:
     moment, behind = engine.watermark(seen, now)
     if behind or survey.is_fresh(db, moment):  # half of a catch-up would look like a stopped feed
         return not behind
-    seconds = LEASE_SECONDS + survey.stored(seen).people / 20_000
+    seconds = LEASE_SECONDS + surveys.stored(seen).people / 20_000
     with installation.lease(db, "survey", now, seconds) as ours:
         if ours:
             survey.refresh(engine.people, moment)

@@ -16,7 +16,7 @@ from streams.models.card import Card, Name
 from streams.monitor import baseline, features
 from streams.monitor.features import Features
 from streams.monitor.ragged import Bools, Floats
-from streams.monitor.signals import signal_of, signals_in
+from streams.monitor.signals import COUNTS, signal_of, signals_in
 
 INPUT, OUTPUT = "features", "probabilities"
 Rows = NDArray[np.float32]
@@ -39,9 +39,15 @@ class Model:
         self.signals = signals_in(card.features)
         self._session = session(onnx)
         self._trained_on = [i for i, name in enumerate(card.features) if name in card.typical]
+        self._stand_ins = [_stand_in(card, signal) for signal in self.signals]
 
     def probabilities(self, rows: Rows) -> Floats:
         """A column a class."""
+        # A signal whose feed has long been down counts as typical. To a tree, missing is low.
+        for counts, columns, typical in self._stand_ins:
+            if counts and (unknown := np.isnan(rows[:, counts[0]])).any():
+                rows = rows.copy()
+                rows[np.flatnonzero(unknown)[:, None], columns] = typical
         rounded: Floats = np.round(self.unrounded(rows).astype(float).clip(0, 1), 4)
         return rounded
 
@@ -57,6 +63,13 @@ class Model:
         """False where most of the inputs that it was trained on are missing."""
         enough: Bools = 2 * np.isnan(rows[:, self._trained_on]).sum(1) <= len(self._trained_on)
         return enough
+
+
+def _stand_in(card: Card, signal: str) -> tuple[list[int], list[int], list[float]]:
+    """The places of a signal's COUNTS, the places of all its figures, and their typical values."""
+    own = {i: name for i, name in enumerate(card.features) if signal_of(name) == signal}
+    counts = [i for i, name in own.items() if name.rpartition(":")[2] in COUNTS]
+    return counts, list(own), [card.typical.get(name, np.nan) for name in own.values()]
 
 
 def load(folder: Path, name: Name) -> Model:

@@ -150,4 +150,6 @@ def _score(model: Model, day: Day, alerts: Bools) -> Risk:
             for i, theirs in zip(people.tolist(), causes, strict=True)
         ]
 
-    return Risk(card.name, probability, card.threshold, alerts, facts, scored_on)
+    return Risk(
+        card.name, probability, card.threshold, alerts, facts, scored_on, bool(model.signals)
+    )

@@ -7,6 +7,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from streams.monitor.attendance.status import Columns, Status, among, status_on
+from streams.monitor.outages import Outages, no_outages
 from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
@@ -15,10 +16,18 @@ from streams.monitor.states import States
 class Day:
     """`day["since"]` is that field of every header. Rules, features and models read only this."""
 
-    def __init__(self, states: States, today: Ints, rules: Settings, *, over: bool) -> None:
+    def __init__(
+        self,
+        states: States,
+        today: Ints,
+        rules: Settings,
+        *,
+        over: bool,
+        outages: Outages = no_outages,
+    ) -> None:
         """`today` is each person's own calendar day, and `over` says that it has ended."""
         self.states, self.today, self.rules, self.size = states, today, rules, len(states)
-        self.over = over
+        self.over, self.outages = over, outages
         self._columns: dict[str, NDArray[Any]] = {}
         self.status = status_on(self, today, rules)
         self.known_day: Ints = known_day(self, today, over)

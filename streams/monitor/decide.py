@@ -80,7 +80,7 @@ def decide(
     for rule in RULES.values():
         opening, began = opens[rule.row], onset[rule.row]
         if opening.any() and (absent_from := rule.absent_from(day, began, rules)) is not None:
-            unsurveyed = caution.unsurveyed_until * (began < day.today)
+            unsurveyed = caution.unsurveyed_until * rule.needs_survey(day, began, risks)
             waits = opening & ((believed_at > moment) | (unsurveyed > 0))
             look_again[waits] = np.minimum(look_again, np.maximum(believed_at, unsurveyed))[waits]
             opening &= ~waits

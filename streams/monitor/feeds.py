@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from streams.events.times import DAY_MS
 from streams.monitor.attendance.calendar import calendar_of, is_closed
-from streams.monitor.attendance.status import among
 from streams.monitor.compiled import compiled
 from streams.monitor.history.entries import ACTIVITY, ATTENDED, SCHEDULED, Table, code, local_ms
 from streams.monitor.history.verdicts import records_of
@@ -20,7 +19,7 @@ from streams.monitor.rules.rule import iso, on
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
 
-Scope = Literal["feed", "group", "source"]
+Scope = Literal["feed", "group", "source", "signal"]
 _Spell = tuple[int, int, float]  # its first day, its last, and the volume that is usual
 
 # Once a feed is back, those who weigh in weekly need this long to show that they never left.
@@ -31,7 +30,7 @@ _ROWS_AT_ONCE = 4096  # unpacked, the bits of a whole program would be big
 
 class Stop(NamedTuple):
     scope: Scope
-    name: str  # of the group or the source
+    name: str  # of the group, the source or the signal
     since: int  # the first quiet day
     people: int  # who were active in the weeks before
     program: str | None = None  # if it is not the only one
@@ -40,10 +39,11 @@ class Stop(NamedTuple):
     def notice(self) -> str:
         what = "The feed" if self.scope == "feed" else f"The {self.scope} {self.name}"
         what += f" of the program {self.program}" * bool(self.program)
-        return (
-            f"{what} had {self.people:,} active people and went quiet on {on(iso(self.since))}. "
-            "Its absence alerts wait until they are heard from again."
-        )
+        then = "Its absence alerts wait until they are heard from again."
+        if self.scope == "signal":
+            then = "Risk scores leave out the days since."
+        day = on(iso(self.since))
+        return f"{what} had {self.people:,} active people and went quiet on {day}. {then}"
 
     def covered(self, states: States, who: Ints) -> Ints:
         """Those of `who` who are heard from through this feed."""
@@ -69,8 +69,7 @@ class Census:
     def add(self, states: States, rules: Settings) -> None:
         if rules.name not in self._programs:
             self._programs[rules.name] = _Program(self._today, rules)
-        # Only those of whom something is expected: a group that has finished has not stopped.
-        expected = np.flatnonzero(among(("active", "lapsed"))[states.headers["status"]])
+        expected = states.expected()
         for part in states.in_parts(expected):
             self._programs[rules.name].add(states, expected[part])
 

@@ -10,14 +10,11 @@ from typing import Final
 import numpy as np
 
 from streams.events.schema import Event, Signal
-from streams.events.times import DAY_MS
-from streams.monitor.compiled import compiled
 from streams.monitor.day import Day
 from streams.monitor.features import Features
-from streams.monitor.history.entries import Table, code, local_ms, signal_name
-from streams.monitor.history.thinning import SIGNAL_DAYS
-from streams.monitor.history.verdicts import records_of
-from streams.monitor.ragged import Bools, Floats, Ints, ratio
+from streams.monitor.history.entries import SIGNAL_DAYS, signal_name
+from streams.monitor.outages import AGES, days_down, tallies
+from streams.monitor.ragged import Floats, Ints, ratio
 
 MOST_SIGNALS: Final = 12
 _TIMING = (
@@ -25,6 +22,8 @@ _TIMING = (
     *("share_28", "share_56", "share_lately", "fading", "streak", "count_7"),
 )
 _VALUES = ("last", "mean_7", "mean_28", "change", "of_highest")
+# Never missing for one person alone: where they are, the signal's feed has long been down.
+COUNTS: Final = tuple(name for name in _TIMING if name not in ("days_before", "fading"))
 FIGURES: Final = {"activity": _TIMING, "measurement": (*_TIMING, *_VALUES)}
 _AGE = np.arange(SIGNAL_DAYS)
 _LATELY = np.exp(_AGE / -5)
@@ -52,21 +51,25 @@ def signal_features(day: Day, who: Ints, signals: Sequence[str]) -> Features:
     """A column a feature, with a row for each of `who`."""
     if not signals:
         return {}
-    table, bounds, void, _ = records_of(day.states, who.tolist())
-    lag, codes = day.rules.entry_lag_days, np.array([code(name) for name in signals])
+    lag = day.rules.entry_lag_days
     last_day = (day.known_day - lag if lag else day.today)[who]
-    tally = _tally(table, bounds, void, codes, day["first_day"][who], last_day)
+    in_stay = (last_day - day["start"][who])[:, None] >= AGES
+    outages = [each for each in day.outages(signals) if each.program == day.rules.name]
 
     columns: Features = {}
-    for signal, (count, total) in zip(signals, tally, strict=True):
-        # At breakfast nobody has skipped today's dose or walk, so a signal is read as of
-        # yesterday until it comes. Models learn from whole days.
-        early = (count[:, :1] == 0) & (not (day.over or lag))
-        count, total = (np.where(early, each[:, 1:], each[:, :-1]) for each in (count, total))
-        enrolled = np.maximum(last_day - early[:, 0] - day["start"][who], 0)
+    for signal, tally in zip(signals, tallies(day.states, who, signals, last_day), strict=True):
+        down = days_down([o for o in outages if o.signal == signal], tally.source, last_day)
+        # At breakfast nobody has skipped today's dose or walk. Models learn from whole days.
+        down[:, 0] |= not (day.over or lag)
+        # The days on which it could not have come are left out, and the others close up.
+        skipped = down & (tally.entries == 0)
+        kept = skipped.argsort(axis=1, kind="stable")[:, :SIGNAL_DAYS]
+        count, total = (np.take_along_axis(each, kept, 1) for each in tally[:2])
+        enrolled = np.maximum((in_stay & ~skipped).sum(1) - 1, 0)
         figures = _timing(count, enrolled) | _values(count, total)
-        names = FIGURES[signal.partition(":")[0]]
-        columns |= {f"{signal}:{name}": figures[name].astype(float) for name in names}
+        unknown = 2 * (in_stay & skipped)[:, 1:].sum(1) > in_stay[:, 1:].sum(1)
+        for name in FIGURES[signal.partition(":")[0]]:
+            columns[f"{signal}:{name}"] = np.where(unknown, np.nan, figures[name])
     return columns
 
 
@@ -110,23 +113,3 @@ def _values(count: Floats, total: Floats) -> Features:
         "change": ratio(week - before, np.abs(week) + np.abs(before)),
         "of_highest": ratio(last, np.fmax.reduce(np.abs(daily), axis=1)),
     }
-
-
-@compiled
-def _tally(
-    table: Table, bounds: Ints, void: Bools, codes: Ints, first_day: Ints, last_day: Ints
-) -> Floats:
-    """For each signal: how many came, and the sum of their values, by person and days ago."""
-    tally = np.zeros((len(codes), 2, len(last_day), SIGNAL_DAYS + 1))
-    for person in range(len(last_day)):
-        for at in range(bounds[person], bounds[person + 1]):
-            entry = table[at]
-            day = local_ms(entry) // DAY_MS
-            age = last_day[person] - day
-            if void[at] or day < first_day[person] or not 0 <= age <= SIGNAL_DAYS:
-                continue
-            for signal in range(len(codes)):
-                if codes[signal] == entry["signal"]:
-                    tally[signal, 0, person, age] += 1
-                    tally[signal, 1, person, age] += entry["value"]
-    return tally

@@ -12,6 +12,7 @@ from streams.events.schema import Note
 from streams.events.times import to_day
 from streams.monitor.actions import Action, last_contact, shows_again_on
 from streams.monitor.alerts import KINDS, WORSENING_KINDS, Alert
+from streams.monitor.attendance.status import among
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
 from streams.monitor.history.entries import Table, packed
 from streams.monitor.holdout import Assigned, Newcomer
@@ -106,6 +107,10 @@ class States:
     def set_entries(self, person: int, table: Table) -> None:
         """For any change other than adding to their end."""
         self.entries[person], self.headers["stored_size"][person] = packed(table), 0
+
+    def expected(self) -> Ints:
+        """Those who should be heard from: a class that has finished is no stopped feed."""
+        return np.flatnonzero(among(("active", "lapsed"))[self.headers["status"]])
 
     def in_parts(self, who: Ints) -> list[slice]:
         """Stretches of `who` whose entries fit in the processor's cache, however long they are."""

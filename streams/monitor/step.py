@@ -14,6 +14,7 @@ from streams.monitor.digest import digest
 from streams.monitor.header import MODELS
 from streams.monitor.history.add import Added, News, add
 from streams.monitor.holdout import Assigned, Newcomer, draw
+from streams.monitor.outages import Outages, no_outages
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.rules import Rules
@@ -72,6 +73,7 @@ def step(
     *,
     end_of: int | None = None,
     secret: int | None = None,
+    outages: Outages = no_outages,
 ) -> Stepped:
     """New states from old ones and their news, as of `moment`. It changes none of its arguments.
 
@@ -99,7 +101,7 @@ def step(
         # Judge: status, scores, alerts and rank, for everyone, from the digest and the day.
         headers = own.headers
         headers["held_out"] = headers["in_holdout"] & (rules.holdout_percent > 0)
-        day = Day(own, today[who], rules, over=over)
+        day = Day(own, today[who], rules, over=over, outages=outages)
         risks = score(day)
         headers["as_of"], headers["status"], headers["scores"] = day.today, day.status, np.nan
         headers["intake_scored_on"] = sum(risk.scored_on for risk in risks)

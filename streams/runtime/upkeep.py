@@ -10,10 +10,10 @@ from typing import Any, Self, get_args
 from prometheus_client import Gauge
 
 from streams import metrics
-from streams.database import installation, lists, outbox, refusals, settings
+from streams.database import installation, lists, outbox, refusals, settings, surveys
 from streams.database.backups import Backups
 from streams.database.sqlite import Sqlite
-from streams.engine import survey, sweep
+from streams.engine import sweep
 from streams.engine.engine import Engine
 from streams.errors import WeighpointError, cause
 from streams.models.card import DROPOUT_MODELS
@@ -147,7 +147,7 @@ class Upkeep:
 
     def survey(self) -> None:
         sweep.keep_survey(self._engine)
-        found = survey.stored(installation.read(self._db))
+        found = surveys.stored(installation.read(self._db))
         self._tell(found.overdue)
         scopes = [stop.scope for stop in found.overdue]
         _set(metrics.STOPPED_FEEDS, {scope: scopes.count(scope) for scope in get_args(Scope)})

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streams import metrics
-from streams.database import aliases, erasure, installation, log, settings, tables
+from streams.database import aliases, erasure, installation, log, settings, surveys, tables
 from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.database.settings import Configuration, Stated
 from streams.errors import Collision, Unavailable, WeighpointError
 from streams.monitor.header import STAMP_BYTES, UNKNOWN
 from streams.monitor.history.log import rebuild
+from streams.monitor.outages import Outages
 from streams.monitor.participant import Participant, participants
 from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import States
@@ -38,6 +39,10 @@ class Situation(NamedTuple):
     erased: frozenset[str]
     basis: int
     aliases: dict[str, str]
+
+    @property
+    def outages(self) -> Outages:
+        return surveys.stored(self.installation).outages_of
 
 
 @dataclass
@@ -202,7 +207,7 @@ class People:
             return
         given = states.take(who), NO_NEWS, self.clock(), situation.config.programs
         try:
-            judged = step(*given, situation.config.models, None).states
+            judged = step(*given, situation.config.models, None, outages=situation.outages).states
         except Exception:  # the engine flags them; their page must still open
             judged = step(*given, no_models, None).states
         judged.headers["rostered"] = UNKNOWN

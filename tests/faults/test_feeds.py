@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from streams.database import installation, offsets
-from streams.engine import importing, survey, sweep
+from streams.database import installation, offsets, surveys
+from streams.engine import importing, sweep
 from streams.files.options import ReadOptions
 from tests.support import Program, at, event, on, visit, weigh
 
@@ -36,7 +36,7 @@ def silent(program):
 
 def surveyed(program):
     sweep.keep_survey(program.engine)
-    return survey.stored(installation.read(program.db))
+    return surveys.stored(installation.read(program.db))
 
 
 def stops(program):

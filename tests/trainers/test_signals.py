@@ -1,15 +1,21 @@
 """`engagement` learns from kinds of signal that no code knows of."""
 
+from unittest.mock import patch
+
+import msgspec
 import numpy as np
 import pytest
 
+from streams.database import installation, settings, surveys
+from streams.engine import importing, sweep
 from streams.engine.replay import Replay
 from streams.events.times import to_day
+from streams.files.options import ReadOptions
 from streams.models.scorer import Models
 from streams.monitor.rules import rules_for
 from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
 from streams.monitor.step import NO_NEWS, no_models, step
-from tests.support import at, day_of, event, on, states_of, visit, why
+from tests.support import Program, at, day_of, event, on, states_of, story, visit, why
 from trainers import training
 from trainers.datasets.history import Observed
 from trainers.options import Options
@@ -79,14 +85,16 @@ def member(who, leaves_on):
     ]
 
 
-def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent(
-    monkeypatch,
-):
-    monkeypatch.setattr(training, "_ROTATE_BELOW", 0)  # the other four fifths are not served
+@pytest.fixture(scope="module")
+def model():
     ends = np.random.default_rng(0).integers(30, 250, 150).tolist()
     events = [each for n, end in enumerate(ends) for each in member(f"m{n}", min(end, 160))]
     dataset = Observed(events, rules_for(), Options()).dataset("engagement")
-    model = train("engagement", dataset, Options(min_odds_ratio=4)).model
+    with patch.object(training, "_ROTATE_BELOW", 0):  # the other four fifths are not served
+        return train("engagement", dataset, Options(min_odds_ratio=4)).model
+
+
+def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent(model):
     assert model.card.metrics["active_that_week"]["auc"] > 0.95
 
     replay = Replay(member("p1", 71), rules_for(), Models({"engagement": model}), to_day(on(70)))
@@ -94,3 +102,84 @@ def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_
     (alert,) = replay.participants["p1"].alerts
     assert on(61) < alert.opened_on <= on(70)
     assert "steps on" in why(alert)
+
+
+def walkers(day, down=(), people=30):
+    """Everyone comes weekly and walks daily. Every third has a ring, and the rest a watch."""
+    events = [visit(day, who=f"w{n}") for n in range(people) if (day - n) % 7 == 0]
+    for n in range(people):
+        if (source := "watch" if n % 3 else "ring") not in down:
+            events.append(steps(day, who=f"w{n}", source=source))
+    return events
+
+
+def warned(people):
+    return {each.id for each in people if story(each, "dropout_risk")}
+
+
+@pytest.mark.parametrize(
+    ("sources", "days"),
+    [
+        (("watch", "ring"), range(40, 41)),
+        (("watch", "ring"), range(40, 52)),
+        (("ring",), range(40, 52)),
+        (("watch", "ring"), range(40, 130)),
+    ],
+)
+def test_a_feed_that_is_down_raises_nobodys_risk_then_or_afterwards(model, sources, days):
+    events = [each for day in range(130) for each in walkers(day, sources * (day in days))]
+
+    def played(**rules):
+        replay = Replay(events, rules_for(**rules), Models({"engagement": model}))
+        list(replay.play())
+        return replay.participants.values()
+
+    assert not warned(played())
+    assert len(warned(played(feed_share=0))) >= 10 or len(days) == 1
+
+
+def test_someone_who_fades_is_still_seen_while_another_source_is_down(model):
+    events = [each for day in range(71) for each in walkers(day, ["ring"] * (day > 55))]
+    replay = Replay([*events, *member("p1", 71)], rules_for(), Models({"engagement": model}))
+    list(replay.play())
+    assert warned(replay.participants.values()) == {"p1"}
+
+
+def test_a_weekly_habit_is_no_outage():
+    events = [steps(day, who=f"w{n}") for n in range(30) for day in range(0, 64, 7)]
+    events += [visit(day, who=f"w{n}") for n in range(30) for day in range(0, 67, 3)]
+    *_, (_, _, last) = Replay(events, rules_for(), no_models).play()
+    assert (last.day.outages([STEPS]), last.day.today[0]) == ([], to_day(on(66)))
+
+
+@pytest.fixture
+def program(model, on_sqlite):
+    program = Program(on_sqlite)
+    settings.store(program.db, settings.Stated(models={"engagement": model}))
+    return program
+
+
+def assert_unworried(program, model):
+    people = program.people.some([f"w{n}" for n in range(30)])
+    assert max(each.scores["engagement"] for each in people) < model.card.threshold
+    assert not warned(people)
+    (stop,) = surveys.stored(installation.read(program.db)).overdue
+    assert "steps had 30 active people and went quiet on 15 Feb 2025" in stop.notice
+
+
+def test_the_engine_leaves_out_an_outage_and_tells_of_it(program, model):
+    program.day(35, *(each for day in range(36) for each in walkers(day)))
+    for day in range(36, 53):
+        program.day(day, hour=0)
+        program.day(day, *walkers(day, ("watch", "ring") * (day >= 40)))
+    assert_unworried(program, model)
+
+
+def test_a_first_import_finds_the_outage_before_it_alerts(program, model, tmp_path):
+    program.now = at(52)
+    events = [each for day in range(53) for each in walkers(day, ("watch", "ring") * (day >= 40))]
+    (file := tmp_path / "all.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(events))
+    reading = importing.read_files([file], ReadOptions(), rules_for(), program.now)
+    importing.apply(reading, program.engine, "test")
+    sweep.catch_up(program.engine)
+    assert_unworried(program, model)

@@ -138,7 +138,7 @@ def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic, m
         for meal in range(3)
     ]
     clinic.add(*events)
-    course = risk.course(clinic.person(), clinic.site.config)
+    course = risk.course(clinic.person(), clinic.site.people.situation())
     replay = Replay(events, rules_for(), starters(), to_day(on(39)))
     nightly = {to_date(day): judged.risks[0].probability[0] for day, _, judged in replay.play()}
     *past, today = (point for stretch in course.stretches for point in stretch)
@@ -148,6 +148,6 @@ def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic, m
     assert (len(course.stretches), today) == (2, (on(40), clinic.person().scores["engagement"]))
 
     monkeypatch.setattr(risk, "_READINGS_A_STRIDE", 5)
-    fewer = risk.course(clinic.person(), clinic.site.config).stretches
+    fewer = risk.course(clinic.person(), clinic.site.people.situation()).stretches
     assert (len(fewer), fewer[0][0][0], fewer[0][1][0]) == (2, on(-50), on(-45))
     assert {*fewer[0], *fewer[1]} <= {*past, today}

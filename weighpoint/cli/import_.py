@@ -53,9 +53,9 @@ def import_(
     """Load files, or the folder of an export, into the store. Raises only what holds now."""
     from contextlib import ExitStack
 
-    from streams.database import installation, lists, snapshot
+    from streams.database import installation, lists, snapshot, surveys
     from streams.database import settings as stored
-    from streams.engine import importing, survey, sweep
+    from streams.engine import importing, sweep
     from streams.engine.preview import advice, compare, preview
     from streams.files.options import ReadOptions
     from streams.monitor.alerts import KINDS
@@ -126,7 +126,7 @@ def import_(
     )
     if notice := config.models.notice(config.rules):
         say(notice)
-    for stop in survey.stored(seen).overdue:
+    for stop in surveys.stored(seen).overdue:
         warn(stop.notice)
     given.report()
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from streams.database.settings import Configuration
 from streams.engine.replay import arrival_days
 from streams.events.schema import Event
 from streams.events.times import to_date
@@ -21,11 +20,11 @@ from streams.models.scorer import inputs
 from streams.monitor.day import Day
 from streams.monitor.digest import digest
 from streams.monitor.history.add import News, add
-from streams.monitor.history.entries import ACTIVITY, days_of
+from streams.monitor.history.entries import ACTIVITY, SIGNAL_DAYS, days_of
 from streams.monitor.history.log import History
-from streams.monitor.history.thinning import SIGNAL_DAYS
 from streams.monitor.participant import Participant
 from streams.monitor.states import States
+from streams.state.people import Situation
 from weighpoint.web.chart import Frame
 
 DAYS = 90
@@ -39,10 +38,11 @@ class Course(NamedTuple):
     frame: Frame
 
 
-def course(person: Participant, config: Configuration) -> Course | None:
+def course(person: Participant, situation: Situation) -> Course | None:
     """None with fewer than two days to show."""
     if not (events := _bearing_on(person.history, person.day - DAYS)):
         return None
+    config = situation.config
     rules, model = config.programs.of(person.program), config.models.running["engagement"]
     stride = min(1 + person.summary.weigh_ins // _READINGS_A_STRIDE, _LONGEST_STRIDE)
     days = person.day - np.arange(stride, DAYS + 1, stride)[::-1]
@@ -50,7 +50,7 @@ def course(person: Participant, config: Configuration) -> Course | None:
     known = np.flatnonzero([bool(each) for each in states.entries])
     states, days = states.take(known), days[known]
     digest(states, days, rules, over=True, alerting=False)
-    who, rows = inputs(model, Day(states, days, rules, over=True))
+    who, rows = inputs(model, Day(states, days, rules, over=True, outages=situation.outages))
     if not len(who):
         return None
     risks = dict(zip(days[who].tolist(), model.probabilities(rows)[:, 1].tolist(), strict=True))

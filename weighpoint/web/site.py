@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request
 
-from streams.database import lists
+from streams.database import lists, surveys
 from streams.database import settings as stored
 from streams.database.settings import Configuration
-from streams.engine import survey
 from streams.engine.engine import Engine
 from streams.errors import WeighpointError
 from streams.events.schema import Unit
@@ -92,7 +91,7 @@ class Site:
         return self.programs.of(typed).name
 
     def unknown_programs(self) -> str | None:
-        counted = survey.stored(self.people.last_situation.installation).unknown_programs
+        counted = surveys.stored(self.people.last_situation.installation).unknown_programs
         return self.programs.notice(
             {n: k for n, k in counted.items() if not self.programs.knows(n)}
         )
@@ -137,7 +136,7 @@ class Site:
         )
         stops = [
             stop.notice
-            for stop in survey.stored(seen).overdue
+            for stop in surveys.stored(seen).overdue
             if stop.scope != "group" or not coach or stop.name in lists.groups(self.db, coach)
         ]
         for_managers = [] if coach else [self.unknown_programs(), *notices(self.people)]

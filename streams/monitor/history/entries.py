@@ -66,6 +66,7 @@ KINDS: Final[tuple[Unit | Attendance, ...]] = (
 SCHEDULED, MISSED, CANCELLED, ATTENDED, ACTIVITY, MEASUREMENT = range(4, 10)
 NOTE, RETRACTION, CONFIRMATION = range(12, 15)
 KG_FACTOR: Final = np.array([KG_PER[unit] for unit in get_args(Unit)])
+SIGNAL_DAYS: Final = 56  # how far back a model reads signals
 
 # How it was stated: as a row of a table; other than by an import.
 SHEET, DIRECT = 1, 2

@@ -4,20 +4,17 @@ Models read only the last weeks of a signal. Of older ones, all that counts is t
 active on that day, so one a day is enough. A thinned state is judged exactly as a whole one is.
 """
 
-from typing import Final
-
 import numpy as np
 
 from streams.events.schema import Appointment, Event, Signal, WeighIn
 from streams.events.times import DAY_MS, stamp
 from streams.monitor.history.add import News
-from streams.monitor.history.entries import ACTIVITY, days_of
+from streams.monitor.history.entries import ACTIVITY, SIGNAL_DAYS, days_of, local_ms
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NONE, Ints, changes
 from streams.monitor.states import States
 
-SIGNAL_DAYS: Final = 56  # how far back a model looks
 _MARGIN_DAYS = 3  # for zones, and for a day that is not over
 _THIN_EVERY = 512  # signals. Thinning rewrites the whole state, where adding only appends.
 
@@ -44,9 +41,11 @@ def thin(states: States, news: News, programs: Programs) -> None:
         spare = is_signal & (day < cut) & ~void & (table["revision"] == 0)
 
         # The first of each kind stays, as it may begin the stay and counts towards the limit.
+        # So does the last, which says through which source it came.
         old = np.flatnonzero(spare)
-        first = old[np.lexsort((day[old], table["signal"][old]))]
-        spare[first[changes(table["signal"][first])]] = False
+        old = old[np.lexsort((table["source"][old], local_ms(table)[old], table["signal"][old]))]
+        for each in (old, old[::-1]):
+            spare[each[changes(table["signal"][each])]] = False
         # One activity a day stays for each source, by which a stopped feed is found.
         active = old[table["kind"][old] == ACTIVITY]
         active = active[np.lexsort((day[active], table["source"][active]))]

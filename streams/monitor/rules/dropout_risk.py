@@ -102,6 +102,10 @@ class DropoutRisk(Rule[Settings]):
     def absent_from(self, day: Day, onset: Ints, rules: Settings) -> Ints:
         return half_overdue_on(day, rules)
 
+    def needs_survey(self, day: Day, onset: Ints, risks: Sequence[Risk]) -> Bools:
+        """Someone who came today may still lack a signal whose feed is down."""
+        return (onset < day.today) | any(risk.reads_signals for risk in risks)
+
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: Settings) -> Facts:
         return self.facts_of(day, np.array([person]), risks, rules)[person]
 

@@ -47,6 +47,7 @@ class Risk(NamedTuple):
     may_alert: Bools
     facts: Callable[[Ints], list[Facts]]
     scored_on: NDArray[np.uint64] | int = 0  # a fingerprint of each person's inputs, if it is kept
+    reads_signals: bool = False
 
 
 class Rule(ABC, Generic[S]):
@@ -75,6 +76,10 @@ class Rule(ABC, Generic[S]):
     def absent_from(self, day: Day, onset: Ints, rules: S) -> Ints | None:
         """For an alert about absence: a feed that went quiet by this day may be its cause."""
         return None
+
+    def needs_survey(self, day: Day, onset: Ints, risks: Sequence[Risk]) -> Bools:
+        """For an alert about absence: it waits until stopped feeds have been looked for."""
+        return onset < day.today
 
     @abstractmethod
     def facts(self, day: Day, person: int, risks: Sequence[Risk], rules: S) -> Facts:

@@ -45,7 +45,7 @@ def participant(
         standing=site.growth.standing(stored, site.engine),
         timeline=timeline(stored, log.read(site.db, [id])[id], person.ends_on, person.unit),
         progress=progress.of_person(site, stored),
-        risk=risk.course(stored, site.config) if desk.shows_risk(stored) else None,
+        risk=risk.course(stored, site.people.last_situation) if desk.shows_risk(stored) else None,
         signals=signals.lines(stored, site.today(stored.zone)),
         tokens=site.accounts.token_labels(),
         profile=profile.shown(person.profile, person.unit),
