@@ -21,19 +21,21 @@ from streams.engine.engine import Engine
 from streams.engine.failures import put_aside
 from streams.engine.importing import parser_for
 from streams.errors import cause
+from streams.events.identity import event_id
 from streams.events.messages import named_in, read_message
 from streams.events.parse import Parser
 from streams.events.restating import restate
-from streams.events.schema import Event, Rejection
+from streams.events.schema import BaseEvent, Event, Rejection
 from streams.kafka.reader import Fetch, Reader
 from streams.kafka.topic import Progress
 from streams.monitor.history.add import REFUSALS, Outcome
-from streams.monitor.history.log import events_in
+from streams.monitor.history.log import Row, events_in
 
 log = logging.getLogger(__name__)
 
 _EVENT_BYTES = 160  # about; messages may each hold many events, so their size bounds a batch
 _EXCERPT_BYTES = 10_000
+_BY = "kafka"
 _REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 
 _Origin = tuple[int, int, int, bool]  # partition, offset, line, and whether the message is whole
@@ -111,12 +113,12 @@ class Ingest:
             for some in self._cut(fetches, stored.copy()):
                 read = self._read(some)
                 if any(event.sheet is not None for event in read.events):
-                    self._restate(read, [event for each in under_way for event in each.events])
+                    self._restate(read, some, [e for each in under_way for e in each.events])
                 under_way.append(read)
                 to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in some}
                 yield Batch(
                     read.events,
-                    by="kafka",
+                    by=_BY,
                     fed=[not origin[3] for origin in read.origins],
                     arrived=min(fetch.time for fetch in some),
                     rejections=read.rejections,
@@ -176,20 +178,25 @@ class Ingest:
             metrics.FAILED.inc(len(failed))
         return read
 
-    def _restate(self, read: _Read, unwritten: list[Event]) -> None:
+    def _restate(self, read: _Read, fetches: list[Fetch], unwritten: list[Event]) -> None:
         """Holds the rows of tables against those before them, as an import does."""
         aliases = self._engine.people.situation().aliases
         events = Batch(read.events).under(aliases).events
         ids = {event.participant_id for event in events if event.sheet is not None}
-        before = {id: events_in(rows) for id, rows in logs.read(self._engine.db, ids).items()}
+        logged = logs.read(self._engine.db, ids)
+        before = {id: events_in(rows) for id, rows in logged.items()}
+        sent_at = {(each.partition, at): each.time for each in fetches for at in each.offsets}
         for event in unwritten:
             before.get(event.participant_id, []).append(event)
         pairs, read.events, read.origins = zip(events, read.origins, strict=True), [], []
-        for (id, _), message in groupby(pairs, lambda pair: (pair[0].participant_id, pair[1][:2])):
+        for (id, place), message in groupby(
+            pairs, lambda pair: (pair[0].participant_id, pair[1][:2])
+        ):
             news, origins = map(list, zip(*message, strict=True))
             if any(event.sheet is not None for event in news):
                 with suppress(Exception):  # the engine finds the culprit, and sets it aside
-                    news = restate(before[id], news).events
+                    if not _is_overtaken(news, sent_at[place], logged[id]):
+                        news = restate(before[id], news).events
             before.get(id, []).extend(news)
             read.events += news
             read.origins += origins + origins[-1:] * (len(news) - len(origins))
@@ -218,3 +225,15 @@ class Ingest:
 
     def _parser(self) -> Parser:
         return parser_for(self._engine.people.config.rules, self._engine.clock())
+
+
+def _is_overtaken(news: list[Event], sent_at: float, rows: list[Row]) -> bool:
+    """The log has all of a message, and an import or an edit from after it was sent.
+
+    That is how it looks when the topic is read again from its beginning. Held against the log, its
+    old cells would count as changed, and undo what came since.
+    """
+    since = (row for row in rows if row.recorded_at > sent_at and row.by != _BY)
+    if not any(isinstance(item, BaseEvent) for row in since for item in row.items):
+        return False
+    return {*map(event_id, news)} <= {*map(event_id, events_in(rows))}

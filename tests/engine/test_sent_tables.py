@@ -1,0 +1,133 @@
+"""Versions of a table end alike whether they are imported, or sent through a topic."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from streams.database import installation, offsets
+from streams.engine import importing
+from streams.engine.merge import merge
+from streams.events.identity import event_id
+from streams.events.schema import WeighIn
+from streams.files.options import ReadOptions
+from streams.kafka.ingest import Ingest
+from streams.kafka.producer import messages_for
+from streams.kafka.reader import Fetch
+from streams.monitor.history import add
+from streams.monitor.rules import rules_for
+from tests.support import Program, at, event, on, weigh
+
+
+class Site(Program):
+    """Its topic is a list, and a minute passes at each step."""
+
+    def __init__(self, place, folder):
+        super().__init__(place)
+        self.now, self.file, self.topic = at(20), folder / "sheet.csv", []
+
+    def _table(self, cells, db=None):
+        self.now += 60
+        rows = [f"{who},{on(day)},{kg}" for who, day, kg in cells]
+        self.file.write_text("\n".join(["id,date,weight_kg", *rows]))
+        return importing.read_files([self.file], ReadOptions(), rules_for(), self.now, db=db)
+
+    def load(self, *cells):
+        importing.apply(self._table(cells, self.db), self.engine, "terminal")
+
+    def queue(self, *cells):
+        for batch in self._table(cells).batches():
+            for _, value in messages_for(batch):
+                self.topic.append(Fetch(0, [len(self.topic)], [value], [True], self.now))
+
+    def send(self, *cells):
+        self.queue(*cells)
+        self.work()
+
+    def work(self):
+        self.now += 60
+        epoch = installation.read(self.db).topic_epoch
+        progress = SimpleNamespace(epoch=epoch, read=lambda: offsets.read(self.db))
+        Ingest(self.engine, progress, None, "events", dict).consume(self.topic)
+
+    def read_again(self):
+        """As after a snapshot is restored, which has no offsets."""
+        offsets.start_again(self.db, "topic", installation.read(self.db).topic_epoch)
+        self.work()
+
+    def correct(self, kg):
+        self.now += 60
+        target = event_id(self.readings()[-1])
+        typed = weigh(7, kg, event_id=f"coach-{self.now}")
+        self.apply(event("retracted", 7, target_id=target), typed, by="coach")
+
+    def readings(self):
+        return [each for each in self.person().history.in_force() if isinstance(each, WeighIn)]
+
+    def weights(self):
+        return sorted(each.weight for each in self.readings())
+
+
+@pytest.fixture
+def site(on_sqlite, tmp_path):
+    return Site(on_sqlite, tmp_path)
+
+
+def cell(kg):
+    return ("p1", 0, 99), ("p1", 7, kg)
+
+
+@pytest.mark.parametrize(
+    ("steps", "kg"),
+    [
+        ("send 98, send 89, send 98", 98),
+        ("send 98, send 89, correct 90", 90),
+        ("send 98, send 89, correct 90, send 89", 90),
+        ("send 98, send 89, correct 90, send 98", 98),
+        ("send 98, correct 90, send 89, send 98", 98),
+        ("send 98, load 89", 89),
+        ("load 98, send 98, send 98, load 89", 89),
+        ("load 98, load 89, send 98", 98),
+    ],
+)
+def test_reading_the_topic_again_changes_nothing(site, steps, kg):
+    for name, value in map(str.split, steps.split(", ")):
+        getattr(site, name)(*([int(value)] if name == "correct" else cell(value)))
+    assert site.weights() == [kg, 99]
+    site.read_again()
+    assert site.weights() == [kg, 99]
+
+
+def test_a_backlog_is_held_against_batches_that_are_not_yet_written(site):
+    for kg in (98, 89, 98, 89, 97, 98):
+        site.queue(*cell(kg))
+    site.engine.room = 1
+    site.work()
+    assert site.weights() == [98, 99]
+
+
+def test_a_backlog_with_a_new_row_counts_though_the_page_was_used_since(site):
+    site.send(*cell(98))
+    site.send(*cell(89))
+    site.queue(*cell(98), ("p1", 14, 97))
+    site.now += 60
+    site.apply(weigh(16, 96, event_id="coach-1"), by="coach")
+    site.work()
+    assert site.weights() == [96, 97, 98, 99]
+
+
+@pytest.mark.parametrize("route", ["load", "send"])
+def test_a_cell_goes_back_under_the_id_of_a_merged_record(site, route):
+    bring = getattr(site, route)
+    bring(("p1", 0, 99), ("old", 7, 98))
+    merge(site.engine, "old", "p1", "manager")
+    for kg in (89, 98):
+        bring(("p1", 0, 99), ("old", 7, kg))
+        assert site.weights() == [kg, 99]
+
+
+@pytest.mark.parametrize("route", ["load", "send"])
+def test_a_full_history_keeps_the_cell_that_it_has(site, route, monkeypatch):
+    monkeypatch.setattr(add, "MAX_ENTRIES", 3)
+    for kg in (98, 89, 98):
+        getattr(site, route)(*cell(kg))
+    assert site.weights() == [89, 99]
