@@ -162,6 +162,8 @@ def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
         yield Finding("note", "programs", notice, remedy)
     for stop in found.overdue:
         remedy = "Find out why it stopped. If those people have finished, send their exits."
+        if stop.scope == "signal":
+            remedy = "Find out why it stopped. If it has ended for good, train a model without it."
         yield Finding("FAIL", "feed", stop.notice, remedy)
     remedy = "Once the cause is mended, run `weighpoint doctor --repair`."
     for id, why, event, _ in refusals.set_aside(db):

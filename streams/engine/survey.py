@@ -90,7 +90,10 @@ def take(people: People, moment: float) -> Survey:
     stops, programs = census.stops(), lists.statuses_by_program(db)
     statuses = dict(sum((Counter(each) for each in programs.values()), Counter[str]()))
     outages = _with_older(list(signals.outages()), stored(seen).outages, today, config.programs)
-    quiet = stops or _still_down(outages, today, config.programs)
+    whole = {stop.program for stop in stops if stop.scope == "feed"}  # which says it all
+    quiet = stops + [
+        stop for stop in _still_down(outages, config.programs) if not whole & {None, stop.program}
+    ]
     overdue = [s for s in quiet if _is_overdue(db, s, today, config.programs.of(s.program))]
     counts = seen.revision, seen.arrivals, sum(statuses.values())
     found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
@@ -109,20 +112,19 @@ def _with_older(
     for each in before:
         first = today - programs.of(each.program).entry_lag_days - SIGNAL_DAYS
         if older := [day for day in each.days if today - _OUTAGES_REMEMBERED_DAYS < day < first]:
-            now = outages.get(each[:3], each._replace(days=[]))
+            now = outages.get(each[:3], each._replace(days=[], stopped=False))
             outages[each[:3]] = now._replace(days=now.days + older)
     return list(outages.values())
 
 
-def _still_down(outages: list[Outage], today: int, programs: Programs) -> list[Stop]:
+def _still_down(outages: list[Outage], programs: Programs) -> list[Stop]:
     """One for each signal, to tell the operator of."""
     stops: dict[tuple[str, str], Stop] = {}
-    for program, signal, _, days, people in outages:
-        rules = programs.of(program)
-        since = last_day = today - rules.entry_lag_days
-        while since - 1 in days:
-            since -= 1
-        if last_day in days and last_day - since >= rules.feed_quiet_days:
+    for program, signal, _, days, people, stopped in outages:
+        if stopped:
+            since = days[0]
+            while since - 1 in days:
+                since -= 1
             named = program if len(programs.names) > 1 else None
             stop = Stop("signal", signal.partition(":")[2], since, people, named)
             stops.setdefault((program, signal), stop)

@@ -10,15 +10,16 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from streams.events.times import DAY_MS
+from streams.monitor.attendance.calendar import calendar_of, is_closed
 from streams.monitor.compiled import compiled
 from streams.monitor.history.entries import SIGNAL_DAYS, Table, code, local_ms
 from streams.monitor.history.verdicts import records_of
-from streams.monitor.ragged import NEVER, Bools, Floats, Ints, changes, ratio
+from streams.monitor.ragged import NEVER, Bools, Floats, Ints, ratio
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
 
 EVERY_SOURCE: Final = -1
-_LONG_DAYS = SIGNAL_DAYS // 2
+_LONG_DAYS = 35  # without an entry. A monthly class has up to 34 between its sessions.
 AGES: Final = np.arange(SIGNAL_DAYS + 1)
 
 
@@ -28,6 +29,7 @@ class Outage(NamedTuple):
     source: int  # its code, or EVERY_SOURCE
     days: list[int]  # the latest first
     people: int  # who have sent it
+    stopped: bool = False  # it came every week, and is late enough to tell the operator
 
 
 # Asked with the signals that a model reads, since finding them takes a look at everyone.
@@ -44,6 +46,7 @@ class Tally(NamedTuple):
     entries: Floats  # how many came
     total: Floats  # of the values
     first_day: Ints  # NEVER for someone who has sent none
+    latest_day: Ints
     source: Ints  # of their latest
 
 
@@ -63,14 +66,20 @@ def days_down(outages: Iterable[Outage], source: Ints, last_day: Ints) -> Bools:
     return down
 
 
+class _People(NamedTuple):
+    """Counts for one feed, at each of AGES."""
+
+    sent: Ints  # on that day
+    begun: Ints  # to send by that day
+    last_sent: Ints  # that many weeks ago
+
+
 class SignalCensus:
     def __init__(self, today: int, signals: Sequence[str]) -> None:
         self._today, self._signals, self._rules = today, signals, dict[str, Settings]()
-        # By program, signal and source, and then by age: the people who sent it that day, those
-        # who had begun to by then, and those who have sent it since.
         self._people: defaultdict[tuple[str, str, int], Ints] = defaultdict(
-            lambda: np.zeros((3, len(AGES)), np.int64)
-        )
+            lambda: np.zeros((len(_People._fields), len(AGES)), np.int64)
+        )  # by program, signal and source
 
     def add(self, states: States, rules: Settings) -> None:
         if not self._signals:
@@ -79,43 +88,65 @@ class SignalCensus:
         expected = states.expected()
         for who in map(expected.__getitem__, states.in_parts(expected)):
             found = tallies(states, who, self._signals, np.full(len(who), last_day))
-            for signal, (count, _, first_day, source) in zip(self._signals, found, strict=True):
-                sent, begun = count > 0, first_day[:, None] <= last_day - AGES
-                each = np.array([sent, begun, sent.cumsum(axis=1) > 0])
+            for signal, tally in zip(self._signals, found, strict=True):
+                count, _, first_day, latest_day, source = tally
+                begun = first_day[:, None] <= last_day - AGES
+                last_sent = begun[:, :1] & ((last_day - latest_day)[:, None] // 7 == AGES)
+                each = np.array([count > 0, begun, last_sent])
                 self._people[rules.name, signal, EVERY_SOURCE] += each.sum(axis=1)
                 for own in np.unique(source[first_day < NEVER]).tolist():
                     self._people[rules.name, signal, own] += each[:, source == own].sum(axis=1)
 
     def outages(self) -> Iterator[Outage]:
-        for (program, signal, source), people in sorted(self._people.items()):
-            rules = self._rules[program]
-            if (down := _down(people, rules)).any():
-                days = self._today - rules.entry_lag_days - AGES[down]
-                yield Outage(program, signal, source, days.tolist(), int(people[1, 0]))
+        for (program, signal, source), counts in sorted(self._people.items()):
+            rules, people = self._rules[program], _People(*counts)
+            days = self._today - rules.entry_lag_days - AGES
+            down, usual = _down(people, rules)
+            if down.any():
+                late = down.cumprod() * (rules.feed_quiet_days <= AGES)
+                is_open = ~is_closed(calendar_of(rules), days)
+                stopped = bool((usual * late * is_open).sum() >= rules.feed_people)
+                senders = int(people.begun[0])
+                yield Outage(program, signal, source, days[down].tolist(), senders, stopped)
 
 
-def _down(people: Ints, rules: Settings) -> Bools:
-    sent, begun, sent_since = people
-    share, enough = rules.feed_share, begun >= rules.feed_people
-    # After so long, the days on which it worked are leaving the weeks that a state keeps.
-    if enough[_LONG_DAYS] and sent_since[_LONG_DAYS] < share * begun[_LONG_DAYS]:
-        gone: Bools = sent <= share * begun
-        return gone
-    # Each day is held against the best of its weekday, so a weekly habit is no outage.
+def _down(people: _People, rules: Settings) -> tuple[Bools, Floats]:
+    """For each of AGES: whether the feed was down, and how many usually send on such a day."""
+    sent, begun, last_sent = people
+    share, fewest = rules.feed_share, rules.feed_people
+    shares = ratio(sent, begun, 0) * (begun >= fewest)
+    best = _best_of_weekday(shares) * begun
+    # Only what came two weeks running is usual: a monthly class or one busy day is not.
+    usual = _best_of_weekday(np.minimum(shares[:-7], shares[7:])) * begun
+
+    down = sent <= share * best
+    for first, end in np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2):
+        # A long outage leaves too few working weeks in sight to tell what is usual.
+        expected = best if end - first > _LONG_DAYS else usual
+        due = expected[max(first, 1) : end].sum()  # the latest day may have only just begun
+        # Interest that wears off is low beside the best weeks, but not beside the week before.
+        beside = sent[max(first - 7, 0) : end + 7].max() * (end - first)
+        down[first:end] = due >= fewest and sent[first:end].sum() < share * min(due, beside)
+    down[0] |= usual[0] >= fewest and sent[0] < share * usual[0]
+
+    # Once its working days are out of sight, what shows is that many sent their last together.
+    weeks = _LONG_DAYS // 7
+    together = np.convolve(last_sent[weeks:], (1, 1)).max()
+    if together >= fewest and last_sent[:weeks].sum() < share * together:
+        down |= (sent < share * together).cumprod() > 0
+    return down, usual
+
+
+def _best_of_weekday(shares: Floats) -> Floats:
     best = np.zeros(7)
-    np.maximum.at(best, AGES % 7, ratio(sent, begun, 0) * enough)
-    usual = best[AGES % 7] * begun
-    quiet = sent <= share * usual
-    spell = changes(quiet).cumsum()
-    due, came = (np.bincount(spell, each)[spell] for each in (usual, sent))
-    down: Bools = quiet & (due >= rules.feed_people) & (came < share * due)
-    return down
+    np.maximum.at(best, AGES[: len(shares)] % 7, shares)
+    return best[AGES % 7]
 
 
 @compiled
 def _tally(
     table: Table, bounds: Ints, void: Bools, codes: Ints, since: Ints, last_day: Ints
-) -> tuple[Floats, Floats, Ints, Ints]:
+) -> tuple[Floats, Floats, Ints, Ints, Ints]:
     """The parts of a Tally, for each signal."""
     shape = len(codes), len(last_day)
     count, total = np.zeros((*shape, SIGNAL_DAYS + 1)), np.zeros((*shape, SIGNAL_DAYS + 1))
@@ -138,4 +169,4 @@ def _tally(
                 if age <= SIGNAL_DAYS and day >= since[person]:
                     count[signal, person, age] += 1
                     total[signal, person, age] += entry["value"]
-    return count, total, first_day, source
+    return count, total, first_day, latest // DAY_MS, source

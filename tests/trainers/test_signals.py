@@ -175,6 +175,16 @@ def test_the_engine_leaves_out_an_outage_and_tells_of_it(program, model):
     assert_unworried(program, model)
 
 
+def test_a_group_that_has_stopped_does_not_hide_a_signal_that_has(program):
+    group = [f"g{n}" for n in range(12)]
+    events = [event("enrolled", 0, group="north", who=who) for who in group]
+    events += [visit(day, who=who) for who in group for day in range(40)]
+    events += [visit(day, who=f"w{n}") for n in range(30) for day in range(53)]
+    program.day(52, *events, *(each for day in range(40) for each in walkers(day)))
+    overdue = surveys.stored(installation.read(program.db)).overdue
+    assert [stop.scope for stop in overdue] == ["group", "signal"]
+
+
 def test_a_first_import_finds_the_outage_before_it_alerts(program, model, tmp_path):
     program.now = at(52)
     events = [each for day in range(53) for each in walkers(day, ("watch", "ring") * (day >= 40))]
