@@ -54,7 +54,8 @@ class Router:
         return [
             message
             for name, route in self.config.routes.items()
-            if not route.covers(old_coach, old_program, still_open.alert.kind)
+            if not still_open.alert.withheld
+            and not route.covers(old_coach, old_program, still_open.alert.kind)
             for message in self._opening(name, route, still_open)
         ]
 

@@ -27,7 +27,6 @@ class Batch:
     arrived: float | None = None  # when the first event reached the broker
     # A coach's actions about each of `ids`, from their state as the commit will find it.
     answer: Callable[[Participant], Sequence[Action]] | None = None
-    hands_over: bool = False  # destinations that cover a new coach are told of open alerts
     lists_only: bool = False  # no rule runs, and every alert stays as it is
     surveyed: bool = False  # stopped feeds are known, so no absence need wait for that
 

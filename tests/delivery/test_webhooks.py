@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from scripts.servers import free_port
@@ -78,6 +78,24 @@ def test_after_a_handover_each_webhook_gets_both_ends_or_neither(place, receiver
     sender.deliver()
     both = [("opened", "silent"), ("resolved", "silent")]
     assert list(map(told, hooks.values())) == [both * sent_before, both, [], both]
+
+
+@pytest.mark.parametrize("rebuilt", [False, True])
+def test_an_enrolment_with_a_new_coach_hands_over_open_alerts(on_sqlite, receivers, rebuilt):
+    hooks = {name: receivers() for name in ("c1", "c2")}
+    sender = Sender(on_sqlite, notify={c: hooks[c].settings | {"coaches": [c]} for c in hooks})
+    sender.add(*quiet())
+    for coach in ("c1", "c2", "c2"):
+        sender.deliver()
+        if rebuilt:
+            sender.db.run(delete(tables.states))
+        sender.add(
+            event(
+                "enrolled", 39, coach=coach, details_only=True, revision=int(coach[1]), event_id="e"
+            )
+        )
+    sender.deliver()
+    assert list(map(told, hooks.values())) == [[("opened", "silent")]] * 2
 
 
 def test_nothing_is_kept_or_sent_about_someone_erased(sender, receiver):

@@ -139,8 +139,7 @@ class Desk:
         for action in sorted({change.action for _, change in changes}):
             ids = [id for id, change in changes if change.action == action]
             site.audit.note(self.who, action, ids)
-        moves = any(isinstance(change, commands.Reassign | commands.Move) for _, change in changes)
-        site.intake.enter(events, self.who.name, hands_over=moves)
+        site.intake.enter(events, self.who.name)
 
     def coaches(self) -> list[str]:
         """Those who have participants, a sign-in or an invitation."""

@@ -96,9 +96,9 @@ class Intake:
             conflicts=conflicts,
         )
 
-    def enter(self, events: Sequence[Event], by: str, *, hands_over: bool = False) -> None:
+    def enter(self, events: Sequence[Event], by: str) -> None:
         """What a person has typed goes straight into the log, so that the next page shows it."""
-        applied = self.engine.apply(Batch(events, by=by, hands_over=hands_over))
+        applied = self.engine.apply(Batch(events, by=by))
         for outcome in applied.outcomes:
             if outcome in REFUSALS:
                 raise WeighpointError(f"Not saved: {REFUSALS[outcome]}.")
