@@ -27,6 +27,7 @@ class Installation(NamedTuple):
     last_revocation: float | None = None
     topic_id: str | None = None
     topic_epoch: int = 0
+    topic_began: float = 0
     read_to: float | None = None
     worker_seen: float | None = None
     survey: str | None = None

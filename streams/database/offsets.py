@@ -10,10 +10,14 @@ from streams.database.many import pairs
 from streams.database.tables import installation, offsets
 from streams.errors import Unavailable
 
-_EVERY = select(offsets)
-_partition, _count = (cast(column, BigInteger) for column in pairs().c)
+CHECKSUMS = 1 << 24  # a count and a checksum share one number, so that one statement sets both
+
+_NEXT = offsets.c.partition, offsets.c.next
+_EVERY = select(*_NEXT)
+_partition, _both = (cast(column, BigInteger) for column in pairs().c)
 _ADVANCE = update(offsets).where(offsets.c.partition == _partition)
-_ADVANCE = _ADVANCE.values(next=offsets.c.next + _count).returning(offsets)
+_ADVANCE = _ADVANCE.values(next=offsets.c.next + _both // CHECKSUMS, checksum=_both % CHECKSUMS)
+_ADVANCE = _ADVANCE.returning(*_NEXT)
 
 
 class Advance(NamedTuple):
@@ -22,6 +26,15 @@ class Advance(NamedTuple):
     epoch: int
     was: Mapping[int, int]
     to: Mapping[int, int]
+    checksums: Mapping[int, int] = {}  # of each partition's last message
+
+
+class Read(NamedTuple):
+    """The last message that was read from a partition."""
+
+    partition: int
+    next: int
+    checksum: int
 
 
 class Moved(Unavailable):
@@ -34,11 +47,18 @@ def read(db: Database) -> dict[int, int]:
     return dict(db.rows(_EVERY))
 
 
+def last_read(db: Database) -> list[Read]:
+    return [Read(*row) for row in db.rows(select(offsets).where(offsets.c.checksum > 0))]
+
+
 def advance(db: Database, step: Advance) -> None:
     """Another worker may have got there first, or the database may have been restored."""
-    db.put(offsets, [(each, 0) for each in step.to if not step.was.get(each)], replacing=())
-    counts = {partition: to - step.was.get(partition, 0) for partition, to in step.to.items()}
-    if dict(db.rows(_ADVANCE, these=counts)) != step.to:
+    db.put(offsets, [(each, 0, 0) for each in step.to if not step.was.get(each)], replacing=())
+    both = {
+        each: (to - step.was.get(each, 0)) * CHECKSUMS + step.checksums.get(each, 0)
+        for each, to in step.to.items()
+    }
+    if dict(db.rows(_ADVANCE, these=both)) != step.to:
         raise Moved
 
 
@@ -50,9 +70,10 @@ def move_watermark(db: Database, epoch: int, read_to: float, now: float) -> None
     db.run(current.values(read_to=later, worker_seen=now))
 
 
-def start_again(db: Database, topic_id: str, epoch: int) -> None:
+def start_again(db: Database, topic_id: str, epoch: int, now: float) -> None:
     """For a topic that is new or has lost its tail, unless another worker has seen to it."""
     with db.writing():
         current = update(installation).where(installation.c.topic_epoch == epoch)
-        if db.run(current.values(topic_id=topic_id, topic_epoch=epoch + 1, read_to=0)):
+        current = current.values(topic_id=topic_id, topic_epoch=epoch + 1, topic_began=now)
+        if db.run(current.values(read_to=0)):
             db.run(delete(offsets))

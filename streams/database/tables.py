@@ -153,7 +153,8 @@ jobs = _table(
     failed=Boolean,
     said=Text,
 )
-offsets = _table("offsets", {"partition": Integer}, next=BigInteger)
+# `checksum` is of the message before `next`, or 0 if that is not known.
+offsets = _table("offsets", {"partition": Integer}, next=BigInteger, checksum=Integer)
 outbox = _table(
     "outbox",
     {"queue": Text, "key": Text},
@@ -191,6 +192,7 @@ installation = _table(
     last_revocation=[Double],
     topic_id=[Text],  # that `offsets` are of
     topic_epoch=Integer,  # rises when the offsets start again
+    topic_began=Double,  # when they last did
     read_to=[Double],  # the watermark; none if no worker feeds this installation
     worker_seen=[Double],
     survey=[Text],

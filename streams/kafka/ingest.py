@@ -77,6 +77,8 @@ class Ingest:
         firsts = {fetch.partition: fetch.offsets[0] for fetch in reversed(fetches)}
         if stored is None or not firsts.items() <= stored.items():
             stored = self._progress.read()
+        for fetch in fetches:
+            self._progress.note(fetch)
         expected, gaps = stored.copy(), {}
         for partition, offsets, *_ in fetches:
             if offsets[0] > expected.get(partition, 0):
@@ -116,6 +118,7 @@ class Ingest:
                     self._restate(read, some, [e for each in under_way for e in each.events])
                 under_way.append(read)
                 to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in some}
+                checksums = {fetch.partition: fetch.last.checksum for fetch in some}
                 yield Batch(
                     read.events,
                     by=_BY,
@@ -123,7 +126,7 @@ class Ingest:
                     arrived=min(fetch.time for fetch in some),
                     rejections=read.rejections,
                     messages=read.notices,
-                    advance=Advance(self._progress.epoch, stored.copy(), to),
+                    advance=Advance(self._progress.epoch, stored.copy(), to, checksums),
                 )
                 stored.update(to)
 
@@ -195,7 +198,8 @@ class Ingest:
             news, origins = map(list, zip(*message, strict=True))
             if any(event.sheet is not None for event in news):
                 with suppress(Exception):  # the engine finds the culprit, and sets it aside
-                    if not _is_overtaken(news, sent_at[place], logged[id]):
+                    again = sent_at[place] < self._progress.began
+                    if not (again and _is_overtaken(news, sent_at[place], logged[id])):
                         news = restate(before[id], news).events
             before.get(id, []).extend(news)
             read.events += news

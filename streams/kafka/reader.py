@@ -4,9 +4,11 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from kafka import TopicPartition
 
+from streams.database.offsets import CHECKSUMS, Read
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 
@@ -25,6 +27,11 @@ class Fetch(NamedTuple):
     values: list[bytes]
     whole: list[bool]
     time: float  # when the broker took the first
+
+    @property
+    def last(self) -> Read:
+        checksum = crc32(self.values[-1]) % CHECKSUMS
+        return Read(self.partition, self.offsets[-1] + 1, checksum)
 
     def cut(self, part: slice) -> "Fetch":
         columns = self.offsets[part], self.values[part], self.whole[part]

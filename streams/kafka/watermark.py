@@ -6,6 +6,7 @@ from kafka import KafkaAdminClient
 
 from streams import metrics
 from streams.database import offsets, settings
+from streams.database.offsets import Read
 from streams.engine.engine import Engine
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
@@ -50,6 +51,10 @@ class Watermark:
         stored, ends = self._progress.read(), self._reader.end_offsets(events.partitions)
         if any(stored.get(partition, 0) > end for partition, end in ends.items()):
             raise self._progress.lose_tail()
+        for read in sorted(self._progress.in_doubt.copy()):
+            if self._is_replaced(read):
+                raise self._progress.lose_tail()
+            self._progress.in_doubt.remove(read)
 
         read_to, unread = [], {}
         for partition, end in ends.items():
@@ -67,3 +72,7 @@ class Watermark:
             settings.store(self._engine.db, settings.Stated({"kafka": True}))
         offsets.move_watermark(self._engine.db, self._progress.epoch, min(read_to), now)
         return unread
+
+    def _is_replaced(self, read: Read) -> bool:
+        there = self._reader.read({read.partition: read.next - 1}, {read.partition: read.next})
+        return any(fetch.last != read for fetch in there)

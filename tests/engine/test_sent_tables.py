@@ -1,7 +1,5 @@
 """Versions of a table end alike whether they are imported, or sent through a topic."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from streams.database import installation, offsets
@@ -13,6 +11,7 @@ from streams.files.options import ReadOptions
 from streams.kafka.ingest import Ingest
 from streams.kafka.producer import messages_for
 from streams.kafka.reader import Fetch
+from streams.kafka.topic import Progress
 from streams.monitor.history import add
 from streams.monitor.rules import rules_for
 from tests.support import Program, at, event, on, weigh
@@ -24,6 +23,7 @@ class Site(Program):
     def __init__(self, place, folder):
         super().__init__(place)
         self.now, self.file, self.topic = at(20), folder / "sheet.csv", []
+        offsets.start_again(self.db, "topic", 0, self.now)
 
     def _table(self, cells, db=None):
         self.now += 60
@@ -35,7 +35,7 @@ class Site(Program):
         importing.apply(self._table(cells, self.db), self.engine, "terminal")
 
     def queue(self, *cells):
-        for batch in self._table(cells).batches():
+        for batch in self._table(cells, self.db).batches():
             for _, value in messages_for(batch):
                 self.topic.append(Fetch(0, [len(self.topic)], [value], [True], self.now))
 
@@ -45,13 +45,13 @@ class Site(Program):
 
     def work(self):
         self.now += 60
-        epoch = installation.read(self.db).topic_epoch
-        progress = SimpleNamespace(epoch=epoch, read=lambda: offsets.read(self.db))
+        progress = Progress(self.db, "topic", {})
         Ingest(self.engine, progress, None, "events", dict).consume(self.topic)
 
     def read_again(self):
         """As after a snapshot is restored, which has no offsets."""
-        offsets.start_again(self.db, "topic", installation.read(self.db).topic_epoch)
+        self.now += 60
+        offsets.start_again(self.db, "topic", installation.read(self.db).topic_epoch, self.now)
         self.work()
 
     def correct(self, kg):
@@ -105,14 +105,14 @@ def test_a_backlog_is_held_against_batches_that_are_not_yet_written(site):
     assert site.weights() == [98, 99]
 
 
-def test_a_backlog_with_a_new_row_counts_though_the_page_was_used_since(site):
+def test_a_backlog_counts_though_the_page_was_used_since(site):
     site.send(*cell(98))
     site.send(*cell(89))
-    site.queue(*cell(98), ("p1", 14, 97))
+    site.queue(*cell(98))
     site.now += 60
     site.apply(weigh(16, 96, event_id="coach-1"), by="coach")
     site.work()
-    assert site.weights() == [96, 97, 98, 99]
+    assert site.weights() == [96, 98, 99]
 
 
 @pytest.mark.parametrize("route", ["load", "send"])
@@ -131,3 +131,15 @@ def test_a_full_history_keeps_the_cell_that_it_has(site, route, monkeypatch):
     for kg in (98, 89, 98):
         getattr(site, route)(*cell(kg))
     assert site.weights() == [89, 99]
+
+
+@pytest.mark.parametrize("route", ["load", "send"])
+def test_a_table_with_both_ids_of_a_merged_record_overrules_no_edit(site, route):
+    table = ("p1", 7, 99), ("old", 7, 98)
+    getattr(site, route)(*table)
+    merge(site.engine, "old", "p1", "manager")
+    getattr(site, route)(*table)
+    site.correct(90)
+    before = site.weights()
+    getattr(site, route)(*table)
+    assert (site.weights(), 90 in before) == (before, True)

@@ -67,6 +67,23 @@ def test_servers_that_are_down_at_start_up_and_a_broker_that_restarts(cli, own_s
     site.send(intake("fifth"))
     goes_on(worker, site)
 
+    # Again, but more than was lost comes before a frozen worker looks, or a new one.
+    for name in ("frozen", "new"):
+        synced = {log: log.stat().st_size for log in synced}
+        site.send(intake(f"{name}-lost"), partition=0)
+        goes_on(worker, site)
+        worker.send_signal(signal.SIGSTOP if name == "frozen" else signal.SIGKILL)
+        site.kafka.stop(signal.SIGKILL)
+        for log, size in synced.items():
+            os.truncate(log, size)
+        site.kafka.start()
+        site.send(intake(name, sets=2), partition=0)
+        if name == "frozen":
+            worker.send_signal(signal.SIGCONT)
+        else:
+            worker = site.worker()
+        site.ends_up_undisturbed()
+
 
 def test_while_redis_is_away_or_full_a_worker_goes_on_from_the_log(site):
     worker = site.worker()

@@ -11,18 +11,23 @@ def send(
     participant: flags.Participant = None,
 ) -> None:
     """Produce the events in files to Kafka."""
-    from contextlib import closing
+    from contextlib import ExitStack, closing
 
+    from streams.database.opening import open_database
     from streams.files.options import ReadOptions
     from streams.kafka.producer import EventProducer
     from weighpoint.cli.reading import read_all
     from weighpoint.settings import load_settings
-    from weighpoint.wiring import cluster_for
+    from weighpoint.wiring import cluster_for, database_location
 
     settings = load_settings()
     cluster = cluster_for(settings)
     options = ReadOptions(unit, date_order, timezone, encoding, participant)
-    given = read_all(files, options, settings.monitor_rules())
+    with ExitStack() as stack:
+        db = None
+        if settings.database:  # it knows which ids are one person's
+            db = stack.enter_context(closing(open_database(*database_location(settings))))
+        given = read_all(files, options, settings.monitor_rules(), db)
     reading = given.reading
     with closing(EventProducer(cluster)) as producer, progress() as bar:
         task = bar.add_task("Sending", total=reading.count)

@@ -123,8 +123,8 @@ def follow_offsets(db: Database, marks: Mapping[str, float]) -> None:
     prefix = f"offset:{topic_id}:{epoch}:"
     read = {int(n.removeprefix(prefix)): int(v) for n, v in marks.items() if n.startswith(prefix)}
     with db.writing():
-        offsets.start_again(db, topic_id, 0)
-        db.put(tables.offsets, list(read.items()))
+        offsets.start_again(db, topic_id, 0, 0)
+        db.put(tables.offsets, [(*each, 0) for each in read.items()])
 
 
 def _person(id: str, state: bytes) -> Part:
