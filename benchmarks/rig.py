@@ -43,7 +43,8 @@ class Rig:
         began = time.perf_counter()
         for some in chunks(lines, batch or INBOX_BYTES * len(lines) // size):
             places = list(range(self._offset, self._offset + len(some)))
-            fetch = Fetch(0, places, [line for _, line in some], [False] * len(some), self.now)
+            whole, times = [False] * len(some), [int(1000 * self.now)] * len(some)
+            fetch = Fetch(0, places, [line for _, line in some], whole, times)
             self._ingest.consume([fetch])
             self._offset += len(some)
         return time.perf_counter() - began

@@ -123,7 +123,7 @@ class Ingest:
                     read.events,
                     by=_BY,
                     fed=[not origin[3] for origin in read.origins],
-                    arrived=min(fetch.time for fetch in some),
+                    arrived=min(fetch.times[0] for fetch in some) / 1000,
                     rejections=read.rejections,
                     messages=read.notices,
                     advance=Advance(self._progress.epoch, stored.copy(), to, checksums),
@@ -188,7 +188,11 @@ class Ingest:
         ids = {event.participant_id for event in events if event.sheet is not None}
         logged = logs.read(self._engine.db, ids)
         before = {id: events_in(rows) for id, rows in logged.items()}
-        sent_at = {(each.partition, at): each.time for each in fetches for at in each.offsets}
+        sent_at = {
+            (each.partition, offset): ms / 1000
+            for each in fetches
+            for offset, ms in zip(each.offsets, each.times, strict=True)
+        }
         for event in unwritten:
             before.get(event.participant_id, []).append(event)
         pairs, read.events, read.origins = zip(events, read.origins, strict=True), [], []

@@ -13,6 +13,7 @@ from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 
 _PATIENCE_SECONDS = 10
+_AT_ONCE = 4096
 
 
 # On a message that holds all of someone's events that its sender has, so that none need wait.
@@ -26,7 +27,7 @@ class Fetch(NamedTuple):
     offsets: list[int]
     values: list[bytes]
     whole: list[bool]
-    time: float  # when the broker took the first
+    times: list[int]  # when the broker took each, in milliseconds
 
     @property
     def last(self) -> Read:
@@ -34,8 +35,8 @@ class Fetch(NamedTuple):
         return Read(self.partition, self.offsets[-1] + 1, checksum)
 
     def cut(self, part: slice) -> "Fetch":
-        columns = self.offsets[part], self.values[part], self.whole[part]
-        return Fetch(self.partition, *columns, self.time)
+        columns = self.offsets[part], self.values[part], self.whole[part], self.times[part]
+        return Fetch(self.partition, *columns)
 
 
 def fetch_of(records: Sequence[Any]) -> Fetch:
@@ -45,7 +46,7 @@ def fetch_of(records: Sequence[Any]) -> Fetch:
         [record.offset for record in records],
         [record.value or b"" for record in records],
         [WHOLE in record.headers for record in records],
-        records[0].timestamp / 1000,
+        [record.timestamp for record in records],
     )
 
 
@@ -68,6 +69,7 @@ class Reader:
         """From `starts` up to `ends`, or without end. It skips what retention removed."""
         firsts = self.first_offsets(starts)
         consumer, places = self._consumer, [TopicPartition(self._topic, p) for p in starts]
+        most = min(sum(ends[p] - starts[p] for p in starts), _AT_ONCE) if ends else _AT_ONCE
         with self._cluster.reachable():
             consumer.assign(places)
             consumer.resume(*places)
@@ -80,7 +82,7 @@ class Reader:
                     if len(done) == len(places):
                         return
                     consumer.pause(*done)
-                if polled := consumer.poll(timeout_ms=100, max_records=4096):
+                if polled := consumer.poll(timeout_ms=100, max_records=most):
                     for place, records in polled.items():
                         end = math.inf if ends is None else ends[place.partition]
                         if wanted := [record for record in records if record.offset < end]:

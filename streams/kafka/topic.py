@@ -12,7 +12,7 @@ from streams.kafka.reader import Fetch
 
 log = logging.getLogger(__name__)
 
-_RESTART_SECONDS = 1.0  # no broker is back sooner
+_RESTART_MS = 1000  # no broker is back sooner
 
 
 class StartOver(Exception):
@@ -48,7 +48,7 @@ class Progress:
         last = self._last.get(fetch.partition)
         if last is None or last.offsets[-1] + 1 != fetch.offsets[0]:
             self.in_doubt.update(offsets.last_read(self._db))
-        if last and abs(fetch.time - last.time) > _RESTART_SECONDS:
+        if last and abs(fetch.times[0] - last.times[-1]) > _RESTART_MS:
             self.in_doubt.add(last.last)
         self._last[fetch.partition] = fetch.cut(slice(-1, None))
 

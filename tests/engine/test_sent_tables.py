@@ -37,7 +37,7 @@ class Site(Program):
     def queue(self, *cells):
         for batch in self._table(cells, self.db).batches():
             for _, value in messages_for(batch):
-                self.topic.append(Fetch(0, [len(self.topic)], [value], [True], self.now))
+                self.topic.append(Fetch(0, [len(self.topic)], [value], [True], [1000 * self.now]))
 
     def send(self, *cells):
         self.queue(*cells)
