@@ -77,11 +77,9 @@ class Changes:
             items[person].append(event)
 
     def _log_alerts(self, before: States, stepped: Stepped) -> None:
-        if stepped.transitions:
-            place = dict(zip(before.ids, range(len(before)), strict=True))
-            for transition in stepped.transitions:
-                self._items[place[transition.participant_id]].append(transition.alert)
-                self._commit.messages += self._router.messages(transition)
+        for transition in stepped.transitions:
+            self._items[before.places[transition.participant_id]].append(transition.alert)
+            self._commit.messages += self._router.messages(transition)
 
     def _hand_over(self, before: States, news: News, stepped: Stepped) -> None:
         """Destinations that cover someone's new coach or program are told of their open alerts."""

@@ -31,7 +31,7 @@ from streams.monitor.rules.rule import Risk
 from streams.monitor.states import States
 from streams.monitor.step import Scorer, days_at, no_models, step
 from streams.state.embedded import Embedded
-from streams.state.packing import Write
+from streams.state.packing import Writes
 from streams.state.people import Loaded, People, Situation
 
 # A watermark older than this means that the workers are behind, and alerts wait.
@@ -65,8 +65,7 @@ class Draft(NamedTuple):
 
     applied: Applied
     commit: commit.Commit
-    states: States
-    writes: list[Write]
+    writes: Writes
 
 
 class _UnderWay(NamedTuple):
@@ -111,7 +110,7 @@ class Engine:
         for earlier in after:
             if earlier.commit.seen.version != situation.installation.version:
                 raise Collision  # its states were made under other settings
-            loaded.build_on(earlier.states, earlier.writes)
+            loaded.build_on(earlier.writes.states)
         news, places = _news(batch, loaded.states, now)
         self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)
 
@@ -130,12 +129,12 @@ class Engine:
         outcomes = np.full(len(batch.events), ERASED)
         outcomes[places] = stepped.added.outcome
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
-        if size := sum(map(len, stepped.states.entries)):
+        writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
+        if size := int(stepped.states.headers["stored_size"].sum()):
             each = size / len(states)
             wanted = max(int(_USUAL_BYTES / each), _ENOUGH_PEOPLE)
             self.room = min(wanted, _MOST_PEOPLE, int(_MOST_BYTES / each) + 1)
-        writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
-        return Draft(applied, to_commit, stepped.states, writes)
+        return Draft(applied, to_commit, writes)
 
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
@@ -250,8 +249,7 @@ def _timed(score: Scorer, day: Day) -> Sequence[Risk]:
 
 def _news(batch: Batch, states: States, now: float) -> tuple[News, Ints]:
     """The events of those who have a state, and their places in the batch."""
-    place = dict(zip(states.ids, range(len(states)), strict=True)).get
-    owner = np.array([place(event.participant_id, NONE) for event in batch.events], np.int64)
+    owner = states.places_of([event.participant_id for event in batch.events])
     places, events = np.flatnonzero(owner >= 0), batch.events
     if len(places) < len(events):
         events = [events[i] for i in places.tolist()]

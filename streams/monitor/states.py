@@ -1,8 +1,8 @@
 """A batch of participants' states. A state is a header, a few details, and packed entries."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import pairwise, repeat
 
 import msgspec
 import numpy as np
@@ -67,6 +67,7 @@ class States:
     headers: Headers
     details: list[bytes]
     entries: list[bytes]
+    _places: dict[str, int] = field(default_factory=dict, init=False, compare=False)
 
     @staticmethod
     def blank(ids: Sequence[str], zone: str) -> "States":
@@ -79,7 +80,19 @@ class States:
 
     def copy(self) -> "States":
         headers = self.headers.view(_ROW).copy().view(HEADER)
-        return States(self.ids, headers, self.details.copy(), self.entries.copy())
+        copy = States(self.ids, headers, self.details.copy(), self.entries.copy())
+        copy._places = self._places
+        return copy
+
+    @property
+    def places(self) -> dict[str, int]:
+        if not self._places:
+            self._places = dict(zip(self.ids, range(len(self)), strict=True))
+        return self._places
+
+    def places_of(self, ids: Iterable[str]) -> Ints:
+        """NONE for someone who is not among them."""
+        return np.fromiter(map(self.places.get, ids, repeat(NONE)), np.int64)
 
     def take(self, who: Ints) -> "States":
         places = who.tolist()
@@ -114,7 +127,7 @@ class States:
 
     def in_parts(self, who: Ints) -> list[slice]:
         """Stretches of `who` whose entries fit in the processor's cache, however long they are."""
-        sizes = np.cumsum([len(self.entries[person]) for person in who.tolist()]) // _PART_BYTES
+        sizes = np.cumsum([*map(len, map(self.entries.__getitem__, who.tolist()))]) // _PART_BYTES
         cuts = (np.flatnonzero(sizes[1:] > sizes[:-1]) + 1).tolist()
         return [slice(*each) for each in pairwise([0, *cuts, len(who)])]
 

@@ -4,14 +4,13 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Select, String, cast, delete, func, select
 
 from streams.database.connection import Database
 from streams.database.many import among, end_to_end
 from streams.database.tables import state_bodies, states
 from streams.monitor.header import STAMP_BYTES
-from streams.state.packing import ERASED, Write
+from streams.state.packing import ERASED, Writes, packed_headers
 from streams.state.store import Store
 
 _TAIL_BYTES = 512  # so a body is written about once in twenty weigh-ins
@@ -43,11 +42,14 @@ class Embedded(Store):
         found = self._by_key(_WHOLE, keys)
         return [found.get(key, b"") for key in keys], 0  # it goes back in time with the database
 
-    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
+    def save(self, writes: Writes, generation: int, commit: int) -> None:
+        own = writes.states
+        columns = packed_headers(own.headers), own.details, own.entries, writes.kept.tolist()
         with self._db.writing():
-            stamps = self._by_key(_STAMPS, [each.key for each in writes])
-            heads, bodies = [], []
-            for key, expected, header, details, entries, kept in map(astuple, writes):
+            stamps, heads, bodies = self._by_key(_STAMPS, writes.keys), [], []
+            for key, expected, header, details, entries, kept in zip(
+                writes.keys, writes.stamps, *columns, strict=True
+            ):
                 if stamps.get(key, b"") == expected:
                     cut = _cut(key, len(entries))
                     heads.append((key, header, entries[cut:]))

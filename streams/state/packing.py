@@ -5,16 +5,17 @@ So the usual change, one more entry and a new header, is one write at the end.
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from struct import Struct
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from msgspec import Struct
 from zlib_ng.zlib_ng import crc32
 
 from streams.events.profile import FIELDS
-from streams.monitor.header import HEADER, STAMP_BYTES
+from streams.monitor.header import HEADER, STAMP_BYTES, Headers
 from streams.monitor.history.entries import ENTRY
 from streams.monitor.programs import Programs
-from streams.monitor.ragged import Bools
+from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import Details, States
 
 SIZE = HEADER.itemsize
@@ -23,17 +24,21 @@ ERASED = b"erased"  # takes the place of a state, so that a slow writer cannot p
 _MEANING = 1
 _CRC_BYTES = 4
 _INTACT = 0x2144DF1C  # the checksum of any bytes that end in their own checksum
+_details_size = Struct(f"<{cast(Any, HEADER.fields)['details_size'][1]}xI").unpack_from
 
 
-class Write(Struct, gc=False):
-    """It happens only if the stored state still ends with the stamp that was read."""
+class Writes(NamedTuple):
+    """Each state is written only if the stored one still ends with the stamp that was read."""
 
-    key: str
-    stamp: bytes
-    header: bytes
-    details: bytes
-    entries: bytes
-    kept: int  # how many bytes of `entries` are stored already, after these details; else -1
+    states: States
+    keys: list[str]
+    stamps: list[bytes]
+    kept: Ints  # how many bytes of their entries are stored already, after these details; else -1
+
+    def part(self, who: Ints) -> "Writes":
+        places = who.tolist()
+        keys, stamps = ([each[i] for i in places] for each in (self.keys, self.stamps))
+        return Writes(self.states.take(who), keys, stamps, self.kept[who])
 
 
 def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
@@ -43,39 +48,48 @@ def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
     return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 
-def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[States, Bools]:
-    """The states, and which are sound. The others have to be rebuilt before they are used."""
-    heads = [value[-SIZE:].ljust(SIZE) for value in values]
+def unpack(
+    ids: list[str], values: Sequence[bytes], made_from: int
+) -> tuple[States, list[bytes], Bools]:
+    """The states, their stamps, and which are sound. The others have to be rebuilt."""
+    details, entries, heads, stamps, crcs = [], [], [], [], []
+    for value in values:  # in one pass, while each is in the processor's cache
+        crcs.append(crc32(value))
+        heads.append(head := value[-SIZE:].ljust(SIZE))
+        stamps.append(value[-STAMP_BYTES:])
+        (end,) = _details_size(head)
+        details.append(value[:end])
+        entries.append(value[end:-SIZE])
     headers = np.frombuffer(bytearray().join(heads), HEADER)
-    ends = headers["details_size"].tolist()
-    details = [value[:end] for value, end in zip(values, ends, strict=True)]
-    entries = [value[end:-SIZE] for value, end in zip(values, ends, strict=True)]
-    intact = np.fromiter(map(crc32, values), np.uint32, len(values)) == _INTACT
-    return States(ids, headers, details, entries), intact & (headers["basis"] == made_from)
+    sound = np.equal(crcs, _INTACT) & (headers["basis"] == made_from)
+    return States(ids, headers, details, entries), stamps, sound
 
 
-def writes(states: States, keys: list[str], read: list[bytes], made_from: int) -> list[Write]:
+def writes(states: States, keys: list[str], read: list[bytes], made_from: int) -> Writes:
     """Stamps the headers. Mostly, all that has to be written is one more entry and the header."""
     headers, details, entries = states.headers, states.details, states.entries
-    sizes = np.array([list(map(len, details)), list(map(len, entries))], np.int64)
-    kept = np.where(headers["stored_size"], headers["stored_size"] - sizes[0], -1).tolist()
+    headers["basis"], headers["details_size"] = made_from, list(map(len, details))
+    stored = headers["stored_size"].astype(np.int64)
+    kept = np.where(stored, stored - headers["details_size"], -1)
     headers["stored_crc"] = crcs = [
         crc32(own[size:], crc) if size >= 0 else crc32(own, crc32(theirs))
         for theirs, own, size, crc in zip(
-            details, entries, kept, headers["stored_crc"].tolist(), strict=True
+            details, entries, kept.tolist(), headers["stored_crc"].tolist(), strict=True
         )
     ]
-    headers["basis"], headers["details_size"], headers["stored_size"] = (
-        made_from,
-        sizes[0],
-        sizes.sum(0),
-    )
-    rows = headers.view([("checked", np.void, SIZE - _CRC_BYTES), ("crc", np.void, _CRC_BYTES)])
-    headers["crc"] = list(map(crc32, rows["checked"].tolist(), crcs))
-    return list(
-        map(Write, keys, read, headers.view((np.void, SIZE)).tolist(), details, entries, kept)
-    )
+    headers["stored_size"] = headers["details_size"] + list(map(len, entries))
+    headers["crc"] = list(map(crc32, _bytes_of(headers, 0, SIZE - _CRC_BYTES), crcs))
+    return Writes(states, keys, read, kept)
 
 
-def stamps(values: Sequence[bytes]) -> list[bytes]:
-    return [value[-STAMP_BYTES:] for value in values]
+def packed_headers(headers: Headers) -> list[bytes]:
+    return _bytes_of(headers, 0, SIZE)
+
+
+def stamps_of(headers: Headers) -> list[bytes]:
+    return _bytes_of(headers, SIZE - STAMP_BYTES, SIZE)
+
+
+def _bytes_of(headers: Headers, begin: int, end: int) -> list[bytes]:
+    each: list[bytes] = headers.getfield(np.dtype((np.void, end - begin)), begin).tolist()
+    return each

@@ -14,7 +14,7 @@ from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.database.settings import Configuration, Stated
 from streams.errors import Collision, Unavailable, WeighpointError
-from streams.monitor.header import STAMP_BYTES, UNKNOWN
+from streams.monitor.header import UNKNOWN
 from streams.monitor.history.log import rebuild
 from streams.monitor.outages import Outages
 from streams.monitor.participant import Participant, participants
@@ -22,7 +22,7 @@ from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import States
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.state import packing
-from streams.state.packing import Write
+from streams.state.packing import Writes
 from streams.state.store import Store
 
 logger = logging.getLogger(__name__)
@@ -53,16 +53,17 @@ class Loaded:
     rebuilt: Bools
     store_answered: bool = True
 
-    def build_on(self, states: States, written: Sequence[Write]) -> None:
+    def build_on(self, written: States) -> None:
         """As if it had been loaded after these states were written."""
-        earlier = dict(zip(states.ids, range(len(states)), strict=True))
-        if shared := [(i, earlier[id]) for i, id in enumerate(self.states.ids) if id in earlier]:
-            here, there = np.array(shared).T
-            self.states.put(here, states.take(there))
-            for person, place in shared:
-                self.stamps[person] = written[place].header[-STAMP_BYTES:]
+        if shared := list(self.states.places.keys() & written.places.keys()):
+            here = self.states.places_of(shared)
+            self.states.put(here, earlier := written.take(written.places_of(shared)))
+            for person, stamp in zip(
+                here.tolist(), packing.stamps_of(earlier.headers), strict=True
+            ):
+                self.stamps[person] = stamp
 
-    def writes(self, after: States, basis: int) -> list[Write]:
+    def writes(self, after: States, basis: int) -> Writes:
         """What makes the store hold `after`."""
         return packing.writes(after, self.keys, self.stamps, basis)
 
@@ -108,12 +109,12 @@ class People:
             keys = list(map(erasure.key_of, ids))
         fetched = self._fetch(keys, situation.installation)
         values = [b""] * len(keys) if fetched is None else fetched
-        states, sound = packing.unpack(ids, values, situation.basis)
+        states, stamps, sound = packing.unpack(ids, values, situation.basis)
         if verify:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
             stale = set(log.differing(self.db, {i: seqs[i] for i in np.array(ids, object)[sound]}))
             sound &= np.array([id not in stale for id in ids], bool)
-        loaded = Loaded(states, keys, packing.stamps(values), ~sound, fetched is not None)
+        loaded = Loaded(states, keys, stamps, ~sound, fetched is not None)
         self.rebuild(loaded, np.flatnonzero(~sound), situation)
         return loaded
 
@@ -127,7 +128,7 @@ class People:
             loaded.states.put(some, rebuilt)
             metrics.REBUILT.inc(sum(map(bool, seqs_now)))
 
-    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
+    def save(self, writes: Writes, generation: int, commit: int) -> None:
         """A failure here loses nothing: those states are rebuilt when they are next needed."""
         if time.monotonic() >= self._away_until:
             try:
@@ -198,7 +199,7 @@ class People:
         if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
             self._judge(states, fresh, situation)
             writes, seen = loaded.writes(states, situation.basis), situation.installation
-            self.save([writes[i] for i in fresh.tolist()], seen.generation, seen.commits)
+            self.save(writes.part(fresh), seen.generation, seen.commits)
         return states if exists.all() else states.take(np.flatnonzero(exists))
 
     def _judge(self, states: States, who: Ints, situation: Situation) -> None:

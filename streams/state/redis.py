@@ -5,30 +5,31 @@ from contextlib import contextmanager
 from typing import Any
 
 import hiredis
+import numpy as np
 import redis
-from msgspec.structs import astuple
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, NoPermissionError
 from redis.retry import Retry
 
 from streams.errors import Unavailable, WeighpointError
 from streams.monitor.header import STAMP_BYTES
-from streams.state.packing import ERASED, Write
+from streams.monitor.ragged import Bools, Ints
+from streams.state.packing import ERASED, SIZE, Writes, packed_headers
 from streams.state.store import Store
 
 _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
 _KEYS_AT_ONCE = 400  # a longer message leaves the processor's cache, and costs twice as much a key
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the states', then the latest commit's. ARGV has for each state the stamp that was read,
-# the offset to write at and the bytes; and then that commit.
+# KEYS are the states', then the latest commit's. ARGV has the stamps that were read, the
+# offsets to write at, the bytes to write, and then that commit.
 _SAVE = f"""
-local call, commit = redis.call, ARGV[#ARGV]
+local call, count, commit = redis.call, #KEYS - 1, ARGV[#ARGV]
 if tonumber(commit) >= tonumber(call('GET', KEYS[#KEYS]) or 0) then
   call('SET', KEYS[#KEYS], commit)
 end
-for i = 1, #KEYS - 1 do
-  local key, stamp, offset, bytes = KEYS[i], ARGV[3 * i - 2], ARGV[3 * i - 1], ARGV[3 * i]
+for i = 1, count do
+  local key, stamp, offset, bytes = KEYS[i], ARGV[i], ARGV[count + i], ARGV[2 * count + i]
   if call('GETRANGE', key, '-{STAMP_BYTES}', '-1') == stamp then
     -- Not SET, which would give back the spare room that the next entries fit in.
     if offset == '0' then call('DEL', key) end
@@ -85,16 +86,23 @@ class Redis(Store):
                 values += client.execute_command("MGET", *names[first : first + _KEYS_AT_ONCE])
         return [value or b"" for value in values[:-1]], int(values[-1] or 0)
 
-    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None:
-        for first in range(0, len(writes), _KEYS_AT_ONCE):
-            some, arguments = writes[first : first + _KEYS_AT_ONCE], list[int | bytes]()
-            for _, stamp, header, details, entries, kept in map(astuple, some):
-                offset, new = len(details) + kept, entries[kept:]
-                if kept < 0 or _outgrows(offset + len(header), len(new)):
-                    offset, new = 0, details + entries
-                arguments += stamp, offset, new + header
+    def save(self, writes: Writes, generation: int, commit: int) -> None:
+        states, keys, stamps, kept = writes
+        ends, offsets = states.headers["stored_size"], states.headers["details_size"] + kept
+        offsets[(kept < 0) | _outgrows(offsets + SIZE, ends + SIZE)] = 0
+        for first in range(0, len(keys), _KEYS_AT_ONCE):
+            some = slice(first, first + _KEYS_AT_ONCE)
+            own_offsets, headers = offsets[some].tolist(), packed_headers(states.headers[some])
+            columns = states.details[some], states.entries[some], kept[some].tolist(), headers
+            tails = [
+                (entries[size:] if offset else details + entries) + header
+                for offset, details, entries, size, header in zip(
+                    own_offsets, *columns, strict=True
+                )
+            ]
+            names = self._names(keys[some], generation)
             with self.client():
-                self._save(self._names([w.key for w in some], generation), [*arguments, commit])
+                self._save(names, [*stamps[some], *own_offsets, *tails, commit])
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:
@@ -138,11 +146,12 @@ class Redis(Store):
         return [*[prefix + key for key in keys], f"{self._prefix}commit:{generation}"]
 
 
-def _outgrows(size: int, more: int) -> bool:
-    """Whether `more` bytes no longer fit in the memory that Redis holds for a value of `size`.
+def _outgrows(size: Ints, grown: Ints) -> Bools:
+    """Whether `grown` bytes no longer fit in the memory that Redis holds for a value of `size`.
 
     Redis's allocator rounds sizes up, in four steps to each doubling: 4, 5, 6, 7 and then 8 kB.
     A value that grows past its step gets twice its size, unless it is written afresh.
     """
     last = size + _OVERHEAD_BYTES - 1
-    return (last ^ (last + more)) >> (last.bit_length() - 3) > 0
+    outgrows: Bools = (last ^ (last + grown - size)) >> (np.frexp(last)[1] - 3) > 0
+    return outgrows

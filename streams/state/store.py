@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 
-from streams.state.packing import Write
+from streams.state.packing import Writes
 
 
 class Store(ABC):
@@ -14,7 +14,7 @@ class Store(ABC):
         """Each state, empty where there is none; and the latest commit that it has heard of."""
 
     @abstractmethod
-    def save(self, writes: Sequence[Write], generation: int, commit: int) -> None: ...
+    def save(self, writes: Writes, generation: int, commit: int) -> None: ...
 
     @abstractmethod
     def erase(self, keys: Collection[str]) -> None: ...

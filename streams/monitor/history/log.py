@@ -154,8 +154,7 @@ def gather(events: Iterable[Event], zone: str) -> Rebuilt:
     """The states of the people in some files, in order of id."""
     listed = list(events)
     states = States.blank(sorted({event.participant_id for event in listed}), zone)
-    place = {id: person for person, id in enumerate(states.ids)}
-    owner = np.array([place[event.participant_id] for event in listed], np.int64)
+    owner = states.places_of(event.participant_id for event in listed)
     news = News(listed, owner, np.zeros(len(owner)), np.ones(len(owner), bool))
     return Rebuilt(states, news, add(states, news, zone))
 
