@@ -13,7 +13,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.internals import Transport
 from streams.kafka.reader import fetch_of
 
-_FETCHES_QUEUED = 4
+_FETCHES_QUEUED = 2
 
 
 class Folding(SchedulingStrategyT):
@@ -51,6 +51,7 @@ def create_app(cluster: Cluster, datadir: Path, session_seconds: float) -> faust
         table_standby_replicas=0,
         stream_recovery_delay=0,
         ConsumerScheduler=Folding,
+        consumer_max_fetch_size=256 * 1024,  # for each partition; a larger message still comes
         broker_max_poll_records=4096,  # a compressed fetch can hold a hundred thousand
         # What is fetched but not acknowledged is read again, and the stored offsets skip it.
         stream_wait_empty=False,

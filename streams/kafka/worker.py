@@ -36,7 +36,7 @@ T = TypeVar("T")
 _TICK_SECONDS, _GATHER_SECONDS = 0.5, 0.2
 _DRAIN_SECONDS = 10
 # The engine takes up to this much at once: several batches, which it overlaps.
-INBOX_BYTES = 4_000_000
+INBOX_BYTES = 2_500_000
 MESSAGE_BYTES = 100  # what each adds to its own size
 
 

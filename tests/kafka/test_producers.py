@@ -78,6 +78,17 @@ def test_a_history_that_takes_several_messages_is_not_marked_as_whole(site, monk
     assert marks == {(True, True), (False, False)}
 
 
+def test_messages_that_are_larger_than_a_fetch_are_read_in_every_partition(site):
+    site.cluster.create_topics()
+    with closing(site.producer()) as client:
+        for number in range(6):
+            site.sent += (events := intake(f"long{number}"))
+            padded = json.dumps(events).encode() + b" " * 900_000
+            client.send(site.cluster.events, padded, partition=number % 3).add_errback(pytest.fail)
+    site.worker()
+    site.ends_up_undisturbed()
+
+
 def test_a_worker_takes_its_part_back_from_a_serve_that_knew_of_no_kafka(site):
     said(site.worker(), "Consuming")
     settings.store(site.db, settings.Stated(serving=True))

@@ -28,6 +28,8 @@ def worker(
     for signum in (signal.SIGINT, signal.SIGTERM):  # until there is anything to drain
         signal.signal(signum, lambda *_: _leave(0))
 
+    # Numba would load SciPy's linear algebra, which takes 15 MB and which no worker uses.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     from streams.kafka.topic import StartOver
     from weighpoint.settings import load_settings
 
