@@ -23,7 +23,7 @@ class ScoreLog:
     def __init__(self, add_row: AddRow, models: Models, people: int) -> None:
         self._add_row, self._models = add_row, models
         self._cards = {str(name): card for name, card in models.cards.items()}
-        # For each model and person, the start of the last stay that was logged.
+        # For each model and person, the start of the last episode that was logged.
         self._logged: dict[str, Ints] = {name: np.full(people, NONE) for name in models.cards}
 
     def add(self, today: int, who: Ints, stepped: Judged) -> None:

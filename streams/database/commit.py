@@ -13,7 +13,7 @@ from streams.events.schema import Rejection
 from streams.monitor.participant import Participant
 
 _now = tables.installation.c
-_SEAL = (
+_COUNT = (
     update(tables.installation)
     .where(
         _now.generation == bindparam("its_generation"),
@@ -83,7 +83,7 @@ def write(db: Database, commit: Commit) -> int:
         # Last, since every writer needs this row. It refuses a batch that was begun before an
         # erasure, a change of settings or a restore.
         number: int | None = db.value(
-            _SEAL,
+            _COUNT,
             its_generation=commit.seen.generation,
             its_revision=commit.seen.revision,
             its_commits=commit.seen.commits,

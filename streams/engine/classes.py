@@ -47,7 +47,7 @@ def _with_stock(
         is_open = ~is_closed(calendar_of(rules), days)
         is_due = belongs & is_open & (known["start"] <= days) & (days <= last)
         stated = dataclasses.replace(rules, classes=NO_CLASSES)  # without what the calendar implies
-        pasts = Cohort(own, own.headers["as_of"].astype(int), stated, every_stay=True).pasts
+        pasts = Cohort(own, own.headers["as_of"].astype(int), stated, every_episode=True).pasts
         visits = (past.activity.visits for past in pasts)
         marked = Series.of([v.day[(v.status == ATTENDED) | (v.status == MISSED)] for v in visits])
         is_marked = belongs[marked.owner] & (marked.day[:, None] == days)

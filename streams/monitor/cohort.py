@@ -44,12 +44,12 @@ class AllWeights:
 
 class Cohort:
     def __init__(
-        self, states: States, today: Ints, rules: Settings, *, every_stay: bool = False
+        self, states: States, today: Ints, rules: Settings, *, every_episode: bool = False
     ) -> None:
         """`today` is each person's own calendar day."""
         self.states, self.today, self.rules, self.size = states.copy(), today, rules, len(states)
         self._episodes, headers = keep_episodes(self.states, today, rules), self.states.headers
-        if every_stay:
+        if every_episode:
             headers["first_day"] = NONE
         sources = sources_of(self.states, np.arange(self.size), rules)
         self.pasts: list[Past] = [

@@ -27,7 +27,7 @@ _UNASKED = -2  # as a finding: the digest was made without the rules
 def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: bool) -> None:
     """For those whose history or class calendar has changed, or whose digest has run out."""
     headers, episodes = states.headers, keep_episodes(states, today, rules)
-    calendar = rules.classes.stamps(headers["group"])
+    calendar = rules.classes.checksums(headers["group"])
     outdated = (today < headers["digest_from"]) | (today >= headers["digest_until"])
     outdated |= (headers["calendar"] != calendar) | (
         alerting & (headers["found"][:, 0] == _UNASKED)

@@ -45,7 +45,7 @@ HEADER: Final = np.dtype(
         ("profile_kg", _NUMBER),  # the starting weight that `profile` was worked out with
         # The digest. It holds from `digest_from` until `digest_until`, unless anything is added.
         *_fields(_DAY, "digest_from digest_until"),
-        ("calendar", "<u4"),  # the stamp of the class calendar that it was made with
+        ("calendar", "<u4"),  # the checksum of the class calendar that it was made with
         *_fields(_DAY, "last_active last_news lapses_on drops_on"),
         ("since", _DAY),  # the day from which absence counts
         ("next_visit", _DAY),  # a booking that the person is not absent before, or NONE
@@ -92,12 +92,12 @@ HEADER: Final = np.dtype(
         # Of the details and entries as they were last stored, so that only what follows is written.
         # Any change other than adding entries must set `stored_size` to 0.
         *_fields("<u4", "stored_size stored_crc"),
-        # The stamp: what the state was made from, the last row of the log, and a checksum.
+        # The seal: what the state was made from, the last row of the log, and a checksum.
         ("basis", "<u8"),
         *_fields("<u4", "seq crc"),
     ]
 )
-STAMP_BYTES: Final = 16
+SEAL_BYTES: Final = 16
 
 Headers = NDArray[Any]
 Header = Any  # one of them

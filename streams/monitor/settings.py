@@ -21,9 +21,9 @@ Amount = Annotated[float, Meta(gt=0)]
 class Settings:
     program: Program = "online"  # the preset
     name: str = "online"  # of the program
-    # Each program's key and `length_days`, the default's first. An earlier stay ends by its own.
+    # Each program's key and `length_days`, the default's first. Each episode ends by its own.
     lengths: tuple[tuple[str, int | None], ...] = ()
-    # No setting, and no part of a state's basis: a digest has the stamp of its own calendar.
+    # No setting, and no part of a state's basis: a digest has the checksum of its own calendar.
     classes: Classes = field(default=NO_CLASSES, compare=False, repr=False)
     timezone: str = "UTC"
     length_days: Count | None = None

@@ -53,7 +53,7 @@ def signal_features(day: Day, who: Ints, signals: Sequence[str]) -> Features:
         return {}
     lag = day.rules.entry_lag_days
     last_day = (day.known_day - lag if lag else day.today)[who]
-    in_stay = (last_day - day["start"][who])[:, None] >= AGES
+    in_episode = (last_day - day["start"][who])[:, None] >= AGES
     outages = [each for each in day.outages(signals) if each.program == day.rules.name]
 
     columns: Features = {}
@@ -65,9 +65,9 @@ def signal_features(day: Day, who: Ints, signals: Sequence[str]) -> Features:
         skipped = down & (tally.entries == 0)
         kept = skipped.argsort(axis=1, kind="stable")[:, :SIGNAL_DAYS]
         count, total = (np.take_along_axis(each, kept, 1) for each in tally[:2])
-        enrolled = np.maximum((in_stay & ~skipped).sum(1) - 1, 0)
+        enrolled = np.maximum((in_episode & ~skipped).sum(1) - 1, 0)
         figures = _timing(count, enrolled) | _values(count, total)
-        unknown = 2 * (in_stay & skipped)[:, 1:].sum(1) > in_stay[:, 1:].sum(1)
+        unknown = 2 * (in_episode & skipped)[:, 1:].sum(1) > in_episode[:, 1:].sum(1)
         for name in FIGURES[signal.partition(":")[0]]:
             columns[f"{signal}:{name}"] = np.where(unknown, np.nan, figures[name])
     return columns

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, String, cast, delete, func, select
 from streams.database.connection import Database
 from streams.database.many import among, end_to_end
 from streams.database.tables import state_bodies, states
-from streams.monitor.header import STAMP_BYTES
+from streams.monitor.header import SEAL_BYTES
 from streams.state.packing import ERASED, Writes, packed_headers
 from streams.state.store import Store
 
@@ -30,8 +30,8 @@ _body, _size = func.coalesce(state_bodies.c.body, b""), func.length
 _WHOLE = _in_one_row(
     _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
 ).outerjoin_from(states, state_bodies, state_bodies.c.key == _key)
-_stamp = func.substr(_header, _size(_header) - STAMP_BYTES + 1)
-_STAMPS = _in_one_row(_size(_stamp), _stamp)
+_seal = func.substr(_header, _size(_header) - SEAL_BYTES + 1)
+_SEALS = _in_one_row(_size(_seal), _seal)
 
 
 class Embedded(Store):
@@ -46,11 +46,11 @@ class Embedded(Store):
         own = writes.states
         columns = packed_headers(own.headers), own.details, own.entries, writes.kept.tolist()
         with self._db.writing():
-            stamps, heads, bodies = self._by_key(_STAMPS, writes.keys), [], []
+            seals, heads, bodies = self._by_key(_SEALS, writes.keys), [], []
             for key, expected, header, details, entries, kept in zip(
-                writes.keys, writes.stamps, *columns, strict=True
+                writes.keys, writes.seals, *columns, strict=True
             ):
-                if stamps.get(key, b"") == expected:
+                if seals.get(key, b"") == expected:
                     cut = _cut(key, len(entries))
                     heads.append((key, header, entries[cut:]))
                     if kept < 0 or cut != _cut(key, kept):

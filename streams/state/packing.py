@@ -12,7 +12,7 @@ import numpy as np
 from zlib_ng.zlib_ng import crc32
 
 from streams.events.profile import FIELDS
-from streams.monitor.header import HEADER, STAMP_BYTES, Headers
+from streams.monitor.header import HEADER, SEAL_BYTES, Headers
 from streams.monitor.history.entries import ENTRY
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import Bools, Ints
@@ -28,17 +28,17 @@ _details_size = Struct(f"<{cast(Any, HEADER.fields)['details_size'][1]}xI").unpa
 
 
 class Writes(NamedTuple):
-    """Each state is written only if the stored one still ends with the stamp that was read."""
+    """Each state is written only if the stored one still ends with the seal that was read."""
 
     states: States
     keys: list[str]
-    stamps: list[bytes]
+    seals: list[bytes]
     kept: Ints  # how many bytes of their entries are stored already, after these details; else -1
 
     def part(self, who: Ints) -> "Writes":
         places = who.tolist()
-        keys, stamps = ([each[i] for i in places] for each in (self.keys, self.stamps))
-        return Writes(self.states.take(who), keys, stamps, self.kept[who])
+        keys, seals = ([each[i] for i in places] for each in (self.keys, self.seals))
+        return Writes(self.states.take(who), keys, seals, self.kept[who])
 
 
 def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
@@ -51,22 +51,22 @@ def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
 def unpack(
     ids: list[str], values: Sequence[bytes], made_from: int
 ) -> tuple[States, list[bytes], Bools]:
-    """The states, their stamps, and which are sound. The others have to be rebuilt."""
-    details, entries, heads, stamps, crcs = [], [], [], [], []
+    """The states, their seals, and which are sound. The others have to be rebuilt."""
+    details, entries, heads, seals, crcs = [], [], [], [], []
     for value in values:  # in one pass, while each is in the processor's cache
         crcs.append(crc32(value))
         heads.append(head := value[-SIZE:].ljust(SIZE))
-        stamps.append(value[-STAMP_BYTES:])
+        seals.append(value[-SEAL_BYTES:])
         (end,) = _details_size(head)
         details.append(value[:end])
         entries.append(value[end:-SIZE])
     headers = np.frombuffer(bytearray().join(heads), HEADER)
     sound = np.equal(crcs, _INTACT) & (headers["basis"] == made_from)
-    return States(ids, headers, details, entries), stamps, sound
+    return States(ids, headers, details, entries), seals, sound
 
 
 def writes(states: States, keys: list[str], read: list[bytes], made_from: int) -> Writes:
-    """Stamps the headers. Mostly, all that has to be written is one more entry and the header."""
+    """Seals the headers. Mostly, all that has to be written is one more entry and the header."""
     headers, details, entries = states.headers, states.details, states.entries
     headers["basis"], headers["details_size"] = made_from, list(map(len, details))
     stored = headers["stored_size"].astype(np.int64)
@@ -86,8 +86,8 @@ def packed_headers(headers: Headers) -> list[bytes]:
     return _bytes_of(headers, 0, SIZE)
 
 
-def stamps_of(headers: Headers) -> list[bytes]:
-    return _bytes_of(headers, SIZE - STAMP_BYTES, SIZE)
+def seals_of(headers: Headers) -> list[bytes]:
+    return _bytes_of(headers, SIZE - SEAL_BYTES, SIZE)
 
 
 def _bytes_of(headers: Headers, begin: int, end: int) -> list[bytes]:

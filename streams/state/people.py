@@ -49,7 +49,7 @@ class Situation(NamedTuple):
 class Loaded:
     states: States
     keys: list[str]
-    stamps: list[bytes]  # of what the store holds
+    seals: list[bytes]  # of what the store holds
     rebuilt: Bools
     store_answered: bool = True
 
@@ -58,14 +58,12 @@ class Loaded:
         if shared := list(self.states.places.keys() & written.places.keys()):
             here = self.states.places_of(shared)
             self.states.put(here, earlier := written.take(written.places_of(shared)))
-            for person, stamp in zip(
-                here.tolist(), packing.stamps_of(earlier.headers), strict=True
-            ):
-                self.stamps[person] = stamp
+            for person, seal in zip(here.tolist(), packing.seals_of(earlier.headers), strict=True):
+                self.seals[person] = seal
 
     def writes(self, after: States, basis: int) -> Writes:
         """What makes the store hold `after`."""
-        return packing.writes(after, self.keys, self.stamps, basis)
+        return packing.writes(after, self.keys, self.seals, basis)
 
 
 class People:
@@ -109,12 +107,12 @@ class People:
             keys = list(map(erasure.key_of, ids))
         fetched = self._fetch(keys, situation.installation)
         values = [b""] * len(keys) if fetched is None else fetched
-        states, stamps, sound = packing.unpack(ids, values, situation.basis)
+        states, seals, sound = packing.unpack(ids, values, situation.basis)
         if verify:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
             stale = set(log.differing(self.db, {i: seqs[i] for i in np.array(ids, object)[sound]}))
             sound &= np.array([id not in stale for id in ids], bool)
-        loaded = Loaded(states, keys, stamps, ~sound, fetched is not None)
+        loaded = Loaded(states, keys, seals, ~sound, fetched is not None)
         self.rebuild(loaded, np.flatnonzero(~sound), situation)
         return loaded
 

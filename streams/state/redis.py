@@ -12,7 +12,7 @@ from redis.exceptions import AuthenticationError, NoPermissionError
 from redis.retry import Retry
 
 from streams.errors import Unavailable, WeighpointError
-from streams.monitor.header import STAMP_BYTES
+from streams.monitor.header import SEAL_BYTES
 from streams.monitor.ragged import Bools, Ints
 from streams.state.packing import ERASED, SIZE, Writes, packed_headers
 from streams.state.store import Store
@@ -21,7 +21,7 @@ _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
 _KEYS_AT_ONCE = 400  # a longer message leaves the processor's cache, and costs twice as much a key
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the states', then the latest commit's. ARGV has the stamps that were read, the
+# KEYS are the states', then the latest commit's. ARGV has the seals that were read, the
 # offsets to write at, the bytes to write, and then that commit.
 _SAVE = f"""
 local call, count, commit = redis.call, #KEYS - 1, ARGV[#ARGV]
@@ -29,8 +29,8 @@ if tonumber(commit) >= tonumber(call('GET', KEYS[#KEYS]) or 0) then
   call('SET', KEYS[#KEYS], commit)
 end
 for i = 1, count do
-  local key, stamp, offset, bytes = KEYS[i], ARGV[i], ARGV[count + i], ARGV[2 * count + i]
-  if call('GETRANGE', key, '-{STAMP_BYTES}', '-1') == stamp then
+  local key, seal, offset, bytes = KEYS[i], ARGV[i], ARGV[count + i], ARGV[2 * count + i]
+  if call('GETRANGE', key, '-{SEAL_BYTES}', '-1') == seal then
     -- Not SET, which would give back the spare room that the next entries fit in.
     if offset == '0' then call('DEL', key) end
     call('SETRANGE', key, offset, bytes)
@@ -87,7 +87,7 @@ class Redis(Store):
         return [value or b"" for value in values[:-1]], int(values[-1] or 0)
 
     def save(self, writes: Writes, generation: int, commit: int) -> None:
-        states, keys, stamps, kept = writes
+        states, keys, seals, kept = writes
         ends, offsets = states.headers["stored_size"], states.headers["details_size"] + kept
         offsets[(kept < 0) | _outgrows(offsets + SIZE, ends + SIZE)] = 0
         for first in range(0, len(keys), _KEYS_AT_ONCE):
@@ -102,7 +102,7 @@ class Redis(Store):
             ]
             names = self._names(keys[some], generation)
             with self.client():
-                self._save(names, [*stamps[some], *own_offsets, *tails, commit])
+                self._save(names, [*seals[some], *own_offsets, *tails, commit])
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:

@@ -54,7 +54,7 @@ def _rows(lots: Lots, rules: Rules, last_day: int) -> Iterator[dict[str, object]
     then = Cohort(_states_by(lots, assigned, rules), assigned, rules).day
     # Every stay counts: enrolling again must not hide what came before.
     states = states_of([person for person, _ in lots])
-    pasts = Cohort(states, np.full(len(lots), last_day), rules, every_stay=True).pasts
+    pasts = Cohort(states, np.full(len(lots), last_day), rules, every_episode=True).pasts
 
     first_event = [days_of(person.history).min() for person, _ in lots]
     began = np.maximum(assigned, np.where(then["start"] < NEVER, then["start"], first_event))

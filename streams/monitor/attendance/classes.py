@@ -28,7 +28,7 @@ class Classes:
         # Last comes an empty row, for whoever has no calendar.
         rows = [*(calendars[code] for code in sorted(calendars)), ClassCalendar()]
         self._codes = np.array([*sorted(calendars), 1 << 32])
-        self._stamps = np.array([*(crc32(repr(row).encode()) for row in rows[:-1]), 0])
+        self._checksums = np.array([*(crc32(repr(row).encode()) for row in rows[:-1]), 0])
         self.bounds = np.cumsum([0, *(len(row.sessions) for row in rows)])
         self.day = np.array([day for row in rows for day in row.sessions], np.int64)
         self._entered = np.array([day in row.entered for row in rows for day in row.sessions], bool)
@@ -49,9 +49,9 @@ class Classes:
         rows = self._codes.searchsorted(groups)
         return np.where(self._codes[rows] == groups, rows, len(self.calendars))
 
-    def stamps(self, groups: NDArray[Any]) -> NDArray[np.int64] | int:
+    def checksums(self, groups: NDArray[Any]) -> NDArray[np.int64] | int:
         """Each differs whenever that group's calendar does, so that a digest can tell."""
-        return self._stamps[self.rows(groups)] if self.calendars else 0
+        return self._checksums[self.rows(groups)] if self.calendars else 0
 
 
 NO_CLASSES = Classes({})

@@ -1,1 +1,1 @@
-"""What a participant's events come to: entries, corrections, and their current stay."""
+"""What a participant's events come to: entries, corrections, and their current episode."""

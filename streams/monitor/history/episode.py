@@ -1,4 +1,4 @@
-"""A participant's current stay in the program, read from their notes."""
+"""An episode is someone's time in a program from one enrolment. It is read from their notes."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache

@@ -40,7 +40,7 @@ def thin(states: States, news: News, programs: Programs) -> None:
             continue
         spare = is_signal & (day < cut) & ~void & (table["revision"] == 0)
 
-        # The first of each kind stays, as it may begin the stay and counts towards the limit.
+        # The first of each kind stays, as it may begin the episode and counts towards the limit.
         # So does the last, which says through which source it came.
         old = np.flatnonzero(spare)
         old = old[np.lexsort((table["source"][old], local_ms(table)[old], table["signal"][old]))]

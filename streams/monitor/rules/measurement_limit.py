@@ -100,8 +100,8 @@ class MeasurementLimit(Rule[Settings]):
         )
 
 
-def _first_day(of_stay: Ints, today: Ints, rules: Settings) -> Ints:
-    return np.maximum(of_stay, today - rules.entry_lag_days - rules.limit_days + 1)
+def _first_day(of_episode: Ints, today: Ints, rules: Settings) -> Ints:
+    return np.maximum(of_episode, today - rules.entry_lag_days - rules.limit_days + 1)
 
 
 def _beyond(records: Records, limit: Limit, first_day: Ints) -> _Beyond:
