@@ -13,7 +13,7 @@ from streams.models.folder import starter
 from streams.models.model import Model
 from streams.monitor.ragged import Bools, Floats
 from trainers.datasets import Dataset
-from trainers.datasets.stays import YEAR
+from trainers.datasets.episodes import YEAR
 from trainers.splits import lots
 
 _ALPHA = 0.05

@@ -13,16 +13,16 @@ from streams.monitor.rules import Rules
 
 
 class Warnings:
-    """Watches a replay, and notes each day on which a stay was over the model's threshold."""
+    """Watches a replay, and notes each day on which an episode was over the model's threshold."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._over = model, [np.zeros((2, 0), np.int64)]
 
-    def __call__(self, day: Day, stays: Ints) -> None:
+    def __call__(self, day: Day, episodes: Ints) -> None:
         who, rows = inputs(self._model, day)
         if len(who):
             over = who[self._model.probabilities(rows)[:, 1] > self._model.card.threshold]
-            self._over.append(np.array([stays[over], day.today[over]]))
+            self._over.append(np.array([episodes[over], day.today[over]]))
 
     def of(self, dropouts: pd.DataFrame, rules: Rules) -> pd.DataFrame:
         """`Observed.dropouts`, with `days_sooner` for those of whom it warned in time.
@@ -31,7 +31,9 @@ class Warnings:
         """
         plain = advance(calendar_of(rules), dropouts["day"].to_numpy(), PLAIN_DAYS)
         dropouts = dropouts.assign(plain=plain + rules.entry_lag_days)
-        over = pd.DataFrame(np.hstack(self._over).T, columns=["stay", "on"])
-        over = over.join(dropouts, on="stay", how="inner")
+        over = pd.DataFrame(np.hstack(self._over).T, columns=["episode", "on"])
+        over = over.join(dropouts, on="episode", how="inner")
         timely = over[(over["on"] >= over["day"] - over["horizon"]) & (over["on"] < over["plain"])]
-        return dropouts.assign(days_sooner=dropouts["plain"] - timely.groupby("stay")["on"].min())
+        return dropouts.assign(
+            days_sooner=dropouts["plain"] - timely.groupby("episode")["on"].min()
+        )

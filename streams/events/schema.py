@@ -118,7 +118,7 @@ class Resumed(BaseEvent, kw_only=True, frozen=True, tag="resumed"):
 
 
 class Exited(BaseEvent, kw_only=True, frozen=True, tag="exited"):
-    """Ends the participant's stay in the program."""
+    """Ends the participant's episode in the program."""
 
     reason: Text | None = None
 

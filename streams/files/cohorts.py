@@ -68,7 +68,7 @@ class Cohorts:
         everyone = sorted({*self._visits, *self.earlier.members_of(groups)})
         known = {who: [*self.earlier.events_of(who), *self._visits[who]] for who in everyone}
         for (who, cohort), enrolment in self._joined.items():
-            # A later file goes on with the stay that an earlier one began.
+            # A later file goes on with the episode that an earlier one began.
             first = Member(known[who]).joined.get(cohort, enrolment)
             known[who].append(enrolment)
             yield replace(enrolment, details_only=first.time < enrolment.time)
@@ -83,7 +83,7 @@ def implied(known: Mapping[str, Sequence[Event]], groups: Collection[str]) -> It
         for cohort, first in member.joined.items():
             if cohort[1] in groups and member.sessions(cohort[1]):
                 cohorts.add(cohort)
-                if first.details_only:  # the file that began their stay is gone
+                if first.details_only:  # the file that began their episode is gone
                     yield replace(first, details_only=False, event_id=None, sheet=(IMPLIED,))
     yield from _misses(members, cohorts)
 

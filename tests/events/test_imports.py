@@ -125,8 +125,8 @@ def test_each_detail_that_is_edited_on_the_page_stands_until_its_cell_changes(de
         return f"Member,First name,Surname,Phone,Joined\n1,Ann,{surname},{phone},2025-01-06"
 
     def shown():
-        stay = cohort_of([desk.person("1")], desk.people.config.rules).episode(0)
-        return stay.name, stay.profile["phone"]
+        episode = cohort_of([desk.person("1")], desk.people.config.rules).episode(0)
+        return episode.name, episode.profile["phone"]
 
     desk.load(roster("0100"))
     desk.edit(commands.Edit(action="edit", name="Annie Lee", phone="0199"))

@@ -65,8 +65,10 @@ def test_a_day_knows_nothing_of_later_ones(events):
 
     def until_the_cut(events):
         played = rehearse(source_of(events), starters())
-        rows = played.rows.assign(stay=[played.stays[n].person for n in played.rows["stay"]])
-        return rows[rows["day"] < cut].set_index(["stay", "day"]).sort_index()
+        rows = played.rows.assign(who=[played.episodes[n].person for n in played.rows["episode"]])
+        return (
+            rows[rows["day"] < cut].drop(columns="episode").set_index(["who", "day"]).sort_index()
+        )
 
     before = until_the_cut(past)
     assert before["dropout_risk"].any()

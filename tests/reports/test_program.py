@@ -129,7 +129,7 @@ def test_a_choice_that_finds_nobody_says_why():
     assert "Nobody has started" in report_of(two_groups(), group="Monday", coach="bob").html
 
 
-def test_one_long_stay_that_ends_does_not_make_retention_zero():
+def test_one_long_episode_that_ends_does_not_make_retention_zero():
     finishers = [
         e
         for n in range(10)

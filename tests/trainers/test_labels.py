@@ -84,7 +84,7 @@ def test_someone_still_active_near_the_end_did_not_drop_out():
     assert dropout(*losing(50), event("exited", 50, reason="completed")) == 0
 
 
-def test_a_stay_is_censored_by_a_move_a_pause_or_too_little_history():
+def test_an_episode_is_censored_by_a_move_a_pause_or_too_little_history():
     assert dropout(*losing(20), event("exited", 20, reason="moved")) == "censored"
     assert dropout(*losing(20), event("paused", 20)) == "censored"
     assert dropout(*losing(20), event("paused", 20, until=on(40)), *losing(99, start=41)) == 0

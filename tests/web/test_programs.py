@@ -99,7 +99,7 @@ def test_lists_are_filtered_by_program(place):
     assert coach.post("/api/participants/a/actions", json=move).status_code == 400
 
 
-def test_a_move_neither_ends_a_stay_nor_brings_back_one_that_has_ended(clinic, manager):
+def test_a_move_neither_ends_an_episode_nor_brings_back_one_that_has_ended(clinic, manager):
     save(manager, length_days=30)
     clinic.add(event("enrolled", 0), *losing(41))
     client = clinic.client("manager")

@@ -49,7 +49,7 @@ def test_a_weight_on_an_unlikely_day_is_refused_or_asked_about(clinic, coach):
     assert "365 days ago" in coach.weigh(96, 35)
 
 
-def test_a_weight_from_an_earlier_stay_is_refused(clinic, coach):
+def test_a_weight_from_an_earlier_episode_is_refused(clinic, coach):
     clinic.add(*quiet(last_day=10), event("exited", 12), event("enrolled", 35))
     assert "before they started again" in coach.weigh(96, 20, anyway="true")
 

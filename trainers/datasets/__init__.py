@@ -22,7 +22,7 @@ class Dataset:
     features: pd.DataFrame
     # Beside each row, and never an input: `person`, `label`, `profile`, `sex`, `age`, `days` of
     # follow-up from the prediction, whether they then `left`, and whether the row is `judged`.
-    # From a history, also the `start` of their stay, the `day` of the prediction, and the day
+    # From a history, also the `start` of their episode, the `day` of the prediction, and the day
     # `until` which it reaches.
     about: pd.DataFrame
     question: str

@@ -26,8 +26,8 @@ from streams.monitor.signals import common_signals, signal_features, signal_of
 from streams.monitor.step import no_models
 from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.datasets import Dataset, Untrainable, joined
+from trainers.datasets.episodes import YEAR, SeenEpisodes, is_among
 from trainers.datasets.profiles import demographics, profile_frame
-from trainers.datasets.stays import YEAR, Stays, is_among
 from trainers.datasets.tokyo import INPUTS
 from trainers.options import Options
 
@@ -49,17 +49,17 @@ class Observed:
         signals: Sequence[str] | None = None,
         watchers: Sequence[Callable[[Day, Ints], None]] = (),
     ) -> None:
-        """Without `signals`, it takes the commonest. `watchers` see each day, with its stays."""
+        """Without `signals`, it takes the commonest. `watchers` see each day, with its episodes."""
         self._rules, self._options = rules, options
         self._questions: list[Columns] = []
         self._happenings: list[Columns] = []
-        self._last_seen: dict[int, tuple[int, float]] = {}  # by stay, with their horizon
+        self._last_seen: dict[int, tuple[int, float]] = {}  # by episode, with their horizon
         self._signals = common_signals(events, MIN_EACH) if signals is None else signals
         replay = Replay(events, rules, no_models, alerts=False)
-        stays = Stays(len(replay.states))
-        self._stays = stays.all
+        episodes = SeenEpisodes(len(replay.states))
+        self._episodes = episodes.all
         for today, who, stepped in replay.play():
-            numbers, was_over = stays.follow(today, who, stepped.day)
+            numbers, was_over = episodes.follow(today, who, stepped.day)
             self._note_absence(stepped.day, numbers, was_over)
             for watch in watchers:
                 watch(stepped.day, numbers)
@@ -68,41 +68,41 @@ class Observed:
             on_progress((today - replay.days.start + 1) / len(replay.days))
         self._last_day = replay.days.stop - 1 - rules.entry_lag_days
         self.simulated = bool(replay.states.headers["simulated"].any())
-        self._endings = [stay.ending(self._last_day, options) for stay in self._stays]
+        self._endings = [episode.ending(self._last_day, options) for episode in self._episodes]
 
     def dataset(self, name: Name) -> Dataset:
         until = to_date(self._last_day + self._rules.entry_lag_days)
         return replace(self._dataset(name), until=until)
 
     def dropouts(self) -> pd.DataFrame:
-        """By stay: the `person`, the `day` on which they were last seen, and their `horizon`."""
+        """By episode: the `person`, the `day` on which they were last seen, and their `horizon`."""
         left = [n for n in self._last_seen if self._endings[n].left]
         seen = np.array([self._last_seen[n] for n in left]).reshape(-1, 2)
-        people = [self._stays[n].person for n in left]
+        people = [self._episodes[n].person for n in left]
         columns = {"person": people, "day": seen[:, 0].astype(int), "horizon": seen[:, 1]}
         return pd.DataFrame(columns, index=np.array(left, int))
 
     def _dataset(self, name: Name) -> Dataset:
-        if not self._stays:
+        if not self._episodes:
             raise Untrainable(f"It needs a history of at least {2 * MIN_EACH} people.")
         if name == "engagement":
             return self._engagement()
         if name == "intake":
-            who = [n for n, stay in enumerate(self._stays) if stay.profile]
-            known = profile_frame([self._stays[n].profile for n in who], self._options)
+            who = [n for n, episode in enumerate(self._episodes) if episode.profile]
+            known = profile_frame([self._episodes[n].profile for n in who], self._options)
             if not who:
                 raise Untrainable("It needs profiles, such as age and BMI, and nobody has one.")
             within, wait = self._options.intake_within_days, self._rules.horizon_days
             return self._dropout(known, who, 0, within, wait)
 
-        who = [n for n, stay in enumerate(self._stays) if stay.fortnight]
-        known = pd.DataFrame([self._stays[n].fortnight for n in who], columns=[*INPUTS, *EARLY])
+        who = [n for n, episode in enumerate(self._episodes) if episode.fortnight]
+        known = pd.DataFrame([self._episodes[n].fortnight for n in who], columns=[*INPUTS, *EARLY])
         if known[EARLY[0]].isna().all():
             raise Untrainable(f"It needs people with two or more weights in days 0-{EARLY_DAYS}.")
         if name == "day14":
             within, wait = self._options.day14_within_days, self._rules.dropout_days
             return self._dropout(known[list(INPUTS)], who, EARLY_DAYS, within, wait)
-        about = self._about(who, EARLY_DAYS).assign(label=[self._stays[n].pattern for n in who])
+        about = self._about(who, EARLY_DAYS).assign(label=[self._episodes[n].pattern for n in who])
         question = "Which pattern will their weight follow?"
         everyone = Dataset(known[list(EARLY)], about, question, self.simulated)
         return everyone.where((everyone.label != NO_PATTERN) & known[EARLY[0]].notna().to_numpy())
@@ -113,15 +113,15 @@ class Observed:
                 [i for i in np.flatnonzero(asked(model, day)).tolist() if lacks(i)], int
             )
 
-        stays, starts = [self._stays[n] for n in numbers.tolist()], day["start"].tolist()
+        episodes, starts = [self._episodes[n] for n in numbers.tolist()], day["start"].tolist()
         # A form may be filled in some days after the start. It is taken when it is first scored.
-        who = lacking("intake", lambda i: not stays[i].profile or starts[i] == today)
+        who = lacking("intake", lambda i: not episodes[i].profile or starts[i] == today)
         for i, values in zip(who, profiles(day, who), strict=True):
-            stays[i].profile = values
-        if len(who := lacking("day14", lambda i: not stays[i].fortnight)):
+            episodes[i].profile = values
+        if len(who := lacking("day14", lambda i: not episodes[i].fortnight)):
             columns, names = baseline(day, who, (*INPUTS, *EARLY)), (*INPUTS, *EARLY)
             for row, i in enumerate(who):
-                stays[i].fortnight = {name: columns[name][row] for name in names}
+                episodes[i].fortnight = {name: columns[name][row] for name in names}
 
     def _note_absence(self, day: Day, numbers: Ints, was_over: Bools) -> None:
         gone = ~was_over & day.has_status("lapsed", "exited", "dropped_out")
@@ -131,15 +131,15 @@ class Observed:
     def _note_week(self, day: Day, numbers: Ints, today: int) -> None:
         age, active = today - day["start"], day.has_status("active")
         every = np.where(active, _ASK_EVERY, _ASK_LAPSED_EVERY)
-        # Each stay has its own turn. The model is served every day, and on one common grid it would
-        # never meet day 2, or the eve of a visit that comes every 60 days.
+        # Each episode has its own turn. The model is served every day, and on one common grid it
+        # would never meet day 2, or the eve of a visit that comes every 60 days.
         ask = asked("engagement", day) & (age >= 0) & ((age + numbers) % every == 0)
         if ask.any():
             until = advance(calendar_of(day.rules), day.today, np.ceil(day["horizon"]).astype(int))
             # Everyone who is scored is learned from. The results leave out the lapsed, whom it is
             # no feat to spot, and the first week, in which there is no habit to read.
             judged = active & (age >= _FIRST_WEEK)
-            columns: Columns = {"stay": numbers, "day": day.today, "judged": judged}
+            columns: Columns = {"episode": numbers, "day": day.today, "judged": judged}
             columns |= {"until": until, "next_visit": day["next_visit"]} | features(day)
             own = signal_features(day, np.flatnonzero(ask), self._signals)
             self._questions.append({name: column[ask] for name, column in columns.items()} | own)
@@ -149,20 +149,20 @@ class Observed:
         for i in np.flatnonzero(day.has_status("exited")).tolist():
             excused[i] = is_among(day.states.details_of(i).exit_reason, reasons)
         came = day["last_active"] == today
-        columns = {"stay": numbers, "on": day.today, "came": came, "excused": excused}
+        columns = {"episode": numbers, "on": day.today, "came": came, "excused": excused}
         self._happenings.append({name: column[came | excused] for name, column in columns.items()})
 
-    def _about(self, who: Sequence[int] | Ints, day_of_stay: Any) -> pd.DataFrame:
-        about = demographics([stay.profile for stay in self._stays]).assign(
-            person=[stay.person for stay in self._stays],
-            start=[stay.start for stay in self._stays],
-            days=[end.day - s.start for s, end in zip(self._stays, self._endings, strict=True)],
+    def _about(self, who: Sequence[int] | Ints, day_of_episode: Any) -> pd.DataFrame:
+        about = demographics([episode.profile for episode in self._episodes]).assign(
+            person=[episode.person for episode in self._episodes],
+            start=[episode.start for episode in self._episodes],
+            days=[end.day - s.start for s, end in zip(self._episodes, self._endings, strict=True)],
             left=[ending.left for ending in self._endings],
             judged=True,
         )
         about = about.iloc[list(who)].reset_index(drop=True)
-        days = np.maximum(about["days"] - day_of_stay, 0)
-        return about.assign(days=days, day=about["start"] + day_of_stay)
+        days = np.maximum(about["days"] - day_of_episode, 0)
+        return about.assign(days=days, day=about["start"] + day_of_episode)
 
     def _engagement(self) -> Dataset:
         if not self._questions:
@@ -172,10 +172,10 @@ class Observed:
         cut_short = _next_day(rows, later[later["excused"]]) <= rows["until"]
         # Windows that reach past an end go whatever their outcome. Keeping just those in which the
         # person came back would make the last weeks look safe.
-        end = np.array([stay.end for stay in self._stays])[rows["stay"]]
+        end = np.array([episode.end for episode in self._episodes])[rows["episode"]]
         whole = rows["until"] <= np.minimum(end, self._last_day)
         expected = rows["next_visit"] <= rows["until"]
-        about = self._about(rows["stay"].to_numpy(), rows["days_enrolled"])
+        about = self._about(rows["episode"].to_numpy(), rows["days_enrolled"])
         about = about.assign(label=~returns, judged=rows["judged"], until=rows["until"])
         question = "Will there be no weigh-in, visit or activity within their horizon?"
         names = [*NAMES, *filter(signal_of, rows.columns)]
@@ -186,7 +186,7 @@ class Observed:
         self, known: pd.DataFrame, who: list[int], asked_on: int, within: int | None, wait: int
     ) -> Dataset:
         """`wait` is how long after a missed contact it takes to know that someone has gone."""
-        start, end = np.array([(self._stays[n].start, self._stays[n].end) for n in who]).T
+        start, end = np.array([(self._episodes[n].start, self._episodes[n].end) for n in who]).T
         ended_on, left, completed = np.array([self._endings[n] for n in who]).T
         # Only the calendar decides who is old enough to count. Letting in recent starters who
         # have already left, while their classmates are undecided, would inflate the risk.
@@ -268,13 +268,13 @@ def _frame(parts: list[Columns]) -> pd.DataFrame:
 
 
 def _next_day(rows: pd.DataFrame, happenings: pd.DataFrame) -> pd.Series:
-    """For each row, the first later day on which its stay has one of the happenings."""
+    """For each row, the first later day on which its episode has one of the happenings."""
     following = pd.merge_asof(
-        rows[["stay", "day"]],
-        happenings[["stay", "on"]],
+        rows[["episode", "day"]],
+        happenings[["episode", "on"]],
         left_on="day",
         right_on="on",
-        by="stay",
+        by="episode",
         direction="forward",
         allow_exact_matches=False,
     )

@@ -106,7 +106,6 @@ def within(curves: pd.DataFrame, workload: float) -> pd.DataFrame:
 
 
 def _provenance(doc: Document, played: Rehearsal, card: Card, may_alert: bool) -> None:
-    stays = len(played.stays)
     model = f"The {card.name} model"
     if played.rows[card.name].isna().all():
         doc.say(f"{model} scored nobody, since the data lacks most of its inputs.")
@@ -115,11 +114,11 @@ def _provenance(doc: Document, played: Rehearsal, card: Card, may_alert: bool) -
         doc.say(f"{model} is a starter, trained on simulated people.")
     elif until := card.data.until:
         learned = f"{model} was trained on a history that ends on {until}."
-        if earlier := sum(stay.start <= to_day(until) for stay in played.stays):
+        if earlier := sum(each.start <= to_day(until) for each in played.episodes):
             doc.say(
-                f"{learned} {earlier:,} of these {stays:,} had started by then. If it learned from "
-                "these same people, its results here are too good. Test it on later or other "
-                "participants.",
+                f"{learned} {earlier:,} of these {len(played.episodes):,} had started by then. "
+                "If it learned from these same people, its results here are too good. Test it on "
+                "later or other participants.",
                 finding=True,
             )
         else:
@@ -140,7 +139,7 @@ def _provenance(doc: Document, played: Rehearsal, card: Card, may_alert: bool) -
 def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: Source) -> None:
     dropouts = int(played.left.sum())
     doc.say(
-        f"Stays in the program: {len(played.stays):,}. Active participant-weeks: "
+        f"Stays in the program: {len(played.episodes):,}. Active participant-weeks: "
         f"{played.weeks:,.0f}. Dropouts: {dropouts:,}. A dropout lapsed and did not come back, "
         "or exited early without an excused reason.",
         finding=True,

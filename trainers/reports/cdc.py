@@ -16,7 +16,7 @@ from trainers.reports.progress import (
     NEAR_SESSIONS,
     Member,
     Progress,
-    earlier_stays,
+    earlier_episodes,
     months_after,
     progress_of,
 )
@@ -38,9 +38,9 @@ _PERSON = {
 
 def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) -> Document:
     parts = [each for each in source.parts if each.rules.program == "group"] or source.parts
-    earlier = defaultdict[str, list[Member]](list)  # by the program that each stay was in
-    for stay in chain.from_iterable(map(earlier_stays, source.parts)):
-        earlier[source.rules_of(stay.episode.program or "").name].append(stay)
+    earlier = defaultdict[str, list[Member]](list)  # by the program that each episode was in
+    for member in chain.from_iterable(map(earlier_episodes, source.parts)):
+        earlier[source.rules_of(member.episode.program or "").name].append(member)
     source = parts[0] if len(parts) == 1 else source
     doc = Document("cdc", "Progress toward the CDC's outcomes", source, _TABLES, choice.words())
     doc.lead += (

@@ -12,7 +12,7 @@ from streams.monitor.attendance.status import STATUSES
 from streams.monitor.history.entries import ATTENDED, MISSED
 from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, Ints
-from trainers.datasets.stays import Stay
+from trainers.datasets.episodes import SeenEpisode
 from trainers.options import Options
 from trainers.reports.source import Source
 
@@ -43,11 +43,12 @@ def _people(source: Source, options: Options) -> pd.DataFrame:
     day, weights = cohort.day, cohort.weights
     endings, known_to = [], today - source.rules.entry_lag_days
     for i, episode in enumerate(cohort.episodes):
-        status, stay = STATUSES[day.status[i]], Stay("")
+        status = STATUSES[day.status[i]]
         # Of someone on a pause, nothing is known after they were last seen.
         since = episode.exited_on if status == "exited" else day["last_active"][i]
-        stay.see(since, status, episode.start, day["due"][i], day["end"][i], episode.exit_reason)
-        endings.append(stay.ending(known_to, options))
+        end, due, reason = day["end"][i], day["due"][i], episode.exit_reason
+        seen = SeenEpisode(cohort.states.ids[i], episode.start, end, status, since, due, reason)
+        endings.append(seen.ending(known_to, options))
     ended_on, left, completed = np.array(endings, np.int64).reshape(-1, 3).T
     lost = np.nan_to_num(100 * (1 - weights.last(weights.kg) / weights.first(weights.kg)))
     visits = [past.activity.visits for past in cohort.pasts]

@@ -36,7 +36,7 @@ class Session(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """Someone who has attended a session in one stay."""
+    """Someone who has attended a session in one episode."""
 
     id: str
     episode: Episode
@@ -206,20 +206,20 @@ def progress_of(
 ) -> list[Progress]:
     """For everyone with a session in their class's year. Without a group, each is their own.
 
-    `earlier` adds stays that people have left and followed with another.
+    `earlier` adds episodes that people have left and followed with another.
     """
     groups = defaultdict[tuple[str, str], list[Member]](list)
     latest = _members(source.cohort, [(each, NEVER) for each in source.participants])
     for member in (*latest, *earlier):
-        group, stay = member.episode.group, f"{member.id} {member.episode.first_day}"
-        groups[(group, "") if group else ("", stay)].append(member)
+        group, alone = member.episode.group, f"{member.id} {member.episode.first_day}"
+        groups[(group, "") if group else ("", alone)].append(member)
     found: dict[object, Progress] = {}
     for key, members in sorted(groups.items()):
         starts = _class_starts(members, standards)
         for member in members:
             joined = member.sessions[-1 if member.moved else 0].day
             start = starts[max(bisect_right(starts, joined) - 1, 0)]
-            # Whoever left and came back to the same class is in it once, by their latest stay.
+            # Whoever left and came back to the same class is in it once, by their latest episode.
             found.setdefault(
                 (key, start, member.id), Progress(member, start, source.last_day, standards)
             )
@@ -248,7 +248,7 @@ def _class_starts(members: list[Member], standards: Standards) -> list[int]:
     return starts
 
 
-def earlier_stays(source: Source) -> Iterator[Member]:
+def earlier_episodes(source: Source) -> Iterator[Member]:
     """Of those who enrolled again. A person's most recent comes first."""
     cohort, people = source.cohort, source.participants
     while len(again := np.flatnonzero(cohort.day["first_day"] > NONE)):
@@ -257,9 +257,9 @@ def earlier_stays(source: Source) -> Iterator[Member]:
         yield from _members(cohort, list(zip(people, until.tolist(), strict=True)))
 
 
-def _members(cohort: Cohort, stays: Sequence[tuple[Participant, int]]) -> Iterator[Member]:
-    """Each of the cohort's people comes with the day on which their next stay began."""
-    for i, (participant, until) in enumerate(stays):
+def _members(cohort: Cohort, people: Sequence[tuple[Participant, int]]) -> Iterator[Member]:
+    """Each of the cohort's people comes with the day on which their next episode began."""
+    for i, (participant, until) in enumerate(people):
         episode, history = cohort.episode(i), participant.history
         episode = replace(episode, exited_on=min(episode.exited_on, until))
         days, (weighed_on, kg, *_) = days_of(history), cohort.pasts[i].weights

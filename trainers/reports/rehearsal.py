@@ -16,7 +16,7 @@ from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
 from streams.monitor.step import Judged, Scorer
-from trainers.datasets.stays import Stays
+from trainers.datasets.episodes import SeenEpisodes
 from trainers.options import Options
 from trainers.reports.document import percent
 from trainers.reports.source import Source
@@ -37,25 +37,25 @@ class Result(NamedTuple):
 
 
 class Rehearsal:
-    """Has a row for each day of each stay, in that order. An alert is a mask of those rows."""
+    """Has a row for each day of each episode, in that order. An alert is a mask of those rows."""
 
     def __init__(
         self, source: Source, score: Scorer, options: Options, on_progress: Progress
     ) -> None:
         self.rules = source.rules
         replay = Replay(source.events(), self.rules, score, source.last_day)
-        stays, parts = Stays(len(replay.states)), []
+        episodes, parts = SeenEpisodes(len(replay.states)), []
         for day, who, stepped in replay.play():
-            numbers, over = stays.follow(day, who, stepped.day)
+            numbers, over = episodes.follow(day, who, stepped.day)
             parts.append(
                 {name: column[~over] for name, column in self._note(numbers, stepped).items()}
             )
             on_progress((day - replay.days.start + 1) / len(replay.days))
         rows = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-        self.rows = rows.sort_values(["stay", "day"], ignore_index=True)
-        self.stays = stays.all
-        self._stay, self._day = self.rows["stay"].to_numpy(), self.rows["day"].to_numpy()
-        self._first = changes(self._stay)
+        self.rows = rows.sort_values(["episode", "day"], ignore_index=True)
+        self.episodes = episodes.all
+        self._episode, self._day = self.rows["episode"].to_numpy(), self.rows["day"].to_numpy()
+        self._first = changes(self._episode)
         self._followed, self.active = (
             self.rows["followed"].to_numpy(),
             self.rows["active"].to_numpy(),
@@ -104,24 +104,24 @@ class Rehearsal:
         at = np.flatnonzero(np.any(alerts, axis=0))
         week = (self._day[at] + 3) // 7  # day 0 was a Thursday
         contacts = np.zeros(len(self._day), bool)
-        contacts[at[changes(week) | changes(self._stay[at])]] = True
+        contacts[at[changes(week) | changes(self._episode[at])]] = True
         return contacts
 
     def judge(self, alerts: Bools) -> Result:
         at = np.flatnonzero(alerts)
         known, timely = at[self._decided[at]], at[self._leaving[at] & self._in_time[at]]
-        first = timely[changes(self._stay[timely])]
-        stay, day = self._stay[first], self._day[first]
-        ahead = self._silent_for(self._last_seen[stay], PLAIN_DAYS) - day
+        first = timely[changes(self._episode[timely])]
+        episode, day = self._episode[first], self._day[first]
+        ahead = self._silent_for(self._last_seen[episode], PLAIN_DAYS) - day
         dropouts = int(self.left.sum()) or np.nan
         return Result(
             len(at),
             100 * len(at) / (self.weeks or np.nan),
             percent(self._leaving[known]),
-            percent(self.left[self._stay[known]]),
+            percent(self.left[self._episode[known]]),
             100 * len(first) / dropouts,
             100 * int((ahead > 0).sum()) / dropouts,
-            float(np.median(self._last_seen[stay] - day)) if len(first) else np.nan,
+            float(np.median(self._last_seen[episode] - day)) if len(first) else np.nan,
             float(np.median(ahead)) if len(first) else np.nan,
         )
 
@@ -141,7 +141,7 @@ class Rehearsal:
         day = stepped.day
         opened = stepped.states.headers["opened_on"] == day.today[:, None]
         columns: dict[str, np.ndarray] = {
-            "stay": numbers,
+            "episode": numbers,
             "day": day.today,
             "followed": day.followed,
             "active": day.has_status("active") & (day["start"] <= day.today),
@@ -160,19 +160,19 @@ class Rehearsal:
         return columns
 
     def _learn_outcomes(self, last_day: int, options: Options) -> None:
-        """The only place that looks ahead: it says how each stay turned out."""
-        final = self.rows.groupby("stay").last()
-        self.left: Bools = np.array([each.ending(last_day, options).left for each in self.stays])
-        self._last_seen, stay, day = final["since"].to_numpy(), self._stay, self._day
-        near_the_end = day >= (self._last_seen - final["horizon"].to_numpy())[stay]
-        self._leaving = self.left[stay] & near_the_end
-        last_active = np.full(len(self.stays), NONE)
-        np.maximum.at(last_active, stay[self.active], day[self.active])
-        self._in_time = day <= last_active[stay] + 1  # up to the day on which they lapsed
+        """The only place that looks ahead: it says how each episode turned out."""
+        final = self.rows.groupby("episode").last()
+        self.left: Bools = np.array([each.ending(last_day, options).left for each in self.episodes])
+        self._last_seen, episode, day = final["since"].to_numpy(), self._episode, self._day
+        near_the_end = day >= (self._last_seen - final["horizon"].to_numpy())[episode]
+        self._leaving = self.left[episode] & near_the_end
+        last_active = np.full(len(self.episodes), NONE)
+        np.maximum.at(last_active, episode[self.active], day[self.active])
+        self._in_time = day <= last_active[episode] + 1  # up to the day on which they lapsed
         # It takes one horizon to stop coming and another for that to show. Only the calendar
         # decides: letting in recent alerts whose people have already gone would flatter them.
-        ended = np.array([each.end <= last_day for each in self.stays])
-        self._decided = ended[stay] | (day + 2 * self.rows["horizon"].to_numpy() <= last_day)
+        ended = np.array([each.end <= last_day for each in self.episodes])
+        self._decided = ended[episode] | (day + 2 * self.rows["horizon"].to_numpy() <= last_day)
 
     def _silent_for(self, since: Ints, days: int) -> Ints:
         day: Ints = advance(calendar_of(self.rules), since, days) + self.rules.entry_lag_days

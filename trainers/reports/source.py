@@ -43,7 +43,7 @@ class Source:
 
     @cached_property
     def cohort(self) -> Cohort:
-        """Each person's latest stay, as the monitor sees it at the end of the data."""
+        """Each person's latest episode, as the monitor sees it at the end of the data."""
         return Cohort(self._states, np.full(len(self._states), self.last_day), self.rules)
 
     @cached_property

@@ -52,7 +52,7 @@ def window_days(rules: Rules) -> int:
 def _rows(lots: Lots, rules: Rules, last_day: int) -> Iterator[dict[str, object]]:
     assigned = np.array([to_day(lot.on) for _, lot in lots])
     then = Cohort(_states_by(lots, assigned, rules), assigned, rules).day
-    # Every stay counts: enrolling again must not hide what came before.
+    # Every episode counts: enrolling again must not hide what came before.
     states = states_of([person for person, _ in lots])
     pasts = Cohort(states, np.full(len(lots), last_day), rules, every_episode=True).pasts
 

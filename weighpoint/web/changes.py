@@ -121,9 +121,9 @@ class Changes:
             status = status or "attended"
         marked = status != row.was_status
         status = status if marked else cells.status
-        weight_stays = row.weight is not None if weighed else cells.by_staff
-        if (weight_stays or new_minutes) and status in ("missed", "cancelled") and not make_up:
-            has = "a weight" if weight_stays else "minutes"
+        keeps_weight = row.weight is not None if weighed else cells.by_staff
+        if (keeps_weight or new_minutes) and status in ("missed", "cancelled") and not make_up:
+            has = "a weight" if keeps_weight else "minutes"
             raise WeighpointError(f"Marked as absent, but has {has}. Clear one or the other.")
         if new_minutes and not 0 <= (row.minutes or 0) <= _WEEK_MINUTES:
             raise WeighpointError(f"A week's minutes are from 0 to {_WEEK_MINUTES:,}.")
@@ -190,8 +190,8 @@ class Changes:
             return self._withdraw([entry])
         # An exit that was recorded twice is one exit.
         exits = [each for each in self._in_force if isinstance(each, Exited)]
-        this_stay = [each for each in exits if self._day_of(each) >= self._stay.exited_on]
-        return self._withdraw([entry, *(this_stay if entry in this_stay else ())])
+        this_episode = [each for each in exits if self._day_of(each) >= self._episode.exited_on]
+        return self._withdraw([entry, *(this_episode if entry in this_episode else ())])
 
     def _accept(self, reading: Event) -> list[Event]:
         if len(self._namesakes([reading])) == 1:
@@ -229,30 +229,35 @@ class Changes:
         new, person = self.programs.of(change.program), self.participant
         if new is self.rules and not person.unknown_program:
             return []
-        end, ends_on = self._stay.end(self.rules), None
+        end, ends_on = self._episode.end(self.rules), None
         if not person.in_program:  # or a longer program would bring back someone who has finished
             ends_on = to_date(end) if end < to_day(self._local.date()) else None
         elif change.keep_dates:
             pass
         elif new.length_days:
-            ends_on = to_date(max(to_day(self._local.date()), self._stay.start) + new.length_days)
-        elif self._stay.ends_on is not None:
+            ends_on = to_date(
+                max(to_day(self._local.date()), self._episode.start) + new.length_days
+            )
+        elif self._episode.ends_on is not None:
             ends_on = date.max  # an end can be replaced, but not unsaid
         return self._details(program=new.name, ends_on=ends_on)
 
     def _edit(self, change: commands.Edit) -> list[Event]:
-        stay = self._stay
+        episode = self._episode
         given = change.model_dump(exclude={"action", "request_id", "group"}, exclude_none=True)
-        known = stay.profile | {"name": stay.name, "height_cm": profile.height_cm(stay.profile)}
+        known = episode.profile | {
+            "name": episode.name,
+            "height_cm": profile.height_cm(episode.profile),
+        }
         new: Profile = {n: v or None for n, v in given.items() if (v or None) != known.get(n)}
         # An import may have given these under other names, which would still be read.
         for name, spellings in (
             ("name", NAME_FIELDS),
-            ("height_cm", profile.heights(stay.profile)),
+            ("height_cm", profile.heights(episode.profile)),
         ):
             if name in new:
-                new = {each: None for each in spellings if each in stay.profile} | new
-        if change.group not in (None, stay.group or ""):
+                new = {each: None for each in spellings if each in episode.profile} | new
+        if change.group not in (None, episode.group or ""):
             return self._details(
                 profile=new, group=change.group or None, leaves_group=not change.group
             )
@@ -261,7 +266,7 @@ class Changes:
     def _details(self, **details: Any) -> list[Event]:
         person, details = self.participant, details | {"details_only": True}
         events = [self._new(Enrolled, **details)]
-        # An enrolment stamped 23:59 or tomorrow would otherwise undo this when it comes.
+        # An enrolment dated 23:59 or tomorrow would otherwise undo this when it comes.
         enrolments = [
             stamp(note.time).local_ms(person.zone_for(note.timezone))
             for note in self._in_force
@@ -273,15 +278,15 @@ class Changes:
 
     def _check_day(self, day: date, *, doubting: bool) -> None:
         """For something that has happened."""
-        ago, stay, named = (self._local.date() - day).days, self._stay, words.day(day)
+        ago, episode, named = (self._local.date() - day).days, self._episode, words.day(day)
         if ago < 0:
             raise WeighpointError(f"{named} has not come yet.")
-        if to_day(day) < stay.first_day:
-            again = words.day(to_date(stay.first_day))
+        if to_day(day) < episode.first_day:
+            again = words.day(to_date(episode.first_day))
             raise WeighpointError(f"{named} is before they started again on {again}.")
-        if doubting and ago and to_day(day) < stay.start < NEVER:
+        if doubting and ago and to_day(day) < episode.start < NEVER:
             raise Doubt(
-                f"{named} is before their start on {words.day(to_date(stay.start))}, "
+                f"{named} is before their start on {words.day(to_date(episode.start))}, "
                 "so this may become the weight that their progress is measured from."
             )
         if doubting:
@@ -332,7 +337,7 @@ class Changes:
         return self.programs.of(self.participant.program)
 
     @cached_property
-    def _stay(self) -> Episode:
+    def _episode(self) -> Episode:
         return cohort_of([self.participant], self.rules).episode(0)
 
     @cached_property

@@ -113,9 +113,9 @@ def _lines(
     )
     dropped_out = then.day.has_status("dropped_out")
     for i, person in enumerate(people):
-        cells, stay = cells_of(person, on, rules), then.episode(i)
-        has_begun = min(stay.began, now.episode(i).start) <= day
-        has_left = day > min(stay.exited_on, stay.end(rules)) or (
+        cells, episode = cells_of(person, on, rules), then.episode(i)
+        has_begun = min(episode.began, now.episode(i).start) <= day
+        has_left = day > min(episode.exited_on, episode.end(rules)) or (
             person.status == "dropped_out" and dropped_out[i]
         )
         belongs = group_on(person, person.history.notes, day) == group
@@ -123,6 +123,6 @@ def _lines(
             readings = readings_of(now.pasts[i].readings, person.history.entries)
             held = (r.held_because(unit) for r in readings if r.event in cells.weights)
             earlier = [r.event.kg for r in readings if r.day < day and r.nearest_kg is None]
-            last_kg, paused = earlier[-1] if earlier else None, stay.paused_until >= day
+            last_kg, paused = earlier[-1] if earlier else None, episode.paused_until >= day
             unmarked = day in now.pasts[i].activity.missed and not cells.status
             yield Line(person, cells, next(filter(None, held), None), last_kg, paused, unmarked)

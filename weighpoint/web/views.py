@@ -203,7 +203,7 @@ def detail(
     readings = readings_of(cohort.pasts[0].readings, history.entries)
     end = max(len(readings) - (page - 1) * size, 0)
 
-    def this_stay(kind: type[E]) -> Iterator[tuple[E, date]]:
+    def this_episode(kind: type[E]) -> Iterator[tuple[E, date]]:
         for each in events:
             if isinstance(each, kind):
                 day = stamp(each.time).day(participant.zone_for(each.timezone))
@@ -218,7 +218,7 @@ def detail(
             make_up=each.make_up,
             activity_minutes=each.activity_minutes,
         )
-        for each, on in this_stay(Appointment)
+        for each, on in this_episode(Appointment)
     ]
     exits = [content_key(each).hex() for each in events if isinstance(each, Exited)]
     return Detail(
@@ -253,7 +253,7 @@ def detail(
                 dose_mg=each.dose_mg,
                 days_supply=each.days_supply,
             )
-            for each, on in this_stay(Medication)
+            for each, on in this_episode(Medication)
         ],
         trend=_points(weights.day, weights.trend),
         curve=_curve(weights, rules) if summary.pattern else [],

@@ -1,4 +1,4 @@
-"""How each stay in the program ended, or how long it is known to have lasted."""
+"""How each episode ended, or how long it is known to have lasted."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Ending(NamedTuple):
 
 
 @dataclass(slots=True)
-class Stay:
+class SeenEpisode:
     """One episode of one participant, as a replay has seen it so far."""
 
     person: str
@@ -65,18 +65,18 @@ class Stay:
         return Ending(min(self.end, last_day), left=False, completed=self.end <= last_day)
 
 
-class Stays:
-    """Every stay in a replay, brought up to date day by day."""
+class SeenEpisodes:
+    """Every episode in a replay, brought up to date day by day."""
 
     def __init__(self, people: int) -> None:
-        self.all: list[Stay] = []
+        self.all: list[SeenEpisode] = []
         self._numbers: dict[tuple[str, int], int] = {}
-        # For each person: their stay's number, whether it is over, and what was last seen of it.
+        # For each person: their episode's number, whether it is over, and what was last seen of it.
         self._number, self._over = np.full(people, NONE), np.zeros(people, bool)
         self._seen = np.full((6, people), NONE - 1)
 
     def follow(self, today: int, who: Ints, day: Day) -> tuple[Ints, Bools]:
-        """Their stays' numbers, and which of those were over before today."""
+        """Their episodes' numbers, and which of those were over before today."""
         pattern = np.where(day["provisional"], NO_PATTERN, day["pattern"])
         now = np.array(
             [day["first_day"], day.status, day["start"], day["due"], day["end"], pattern]
@@ -89,17 +89,17 @@ class Stays:
             id = day.states.ids[i]
             number = self._numbers.setdefault((id, first_day), len(self.all))
             if number == len(self.all):
-                self.all.append(Stay(id))
-            stay = self.all[number]
-            was_over[i] = stay.over
-            if not stay.over:
+                self.all.append(SeenEpisode(id))
+            episode = self.all[number]
+            was_over[i] = episode.over
+            if not episode.over:
                 reason = (
                     day.states.details_of(i).exit_reason if STATUSES[status] == "exited" else None
                 )
-                stay.see(today, STATUSES[status], start, due, end, reason)
+                episode.see(today, STATUSES[status], start, due, end, reason)
                 if found != NO_PATTERN and today <= start + YEAR:
-                    stay.pattern = found
-            self._number[who[i]], self._over[who[i]] = number, stay.over
+                    episode.pattern = found
+            self._number[who[i]], self._over[who[i]] = number, episode.over
         return self._number[who], was_over
 
 
