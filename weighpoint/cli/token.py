@@ -52,8 +52,7 @@ def invite(
     user: Annotated[str | None, Option(help="Instead: let this user set a new password.")] = None,
 ) -> None:
     """Print a one-time link that sets up a sign-in to the page."""
-    from weighpoint.settings import load_settings
-    from weighpoint.settings.coaching import DEFAULT_PORT
+    from weighpoint.settings import DEFAULT_PORT, load_settings
 
     if bool(role) == bool(user):
         raise WeighpointError("Give either --role or --user.")

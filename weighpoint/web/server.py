@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 import uvicorn
 
 from streams.errors import Unavailable, WeighpointError, cause
-from weighpoint.settings.coaching import DEFAULT_PORT
+from weighpoint.settings import DEFAULT_PORT
 from weighpoint.web.app import create_app
 from weighpoint.web.site import Site
 

@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, StringConstraints, ValidationError
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -13,20 +13,23 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from streams.delivery.destinations import Destination
 from streams.errors import WeighpointError
 from streams.monitor.history.episode import program_key
 from streams.monitor.programs import Programs
 from streams.monitor.rules import PRESETS, Rules
-from weighpoint.settings.coaching import Coaching
-from weighpoint.settings.operation import Operation
-from weighpoint.settings.reading import Reading
-from weighpoint.settings.training import Training
+from trainers.options import Options
+from trainers.reports.standards import Standards
 
 FILE = "weighpoint.toml"
+DEFAULT_PORT = 8350
 _RULES_AT_THE_TOP = {"program", "timezone", "alert_on_starters"}
 
 
-class Settings(BaseSettings, Coaching, Operation, Reading, Training):
+DestinationName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,60}$")]
+
+
+class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="WEIGHPOINT_",
         env_nested_delimiter="__",
@@ -44,6 +47,43 @@ class Settings(BaseSettings, Coaching, Operation, Reading, Training):
     alert_on_starters: bool = False
     rules: dict[str, Any] = {}
     programs: dict[str, dict[str, Any]] = {}
+
+    # The page and notifications
+    host: str = "127.0.0.1"
+    port: int | None = Field(None, ge=0, le=65_535)
+    public_url: str | None = Field(None, pattern=r"^https?://[^/\s?#@]+/?$")
+    display_unit: Literal["kg", "lb"] = "kg"
+    session_hours: float = Field(12.0, gt=0)
+    max_body_mb: float = Field(10.0, gt=0)
+    audit_keep: int = Field(1_000_000, ge=1)
+    notify: dict[DestinationName, Destination] = {}
+
+    # The workers and the servers that they use
+    partitions: int = Field(6, ge=1)
+    retention_days: int = Field(30, ge=1)
+    settle_seconds: float = Field(5.0, gt=0)
+    backfill_minutes: float = Field(15.0, ge=0)
+    session_seconds: float = Field(15.0, ge=1, le=60)
+    failure_limit: int = Field(20, ge=0)
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=0, le=65_535)
+
+    snapshots: Path | None = None
+    snapshot_minutes: float = Field(60.0, ge=0)
+    snapshots_kept: int = Field(3, ge=1)
+
+    kafka_tls: bool | None = None  # on, if there is a certificate or a login to protect
+    kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+
+    # Files, training and reports
+    columns: dict[str, str] = {}  # a table's header, and what that column holds
+    train: Options = Options()
+    cdc: Standards = Standards()
 
     @classmethod
     def settings_customise_sources(
