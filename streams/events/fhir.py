@@ -13,7 +13,7 @@ from msgspec import Struct
 from streams.events.parse import BadEvent, Parser
 from streams.events.pending import Departure, Patient, Undated
 from streams.events.schema import CLINIC, Enrolled, Event, Exited, Unit
-from streams.events.times import stamp, to_date
+from streams.events.times import stamp
 from streams.events.words import UNITS, squeeze
 
 _STATED_WEIGHT = "3142-7"
@@ -242,7 +242,7 @@ def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[
         return [_retraction(who, name, time, parser) for who in replies if name]
     if unbooked:  # a retraction would void the next booking too
         visit.status = "cancelled"
-        visit.start = visit.start or visit.meta.last_updated or to_date(parser.today).isoformat()
+        visit.start = visit.start or visit.meta.last_updated or parser.iso_today
     if visit.status not in _ATTENDANCE:
         raise BadEvent(f"status {visit.status!r} is unknown")
     if not visit.start:
@@ -265,7 +265,7 @@ def _patient(patient: _Patient, parser: Parser) -> list[Event | Undated]:
     if not patient.id:
         raise BadEvent("id is missing")
     who = {"participant_id": patient.id}
-    time = patient.meta.last_updated or to_date(parser.today).isoformat()
+    time = patient.meta.last_updated or parser.iso_today
     profile = {"sex": patient.gender} if patient.gender in ("female", "male") else {}
     details = parser.record(
         who | {"type": "enrolled", "time": time, "profile": profile, "details_only": True}
@@ -298,7 +298,7 @@ def _span(partial: str) -> tuple[str, str]:
 
 
 def _retraction(who: str, target: str, time: str | None, parser: Parser) -> dict[str, Any]:
-    time = time or to_date(parser.today).isoformat()
+    time = time or parser.iso_today
     return {"type": "retracted", "participant_id": who, "time": time, "target_id": target}
 
 

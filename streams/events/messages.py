@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from streams.events import fhir
-from streams.events.parse import BadEvent, Parser
+from streams.events.parse import BAD_JSON, BadEvent, Parser
 from streams.events.pending import RESOURCES, Deletion, Departure, Owners, Patient, Undated
 from streams.events.schema import Event, Rejection
 
@@ -74,10 +74,8 @@ def read_message(body: bytes, parser: Parser, place: str = "message") -> Parsed:
 
 
 def _retract(parsed: Parsed, deletions: list[tuple[int, str]], parser: Parser, place: str) -> None:
-    owners, rows = (
-        Owners(),
-        dict(zip((e.event_id for e in parsed.events), parsed.rows, strict=True)),
-    )
+    owners = Owners()
+    rows = dict(zip((e.event_id for e in parsed.events), parsed.rows, strict=True))
     for event in parsed.events:
         owners.add(event)
     for row, name in deletions:
@@ -86,7 +84,7 @@ def _retract(parsed: Parsed, deletions: list[tuple[int, str]], parser: Parser, p
             reason = f"DELETE {name} names no patient; send the resource as entered-in-error"
             parsed.rejections.append(Rejection(place, row, reason))
             parsed.texts.append(name.encode())
-    for retraction in owners.retractions(parser.today):
+    for retraction in owners.retractions(parser.iso_today):
         parsed.events.append(retraction)
         parsed.rows.append(rows[retraction.target_id])
 
@@ -113,7 +111,7 @@ def items(body: bytes, parser: Parser) -> Iterable[tuple[int, Item]]:
 def is_json(text: bytes) -> bool:
     try:
         _whole.decode(text)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except BAD_JSON:
         return False
     return True
 
@@ -140,7 +138,7 @@ def lines(texts: Iterable[bytes], parser: Parser) -> Iterator[tuple[int, Item]]:
 def document(text: bytes, parser: Parser) -> Iterator[tuple[int, Item]]:
     try:
         value = msgspec.json.decode(text)
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+    except BAD_JSON as error:
         yield 1, _bad(f"not valid JSON: {error}", text)
     else:
         yield from _unwrap(value, {}, parser, MAX_ENVELOPES, text)

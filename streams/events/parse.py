@@ -24,6 +24,7 @@ from streams.events.times import DAY_MS, known_zone, stamp, to_date, to_day
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 
 MAX_EVENT_BYTES = 256_000
+BAD_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)  # all that decoding can raise
 _FIRST_DAY = to_day(date(2000, 1, 1))
 _BOOKING_DAYS = 3 * 365
 _SUPPLY = dict.fromkeys(("dispensed", "filled", "refilled"), "dispensed")
@@ -42,6 +43,10 @@ class Parser:
     min_kg: float = 30.0
     max_kg: float = 400.0
 
+    @property
+    def iso_today(self) -> str:
+        return to_date(self.today).isoformat()
+
     def native(self, line: bytes) -> Event | None:
         """The hot path: a good event, spelled as the schema has it."""
         try:
@@ -57,7 +62,7 @@ class Parser:
                 return self.check(_decoder.decode(line))
             except msgspec.ValidationError:
                 return self.record(msgspec.json.decode(line))
-        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        except BAD_JSON as error:
             raise BadEvent(f"not valid JSON: {error}") from None
 
     def record(self, record: object) -> Event:
@@ -66,15 +71,11 @@ class Parser:
             raise BadEvent("an event is one JSON object")
         return self.exact(_tidy(record))
 
-    def weigh_in(self, who: str, time: str, weight: float, unit: str, zone: str | None) -> Event:
-        amount = {"weight": weight, "unit": unit, "timezone": zone}
-        return self.exact({"type": "weigh_in", "participant_id": who, "time": time} | amount)
-
     def exact(self, record: dict[str, Any]) -> Event:
         try:
             # Several times quicker than msgspec.convert, which works out a union on every call.
             return self.check(_decoder.decode(msgspec.json.encode(record)))
-        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        except BAD_JSON as error:
             raise BadEvent(str(error).replace("$.", "")[:300]) from None
 
     def check(self, event: Event) -> Event:

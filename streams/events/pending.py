@@ -75,7 +75,7 @@ class Owners:
     def knows(self, name: str) -> bool:
         return name in self._versions
 
-    def retractions(self, today: int) -> Iterator[Retracted]:
+    def retractions(self, today: str) -> Iterator[Retracted]:
         """For those who had a resource that is now deleted, or is now someone else's."""
         for name in sorted((self.deleted | self.revised) & self._versions.keys()):
             versions = self._versions[name]
@@ -89,5 +89,4 @@ class Owners:
                 or (who not in owners and stamp(time) == stamp(its_time))
             }
             for who, time in former.items():
-                day = min(time[:10], to_date(today).isoformat())
-                yield Retracted(participant_id=who, time=day, target_id=name)
+                yield Retracted(participant_id=who, time=min(time[:10], today), target_id=name)

@@ -1,5 +1,6 @@
 """Times as events write them, and calendar days as numbers."""
 
+from calendar import monthrange
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from enum import IntEnum
 from functools import lru_cache
@@ -90,6 +91,12 @@ def to_day(day: date) -> int:
 
 def to_date(day: int) -> date:
     return date.fromordinal(int(day) + _EPOCH_ORDINAL)
+
+
+def add_months(day: date, months: int) -> date:
+    """A month after 31 January is the last day of February."""
+    year, month = divmod(12 * day.year + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
 def day_at(seconds: float, zone: str) -> int:

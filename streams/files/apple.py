@@ -32,7 +32,8 @@ def read(
                 raise BadEvent(f"unit {unit[:40]!r} is not kg, lb, st or g")
             weight, unit = read_weight(record.get("value", ""), UNITS[unit])
             time = read_time(record.get("startDate", ""), None)
-            yield parser.weigh_in(who, time, weight, unit, options.timezone)
+            fields = {"weight": weight, "unit": unit, "timezone": options.timezone}
+            yield parser.exact({"type": "weigh_in", "participant_id": who, "time": time} | fields)
         except BadEvent as error:
             yield Rejection(name, line, str(error), who)
 

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, Appointment, Enrolled, Profile
+from streams.events.schema import (
+    CLINIC,
+    Appointment,
+    Enrolled,
+    Measurement,
+    Profile,
+    WeighIn,
+)
 from streams.events.words import squeeze
 from streams.files import entry_rows
 from streams.files.cells import profile_value
@@ -54,13 +61,11 @@ def read(table: Table) -> Iterator[Item]:
             who = table.cohorts.id_for(given, coded["orgcode"])
             placement = {role: table.cell(cells, role) or None for role in PLACEMENT}
             session = _session(coded) | {"activity_minutes": minutes, "cohort": placement["group"]}
-            visit = table.event("appointment", who, day, **session)
-            enrolment = table.event("enrolled", who, day, profile=_profile(coded), **placement)
+            visit = table.event(Appointment, who, day, **session)
+            enrolment = table.event(Enrolled, who, day, profile=_profile(coded), **placement)
         except BadEvent as error:
             yield table.rejection(number, cells, error)
             continue
-        assert isinstance(enrolment, Enrolled)
-        assert isinstance(visit, Appointment)
         table.cohorts.add(enrolment, visit)
         renamed |= {who} - {table.cohorts.earlier.record_of(given)}
         if visit.make_up:
@@ -69,7 +74,7 @@ def read(table: Table) -> Iterator[Item]:
             regular.add((who, day))
             yield visit
         if not isinstance(hba1c := profile_value(coded["a1c"]), str) and 2 < hba1c < 20:
-            yield table.event("measurement", who, day, kind="hba1c", value=hba1c)
+            yield table.event(Measurement, who, day, kind="hba1c", value=hba1c)
         # They came, even if the weight or the minutes are mistyped.
         if fault:
             yield table.rejection(number, cells, fault)
@@ -78,7 +83,7 @@ def read(table: Table) -> Iterator[Item]:
                 # Away from the classroom, people report their own weight.
                 source = CLINIC if coded["dmode"] in ("", "1") else None
                 weight, unit = amount
-                yield table.event("weigh_in", who, day, weight=weight, unit=unit, source=source)
+                yield table.event(WeighIn, who, day, weight=weight, unit=unit, source=source)
         except BadEvent as error:
             yield table.rejection(number, cells, error)
     for visit in make_ups:

@@ -7,9 +7,18 @@ from typing import Any
 
 from streams.events.identity import event_id
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, KG_PER, BaseEvent, Event, Retracted, Unit, WeighIn
+from streams.events.schema import (
+    CLINIC,
+    KG_PER,
+    Appointment,
+    BaseEvent,
+    Event,
+    Retracted,
+    Unit,
+    WeighIn,
+)
 from streams.events.sheets import NOT_WEIGHED
-from streams.events.times import stamp, to_date
+from streams.events.times import stamp
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import (
     POUNDS_A_STONE,
@@ -119,7 +128,7 @@ def read(table: Table) -> Iterator[Item]:
             first_with[key] = min(first_with.get(key, row), row)
     # An earlier copy of the file may have had a row before it was deleted.
     for who, id in sorted(deleted.keys() - live):
-        day = min(deleted[who, id].time[:10], to_date(table.parser.today).isoformat())
+        day = min(deleted[who, id].time[:10], table.parser.iso_today)
         yield Retracted(participant_id=who, time=day, target_id=id)
     for time, number, cells in first_with.values():
         try:
@@ -212,7 +221,7 @@ def _entries(
     try:
         if amount := weight_in(table, cells):
             weight, unit = amount
-            events.append(table.event("weigh_in", who, time, weight=weight, unit=unit, **fields))
+            events.append(table.event(WeighIn, who, time, weight=weight, unit=unit, **fields))
     except BadEvent as error:
         faults.append(str(error))
     try:
@@ -223,7 +232,7 @@ def _entries(
             fields = fields | {"status": status, "activity_minutes": minutes}
             if table.header.weights and not (events or faults) and status != "attended":
                 fields["sheet"] = (NOT_WEIGHED,)
-            events.append(table.event("appointment", who, time, **fields))
+            events.append(table.event(Appointment, who, time, **fields))
             faults += filter(None, [fault])
     except BadEvent as error:
         faults.append(str(error))
@@ -260,7 +269,7 @@ def _status(table: Table, cells: list[str], time: str) -> str | None:
             return said.pop()
         # Yes or 1 answers "Attended" and "No show", but says nothing under "Status".
         asks = role != "status" or squeeze(header.cells[header.at[role]]) == "attendance"
-        if asks and answer is False and time[:10] > to_date(table.parser.today).isoformat():
+        if asks and answer is False and time[:10] > table.parser.iso_today:
             return "scheduled"  # nobody has come or stayed away yet
         if asks and answer is not None:
             return "attended" if answer == (role != "missed") else "missed"

@@ -103,7 +103,7 @@ def delimited(opener: Opener, encoding: str, delimiter: str) -> Iterator[Row]:
                 line = " ".join(cells[0].splitlines())
                 cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
             if any(cells):
-                yield number, cells if len(cells) <= MAX_COLUMNS else _narrow(cells, number)
+                yield number, _narrow(cells, number)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from msgspec import Struct
 from streams.errors import Unreadable
 from streams.events import messages
 from streams.events.messages import MAX_MESSAGE_BYTES, named_in
-from streams.events.parse import Parser
+from streams.events.parse import BAD_JSON, Parser
 from streams.events.pending import Deletion, Undated
 from streams.events.schema import BaseEvent, Event, Rejection
 from streams.files.cohorts import Cohorts
@@ -39,28 +39,19 @@ def read(
             each.encode(errors="surrogateescape") for each in lines_of(text, MAX_MESSAGE_BYTES)
         )
         first = list(islice(lines, _FIRST_LINES))
-        filled = [line for line in first if line.strip()]
+        every, filled = chain(first, lines), [line for line in first if line.strip()]
         start = b"".join(first)[:10_000]
-        items: Iterable[tuple[int, messages.Item]]
-        if (
-            len(filled) == 1
-            and filled[0] is first[0]
-            and len(first) < _FIRST_LINES
-            and (messages.is_json(first[0]))
-        ):
+        is_one_line = len(filled) == 1 and filled[0] is first[0] and len(first) < _FIRST_LINES
+        if is_one_line and messages.is_json(first[0]):
             whole = first[0]
         elif filled and messages.spans_lines(filled) and not _cut_lines(name, filled):
-            whole = _document(chain(first, lines))
+            whole = _document(every)
         else:
             whole = None
         if whole and b'"logId"' in start and b'"participant_id"' not in start:
             yield from read_tables([_as_grid(whole, name)], options, parser, cohorts)
             return
-        items = (
-            messages.document(whole, parser)
-            if whole
-            else messages.lines(chain(first, lines), parser)
-        )
+        items = messages.document(whole, parser) if whole else messages.lines(every, parser)
         found = Found(name, "FHIR R4" if b'"resourceType"' in start else "JSON events")
         if whole and _has_next_page(whole):
             found.notes.append(
@@ -84,7 +75,7 @@ def read(
 def _has_next_page(document: bytes) -> bool:
     try:
         links = msgspec.json.decode(document, type=_Bundle).link
-    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+    except BAD_JSON:
         return False
     return any(link.relation == "next" for link in links)
 
@@ -105,7 +96,7 @@ def _document(lines: Iterable[bytes]) -> bytes:
             )
     try:
         msgspec.json.decode(whole, type=msgspec.Raw)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except BAD_JSON as error:
         raise Unreadable(f"it is not valid JSON: {error}") from None
     return bytes(whole)
 
@@ -114,7 +105,7 @@ def _as_grid(document: bytes, name: str) -> Grid:
     """An array of objects is a table."""
     try:
         records = msgspec.json.decode(document, type=list[dict[str, Any]])
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+    except BAD_JSON as error:
         raise Unreadable(f"it is not Fitbit's array of weights: {error}") from None
     rows = [_FITBIT, *([str(each.get(name, "")) for name in _FITBIT] for each in records)]
     return Grid(name, lambda: enumerate(map(list, rows)))

@@ -1,17 +1,15 @@
 """Tables with a row for each participant."""
 
-from calendar import monthrange
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
 
 from streams.events.parse import BadEvent
-from streams.events.schema import Enrolled
-from streams.events.times import to_date
+from streams.events.schema import Enrolled, WeighIn
+from streams.events.times import add_months
 from streams.events.words import ATTENDANCE, UNITS, squeeze
 from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey
-from streams.files.header import Since
 from streams.files.layouts import LEFT
 from streams.files.options import Unclear
 from streams.files.rows import OF_A_MEMBER, Item, Table
@@ -67,7 +65,6 @@ def read(table: Table) -> Iterator[Item]:
             seen = _first_listed(table, cells) if table.header.is_list else None
             given |= {"source": _LIST} if seen else {}
             yield (enrolment := table.enrolment(cells, seen, profile=table.profile(cells), **given))
-            assert isinstance(enrolment, Enrolled)
             yield from _weights(table, number, cells, enrolment)
             said = (cells[at] for at in statuses if squeeze(cells[at]) in LEFT)
             yield from table.departure(cells, next(said, ""))
@@ -81,8 +78,7 @@ def read(table: Table) -> Iterator[Item]:
 def _first_listed(table: Table, cells: list[str]) -> str:
     """A list has no dates. Each copy gets the day of the first, and so corrects it."""
     earlier = table.cohorts.earlier.events_of(table.who(cells))
-    today = to_date(table.parser.today).isoformat()
-    return next((each.time for each in earlier if each.source == _LIST), today)
+    return next((each.time for each in earlier if each.source == _LIST), table.parser.iso_today)
 
 
 def _weights(table: Table, number: int, cells: list[str], person: Enrolled) -> Iterator[Item]:
@@ -93,13 +89,9 @@ def _weights(table: Table, number: int, cells: list[str], person: Enrolled) -> I
         try:
             if not is_blank(cells[at]):
                 weight, unit = read_weight(cells[at], header.units.get(at, stated or table.unit))
-                who, day = person.participant_id, _after(start, since).isoformat()
-                yield table.event("weigh_in", who, day, weight=weight, unit=unit)
+                day = add_months(start, since.months) + timedelta(since.days)
+                yield table.event(
+                    WeighIn, person.participant_id, str(day), weight=weight, unit=unit
+                )
         except BadEvent as error:
             yield table.rejection(number, cells, f"{header.cells[at]}: {error}")
-
-
-def _after(start: date, since: Since) -> date:
-    year, month = divmod(start.year * 12 + start.month - 1 + since.months, 12)
-    day = min(start.day, monthrange(year, month + 1)[1])
-    return date(year, month + 1, day) + timedelta(since.days)

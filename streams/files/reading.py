@@ -12,13 +12,14 @@ from streams.events.parse import Parser
 from streams.events.pending import Deletion, Owners, Undated
 from streams.events.restating import restate
 from streams.events.schema import BaseEvent, Enrolled, Event, Rejection, WeighIn
-from streams.events.times import stamp, to_date
+from streams.events.times import stamp
 from streams.files.cohorts import Cohorts
 from streams.files.options import Earlier, Found, ReadOptions, Unclear
 from streams.files.scan import Item, scan
 from streams.files.spool import Spool
 
 MAX_LISTED = 100_000
+_PAGE_PEOPLE = 2_000
 _FOLLOWS = -1  # as a table's number: what follows from all the files together
 
 
@@ -55,13 +56,13 @@ class Reading:
                 )
         for event in cohorts.events():
             self._spool.add(event, _FOLLOWS)
-        self._retract(earlier, parser.today)
+        self._retract(earlier, parser.iso_today)
         self._spool.flush()
         for each in self._undated:
             self._spool.add(each.dated(self.of(earlier.record_of(each.event.participant_id))))
         self._spool.flush()
         if options.program:
-            self._place_in(options.program, to_date(parser.today).isoformat())
+            self._place_in(options.program, parser.iso_today)
 
     def _place_in(self, program: str, today: str) -> None:
         """As of each one's first event, and as a cell of its own that a later import corrects."""
@@ -104,7 +105,7 @@ class Reading:
             message = f"{file}: none of its rows can be read. {why}"
             self.unread.append(Unclear(message, "columns", headings))
 
-    def _retract(self, earlier: Earlier, today: int) -> None:
+    def _retract(self, earlier: Earlier, today: str) -> None:
         """FHIR resources that were deleted, or moved to someone else."""
         owners = self._owners
         owners.deleted.update(self._deletions)
@@ -183,12 +184,12 @@ class Reading:
     def batches(self) -> Iterator[list[Event]]:
         return ([*chain.from_iterable(map(self.of, ids))] for ids in self.pages())
 
-    def pages(self, events: int = 20_000, people: int = 2_000) -> Iterator[list[str]]:
+    def pages(self, events: int = 20_000) -> Iterator[list[str]]:
         """The ids of each batch. It has their events whole: nobody is judged on half a history."""
         page, size = list[str](), 0
         for id, count in self.counts.items():
             page.append(id)
-            if (size := size + count) >= events or len(page) == people:
+            if (size := size + count) >= events or len(page) == _PAGE_PEOPLE:
                 yield page
                 page, size = [], 0
         if page:

@@ -3,13 +3,22 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
 from streams.events.parse import BadEvent
-from streams.events.schema import CLINIC, KG_PER, Attendance, Enrolled, Exited, Unit
+from streams.events.schema import (
+    CLINIC,
+    KG_PER,
+    Appointment,
+    Attendance,
+    Exited,
+    Unit,
+    WeighIn,
+)
 from streams.events.sheets import NOT_WEIGHED
-from streams.events.times import stamp, to_date
+from streams.events.times import stamp
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey, date_within, read_time
@@ -74,7 +83,6 @@ def read(table: Table) -> Iterator[Item]:
         except BadEvent as error:
             yield table.rejection(member.number, member.cells, error)
             continue
-        assert isinstance(details, Enrolled)
         try:
             left = table.departure(member.cells, table.cell(member.cells, "status"))
         except BadEvent as error:
@@ -84,9 +92,8 @@ def read(table: Table) -> Iterator[Item]:
         if placed or details.ends_on or details.profile or not details.details_only:
             yield details
         yield from left
-        today = to_date(table.parser.today)
         first = str(details.starts_on or details.time)[:10]
-        last = str(min(details.ends_on or today, today))
+        last = min(str(details.ends_on or date.max), table.parser.iso_today)
         filled = {day for at, day in days.items() if not is_blank(member.cells[at])}
         for each in left:
             last = min(last, each.time if isinstance(each, Exited) else max(filled, default=""))
@@ -95,7 +102,7 @@ def read(table: Table) -> Iterator[Item]:
                 if not is_blank(member.cells[at]):
                     yield from _entry(table, member, at, who, day, weighed)
                 elif (member.group, at) in met and first <= day[:10] <= last and day not in filled:
-                    yield table.event("appointment", who, day, status="missed", source=CLINIC)
+                    yield table.event(Appointment, who, day, status="missed", source=CLINIC)
                     table.found.blanks += 1
                     may_be_late = details.details_only and day < min(filled, default="")
                     if may_be_late and _JOINED_LATE not in table.found.notes:
@@ -178,10 +185,10 @@ def _entry(
     cell = member.cells[at]
     status = "attended" if _is_weight(cell) else _mark(cell, weighed)
     sheet = (NOT_WEIGHED,) if weighed and status == "cancelled" else ()
-    yield table.event("appointment", who, day, status=status, source=CLINIC, sheet=sheet)
+    yield table.event(Appointment, who, day, status=status, source=CLINIC, sheet=sheet)
     if _is_weight(cell):
         weight, unit = _weight(table, member, at)
-        yield table.event("weigh_in", who, day, weight=weight, unit=unit, source=CLINIC)
+        yield table.event(WeighIn, who, day, weight=weight, unit=unit, source=CLINIC)
 
 
 def _weight(table: Table, member: Member, at: int) -> tuple[float, Unit]:

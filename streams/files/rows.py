@@ -7,12 +7,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from streams.errors import Unreadable
 from streams.events.parse import BadEvent, Parser
 from streams.events.pending import Departure
-from streams.events.schema import Event, Exited, Profile, Rejection, Unit
+from streams.events.profile import slug
+from streams.events.schema import (
+    Appointment,
+    BaseEvent,
+    Enrolled,
+    Event,
+    Exited,
+    Profile,
+    Rejection,
+    Unit,
+    WeighIn,
+)
 from streams.events.times import to_date
 from streams.events.words import ANSWERS, squeeze
 from streams.files.cells import is_blank, profile_value, read_id
@@ -33,6 +44,7 @@ _DATED = ("date", *TERM, "left_on")
 _UTC_MIDNIGHT = re.compile(r".*[T ]00:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)")
 _CHUNK = 20_000
 Item = Event | Departure | Rejection
+E = TypeVar("E", bound=BaseEvent)
 
 
 class Point(NamedTuple):
@@ -53,9 +65,7 @@ class Table:
     cohorts: Cohorts
     order: DateOrder | None = None
     only: str | None = None  # the rest of a household's rows are skipped
-    unowned: dict[str, float] = field(
-        default_factory=dict
-    )  # weights by date, where nobody is named
+    unowned: dict[str, float] = field(default_factory=dict)  # weights by date, if nobody is named
     uses: dict[int, str] = field(default_factory=dict)  # of columns that have no role
     unread: dict[int, str] = field(default_factory=dict)  # columns that do not fit their heading
     decimal_marks: set[str] = field(default_factory=set)  # that its measurements show
@@ -148,17 +158,11 @@ class Table:
         if isinstance(cells, Misquoted):
             raise BadEvent(f"the row cannot be split into cells: {cells[0]}")
         width = len(self.header.cells)
-        if (
-            len(cells) > width
-            and (
-                any(cells[width:])
-                # An unquoted decimal comma has pushed the last, empty cell out.
-                or any(
-                    _SPLIT.fullmatch(",".join(cells[c.at : c.at + 2])) for c in self.header.weights
-                )
-            )
-        ):
-            raise BadEvent("the row has more cells than the header")
+        if len(cells) > width:
+            # An unquoted decimal comma may have pushed the last, empty cell out.
+            pairs = (",".join(cells[c.at : c.at + 2]) for c in self.header.weights)
+            if any(cells[width:]) or any(map(_SPLIT.fullmatch, pairs)):
+                raise BadEvent("the row has more cells than the header")
 
     def check_title(self, number: int, cells: list[str]) -> None:
         """Further down, a title may bring in another unit."""
@@ -193,14 +197,15 @@ class Table:
     def _born(self, cell: str) -> str:
         return read_birth_date(cell, self.order, to_date(self.parser.today))
 
-    def event(self, type: str, who: str, time: str, **fields: Any) -> Event:
-        fields.update(type=type, participant_id=who, time=time, sheet=fields.get("sheet", ()))
+    def event(self, kind: type[E], who: str, time: str, /, **fields: Any) -> E:
+        tag = kind.__struct_config__.tag
+        fields.update(type=tag, participant_id=who, time=time, sheet=fields.get("sheet", ()))
         fields["timezone"] = fields.get("timezone") or self.options.timezone
-        if self.options.source and type in ("weigh_in", "appointment"):
+        if self.options.source and kind in (WeighIn, Appointment):
             fields["source"] = self.options.source
-        return self.parser.exact(fields)
+        return cast(E, self.parser.exact(fields))
 
-    def enrolment(self, cells: list[str], seen: str | None = None, **fields: Any) -> Event:
+    def enrolment(self, cells: list[str], seen: str | None = None, **fields: Any) -> Enrolled:
         """Without a date of enrolment, it only gives their details as of the day `seen`."""
         term = {role: self.time(cells, role) for role in TERM if self.cell(cells, role)}
         time = term.get("enrolled_on") or term.get("starts_on")
@@ -214,27 +219,25 @@ class Table:
             name: cells[at] for at, name in self.header.contacts.items() if not is_blank(cells[at])
         }
         fields["profile"] = fields.get("profile", {}) | reach
-        return self.event("enrolled", self.who(cells), time or (seen or "")[:10], **fields)
+        return self.event(Enrolled, self.who(cells), time or (seen or "")[:10], **fields)
 
     def departure(self, cells: list[str], status: str = "") -> list[Item]:
         """By a date of leaving, or else by a mark or a status that gives none."""
         reason = status if squeeze(status) in LEFT else None
         if not (self.is_marked(cells, "left_on") or reason):
             return []
-        who, today = self.who(cells), to_date(self.parser.today).isoformat()
+        who, today = self.who(cells), self.parser.iso_today
         cell = self.cell(cells, "left_on")
         if date_within(cell) or (cell[:5].isdigit() and len(cell) > 4):
             day = self.time(cells, "left_on")[:10]
             # A leaving date that is still to come is only a plan.
-            return [self.event("exited", who, day, reason=reason)] if day <= today else []
-        left = self.event("exited", who, today, reason=reason)
-        assert isinstance(left, Exited)
-        return [Departure(left)]
+            return [self.event(Exited, who, day, reason=reason)] if day <= today else []
+        return [Departure(self.event(Exited, who, today, reason=reason))]
 
     def profile(self, cells: list[str]) -> Profile:
         profile: Profile = {}
         for at, heading in self.header.others.items():
-            name = re.sub(r"\W+", "_", heading.casefold()).strip("_")
+            name = slug(heading)
             if squeeze(name) in BIRTH_DATES and not is_blank(cells[at]):
                 profile[name] = self._born(cells[at])
             elif cells[at] and at not in self.header.contacts:

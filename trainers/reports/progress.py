@@ -2,11 +2,9 @@
 
 import math
 from bisect import bisect_right
-from calendar import monthrange
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -15,7 +13,7 @@ from msgspec.structs import replace
 
 from streams.events.profile import OWN, field_of, read_profile, slug
 from streams.events.schema import Appointment, Enrolled, Event, Measurement
-from streams.events.times import to_date, to_day
+from streams.events.times import add_months, to_date, to_day
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.episode import Episode
 from streams.monitor.participant import Participant
@@ -228,9 +226,7 @@ def progress_of(
 
 @cache
 def months_after(day: int, months: int) -> int:
-    start = to_date(day)
-    year, month = divmod(12 * start.year + start.month - 1 + months, 12)
-    return to_day(date(year, month + 1, min(start.day, monthrange(year, month + 1)[1])))
+    return to_day(add_months(to_date(day), months))
 
 
 def _class_starts(members: list[Member], standards: Standards) -> list[int]:
