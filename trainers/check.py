@@ -14,10 +14,10 @@ from streams.models.model import Model
 from streams.monitor.ragged import Bools, Floats
 from trainers.datasets import Dataset
 from trainers.datasets.episodes import YEAR
+from trainers.intervals import errors_wide
 from trainers.splits import lots
 
-_ALPHA = 0.05
-_TIGHTEST_AT = 100  # people in the smaller class
+_NARROWEST_AT = 100  # people in the smaller class
 _FEWEST = 5  # people in a class, for a figure worth showing
 
 Contacts = Mapping[str, Sequence[int]]  # the days on which a coach acted on each person's risk
@@ -102,7 +102,7 @@ def ranking(person: np.ndarray, left: Bools, score: Floats) -> Ranking:
     right = _rightly_ordered(left, score)
     auc = float(right[left].mean())
     error, fewer = _error(person, left, right)
-    margin = _errors_wide(fewer) * error
+    margin = errors_wide(fewer, _NARROWEST_AT) * error
     return Ranking(*(round(x, 4) for x in (auc, max(auc - margin, 0), min(auc + margin, 1))))
 
 
@@ -116,9 +116,7 @@ def _risk(model: Model, people: Dataset) -> Floats:
 
 def _still_here(name: Name, people: Dataset) -> Bools:
     """Spotting those who have gone earns nothing."""
-    if name == "engagement":
-        return people.features["active_days_7"].to_numpy() > 0
-    return np.ones(len(people), bool)
+    return people.active_that_week if name == "engagement" else np.ones(len(people), bool)
 
 
 def _near_a_contact(people: Dataset, contacts: Contacts) -> Bools:
@@ -178,13 +176,6 @@ def _error(person: np.ndarray, left: Bools, right: Floats) -> tuple[float, int]:
     pull = np.bincount(whose, off)
     fewer = min(int(np.count_nonzero(np.bincount(whose[each]))) for each in (left, ~left))
     return float(np.sqrt(pull @ pull * fewer / (fewer - 1))), fewer
-
-
-def _errors_wide(people: int) -> float:
-    """Robbins's normal mixture: about 3 standard errors, where a single look would need 1.96."""
-    surprise = -2 * np.log(_ALPHA)
-    spread = people * (surprise + np.log(surprise + 1)) / _TIGHTEST_AT
-    return float(np.sqrt((1 + 1 / spread) * (np.log(spread + 1) + surprise)))
 
 
 def _mean(values: np.ndarray) -> float:

@@ -126,7 +126,7 @@ def _curves(trained: Trained) -> Figure:
         calibration.plot(said, seen, "o-", markersize=4, linewidth=1)
         highest = max(highest, *said, *seen)
     if "auc" in card.metrics.get("active_that_week", {}):
-        here = trained.held_out.features["active_days_7"].to_numpy() > 0
+        here = trained.held_out.active_that_week
         roc.plot(*roc_curve(label[here], trained.chances[here, 1])[:2], label="active that week")
     for panel, end in ((roc, 1), (calibration, min(1.1 * highest, 1))):
         panel.plot([0, end], [0, end], ":", color="grey")
@@ -137,13 +137,10 @@ def _curves(trained: Trained) -> Figure:
 
 
 def _groups(card: Card) -> Section:
+    rates = {"Predicted rate": "mean_risk", "Real rate": "base_rate"}  # of dropout models alone
     rows = [
         {"Group": name.capitalize(), "People": each["participants"], "AUC": interval(each)}
-        | (
-            {"Predicted rate": each["mean_risk"], "Real rate": each["base_rate"]}
-            if "base_rate" in each
-            else {}
-        )
+        | {heading: each[key] for heading, key in rates.items() if key in each}
         for name, each in card.metrics["groups"].items()
     ]
     return Section("By sex and age", [pd.DataFrame(rows) if rows else "The data gives neither."])

@@ -57,9 +57,8 @@ class Network:
                 self.model.train_on_batch(rows[batch], label[batch].astype(np.float32))
             yield epoch
 
-    def fit(self, rows: np.ndarray, label: np.ndarray, epochs: int) -> "Network":
+    def fit(self, rows: np.ndarray, label: np.ndarray, epochs: int) -> None:
         list(self.epochs(rows, label, epochs))
-        return self
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.model(rows, training=False))[:, 0]

@@ -174,7 +174,7 @@ def _threshold(fitted: Fitted, options: Options) -> float:
 def _early_warning(people: Dataset, risk: np.ndarray) -> Metrics:
     """Most of the overall AUC is spotting those who have already gone."""
     absent = people.features["days_absent"].to_numpy()
-    here = people.features["active_days_7"].to_numpy() > 0
+    here = people.active_that_week
     present, rival = people.where(here), "days since last activity"
     return {
         "rivals": {rival: discrimination(people, absent)},

@@ -99,6 +99,10 @@ def add_months(day: date, months: int) -> date:
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
+def in_words(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
 def day_at(seconds: float, zone: str) -> int:
     return to_day(datetime.fromtimestamp(seconds, ZoneInfo(zone)).date())
 

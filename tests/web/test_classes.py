@@ -8,11 +8,11 @@ import pytest
 from streams.database import calendars, export, imports
 from streams.engine import importing
 from streams.engine.undo import undo
+from streams.events.times import in_words
 from streams.files.options import ReadOptions
 from tests.support import DAY_0, PARSER, Place, event, on, story, visit, weigh, why
 from tests.web.support import Clinic, text
 from tests.web.test_record import Sheet
-from weighpoint.web import words
 
 CLASS = "/class?group=g"
 
@@ -76,7 +76,7 @@ def test_one_miss_offers_a_make_up_until_it_is_recorded(place):
     assert ours.story("a", 7) == []  # they may yet walk in
     assert ours.story("a", 8) == [("make_up", 8, None)]
     assert why(ours.clinic.person("a").alerts[0]).startswith(
-        f"Missed their class on {words.day(on(7))}"
+        f"Missed their class on {in_words(on(7))}"
     )
     assert "Offer a make-up" in text(ours.coach.get("/"))
     assert "unmarked, so counts as missed" in text(ours.coach.get(Sheet(ours.coach, 7).url))
@@ -135,7 +135,7 @@ def test_attendance_that_is_never_entered_reminds_and_counts_against_nobody(on_s
     assert "Attendance of g is not entered for" in text(manager.get("/"))
     assert "not entered" not in text(ours.clinic.user("coach", "c2").get("/"))
     latest = min(84, 7 * (sessions - 1))
-    assert f"Save for {words.day(on(latest))}" in manager.get("/attendance").text
+    assert f"Save for {in_words(on(latest))}" in manager.get("/attendance").text
 
 
 @pytest.mark.parametrize("other", [{"coach": "c2"}, {}], ids=["another coach", "no coach"])
@@ -146,8 +146,8 @@ def test_one_coachs_attendance_says_nothing_of_anothers_people(ours, other):
     ours.meets(7, "bcz")  # one mark among four is not their attendance
     assert (ours.story("a", 8), ours.story("x", 8)) == ([("make_up", 8, None)], [])
     assert "not entered" not in text(ours.coach.get("/"))
-    assert f"not entered for {words.day(on(7))}" in text(late.get("/"))
-    assert f"Save for {words.day(on(7))}" in late.get("/attendance").text
+    assert f"not entered for {in_words(on(7))}" in text(late.get("/"))
+    assert f"Save for {in_words(on(7))}" in late.get("/attendance").text
     assert "Partly entered" in text(late.get(CLASS))
 
     ours.clinic.add(visit(7, who="y"))

@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
+from streams.events.times import in_words
 from tests.support import days_ago, on, record
 from tests.web.office import PHONE, enrolled, press, row, sign_in, unfold
-from weighpoint.web.words import day
 
 
 def save(page, message):
@@ -23,15 +23,15 @@ def test_a_class_is_run_from_its_calendar(office):
     page.get_by_role("link", name="Calendar and progress").click()
     page.get_by_label("First date").fill(str(first))
     press(page, "Add")
-    wrong = page.locator("#calendar li", has_text=day(on(days_ago(2))))
+    wrong = page.locator("#calendar li", has_text=in_words(on(days_ago(2))))
     unfold(wrong, "Move")
     wrong.get_by_label("To").fill(str(second))
     press(wrong, "Move it")
-    expect(page.locator("#calendar li").nth(1)).to_contain_text(day(second))
+    expect(page.locator("#calendar li").nth(1)).to_contain_text(in_words(second))
 
     # The reminder leads to the sheet, which has someone who has since moved and an imported weight.
     page.goto(office.url)
-    page.locator("#reminders").get_by_role("link", name=day(first)).click()
+    page.locator("#reminders").get_by_role("link", name=in_words(first)).click()
     expect(page.locator(".sheet li")).to_have_count(4)
     expect(page.get_by_label("Weight of a")).to_have_value("91.0")
     page.get_by_label("Weight of a").fill("90")
@@ -49,7 +49,7 @@ def test_a_class_is_run_from_its_calendar(office):
 
     page.set_viewport_size(PHONE)
     page.goto(f"{office.url}/attendance?group=g")
-    expect(page.get_by_role("button", name=f"Save for {day(second)}")).to_be_visible()
+    expect(page.get_by_role("button", name=f"Save for {in_words(second)}")).to_be_visible()
     expect(page.locator(".chips [aria-current]")).to_be_in_viewport(ratio=0.99)
     other = page.context.new_page()
     other.goto(page.url)

@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 from sqlalchemy import update
 
 from streams.database import tables
+from streams.events.times import in_words
 from tests.support import days_ago, on
 from tests.web.office import PHONE, came, enrolled, press, row, sign_in, unfold, weighed
-from weighpoint.web.words import day
 
 
 def lose_one_answer(page):
@@ -64,7 +64,7 @@ def test_typing_is_safe(office, place):
     press(row(page, "b"), "For 7 days")
     expect(page.get_by_role("status")).to_contain_text("did not answer")
     press(row(page, "b"), "For 30 days")
-    expect(page.get_by_role("status")).to_contain_text(day(on(days_ago(-30))))
+    expect(page.get_by_role("status")).to_contain_text(in_words(on(days_ago(-30))))
 
     # Signing out in one tab ends the drafts of all.
     other = page.context.new_page()

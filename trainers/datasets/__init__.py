@@ -46,6 +46,11 @@ class Dataset:
     def judged(self) -> np.ndarray:
         return self.about["judged"].to_numpy(bool)
 
+    @property
+    def active_that_week(self) -> np.ndarray:
+        """Of `engagement`'s rows."""
+        return self.features["active_days_7"].to_numpy() > 0
+
     def rows(self, names: Sequence[str]) -> Rows:
         return np.ascontiguousarray(self.features.reindex(columns=[*names]), np.float32)
 

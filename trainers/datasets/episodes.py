@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from streams.events.profile import Values, slug
 from streams.monitor.attendance.status import STATUSES, Status
@@ -13,6 +14,8 @@ from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.options import Options
 
 YEAR = 365
+
+Columns = dict[str, np.ndarray]
 
 
 class Ending(NamedTuple):
@@ -106,3 +109,8 @@ class SeenEpisodes:
 def is_among(reason: str | None, reasons: tuple[str, ...]) -> bool:
     """`Moved away` is among those that hold `moved`."""
     return any(f"{slug(reason or '')}_".startswith(f"{slug(each)}_") for each in reasons)
+
+
+def stacked(parts: list[Columns]) -> pd.DataFrame:
+    """One table of what was noted on each day."""
+    return pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})

@@ -26,7 +26,7 @@ from streams.monitor.signals import common_signals, signal_features, signal_of
 from streams.monitor.step import no_models
 from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.datasets import Dataset, Untrainable, joined
-from trainers.datasets.episodes import YEAR, SeenEpisodes, is_among
+from trainers.datasets.episodes import YEAR, Columns, SeenEpisodes, is_among, stacked
 from trainers.datasets.profiles import demographics, profile_frame
 from trainers.datasets.tokyo import INPUTS
 from trainers.options import Options
@@ -36,7 +36,6 @@ _SHORTEST_WINDOW = 42
 _ASK_EVERY = 8
 _FIRST_WEEK = 7
 _ASK_LAPSED_EVERY = 4 * _ASK_EVERY
-Columns = dict[str, np.ndarray]
 
 
 class Observed:
@@ -167,7 +166,7 @@ class Observed:
     def _engagement(self) -> Dataset:
         if not self._questions:
             raise Untrainable(f"It needs a history of at least {2 * MIN_EACH} active people.")
-        rows, later = _frame(self._questions), _frame(self._happenings)
+        rows, later = stacked(self._questions), stacked(self._happenings)
         returns = _next_day(rows, later[later["came"]]) <= rows["until"]
         cut_short = _next_day(rows, later[later["excused"]]) <= rows["until"]
         # Windows that reach past an end go whatever their outcome. Keeping just those in which the
@@ -261,10 +260,6 @@ class ByProgram:
         if others := sum(len(each) for each in parts if each.question != question):
             return whole.noting(f"Left out {others:,} in programs whose window is another.")
         return whole
-
-
-def _frame(parts: list[Columns]) -> pd.DataFrame:
-    return pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
 
 
 def _next_day(rows: pd.DataFrame, happenings: pd.DataFrame) -> pd.Series:

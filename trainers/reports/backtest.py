@@ -154,9 +154,9 @@ def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: So
     table = pd.DataFrame([played.judge(each) for each in alerts.values()])
     table.insert(0, "alert", list(alerts))
     if dropouts < FEWEST:
-        _named_table(doc, table[["alert", "alerts", _LOAD]])
+        doc.table("alerts", table[["alert", "alerts", _LOAD]])
         raise TooFew(f"Fewer than {FEWEST} people dropped out, so only the workload is shown.")
-    _named_table(doc, table)
+    doc.table("alerts", table)
     doc.say(
         "An alert was followed by dropout if the person left, and was last seen no later than one "
         f"horizon ({played.rules.horizon_days} days, or two of their usual gaps) after it; ever "
@@ -173,11 +173,6 @@ def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: So
             f"{chance:.1f}% of the time. The rules about weight, rapid loss above all, have other "
             "purposes than finding dropouts."
         )
-
-
-def _named_table(doc: Document, table: pd.DataFrame) -> None:
-    doc.keep("alerts", table)
-    doc.show(table.assign(alert=table["alert"].map(words)))
 
 
 def _same_workload(doc: Document, played: Rehearsal, curves: pd.DataFrame, budget: float) -> None:
@@ -254,11 +249,7 @@ def _draw(
 
 
 def _settings(
-    doc: Document,
-    played: Rehearsal,
-    curves: pd.DataFrame,
-    model_alerts: bool,
-    options: Options,
+    doc: Document, played: Rehearsal, curves: pd.DataFrame, model_alerts: bool, options: Options
 ) -> None:
     def tried(alert: str) -> list[float]:
         return curves["setting"][curves["alert"] == alert].tolist()

@@ -5,11 +5,11 @@ from itertools import chain
 
 import pandas as pd
 
-from streams.events.times import to_date
+from streams.events.times import in_words, to_date
 from trainers.reports.choice import EVERYONE, Choice
 from trainers.reports.document import Document, TooFew
 from trainers.reports.headlines import Share
-from trainers.reports.page import Tile, day
+from trainers.reports.page import Tile
 from trainers.reports.progress import (
     NEAR_DAYS,
     NEAR_POINTS,
@@ -227,7 +227,7 @@ def _classes(doc: Document, people: pd.DataFrame) -> None:
     table = pd.DataFrame(rows)
     doc.keep("classes", table)
     doc.show(
-        table.assign(first_session=table["first_session"].map(day)),
+        table.assign(first_session=table["first_session"].map(in_words)),
         {
             "completers_percent": "% of people",
             "reduced_risk": "With reduced risk",

@@ -7,8 +7,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from streams.errors import WeighpointError
-from streams.events.times import to_day
-from trainers.reports.page import day
+from streams.events.times import in_words, to_day
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Choice:
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first > self.last:
-            raise WeighpointError(f"The period ends on {day(self.last)}, before it begins.")
+            raise WeighpointError(f"The period ends on {in_words(self.last)}, before it begins.")
 
     def among(self, people: pd.DataFrame) -> pd.DataFrame:
         """From a table with the columns `group`, `coach` and `start`."""
@@ -46,11 +45,11 @@ class Choice:
         if self.coach is not None:
             parts.append(f"with the coach {self.coach}" if named else "with one coach")
         if self.first and self.last:
-            parts.append(f"who started from {day(self.first)} to {day(self.last)}")
+            parts.append(f"who started from {in_words(self.first)} to {in_words(self.last)}")
         elif self.first:
-            parts.append(f"who started on or after {day(self.first)}")
+            parts.append(f"who started on or after {in_words(self.first)}")
         elif self.last:
-            parts.append(f"who started by {day(self.last)}")
+            parts.append(f"who started by {in_words(self.last)}")
         return " ".join(parts)
 
 

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-from streams.events.times import to_date
-from trainers.reports.page import Block, Section, Tile, day, embed, figure, render
+from streams.events.times import in_words, to_date
+from trainers.reports.page import Block, Section, Tile, embed, figure, render
 from trainers.reports.source import Source
 
 FEWEST = 5  # a figure about fewer people says little, or says too much about one of them
+_NAMING = ["alert", "pattern", "group", "less"]  # columns whose cells are such as `steady_loss`
 _WORDS = {"percent": "%", "r2": "R²", "rmse": "RMSE", "sd": "SD", "df": "df", "p": "p"}
 
 
@@ -43,7 +44,7 @@ class Document:
             if others or rules.name != rules.program:
                 names = " and ".join(part.rules.name for part in source.parts)
                 judged = f"the rules of {'each program: ' if others else 'the program '}{names}"
-            last = day(to_date(source.last_day))
+            last = in_words(to_date(source.last_day))
             self.lead = f"The data runs to {last}, and is judged by {judged}."
         if whom:
             self.lead = f"This report is about {whom}. {self.lead}"
@@ -86,8 +87,10 @@ class Document:
         self._blocks.append(list(tiles))
 
     def table(self, name: str, table: pd.DataFrame) -> None:
+        """The CSV keeps the names that the other files use, and the page has them in words."""
         self.keep(name, table)
-        self.show(table)
+        named = table.columns.intersection(_NAMING)
+        self.show(table.assign(**{column: table[column].map(words) for column in named}))
 
     def figure(self, drawing: Figure, caption: str) -> None:
         self._blocks.append(embed(drawing, caption, simulated=self.simulated))

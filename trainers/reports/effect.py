@@ -1,9 +1,4 @@
-"""The difference between two randomised arms, with an interval that may be read every week.
-
-An ordinary 95% interval, looked at often enough, sooner or later shows an effect that is not
-there. This one is a confidence sequence by Robbins's normal mixture: about half as wide again, but
-with a 95% chance of covering the truth at every look at once.
-"""
+"""The difference between two randomised arms, with an interval that may be read every week."""
 
 import math
 from bisect import bisect_left
@@ -12,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.monitor.ragged import Bools, Floats, Ints
+from trainers.intervals import errors_wide
 
 FEWEST_IN_AN_ARM = 10  # with fewer, a mean is too far from normal
-_ALPHA = 0.05
 _NARROWEST_AT = 500  # people. It is fixed beforehand, and the width changes little with it.
 _FOR_80_PERCENT_POWER = 0.8416
 _MOST_PEOPLE = 10**8
@@ -54,7 +49,12 @@ def effect(value: Floats, held_out: Bools, stratum: Ints, *, is_share: bool) -> 
     error = math.sqrt(max(weight**2 @ (variance / count).sum(axis=1), 0))
     enough = count.sum(axis=0).min() >= FEWEST_IN_AN_ARM and error > 0
     outreach, holdout = (weight @ mean).tolist()
-    return Effect(people, outreach, holdout, _errors_wide(people) * error if enough else math.inf)
+    return Effect(
+        people,
+        outreach,
+        holdout,
+        errors_wide(people, _NARROWEST_AT) * error if enough else math.inf,
+    )
 
 
 def people_to_tell(difference: float, share: float, held_out: float) -> int:
@@ -62,14 +62,7 @@ def people_to_tell(difference: float, share: float, held_out: float) -> int:
     spread = math.sqrt(share * (1 - share) / (held_out * (1 - held_out)))
 
     def shows(people: int) -> bool:
-        errors = _errors_wide(people) + _FOR_80_PERCENT_POWER
+        errors = errors_wide(people, _NARROWEST_AT) + _FOR_80_PERCENT_POWER
         return errors * spread / math.sqrt(people) <= difference
 
     return bisect_left(range(_MOST_PEOPLE), True, lo=1, key=shows)
-
-
-def _errors_wide(people: int) -> float:
-    """What takes the place of 1.96."""
-    odds = -2 * math.log(_ALPHA)
-    mixed = people * (odds + math.log(odds + 1)) / _NARROWEST_AT
-    return math.sqrt((1 + 1 / mixed) * (math.log(1 + mixed) + odds))

@@ -12,7 +12,8 @@ DEFINITIONS = (
     "Still in is among those who could have been in the program that long: it leaves out anyone "
     "who started too recently, or had by then finished, paused or left for an excused reason. "
     "Loss is from a person's first accepted weight to their last, among everyone who started. "
-    "Anyone without two weights counts as having lost nothing."
+    "Anyone without two weights counts as having lost nothing. "
+    "Each person counts once, by their latest stay."
 )
 
 

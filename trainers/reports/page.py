@@ -5,7 +5,6 @@ import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -39,10 +38,6 @@ Block = str | pd.DataFrame | Image | list[Tile]  # a table's index is not shown
 class Section(NamedTuple):
     title: str
     blocks: Sequence[Block]
-
-
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
 
 
 def figure(

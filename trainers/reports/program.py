@@ -46,14 +46,14 @@ def program_report(source: Source, options: Options, choice: Choice = EVERYONE) 
         _headlines(doc, people)
     if people.empty:
         return doc
-    for title, write in {
-        "Weight loss": partial(_weight_loss, doc, people, splits),
-        "Retention": partial(_retention, doc, people, splits),
-        "Attendance": partial(_attendance, doc, people, splits, source),
-        "Alerts and contacts": partial(_alerts, doc, people, source),
-    }.items():
-        with doc.section(title):
-            write()
+    with doc.section("Weight loss"):
+        _weight_loss(doc, people, splits)
+    with doc.section("Retention"):
+        _retention(doc, people, splits)
+    with doc.section("Attendance"):
+        _attendance(doc, people, splits, source)
+    with doc.section("Alerts and contacts"):
+        _alerts(doc, people, source)
     return doc
 
 
@@ -67,7 +67,7 @@ def _headlines(doc: Document, people: pd.DataFrame) -> None:
         average = Tile("Average loss", f"{people['lost'].mean():z.1f}%", twice)
         doc.tiles(average, *(each.tile() for each in losses))
         shares += losses
-    doc.say(f"{headlines.DEFINITIONS} Each person counts once, by their latest stay.")
+    doc.say(headlines.DEFINITIONS)
     doc.keep("headlines", pd.DataFrame(shares).assign(percent=[each.percent for each in shares]))
 
 

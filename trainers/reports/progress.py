@@ -13,12 +13,11 @@ from msgspec.structs import replace
 
 from streams.events.profile import OWN, field_of, read_profile, slug
 from streams.events.schema import Appointment, Enrolled, Event, Measurement
-from streams.events.times import add_months, to_date, to_day
+from streams.events.times import add_months, in_words, to_date, to_day
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.episode import Episode
 from streams.monitor.participant import Participant
 from streams.monitor.ragged import NEVER, NONE
-from streams.monitor.rules.rule import iso, on
 from trainers.reports.source import Source, days_of
 from trainers.reports.standards import Standards
 
@@ -162,12 +161,12 @@ class Progress:
 
     def _lacks(self) -> Iterator[str]:
         if self._core_short:
-            yield f"{_more(self._core_short)} by {on(iso(self.core_ends))}"
+            yield f"{_more(self._core_short)} by {in_words(to_date(self.core_ends))}"
         if self.months < self.standards.completer_months:
             if self.can_complete and self.today >= self.completes_from:
-                yield f"a session by {on(iso(self.last_day))}"
+                yield f"a session by {in_words(to_date(self.last_day))}"
             else:
-                yield f"a session from {on(iso(self.completes_from))} on"
+                yield f"a session from {in_words(to_date(self.completes_from))} on"
         if self.reduced_risk:
             return
         if math.isnan(self.lost_percent):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from streams.engine.replay import Replay
 from streams.models.card import DROPOUT_MODELS
@@ -16,7 +15,7 @@ from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
 from streams.monitor.step import Judged, Scorer
-from trainers.datasets.episodes import SeenEpisodes
+from trainers.datasets.episodes import Columns, SeenEpisodes, stacked
 from trainers.options import Options
 from trainers.reports.document import percent
 from trainers.reports.source import Source
@@ -51,15 +50,12 @@ class Rehearsal:
                 {name: column[~over] for name, column in self._note(numbers, stepped).items()}
             )
             on_progress((day - replay.days.start + 1) / len(replay.days))
-        rows = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-        self.rows = rows.sort_values(["episode", "day"], ignore_index=True)
+        self.rows = stacked(parts).sort_values(["episode", "day"], ignore_index=True)
         self.episodes = episodes.all
         self._episode, self._day = self.rows["episode"].to_numpy(), self.rows["day"].to_numpy()
         self._first = changes(self._episode)
-        self._followed, self.active = (
-            self.rows["followed"].to_numpy(),
-            self.rows["active"].to_numpy(),
-        )
+        self._followed = self.rows["followed"].to_numpy()
+        self.active = self.rows["active"].to_numpy()
         self._learn_outcomes(source.last_day - self.rules.entry_lag_days, options)
 
     def opened(self, kind: str) -> Bools:
@@ -137,10 +133,10 @@ class Rehearsal:
         )
         return opens, keeps
 
-    def _note(self, numbers: Ints, stepped: Judged) -> dict[str, np.ndarray]:
+    def _note(self, numbers: Ints, stepped: Judged) -> Columns:
         day = stepped.day
         opened = stepped.states.headers["opened_on"] == day.today[:, None]
-        columns: dict[str, np.ndarray] = {
+        columns: Columns = {
             "episode": numbers,
             "day": day.today,
             "followed": day.followed,

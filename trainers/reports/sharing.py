@@ -55,7 +55,7 @@ def shared_program_report(source: Source, options: Options, choice: Choice = EVE
             doc.tiles(Tile("Average loss", *average), *map(_tile, lighter))
         else:
             doc.say(f"Fewer than {FEWEST} people were weighed twice, so no loss is shown.")
-        doc.say(f"{DEFINITIONS} Each person counts once, by their latest stay.")
+        doc.say(DEFINITIONS)
         doc.say(_RULE)
 
         rows = [

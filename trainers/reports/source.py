@@ -51,11 +51,12 @@ class Source:
         """One for each program that has anyone, with its own rules."""
         if not (self.programs and self.participants):
             return [self]
-        split = self.programs.split(self._states, np.full(len(self._states), self.last_day))
+        everyone, today = self.participants, self.last_day
+        split = self.programs.split(self._states, np.full(len(self._states), today))
         if [rules for rules, _ in split] == [self.rules]:
             return [self]
         return [
-            self._of([self.participants[i] for i in who], rules)
+            with_fields(self, participants=[everyone[i] for i in who], rules=rules, today=today)
             for rules, who in sorted(split, key=lambda each: each[0].name)
         ]
 
@@ -72,9 +73,6 @@ class Source:
 
     def rules_of(self, program: str) -> Rules:
         return self.programs.of(program) if self.programs else self.rules
-
-    def _of(self, people: Sequence[Participant], rules: Rules) -> "Source":
-        return with_fields(self, participants=people, rules=rules, today=self.last_day)
 
     @cached_property
     def _states(self) -> States:

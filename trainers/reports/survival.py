@@ -10,6 +10,8 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from trainers.reports.page import label
 
+_DRAWN_DAYS = 3 * 365
+
 
 def kaplan_meier(days: np.ndarray, left: np.ndarray) -> pd.DataFrame:
     """From each person's days of follow-up, and whether it ended in their leaving.
@@ -17,7 +19,6 @@ def kaplan_meier(days: np.ndarray, left: np.ndarray) -> pd.DataFrame:
     A row for each day on which someone's follow-up ended, with Greenwood's 95% interval.
     """
     day = np.unique(np.append(days, 0))
-    at_risk = len(days) - np.searchsorted(np.sort(days), day)
     retained, error = np.ones(len(day)), np.zeros(len(day))
     if left.any():
         fitted = SurvfuncRight(days, left)
@@ -25,17 +26,15 @@ def kaplan_meier(days: np.ndarray, left: np.ndarray) -> pd.DataFrame:
         retained = np.append(1, fitted.surv_prob)[falls]
         error = np.append(0, np.nan_to_num(fitted.surv_prob_se))[falls]  # NaN once all have left
     low, high = (np.clip(retained + z * error, 0, 1) for z in (-1.96, 1.96))
-    return pd.DataFrame(
-        {"day": day, "at_risk": at_risk, "retained": retained, "low": low, "high": high}
-    )
+    return pd.DataFrame({"day": day, "retained": retained, "low": low, "high": high})
 
 
-def draw_retention(
-    panel: Axes, groups: Mapping[str, tuple[np.ndarray, np.ndarray]], up_to_days: int = 3 * 365
-) -> None:
+def draw_retention(panel: Axes, groups: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> None:
     """A curve for each group's (days, left)."""
     for name, (days, left) in groups.items():
-        curve = kaplan_meier(np.minimum(days, up_to_days), left.astype(bool) & (days <= up_to_days))
+        curve = kaplan_meier(
+            np.minimum(days, _DRAWN_DAYS), left.astype(bool) & (days <= _DRAWN_DAYS)
+        )
         text = f"{label(name)} ({len(days):,})"
         (line,) = panel.step(curve["day"], curve["retained"], where="post", label=text)
         band = curve["day"], curve["low"], curve["high"]

@@ -108,7 +108,7 @@ def _shares(doc: Document, sample: Sample) -> None:
     )
     groups = shares("group", list(PUBLISHED)).assign(paper_percent=list(PUBLISHED.values()))
     patterns = shares("pattern", list(_ORDER)).assign(group=[GROUP_OF[each] for each in _ORDER])
-    _named_table(doc, "groups", groups)
+    doc.table("groups", groups)
     drawing, (panel,) = figure(size=(7, 3))
     y, share = np.arange(len(groups)), groups["percent"]
     error = np.abs([share - groups["low_percent"], groups["high_percent"] - share])
@@ -119,7 +119,7 @@ def _shares(doc: Document, sample: Sample) -> None:
     panel.set_xlabel("Percent of people")
     drawing.legend(frameon=False, loc="outside upper center", ncols=2)
     doc.figure(drawing, "The share in each group, beside the paper's.")
-    _named_table(doc, "patterns", patterns)
+    doc.table("patterns", patterns)
 
 
 def _readings(doc: Document, sample: Sample) -> None:
@@ -178,8 +178,7 @@ def _growth(doc: Document, sample: Sample) -> None:
     )
     if few := [words(n).lower() for n, theirs in members.items() if 0 < len(theirs) < FEWEST]:
         doc.say(f"Too few people for a chart: {', '.join(few)}.")
-    table = pd.concat(charts, names=["pattern"]).reset_index("pattern")
-    doc.keep("growth-chart", table)
+    doc.keep("growth-chart", pd.concat(charts, names=["pattern"]).reset_index("pattern"))
 
 
 def _odds(doc: Document, sample: Sample) -> None:
@@ -221,7 +220,7 @@ def _odds(doc: Document, sample: Sample) -> None:
     panel.invert_yaxis()
     drawing.legend(frameon=False, loc="outside upper center", ncols=3)
     doc.figure(drawing, "The early rate's odds ratios against steady loss, with 95% intervals.")
-    _named_table(doc, "odds-ratios", table)
+    doc.table("odds-ratios", table)
 
 
 def _odds_of(
@@ -288,11 +287,4 @@ def _differences(doc: Document, sample: Sample) -> None:
     )
     doc.table("anova", tests.replace({"measure": _MEASURES}))
     doc.say("Tukey's test of each pair: the difference in means, with its 95% interval.")
-    _named_table(doc, "tukey", pairs.replace({"measure": _MEASURES}))
-
-
-def _named_table(doc: Document, name: str, table: pd.DataFrame) -> None:
-    """The CSV keeps the names that the other files use, and the page has them in words."""
-    doc.keep(name, table)
-    columns = table.columns.intersection(["pattern", "group", "less"])
-    doc.show(table.assign(**{column: table[column].map(words) for column in columns}))
+    doc.table("tukey", pairs.replace({"measure": _MEASURES}))

@@ -35,12 +35,8 @@ def measure_treatment(events: Sequence[Event], last_day: int) -> dict[str, float
 
 def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
     states = gather(events, "UTC").states
-    cohort = Cohort(states, np.full(len(states), last_day), rules_for())
-
-    weights, day = (
-        cohort.weights,
-        step(states, NO_NEWS, 0, rules_for(), no_models, None, end_of=last_day).day,
-    )
+    weights = Cohort(states, np.full(len(states), last_day), rules_for()).weights
+    day = step(states, NO_NEWS, 0, rules_for(), no_models, None, end_of=last_day).day
     days = weights.days.last_day - weights.days.first_day
     lost = 100 * (1 - weights.last(weights.kg) / weights.first(weights.kg))
     stayed = days >= 77

@@ -12,11 +12,10 @@ from streams.database import lists
 from streams.engine.classes import FEWEST_MARKS
 from streams.errors import WeighpointError
 from streams.events.schema import Appointment
-from streams.events.times import stamp, to_date, to_day
+from streams.events.times import in_words, stamp, to_date, to_day
 from streams.monitor.attendance.classes import ClassCalendar
 from streams.monitor.history.entries import code
 from streams.monitor.participant import Participant
-from weighpoint.web import words
 from weighpoint.web.sheet import group_on
 from weighpoint.web.site import Site
 
@@ -78,9 +77,9 @@ def edited(calendar: ClassCalendar, edit: Edit, met: Iterable[int], today: date)
             days -= {to_day(edit.on)}
         case Move():
             if to_day(edit.on) not in days:
-                raise WeighpointError(f"There is no session on {words.day(edit.on)} any more.")
+                raise WeighpointError(f"There is no session on {in_words(edit.on)} any more.")
             if to_day(edit.to) in days:
-                raise WeighpointError(f"There is a session on {words.day(edit.to)} already.")
+                raise WeighpointError(f"There is a session on {in_words(edit.to)} already.")
             _check_not_entered(calendar, {to_day(edit.on)})
             days ^= {to_day(edit.on), _near(edit.to, today)}
         case Close():
@@ -155,11 +154,11 @@ def sheet_due(site: Site, groups: Sequence[str], coach: str | None) -> tuple[str
 
 def _near(day: date, today: date) -> int:
     if abs((day - today).days) > _FURTHEST_DAYS:
-        raise WeighpointError(f"{words.day(day)} is more than three years away. Check the year.")
+        raise WeighpointError(f"{in_words(day)} is more than three years away. Check the year.")
     return to_day(day)
 
 
 def _check_not_entered(calendar: ClassCalendar, days: set[int]) -> None:
     if entered := days.intersection(calendar.entered):
-        day = words.day(to_date(min(entered)))
+        day = in_words(to_date(min(entered)))
         raise WeighpointError(f"The class met on {day}: its attendance is entered.")

@@ -26,13 +26,13 @@ from streams.events.schema import (
     Retracted,
     WeighIn,
 )
-from streams.events.times import Clock, Stamp, stamp, to_date, to_day
+from streams.events.times import Clock, Stamp, in_words, stamp, to_date, to_day
 from streams.monitor.history.episode import NAME_FIELDS, Episode
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER
 from streams.monitor.rules import Rules
-from weighpoint.web import commands, profile, words
+from weighpoint.web import commands, profile
 from weighpoint.web.sheet import Cells, cells_of
 from weighpoint.web.slips import Doubt
 
@@ -278,15 +278,15 @@ class Changes:
 
     def _check_day(self, day: date, *, doubting: bool) -> None:
         """For something that has happened."""
-        ago, episode, named = (self._local.date() - day).days, self._episode, words.day(day)
+        ago, episode, named = (self._local.date() - day).days, self._episode, in_words(day)
         if ago < 0:
             raise WeighpointError(f"{named} has not come yet.")
         if to_day(day) < episode.first_day:
-            again = words.day(to_date(episode.first_day))
+            again = in_words(to_date(episode.first_day))
             raise WeighpointError(f"{named} is before they started again on {again}.")
         if doubting and ago and to_day(day) < episode.start < NEVER:
             raise Doubt(
-                f"{named} is before their start on {words.day(to_date(episode.start))}, "
+                f"{named} is before their start on {in_words(to_date(episode.start))}, "
                 "so this may become the weight that their progress is measured from."
             )
         if doubting:
@@ -294,7 +294,7 @@ class Changes:
 
     def _doubt_if_long_ago(self, day: date) -> None:
         if (ago := (self._local.date() - day).days) > _LONG_AGO_DAYS:
-            raise Doubt(f"{words.day(day)} is {ago:,} days ago. Is the date right?")
+            raise Doubt(f"{in_words(day)} is {ago:,} days ago. Is the date right?")
 
     def _check_in_program(self) -> None:
         if not self.participant.in_program:

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streams.delivery.wording import KINDS
 from streams.events.schema import KG_PER
+from streams.events.times import in_words
 from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.rules import reason
 from weighpoint.web import chart, views, words
@@ -35,7 +36,7 @@ _templates = Environment(
 )
 _templates.globals.update(words=words, chart=chart, KINDS=KINDS, link=link, worded=reason)
 _templates.globals.update(concerns=views.concerns, SAFETY_KINDS=SAFETY_KINDS)
-_templates.filters.update(day=words.day, ago=words.ago, label=words.label, percent=words.percent)
+_templates.filters.update(day=in_words, ago=words.ago, label=words.label, percent=words.percent)
 _templates.filters["count"] = "{:,}".format
 
 

@@ -23,7 +23,7 @@ from streams.events.schema import (
     Unit,
     WeighIn,
 )
-from streams.events.times import day_at, stamp, to_date
+from streams.events.times import day_at, in_words, stamp, to_date
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
 from streams.monitor.history.log import Absorbed, Row, Undone
@@ -117,7 +117,7 @@ class _Story:
             noun = "Weight" if isinstance(event, WeighIn) else "Attendance"
             old = revised or self._replaced(event, gone)
             if old and self._entry(old) != self._entry(event):
-                text = f"{words.day(self._day(event))}: {self._entry(old)} to {self._entry(event)}"
+                text = f"{in_words(self._day(event))}: {self._entry(old)} to {self._entry(event)}"
                 yield Moment(on, "record", f"{noun} corrected", text, by)
             elif not old and (event.event_id or "").startswith(f"{SOURCE}-"):
                 yield Moment(on, "record", f"{noun} entered", self._dated(event), by)
@@ -127,7 +127,7 @@ class _Story:
             case Confirmed() if target := self._target(event):
                 yield Moment(on, "record", "Held weight accepted", self._dated(target), by)
             case Paused():
-                until = f" until {words.day(event.until)}" if event.until else ""
+                until = f" until {in_words(event.until)}" if event.until else ""
                 yield Moment(day, "record", f"Paused{until}", "", by)
             case Resumed():
                 yield Moment(day, "record", "Resumed", "", by)
@@ -182,7 +182,7 @@ class _Story:
         elif isinstance(event, Paused):
             yield Moment(on, "record", "Pause undone", "", by)
         elif isinstance(event, Medication):
-            text = f"{words.day(self._day(event))}: {event.status} {words.dose(event)}"
+            text = f"{in_words(self._day(event))}: {event.status} {words.dose(event)}"
             yield Moment(on, "record", "Medication entry removed", text, by)
 
     def _action(self, action: Action, on: date, by: str | None) -> Moment:
@@ -197,7 +197,7 @@ class _Story:
             return Moment(action.on, "withdrawn", _contact(action), "", action.by)
         alerts = [each for each in self._person.alerts if each.id in action.alert_ids]
         about = ", ".join(KINDS[alert.kind].lower() for alert in alerts)
-        until = f" until {words.day(action.until)}" if action.until else ""
+        until = f" until {in_words(action.until)}" if action.until else ""
         title = f"{words.ACTIONS[action.kind]}{until}: {about}"
         return Moment(action.on, action.kind, title, action.note, action.by)
 
@@ -228,7 +228,7 @@ class _Story:
         return words.visit(event) if isinstance(event, Appointment) else ""
 
     def _dated(self, event: Event) -> str:
-        return f"{words.day(self._day(event))}: {self._entry(event)}"
+        return f"{in_words(self._day(event))}: {self._entry(event)}"
 
     def _day(self, event: Event) -> date:
         return to_date(stamp(event.time).day(self._person.zone_for(event.timezone)))

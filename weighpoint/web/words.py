@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any, get_args
 
+from streams.events.times import in_words
 from streams.monitor.actions import ActionKind, Method, Result
 from streams.monitor.attendance.status import Status
 from streams.monitor.participant import Participant
@@ -124,14 +125,10 @@ _FAULTS = {
 }
 
 
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
-
-
 def ago(when: date, today: date) -> str:
     days = (today - when).days
     if days < 0 or days > 99:
-        return day(when)
+        return in_words(when)
     return ("today", "yesterday")[days] if days < 2 else f"{days} days ago"
 
 

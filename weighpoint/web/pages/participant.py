@@ -4,7 +4,7 @@ from starlette.datastructures import FormData
 from streams.database import lists, log
 from streams.events.identity import content_key
 from streams.events.schema import Exited, Unit
-from streams.events.times import to_date
+from streams.events.times import in_words, to_date
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.weight.readings import readings_of
 from weighpoint.web import commands, profile, progress, risk, signals, views, words
@@ -91,7 +91,7 @@ def _outcome(
     """Read back from the record, so that it says what was saved and not what was asked."""
     if isinstance(command, commands.Snooze):
         until = next(a.until for a in after.actions if a.id == command.request_id)
-        return f"Snoozed until {words.day(until)}." if until else None
+        return f"Snoozed until {in_words(until)}." if until else None
     if isinstance(command, commands.Reject):
         exits = (each for each in after.history.entries if isinstance(each, Exited))
         return "Exit undone." if command.target in {content_key(e).hex() for e in exits} else None
@@ -99,7 +99,7 @@ def _outcome(
         cohort = cohort_of([after], site.rules_of(after))
         for each in readings_of(cohort.pasts[0].readings, after.history.entries):
             if each.event.event_id == f"{SOURCE}-{command.request_id}-1":
-                saved = f"{words.DONE[command.action][:-1]} for {words.day(to_date(each.day))}"
+                saved = f"{words.DONE[command.action][:-1]} for {in_words(to_date(each.day))}"
                 if why := each.held_because(site.unit_of(after.program)):
                     return f"{saved}, but held: {why}. It counts once you accept it."
                 return f"{saved}."

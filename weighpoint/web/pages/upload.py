@@ -21,6 +21,7 @@ from streams.files.dates import date_within
 from streams.files.options import NOT_USED, DateOrder, ReadOptions, Unclear
 from streams.files.reading import Reading
 from streams.monitor.rules import PRESETS
+from weighpoint.web import words
 from weighpoint.web.audit import LISTED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.render import done, page
@@ -169,7 +170,7 @@ def _headings(reading: Reading | Unreadable) -> list[str]:
 
 def _uses(reading: Reading) -> dict[str, str]:
     pairs = (pair for found in reading.found for pair in found.columns)
-    return {heading: _USES.get(use, use.replace("_", " ").capitalize()) for heading, use in pairs}
+    return {heading: _USES.get(use, words.label(use)) for heading, use in pairs}
 
 
 def _read(
