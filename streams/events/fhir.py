@@ -2,14 +2,14 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import msgspec
-from msgspec import Struct
 
+from streams.events import fhir_shapes as shapes
 from streams.events.parse import BadEvent, Parser
 from streams.events.pending import Departure, Patient, Undated
 from streams.events.schema import CLINIC, Enrolled, Event, Exited, Unit
@@ -30,133 +30,12 @@ _ATTENDANCE = {
 _NOT_BOOKED = ("proposed", "pending", "waitlist")
 # Where a sender keeps no versions, an appointment can only have moved forward.
 _PROGRESS = ("scheduled", "missed", "cancelled", "attended")
-_BUNDLE_KEYS = ("resourceType", "entry", "resource", "fullUrl", "request", "method", "url")
-_DEPTH = 10  # of what is read of a resource in a Bundle
 _PATIENT = re.compile(r"(?:.*/)?Patient/([^/?]+)(?:/_history/[^/]+)?")
 _BY_IDENTIFIER = re.compile(r"Patient\?identifier=(?:.*\|)?([^|&]+)")
 
 # What a bundle's entries call each other (their `fullUrl`): a patient's id, or None for others.
 Aliases = Mapping[str, str | None]
 T = TypeVar("T")
-
-
-class _Element(Struct, rename="camel"):
-    pass
-
-
-class _Meta(_Element):
-    version_id: str | int = ""
-    last_updated: str | None = None
-
-
-class _Coding(_Element):
-    code: str | None = None
-
-    def is_among(self, codes: Collection[str]) -> bool:
-        """No code ends in a full stop, so one that was typed after it is ignored."""
-        return (self.code or "").rstrip(".") in codes
-
-
-class _Concept(_Element):
-    coding: list[_Coding] = []
-
-
-class _Identifier(_Element):
-    value: str | None = None
-
-
-class _Reference(_Element):
-    reference: str = ""
-    type: str | None = None
-    identifier: _Identifier | None = None
-
-
-class _Quantity(_Element):
-    value: float | None = None
-    code: str | None = None
-    unit: str = ""
-    comparator: str | None = None
-
-
-class _Period(_Element):
-    start: str | None = None
-
-
-class _Resource(_Element):
-    id: str | None = None
-    meta: _Meta = msgspec.field(default_factory=_Meta)
-    status: str | None = None
-
-    def revision(self, otherwise: int) -> int:
-        if version := re.fullmatch("([0-9]{1,18})([-.][0-9]+)?", str(self.meta.version_id)):
-            return int(version[1])
-        return stamp(self.meta.last_updated).ms if self.meta.last_updated else otherwise
-
-
-class _Coded(_Element):
-    code: _Concept | None = None
-
-
-class _Observation(_Resource):
-    subject: _Reference | None = None
-    encounter: _Reference | None = None
-    performer: list[_Reference] = []
-    effective_date_time: str | None = None
-    effective_instant: str | None = None
-    effective_period: _Period = msgspec.field(default_factory=_Period)
-    value_quantity: _Quantity | None = None
-    data_absent_reason: _Concept | None = None
-
-
-class _Attendee(_Element):
-    actor: _Reference | None = None
-    status: str | None = None
-
-
-class _Appointment(_Resource):
-    start: str | None = None
-    participant: list[_Attendee] = []
-
-
-class _Link(_Element):
-    type: str = ""
-    other: _Reference | None = None
-
-
-class _Patient(_Resource):
-    gender: str | None = None
-    birth_date: str = ""
-    deceased_date_time: str | None = None
-    deceased_boolean: bool = False
-    link: list[_Link] = []
-
-
-_TYPES = {each.lower(): each for each in ("Bundle", "Observation", "Appointment", "Patient")}
-_KEYS = {
-    name.lower(): name
-    for shape in (*_Element.__subclasses__(), *_Resource.__subclasses__())
-    for name in (*shape.__struct_encode_fields__, *_BUNDLE_KEYS)
-}
-
-
-def tidy(value: Any, key: str = "", depth: int = _DEPTH) -> Any:
-    """What is read of a resource, spelled as FHIR spells it.
-
-    A padded or re-cased keyword would otherwise pass for something that is none of our business.
-    """
-    if isinstance(value, str):
-        value = value.strip()
-        if key in ("resourceType", "type"):
-            return _TYPES.get(squeeze(value), value.lower())
-        return value.lower() if key in ("status", "gender", "method") else value
-    if isinstance(value, list) and depth:
-        return [tidy(each, key, depth - 1) for each in value]
-    if isinstance(value, dict) and depth:
-        named = ((_KEYS.get(name.strip().lower()), each) for name, each in value.items())
-        # What has no type is one of our own events, which a Bundle may hold.
-        if key != "resource" or "resourceType" in value:
-            return {name: tidy(each, name, depth - 1) for name, each in named if name}
-    return value
 
 
 def read_resource(
@@ -168,9 +47,13 @@ def read_resource(
         if kind == "Observation":
             return [*map(parser.record, _observation(resource, aliases, parser))]
         if kind == "Appointment":
-            return [*map(parser.record, _appointment(_as(_Appointment, resource), aliases, parser))]
+            return [
+                *map(
+                    parser.record, _appointment(_as(shapes.Appointment, resource), aliases, parser)
+                )
+            ]
         if kind == "Patient":
-            return _patient(_as(_Patient, resource), parser)
+            return _patient(_as(shapes.Patient, resource), parser)
     except (ValueError, msgspec.ValidationError) as error:
         raise BadEvent(f"{kind}: {str(error).replace('$.', '')[:300]}") from None
     return []
@@ -183,10 +66,10 @@ def _as(shape: type[T], resource: dict[str, Any]) -> T:
 def _observation(
     resource: dict[str, Any], aliases: Aliases, parser: Parser
 ) -> list[dict[str, Any]]:
-    concept = _as(_Coded, resource).code
+    concept = _as(shapes.Coded, resource).code
     if concept and not any(coding.is_among(_BODY_WEIGHT) for coding in concept.coding):
         return []
-    seen = _as(_Observation, resource)
+    seen = _as(shapes.Observation, resource)
     if not (who := _patient_id(seen.subject, aliases, is_subject=True)):
         raise BadEvent("subject does not name a Patient")
     name = seen.id and f"Observation/{seen.id}"
@@ -225,7 +108,9 @@ def _observation(
     ]
 
 
-def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[dict[str, Any]]:
+def _appointment(
+    visit: shapes.Appointment, aliases: Aliases, parser: Parser
+) -> list[dict[str, Any]]:
     patients = {_patient_id(each.actor, aliases): each.status for each in visit.participant}
     replies = {who: reply for who, reply in patients.items() if who}
     # A later version may have lost its booking. A first one has had none.
@@ -261,7 +146,7 @@ def _appointment(visit: _Appointment, aliases: Aliases, parser: Parser) -> list[
     ]
 
 
-def _patient(patient: _Patient, parser: Parser) -> list[Event | Undated]:
+def _patient(patient: shapes.Patient, parser: Parser) -> list[Event | Undated]:
     if not patient.id:
         raise BadEvent("id is missing")
     who = {"participant_id": patient.id}
@@ -302,7 +187,9 @@ def _retraction(who: str, target: str, time: str | None, parser: Parser) -> dict
     return {"type": "retracted", "participant_id": who, "time": time, "target_id": target}
 
 
-def _patient_id(to: _Reference | None, aliases: Aliases, is_subject: bool = False) -> str | None:
+def _patient_id(
+    to: shapes.Reference | None, aliases: Aliases, is_subject: bool = False
+) -> str | None:
     if to is None:
         return None
     if to.reference in aliases:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from streams.events import fhir
+from streams.events.fhir_shapes import tidy
 from streams.events.parse import BAD_JSON, BadEvent, Parser
 from streams.events.pending import RESOURCES, Deletion, Departure, Owners, Patient, Undated
 from streams.events.schema import Event, Rejection
@@ -151,7 +152,7 @@ def _unwrap(
         if not depth:
             raise BadEvent(f"more than {MAX_ENVELOPES} arrays and envelopes are nested")
         if isinstance(value, dict) and "resourceType" in value and "specversion" not in value:
-            value = fhir.tidy(value)
+            value = tidy(value)
             if value["resourceType"] == "Bundle":
                 value, aliases = _open_bundle(value)
         if isinstance(value, Deletion):

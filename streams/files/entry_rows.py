@@ -29,7 +29,8 @@ from streams.files.cells import (
     read_weight,
 )
 from streams.files.dates import OrderSurvey, date_within
-from streams.files.header import ATTENDANCE_ROLES, read_header, weight_column
+from streams.files.header import ATTENDANCE_ROLES
+from streams.files.headings import read_header, weight_column
 from streams.files.layouts import PLACEMENT, PLAIN
 from streams.files.repeats import Repeats
 from streams.files.rows import TERM, Item, Point, Table, distinct, second_table

@@ -8,7 +8,8 @@ from streams.errors import Unreadable
 from streams.events.words import UNITS, squeeze
 from streams.files.dates import date_within
 from streams.files.grids import Row
-from streams.files.header import Header, WeightColumn, read_header, weight_column
+from streams.files.header import Header, WeightColumn
+from streams.files.headings import read_header, weight_column
 from streams.files.options import ReadOptions, Unclear
 from streams.files.titles import stated_unit
 

@@ -22,7 +22,8 @@ from streams.events.times import stamp
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze
 from streams.files.cells import is_blank, read_weight
 from streams.files.dates import OrderSurvey, date_within, read_time
-from streams.files.header import Header, read_header
+from streams.files.header import Header
+from streams.files.headings import read_header
 from streams.files.layouts import PLACEMENT
 from streams.files.rows import Item, Point, Table, second_table
 from streams.files.titles import is_section

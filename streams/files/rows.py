@@ -30,7 +30,8 @@ from streams.files.cells import is_blank, profile_value, read_id
 from streams.files.cohorts import Cohorts
 from streams.files.dates import OrderSurvey, date_within, read_birth_date, read_time
 from streams.files.grids import Grid, Misquoted, Row
-from streams.files.header import Header, read_header
+from streams.files.header import Header
+from streams.files.headings import read_header
 from streams.files.layouts import BIRTH_DATES, LEFT, PLACEMENT
 from streams.files.options import NOT_USED, DateOrder, Found, ReadOptions
 from streams.files.titles import is_summary, stated_unit

@@ -9,14 +9,13 @@ from streams.events.times import in_words, to_date
 from trainers.reports.choice import EVERYONE, Choice
 from trainers.reports.document import Document, TooFew
 from trainers.reports.headlines import Share
+from trainers.reports.members import Member, earlier_episodes
 from trainers.reports.page import Tile
 from trainers.reports.progress import (
     NEAR_DAYS,
     NEAR_POINTS,
     NEAR_SESSIONS,
-    Member,
     Progress,
-    earlier_episodes,
     months_after,
     progress_of,
 )
