@@ -3,28 +3,27 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Generic, Literal, TypeVar
+from typing import Literal
 
 import msgspec
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from msgspec import Struct
-from sqlalchemy import Table, bindparam, delete, select, update
+from sqlalchemy import delete, select
 
 from streams.database import installation, tables
 from streams.database.connection import Database
 from streams.errors import WeighpointError
+from weighpoint.web.struct_table import StructTable
 
 Role = Literal["ingest", "coach", "manager"]
 PASSWORD_LENGTHS = range(12, 1025)
 INVITATION_DAYS = 7
 _ID_LENGTH = 12
-
-T = TypeVar("T")
 
 
 class Who(Struct, frozen=True):
@@ -58,56 +57,12 @@ class Session(Struct):
     expires_at: float
 
 
-class Records(Generic[T]):
-    """A table's rows as structs. The fields of a `who` are columns like any other."""
-
-    def __init__(self, db: Database, table: Table, kind: type[T]) -> None:
-        self._db, self._table, self._kind = db, table, kind
-        self._one = select(table).where(table.c.key == bindparam("key"))
-
-    def get(self, key: str) -> T | None:
-        return self._as_structs(self._db.rows(self._one, key=key)).get(key)
-
-    def all(self, *conditions: Any) -> dict[str, T]:
-        return self._as_structs(self._db.rows(select(self._table).where(*conditions)))
-
-    def _as_structs(self, found: Iterable[Any]) -> dict[str, T]:
-        rows = (dict(row._mapping) for row in found)
-        return {
-            row["key"]: msgspec.convert(
-                {str(k): v for k, v in row.items()} | {"who": _who_in(row)}, self._kind
-            )
-            for row in rows
-            if not row.get("ended")
-        }
-
-    def put(self, key: str, value: T) -> None:
-        row = msgspec.to_builtins(value)
-        row |= row.get("who", {}) | {"key": key, "ended": False}
-        self._db.put(self._table, [[row[column.name] for column in self._table.columns]])
-
-    def end(self, key: str) -> None:
-        """The row stays, or importing an older export would fill its place again."""
-        blank = {name: "" for name in ("name", "password_hash") if name in self._table.c}
-        self._db.run(
-            update(self._table).where(self._table.c.key == key).values(ended=True, **blank)
-        )
-
-    def delete(self, key: str) -> bool:
-        """True for just one of any callers who race to delete it."""
-        return self._db.run(delete(self._table).where(self._table.c.key == key)) == 1
-
-
-def _who_in(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: row.get(name) for name in Who.__struct_fields__}
-
-
 class Accounts:
     def __init__(self, db: Database, clock: Callable[[], float] = time.time) -> None:
-        self.users = Records(db, tables.users, User)
-        self.tokens = Records(db, tables.tokens, Token)
-        self.invitations = Records(db, tables.invitations, Invitation)
-        self._sessions, self._db = Records(db, tables.sessions, Session), db
+        self.users = StructTable(db, tables.users, User)
+        self.tokens = StructTable(db, tables.tokens, Token)
+        self.invitations = StructTable(db, tables.invitations, Invitation)
+        self._sessions, self._db = StructTable(db, tables.sessions, Session), db
         self._clock, self._hasher = clock, PasswordHasher()
         self._joining = threading.Lock()
         self._hashing = threading.Semaphore(2)  # each hash takes 64 MB

@@ -12,6 +12,7 @@ from weighpoint.web.commands import Command
 from weighpoint.web.desk import Desk
 from weighpoint.web.guard import Client, Feed
 from weighpoint.web.intake import Ingested
+from weighpoint.web.shapes import Detail, Row
 from weighpoint.web.site import TheSite
 
 router = APIRouter(
@@ -47,7 +48,7 @@ Limit = Annotated[int, Query(ge=1, le=500)]
 
 
 class Listing(BaseModel):
-    participants: list[views.Row]
+    participants: list[Row]
     next_page: int | None
 
 
@@ -116,7 +117,7 @@ def get_participant(
     id: str,
     page: Page = 1,
     limit: Annotated[int, Query(ge=1, le=5000)] = views.READINGS_A_PAGE,
-) -> views.Detail:
+) -> Detail:
     """`page` and `limit` are of their readings, from the latest back."""
     desk = Desk(site, who)
     return views.detail(desk.view(id), desk, page, limit)
@@ -126,7 +127,7 @@ def get_participant(
     "/participants/{id:path}/actions",
     responses={400: {"description": "Refused."}, 404: {"description": "Not among yours."}},
 )
-def post_action(site: TheSite, who: Client, id: str, command: Command) -> views.Row | None:
+def post_action(site: TheSite, who: Client, id: str, command: Command) -> Row | None:
     """Answers with the participant as they now are, or null once they are another coach's."""
     desk = Desk(site, who)
     desk.do(id, command)

@@ -12,11 +12,11 @@ from streams.database import lists
 from streams.engine.classes import FEWEST_MARKS
 from streams.errors import WeighpointError
 from streams.events.schema import Appointment
-from streams.events.times import in_words, stamp, to_date, to_day
+from streams.events.times import in_words, to_date, to_day
 from streams.monitor.attendance.classes import ClassCalendar
 from streams.monitor.history.entries import code
 from streams.monitor.participant import Participant
-from weighpoint.web.sheet import group_on
+from weighpoint.web.record import day_of, group_on
 from weighpoint.web.site import Site
 
 MOST_SESSIONS = 1000
@@ -104,7 +104,7 @@ def days_met(members: Sequence[Participant], group: str) -> list[int]:
         notes = person.history.notes
         for each in person.history.in_force():
             if isinstance(each, Appointment) and each.status != "cancelled" and not each.make_up:
-                day = stamp(each.time).day(person.zone_for(each.timezone))
+                day = day_of(person, each)
                 if group_on(person, notes, day) == group:
                     present[day].add(person.id)
     met, usual = list[int](), 0

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from streams.events.schema import KG_PER, Unit
-from weighpoint.web.views import Detail, DoseView, Point, Row
+from weighpoint.web.shapes import Detail, DoseView, Point, Row
 
 _LEAST_RANGE_KG = 4.0  # or water weight would look like a collapse
 _LEAST_DAYS = 28

@@ -11,8 +11,6 @@ from streams.events.schema import (
     KG_PER,
     Appointment,
     Attendance,
-    Enrolled,
-    Note,
     Unit,
     WeighIn,
 )
@@ -22,6 +20,7 @@ from streams.monitor.participant import Participant, by_program, cohort_of, stat
 from streams.monitor.programs import Programs
 from streams.monitor.rules import Rules
 from streams.monitor.weight.readings import readings_of
+from weighpoint.web.record import day_of, group_on
 
 MOST_MEMBERS = 500
 MARKS: tuple[Attendance, ...] = ("attended", "missed", "cancelled")
@@ -68,11 +67,7 @@ class Line(NamedTuple):
 
 def cells_of(person: Participant, on: date, rules: Rules) -> Cells:
     """A home scale's timed reading is no cell, so that typing a class weight leaves it alone."""
-    that_day = [
-        each
-        for each in person.history.in_force()
-        if stamp(each.time).day(person.zone_for(each.timezone)) == to_day(on)
-    ]
+    that_day = [each for each in person.history.in_force() if day_of(person, each) == to_day(on)]
     weights = [each for each in that_day if isinstance(each, WeighIn)]
     visits = [each for each in that_day if isinstance(each, Appointment) and each.status in MARKS]
     make_ups = [each for each in visits if each.make_up and each.status == "attended"]
@@ -82,13 +77,6 @@ def cells_of(person: Participant, on: date, rules: Rules) -> Cells:
         or [w for w in weights if rules.staff_measured or stamp(w.time).clock == Clock.DATE],
         make_ups,
     )
-
-
-def group_on(person: Participant, notes: Sequence[Note], day: int) -> str | None:
-    """A roster often comes after the first sessions, so their first group holds from the start."""
-    named = [n for n in notes if isinstance(n, Enrolled) and (n.group or n.leaves_group)]
-    by_then = [n for n in named if stamp(n.time).day(person.zone_for(n.timezone)) <= day]
-    return by_then[-1].group if by_then else named[0].group if named else None
 
 
 def lines(

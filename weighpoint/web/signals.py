@@ -5,9 +5,9 @@ from datetime import date
 from typing import NamedTuple
 
 from streams.events.schema import Measurement, Signal
-from streams.events.times import stamp, to_date
+from streams.events.times import to_date
 from streams.monitor.participant import Participant
-from weighpoint.web.views import besides_weights
+from weighpoint.web.record import besides_weights, day_of
 
 
 class Line(NamedTuple):
@@ -23,7 +23,7 @@ def lines(person: Participant, today: date) -> list[Line]:
     values: dict[str, float] = {}
     for each in besides_weights(person.history):
         if isinstance(each, Signal):
-            days[each.kind].add(to_date(stamp(each.time).day(person.zone_for(each.timezone))))
+            days[each.kind].add(to_date(day_of(person, each)))
         if isinstance(each, Measurement):
             values[each.kind] = each.value
 

@@ -30,7 +30,8 @@ from streams.monitor.history.log import Absorbed, Row, Undone
 from streams.monitor.participant import Participant
 from streams.monitor.rules import reason
 from weighpoint.web import words
-from weighpoint.web.changes import SOURCE
+from weighpoint.web.editor import SOURCE
+from weighpoint.web.record import day_of
 
 _CORRECTED = "A reading behind this was later corrected."
 
@@ -231,7 +232,7 @@ class _Story:
         return f"{in_words(self._day(event))}: {self._entry(event)}"
 
     def _day(self, event: Event) -> date:
-        return to_date(stamp(event.time).day(self._person.zone_for(event.timezone)))
+        return to_date(day_of(self._person, event))
 
 
 def _contact(action: Action) -> str:

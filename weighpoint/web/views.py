@@ -1,41 +1,45 @@
-"""A participant as the API gives them and the pages show them. Weights are in kilograms."""
+"""Builds a participant's row and their details, for the API and the pages alike."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain, groupby
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from streams.events.identity import content_key, event_id
 from streams.events.schema import (
     Appointment,
-    Attendance,
     BaseEvent,
-    Event,
     Exited,
     Medication,
     Profile,
-    Unit,
-    WeighIn,
 )
-from streams.events.times import stamp, to_date, to_day
+from streams.events.times import to_date, to_day
 from streams.models.card import DROPOUT_MODELS
-from streams.monitor.actions import Action, ActionKind, Handling, Method, Result, last_contact
-from streams.monitor.alerts import Alert, AlertKind, Facts, by_concern
-from streams.monitor.attendance.status import Status
-from streams.monitor.history.entries import local_ms
-from streams.monitor.history.log import History
+from streams.monitor.actions import Action, last_contact
+from streams.monitor.alerts import Alert, by_concern
 from streams.monitor.participant import Participant, by_program, cohort_of, states_of
 from streams.monitor.ragged import NEVER, Floats, Ints
 from streams.monitor.rules import Rules, reason
 from streams.monitor.settings import Settings
-from streams.monitor.weight.patterns import Pattern
 from streams.monitor.weight.readings import Reading, readings_of
 from streams.monitor.weight.trajectory import fit
 from streams.monitor.weight.trend import Weights
 from weighpoint.web.desk import Desk
+from weighpoint.web.record import besides_weights, day_of
+from weighpoint.web.shapes import (
+    ActionView,
+    AlertView,
+    Detail,
+    DoseView,
+    Dot,
+    Point,
+    ReadingView,
+    Row,
+    ScoreView,
+    VisitView,
+)
 
 _SPARK_DAYS = 90
 _SPARK_POINTS = 20
@@ -43,133 +47,7 @@ _CURVE_POINTS = 60
 _MOST_TO_CONFIRM = 20
 READINGS_A_PAGE = 1000
 
-Point = tuple[date, float]
 E = TypeVar("E", bound=BaseEvent)
-
-
-class AlertView(BaseModel):
-    alert_id: str
-    kind: AlertKind
-    concern: str = Field(description="An action on one alert applies to all about its concern.")
-    reason: str
-    facts: Facts = Field(description="What the reason was worded from.")
-    opened_on: date
-    resolved_on: date | None
-    handling: Handling
-    snoozed_until: date | None
-
-
-class ActionView(BaseModel):
-    key: str = Field(description="Names a contact in `edit_contact` and `withdraw_contact`.")
-    action: ActionKind
-    on: date
-    by: str
-    alert_ids: list[str]
-    until: date | None
-    method: Method | None
-    outcome: Result | None
-    note: str
-
-
-class ReadingView(BaseModel):
-    key: str = Field(description="Names it in `correct`, `accept` and `reject`.")
-    event_id: str
-    time: str
-    on: date
-    weight: float
-    unit: Unit
-    kg: float
-    source: str | None
-    held_because: str | None
-    to_confirm: bool
-    reading: Any = Field(exclude=True)  # for wording it in another unit
-
-
-class VisitView(BaseModel):
-    key: str
-    on: date
-    status: Attendance
-    make_up: bool
-    activity_minutes: float | None
-
-
-class DoseView(BaseModel):
-    key: str = Field(description="Names it in `reject`.")
-    on: date
-    status: Literal["dispensed", "stopped"]
-    drug: str | None
-    dose_mg: float | None
-    days_supply: int | None
-
-
-class Dot(NamedTuple):
-    """A reading on the chart."""
-
-    on: date
-    kg: float
-    held: bool
-
-
-class ScoreView(BaseModel):
-    model: str
-    version: str
-    probability: float
-    threshold: float
-    starter: bool = Field(description="Trained on simulated people.")
-
-
-class Row(BaseModel):
-    participant_id: str
-    name: str | None
-    phone: str | None
-    coach: str | None
-    group: str | None
-    program: str
-    unit: Unit = Field(exclude=True)  # in which the page shows their weights
-    status: Status
-    as_of: date
-    simulated: bool
-    priority: float | None = Field(description="Higher is sooner; null is off the worklist.")
-    dropout_risk: float | None = Field(description="Null also where a hold-out hides it.")
-    starter: bool = Field(description="The risk is from a model trained on simulated people.")
-    scores: list[ScoreView] = Field(description="Each with its model's version and threshold.")
-    last_active: date | None
-    first_kg: float | None
-    last_kg: float | None
-    to_confirm: int
-    alerts: list[AlertView] = Field(description="Open, and neither closed nor snoozed.")
-    hidden_alerts: list[AlertView] = Field(description="Open, but closed or snoozed by a coach.")
-    last_contact: ActionView | None
-    recent_trend: list[Point] = Field(exclude=True)
-
-
-class Detail(Row):
-    starts_on: date | None
-    ends_on: date | None
-    paused_until: date | None
-    exit_reason: str | None
-    exit_key: str | None
-    profile: Profile
-    weigh_ins: int
-    held: int
-    expected_gap_days: float
-    trend_kg: float | None
-    pattern: Pattern | None
-    provisional: bool
-    degree: int | None
-    early_pattern: dict[str, float] | None
-    early_pattern_starter: bool
-    readings: list[ReadingView] = Field(description="The first page has the latest; in order.")
-    next_page: int | None = Field(description="Of earlier readings.")
-    reading_count: int
-    doubtful: list[ReadingView] = Field(exclude=True)
-    dots: list[Dot] = Field(exclude=True)
-    appointments: list[VisitView]
-    medication: list[DoseView]
-    trend: list[Point]
-    curve: list[Point]
-    resolved_alerts: list[AlertView]
-    actions: list[ActionView]
 
 
 def rows(participants: Sequence[Participant], desk: Desk) -> list[Row]:
@@ -205,10 +83,8 @@ def detail(
 
     def this_episode(kind: type[E]) -> Iterator[tuple[E, date]]:
         for each in events:
-            if isinstance(each, kind):
-                day = stamp(each.time).day(participant.zone_for(each.timezone))
-                if day >= episode.first_day:
-                    yield each, to_date(day)
+            if isinstance(each, kind) and (day := day_of(participant, each)) >= episode.first_day:
+                yield each, to_date(day)
 
     visits = [
         VisitView(
@@ -262,14 +138,6 @@ def detail(
         ],
         actions=list(map(_action, participant.actions)),
     )
-
-
-def besides_weights(history: History) -> list[Event]:
-    """The other events in force, oldest first. Sorting the weights too would slow a long record."""
-    events, table = history.entries, history.table
-    local = local_ms(table)
-    others = [i for i in np.flatnonzero(~history.void) if not isinstance(events[i], WeighIn)]
-    return [events[i] for i in sorted(others, key=lambda i: (local[i], events[i].event_id))]
 
 
 def _row(participant: Participant, profile: Profile, recent_trend: list[Point], desk: Desk) -> Row:

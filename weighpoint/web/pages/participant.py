@@ -8,8 +8,8 @@ from streams.events.times import in_words, to_date
 from streams.monitor.participant import Participant, cohort_of
 from streams.monitor.weight.readings import readings_of
 from weighpoint.web import commands, profile, progress, risk, signals, views, words
-from weighpoint.web.changes import SOURCE
 from weighpoint.web.desk import Desk
+from weighpoint.web.editor import SOURCE
 from weighpoint.web.guard import Posted, Staff, filled
 from weighpoint.web.pages.worklist import PageNumber
 from weighpoint.web.render import done, link, page
