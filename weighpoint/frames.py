@@ -52,6 +52,5 @@ def _plain(cell: Any) -> Any:
         cell = cell.date()
     if isinstance(cell, date):
         return cell.isoformat()
-    return (
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
-    )
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_whole else cell

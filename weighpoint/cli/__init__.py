@@ -87,12 +87,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin, on matrices so small
     try:
         app()
-    except Unavailable as error:
-        warn(str(error))
-        sys.exit(1)
     except WeighpointError as error:
         warn(str(error))
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, Unavailable) else 2)
     except OSError as error:
         warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         sys.exit(1)

@@ -25,7 +25,7 @@ def demo(
 
     from streams.database.opening import open_database
     from weighpoint.settings import Settings
-    from weighpoint.web.demo import Program
+    from weighpoint.web.demo import Simulation
     from weighpoint.web.intake import Intake
     from weighpoint.web.server import Server, address, listen
     from weighpoint.web.site import Site
@@ -37,9 +37,9 @@ def demo(
         TemporaryDirectory(prefix="weighpoint-demo-") as folder,
         closing(open_database(str(Path(folder, "demo.db")))) as db,
     ):
-        program, url = Program(db, participants, days, pace, seed), address(listener)
-        site = Site(settings, program.engine, Intake(program.engine), url, demo=True)
-        server = Server(site, listener, {"simulation": program.advance})
+        simulation, url = Simulation(db, participants, days, pace, seed), address(listener)
+        site = Site(settings, simulation.engine, Intake(simulation.engine), url, demo=True)
+        server = Server(site, listener, {"simulation": simulation.advance})
         server.stop_on_signals()
         say(f"Weighpoint is at {url}", "bold")
         say(f"This is simulated data, and a day passes every {pace:g} seconds. Ctrl+C ends it.")

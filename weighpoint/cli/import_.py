@@ -69,11 +69,8 @@ def import_(
     others = [path for path in files if not snapshot.file_in(path)]
     with ExitStack() as stack:
         # Nothing is made or stored until every file has been read.
-        engine = (
-            stack.enter_context(wiring.opened(settings, stated))
-            if wiring.exists(settings)
-            else None
-        )
+        opening = wiring.opened(settings, stated)
+        engine = stack.enter_context(opening) if wiring.exists(settings) else None
         values = stored.merged(engine.db, stated) if engine else stated.values
         rules = (programs := stored.programs_of(values)).default
         if program is not None and not programs.knows(program):
@@ -96,7 +93,7 @@ def import_(
         if questions := _questions(given, compared, replace):
             raise Unreadable("\n".join(["Nothing was imported.", *questions]))
 
-        engine = engine or stack.enter_context(wiring.opened(settings, stated))
+        engine = engine or stack.enter_context(opening)
         for change in wiring.store_settings(engine):
             say(change)
         with progress() as bar:

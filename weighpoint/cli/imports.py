@@ -23,11 +23,8 @@ def list_() -> None:
         for each in imports.listed(engine.db):
             when = f"{datetime.fromtimestamp(each.at, zone):%Y-%m-%d %H:%M}"
             undone = f"  (undone by {each.undone[1]})" if each.undone else ""
-            say(
-                " ".join(
-                    f"{each.id}  {when}  {each.by}  {', '.join(each.files)}{undone}".split("\n")
-                )
-            )
+            line = f"{each.id}  {when}  {each.by}  {', '.join(each.files)}{undone}"
+            say(line.replace("\n", " "))
 
 
 @app.command()

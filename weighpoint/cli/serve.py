@@ -30,10 +30,8 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     settings = load_settings(port=port, host=host)
     with ExitStack() as stack:
-        listener, folder = (
-            stack.enter_context(listen(settings.host, settings.port)),
-            wiring.folder_for(settings),
-        )
+        listener = stack.enter_context(listen(settings.host, settings.port))
+        folder = wiring.folder_for(settings)
         warm_up()
         engine = stack.enter_context(
             wiring.opened(settings, wiring.stated_by(settings, folder, serving=True))

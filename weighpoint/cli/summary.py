@@ -1,4 +1,4 @@
-"""The few lines with which a replay or the demo ends."""
+"""The few lines with which a replay ends."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -6,21 +6,21 @@ from rich.console import Console
 from rich.progress import Progress
 
 # Without markup, a participant named [bold] stays text.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def plain(text: str) -> str:
+def _plain(text: str) -> str:
     """Users' text, without characters that could steer a terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def say(text: str = "", style: str | None = None) -> None:
-    out.print(plain(text), style=style)
+    _out.print(_plain(text), style=style)
 
 
 def warn(text: str) -> None:
-    _err.print(plain(text), style="yellow")
+    _err.print(_plain(text), style="yellow")
 
 
 def progress() -> Progress:

@@ -12,9 +12,7 @@ def upgrade() -> None:
 
     settings = load_settings()
     stated = wiring.stated_by(settings, wiring.folder_for(settings))
-    with wiring.opened(
-        settings, stated, upgrading=True
-    ) as engine:  # a file has upgraded itself now
+    with wiring.opened(settings, stated, upgrading=True) as engine:  # opening a file upgrades it
         for change in wiring.store_settings(engine):
             say(change)
         if isinstance(store := engine.people.store, Redis):

@@ -15,11 +15,11 @@ from streams.engine.batch import Batch
 from streams.engine.engine import Engine, Options
 from streams.engine.sweep import catch_up
 from streams.events.schema import Appointment, Enrolled, Event
-from streams.events.times import DAY_MS, day_at, midnight, stamp
+from streams.events.times import day_at, midnight, stamp
 from streams.monitor.actions import Action, Method, Result
 from streams.monitor.alerts import SAFETY_KINDS
 from streams.monitor.participant import Participant
-from streams.monitor.settings import Program as Preset
+from streams.monitor.settings import Program
 from streams.state.embedded import Embedded
 from streams.state.people import People
 from trainers.simulator import people
@@ -31,7 +31,7 @@ _ANSWERED_A_DAY = {False: 0.06, True: 0.3}  # by whether it is a safety alert
 _METHODS: tuple[Method, ...] = ("phone", "text")
 _OUTCOMES: tuple[Result, ...] = ("reached", "left_message", "no_answer")
 # Every name here is made up. The first program is the default.
-_PROGRAMS: dict[str, Preset] = {"Lighter Days": "online", "Harbour Treatment": "glp1"}
+_PROGRAMS: dict[str, Program] = {"Lighter Days": "online", "Harbour Treatment": "glp1"}
 _TREATED_SHARE = 0.3
 _FIRST_NAMES = {
     "female": "Ada Bea Carys Dalia Esme Farah Greta Hana Ines Juno Keira Lucia Mei Nadia Priya",
@@ -40,7 +40,7 @@ _FIRST_NAMES = {
 _SURNAME_PARTS = "Ash Birch Elm Fern Hazel Larch Moss Reed Rowan", "brook dale field mere wick"
 
 
-class Program:
+class Simulation:
     def __init__(self, db: Database, participants: int, days: int, pace: float, seed: int) -> None:
         """`pace` is the seconds that a simulated day takes. After `days`, time stands still."""
         today = day_at(time.time(), "UTC")
@@ -97,7 +97,7 @@ class Program:
 
 
 def _moment(event: Event) -> float:
-    return stamp(event.time).ms * _DAY / DAY_MS
+    return stamp(event.time).ms / 1000
 
 
 def _enrolled_in(program: str, events: list[Event], chance: Random) -> list[Event]:

@@ -10,7 +10,6 @@ import numpy as np
 from streams.database import roster
 from streams.engine.engine import Engine
 from streams.monitor.participant import Participant, cohort_of
-from streams.monitor.ragged import Floats
 from streams.monitor.rules import Rules
 from trainers.reports.growth import WEEKS, trend_change
 
@@ -79,7 +78,7 @@ class GrowthChart:
 
     def standing(self, participant: Participant, engine: Engine) -> Standing | None:
         rules = engine.people.config.programs.of(participant.program)
-        (own,) = _changes([participant], rules)
+        (own,) = trend_change(cohort_of([participant], rules))
         reference = None if np.isnan(own[0]) else self._current(engine, rules)
         if not reference or not reference.lines:
             return None
@@ -105,14 +104,10 @@ class GrowthChart:
 def _build(engine: Engine, rules: Rules) -> Reference:
     ids = roster.page(engine.db, roster.Filters(program=rules.name), None)
     sample = engine.people.some(ids[:: len(ids) // MOST_PEOPLE + 1])
-    weeks = [week[~np.isnan(week)] for week in _changes(sample, rules).T]
+    weeks = [week[~np.isnan(week)] for week in trend_change(cohort_of(sample, rules)).T]
     lines = {}
     for p in LINES:
         enough = [week for week in weeks if len(week) * min(p, 100 - p) >= 100 * BEYOND]
         if len(enough) > 1:
             lines[p] = [round(float(np.percentile(week, p)), 1) for week in enough]
     return Reference(lines, any(each.simulated for each in sample))
-
-
-def _changes(participants: list[Participant], rules: Rules) -> Floats:
-    return trend_change(cohort_of(participants, rules))

@@ -46,7 +46,7 @@ def choose(request: Request, site: TheSite, _: Manager) -> Response:
     group = participants.c.group  # a report is often about a group that has finished
     groups = site.db.column(select(group).where(group.is_not(None)).distinct().order_by(group))
     coaches = list(filter(None, lists.coaches(site.db)))
-    programs = [site.config.programs.of(name) for name in lists.programs(site.db, None)]
+    programs = [site.programs.of(name) for name in lists.programs(site.db, None)]
     return page(
         request,
         "report_choice",
@@ -90,7 +90,7 @@ def _files(site: Site, who: Manager, wanted: _Wanted) -> dict[str, str]:
             "The outreach report is about whole programs. Clear the other choices."
         )
     with _one_at_a_time:
-        people, programs = list(site.people.everyone()), site.config.programs
+        people, programs = list(site.people.everyone()), site.programs
         source = Source(people, programs.default, lived=True, programs=programs)
         if wanted.kind == "outreach":
             document = outreach_report(source, wanted.program)

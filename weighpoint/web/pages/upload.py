@@ -22,7 +22,7 @@ from streams.files.options import NOT_USED, DateOrder, ReadOptions, Unclear
 from streams.files.reading import Reading
 from streams.monitor.rules import PRESETS
 from weighpoint.web import words
-from weighpoint.web.audit import LISTED
+from weighpoint.web.audit import LISTED, UPLOADED
 from weighpoint.web.guard import Manager, Posted, filled, not_in_demo
 from weighpoint.web.render import done, page
 from weighpoint.web.site import Site, TheSite
@@ -102,7 +102,7 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
     mapping = {name: use for name, use in _menus(given, "use:").items() if use in _CHOICES}
     read = partial(_read, site, waiting, answers, people := _menus(given, "who:"))
     reading = read(mapping)
-    if is_new and (mapping := imports.mapping_for(site.engine.db, _headings(reading))):
+    if is_new and (mapping := imports.mapping_for(site.db, _headings(reading))):
         reading = read(mapping)
     uses = {} if isinstance(reading, Unreadable) else _uses(reading)
     columns = {each: uses.get(each) for each in _headings(reading)}
@@ -114,7 +114,7 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
 
     if "apply" not in fields or _has_questions(site, reading, "sure" in fields):
         result = preview(reading, site.people, site.config.rules)
-        for line in advice(reading, site.people, site.config.programs):
+        for line in advice(reading, site.people, site.programs):
             result.warnings.append(
                 _SET_THE_PRESET.sub("Choose its program below, and preview it again.", line)
             )
@@ -124,7 +124,7 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
         return _page(request, site, answers, reading=reading, preview=result, **shown)
 
     def note(batch: list[Event]) -> None:
-        site.audit.note(who, "uploaded", {event.participant_id for event in batch})
+        site.audit.note(who, UPLOADED, {event.participant_id for event in batch})
 
     if not site.uploads.claim(key):
         return done(request, f"{waiting.name} has been imported.", "/")
@@ -133,7 +133,7 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
     except Exception:
         site.uploads.give_back(key, waiting)  # so that they can try again
         raise
-    imports.remember(site.engine.db, _headings(reading), mapping)
+    imports.remember(site.db, _headings(reading), mapping)
     counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
     return done(
         request, f"Imported: {', '.join([*counts, f'{reading.rejected:,} rejected'])}.", "/"
@@ -143,14 +143,14 @@ def upload(request: Request, site: TheSite, who: Manager, form: Posted) -> Respo
 @router.post("/upload/undo", dependencies=[Depends(not_in_demo)])
 def undo_import(request: Request, site: TheSite, who: Manager, form: Posted) -> Response:
     id = filled(form).get("import", "")
-    site.audit.note(who, "undid an import", imports.people_in(site.engine.db, id))
+    site.audit.note(who, "undid an import", imports.people_in(site.db, id))
     people, removed = undo(site.engine, id, who.name)
     message = f"The import is undone. People changed: {len(people):,}. Removed: {removed:,}."
     return done(request, message, "/upload")
 
 
 def _has_questions(site: Site, reading: Reading, sure: bool) -> bool:
-    compared = compare(reading, site.engine.db)
+    compared = compare(reading, site.db)
     needs_a_yes = compared.contradiction or compared.going_back
     return bool(reading.doubtful or compared.doubts or (needs_a_yes and not sure))
 
@@ -182,7 +182,7 @@ def _read(
         (path := Path(folder, "upload")).write_bytes(upload.data)
         rules, now = site.config.rules, site.engine.clock()
         try:
-            return importing.read_files([path], options, rules, now, upload.name, site.engine.db)
+            return importing.read_files([path], options, rules, now, upload.name, site.db)
         except Unreadable as error:
             return error
 
@@ -194,9 +194,9 @@ def _page(
     common = {
         "answers": answers,
         "people": {},
-        "programs": {name: name for name in (*site.config.programs.names, *PRESETS)},
+        "programs": {name: name for name in (*site.programs.names, *PRESETS)},
         "most_mb": site.settings.max_body_mb,
         "choices": _CHOICES,
-        "imports": imports.listed(site.engine.db)[:_IMPORTS_SHOWN],
+        "imports": imports.listed(site.db)[:_IMPORTS_SHOWN],
     }
     return page(request, "upload", status, **blank | common | values)
