@@ -6,14 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from streams.events.parse import BadEvent
-from streams.events.schema import (
-    CLINIC,
-    Appointment,
-    Enrolled,
-    Measurement,
-    Profile,
-    WeighIn,
-)
+from streams.events.schema import CLINIC, Appointment, Enrolled, Measurement, Profile, WeighIn
 from streams.events.words import squeeze
 from streams.files import entry_rows
 from streams.files.cells import profile_value

@@ -8,14 +8,7 @@ from typing import Literal, NamedTuple
 from streams.errors import Unreadable
 from streams.events.schema import Unit
 from streams.events.words import squeeze
-from streams.files.layouts import (
-    DESCRIPTIONS,
-    PLACEMENT,
-    PLAIN,
-    ROLES,
-    VAGUE_IDS,
-    Layout,
-)
+from streams.files.layouts import DESCRIPTIONS, PLACEMENT, PLAIN, ROLES, VAGUE_IDS, Layout
 from streams.files.options import DateOrder, ReadOptions, Unclear
 
 Kind = Literal["entries", "participants", "register"]

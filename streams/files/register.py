@@ -8,15 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from streams.events.parse import BadEvent
-from streams.events.schema import (
-    CLINIC,
-    KG_PER,
-    Appointment,
-    Attendance,
-    Exited,
-    Unit,
-    WeighIn,
-)
+from streams.events.schema import CLINIC, KG_PER, Appointment, Attendance, Exited, Unit, WeighIn
 from streams.events.sheets import NOT_WEIGHED
 from streams.events.times import stamp
 from streams.events.words import ANSWERS, ATTENDANCE, UNITS, squeeze

@@ -30,7 +30,7 @@ from weighpoint.web.slips import Doubt
 class Changes(Editor):
     def events(self, change: commands.Change | commands.Mark) -> list[Event]:
         history = self.participant.history
-        if any(each.event_id == self._id(1) for each in history.entries):
+        if any(each.event_id == self.id_of(1) for each in history.entries):
             return []
         match change:
             case commands.Weigh():

@@ -11,12 +11,7 @@ from msgspec.structs import replace
 
 from streams.errors import WeighpointError
 from streams.events.identity import event_id
-from streams.events.schema import (
-    Appointment,
-    Attendance,
-    Event,
-    Retracted,
-)
+from streams.events.schema import Appointment, Attendance, Event, Retracted
 from streams.events.times import in_words, to_date, to_day
 from streams.monitor.history.episode import Episode
 from streams.monitor.participant import Participant, cohort_of
@@ -65,7 +60,7 @@ class Editor:
     def anew(self, event: Event, **fields: Any) -> Event:
         """With an id of its own: a derived one would stay void if it was ever retracted."""
         self._made += 1
-        return replace(event, event_id=self._id(self._made), revision=0, sheet=None, **fields)
+        return replace(event, event_id=self.id_of(self._made), revision=0, sheet=None, **fields)
 
     def visit(self, day: date, status: Attendance, **fields: Any) -> Event:
         if status in ("attended", "missed"):
@@ -102,5 +97,6 @@ class Editor:
         if (ago := (self.today - day).days) > _LONG_AGO_DAYS:
             raise Doubt(f"{in_words(day)} is {ago:,} days ago. Is the date right?")
 
-    def _id(self, number: int) -> str:
+    def id_of(self, number: int) -> str:
+        """Of the event that this change makes first, second and so on."""
         return f"{SOURCE}-{self.request_id}-{number}"

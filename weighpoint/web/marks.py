@@ -3,13 +3,7 @@
 from datetime import date
 
 from streams.errors import WeighpointError
-from streams.events.schema import (
-    CLINIC,
-    Appointment,
-    Attendance,
-    Event,
-    WeighIn,
-)
+from streams.events.schema import CLINIC, Appointment, Attendance, Event, WeighIn
 from streams.events.times import to_date
 from weighpoint.web.commands import Mark
 from weighpoint.web.editor import Editor

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.events.schema import (
-    Enrolled,
-    Event,
-    Note,
-    WeighIn,
-)
+from streams.events.schema import Enrolled, Event, Note, WeighIn
 from streams.events.times import stamp
 from streams.monitor.history.entries import local_ms
 from streams.monitor.history.log import History

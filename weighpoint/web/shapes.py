@@ -5,11 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from streams.events.schema import (
-    Attendance,
-    Profile,
-    Unit,
-)
+from streams.events.schema import Attendance, Profile, Unit
 from streams.monitor.actions import ActionKind, Handling, Method, Result
 from streams.monitor.alerts import AlertKind, Facts
 from streams.monitor.attendance.status import Status

@@ -6,14 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.events.schema import (
-    CLINIC,
-    KG_PER,
-    Appointment,
-    Attendance,
-    Unit,
-    WeighIn,
-)
+from streams.events.schema import CLINIC, KG_PER, Appointment, Attendance, Unit, WeighIn
 from streams.events.times import Clock, stamp, to_day
 from streams.monitor.cohort import Cohort
 from streams.monitor.participant import Participant, by_program, cohort_of, states_of

@@ -8,13 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from streams.events.identity import content_key, event_id
-from streams.events.schema import (
-    Appointment,
-    BaseEvent,
-    Exited,
-    Medication,
-    Profile,
-)
+from streams.events.schema import Appointment, BaseEvent, Exited, Medication, Profile
 from streams.events.times import to_date, to_day
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.actions import Action, last_contact
