@@ -109,7 +109,7 @@ def test_it_opens_whole_and_pages_nobody_again(name, kind, upgraded, on_servers,
         assert accounts.bearer(facts["tokens"]["revoked"]) is None
         assert accounts.check_password("coach one", PASSWORD).who.coach == "c1"
         assert accounts.check_password("removed", PASSWORD) is None
-        assert [entry[1:] for entry in Audit(program.db, None).latest(9)] == [
+        assert [entry[1:] for entry in next(Audit(program.db, None).pages(9))] == [
             ("Coach One", "viewed", "quiet")
         ]
         assert [each.row for each in refusals.rejections(program.db)] == [4]

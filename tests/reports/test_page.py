@@ -93,6 +93,6 @@ def test_a_manager_chooses_a_report_and_whom_it_is_about(on_sqlite):
     assert b"Everyone,2," in files.read("program-retention.csv")
     assert "c2" not in get(kind="share", coach="c2").text.partition("</style>")[2]
     assert ">gone<" in get(kind="cdc", group="A&B").text
-    assert "CDC report" in clinic.site.audit.latest(1)[0].did
+    assert "CDC report" in next(clinic.site.audit.pages(1))[0].did
     assert get(group="nobody's").status_code == 400
     assert get(first="soon").status_code in (400, 422)

@@ -8,7 +8,8 @@ from sqlalchemy import select
 from streams.database import tables
 from streams.errors import WeighpointError
 from tests.web.support import PASSWORD, Clinic, quiet
-from weighpoint.web.accounts import Accounts
+from weighpoint.web.accounts import Accounts, Who
+from weighpoint.web.pages import access_log
 from weighpoint.web.throttle import Throttle
 
 
@@ -205,6 +206,24 @@ def test_the_log_says_who_viewed_and_changed_whom(place):
         ("c1", "viewed"),
         ("c1", "saw in a list"),
     ]
+
+
+def test_the_downloaded_log_has_each_entry_once_though_more_are_added_meanwhile(place, monkeypatch):
+    clinic = Clinic(place)
+    manager, log, someone = clinic.user("manager"), clinic.site.audit, Who("ann", "manager")
+    log.note(someone, "viewed", ids := [f"p{number}" for number in range(7)])
+    rows = clinic.db.rows
+
+    def read_while_others_work(query, **values):
+        found = rows(query, **values)
+        if found and "did" in query.selected_columns:
+            log.note(someone, "edit", ["p0"])
+        return found
+
+    monkeypatch.setattr(access_log, "_AT_ONCE", 3)
+    monkeypatch.setattr(clinic.db, "rows", read_while_others_work)
+    lines = csv.reader(io.StringIO(manager.get("/audit.csv").text))
+    assert sorted(whom for _, _, did, whom in lines if did == "viewed") == ids
 
 
 def test_pages_are_neither_cached_nor_framed_and_https_gets_a_secure_cookie(clinic):

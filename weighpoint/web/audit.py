@@ -1,11 +1,11 @@
 """Who viewed or changed whom. An entry is stored before the data is shown or changed."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import delete, literal, or_, select, union_all
+from sqlalchemy import delete, literal, or_, select, tuple_, union_all
 
 from streams.database.connection import Database
 from streams.database.erasure import key_of
@@ -52,9 +52,14 @@ class Audit:
         self._put(who, did, {k: id for k, id in keyed.items() if k not in self._noted})
         self._noted.update(keyed)
 
-    def latest(self, limit: int, offset: int = 0) -> list[Entry]:
-        query = select(*audit.c[Entry._fields]).order_by(*_NEWEST_FIRST)
-        return [Entry(*row) for row in self._db.rows(query.limit(limit).offset(offset))]
+    def pages(self, size: int) -> Iterator[list[Entry]]:
+        """Newest first. An offset would repeat entries whenever more are added between pages."""
+        query = select(*audit.c[Entry._fields], audit.c.key).order_by(*_NEWEST_FIRST).limit(size)
+        rows = self._db.rows(query)
+        while rows:
+            yield [Entry(*row[:-1]) for row in rows]
+            last = rows[-1].at, rows[-1].key
+            rows = self._db.rows(query.where(tuple_(audit.c.at, audit.c.key) < last))
 
     def find(self, search: Search, limit: int, offset: int) -> list[Entry]:
         """An import is one line. Its line for each person shows in a search for their id."""

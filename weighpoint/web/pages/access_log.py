@@ -4,7 +4,6 @@ import csv
 import io
 from collections.abc import Iterator
 from datetime import date, datetime
-from itertools import count
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -64,9 +63,7 @@ def access_table(site: TheSite, who: Manager) -> Response:
 
     def chunks() -> Iterator[str]:
         yield "time,who,did,participant_id\r\n"
-        for offset in count(0, _AT_ONCE):
-            if not (entries := site.audit.latest(_AT_ONCE, offset)):
-                return
+        for entries in site.audit.pages(_AT_ONCE):
             csv.writer(text := io.StringIO()).writerows(map(row, entries))
             yield text.getvalue()
 
