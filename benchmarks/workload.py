@@ -23,6 +23,7 @@ from streams.models.scorer import Models
 from streams.monitor.decide import Caution
 from streams.monitor.history.log import Row, gather
 from streams.monitor.participant import participants
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.states import States
 from streams.monitor.step import NO_NEWS, step
@@ -110,7 +111,7 @@ class Program:
         ]
         states = gather(events, RULES.timezone).states
         states, models = (
-            step(states, NO_NEWS, self.noon, RULES, Models(), Caution()).states,
+            step(states, NO_NEWS, self.noon, Only(RULES), Models(), Caution()).states,
             Models(),
         )
         states.headers["seq"] = 1

@@ -8,6 +8,7 @@ from streams.events.times import to_day
 from streams.models.scorer import Models
 from streams.monitor.alerts import KINDS, concern_of
 from streams.monitor.participant import Participant
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.settings import Program
 from trainers.simulator import simulate
@@ -32,7 +33,7 @@ def played(program: Program) -> tuple[list[Participant], float]:
     """Everyone, and the weeks for which they were active."""
     last_day = to_day(date(2026, 1, 1))
     events = simulate(PEOPLE, 0, last_day, program, DAYS)
-    replay = Replay(events, rules_for(program), Models(), last_day)
+    replay = Replay(events, Only(rules_for(program)), Models(), last_day)
     days = sum(int(stepped.day.has_status("active").sum()) for *_, stepped in replay.play())
     return list(replay.participants.values()), days / 7
 

@@ -9,6 +9,7 @@ from streams.engine.replay import Replay
 from streams.events.schema import Enrolled, Event, WeighIn
 from streams.events.times import to_date
 from streams.models.scorer import Models
+from streams.monitor.programs import Only
 from streams.monitor.rules import Rules
 
 
@@ -20,7 +21,7 @@ def warm_up() -> None:
         WeighIn(participant_id="p", time=began, weight=80, unit="kg"),
         WeighIn(participant_id="p", time=today, weight=72, unit="kg"),
     ]
-    replay = Replay(events, Rules(), Models())
+    replay = Replay(events, Only(Rules()), Models())
     _ = [*replay.play(), *replay.stops]
     gc.freeze()  # or the collector would now and then pause to walk the compiler's objects
 

@@ -24,6 +24,7 @@ from streams.monitor.attendance.status import STATUSES
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import Row, gather, rebuild
 from streams.monitor.participant import participants
+from streams.monitor.programs import Only
 from streams.monitor.rules import reason, rules_for
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.monitor.weight.readings import readings_of
@@ -79,7 +80,7 @@ def losing(days, start=0, **fields):
 
 def play(events, until=None, program="online", **rules):
     last_day = None if until is None else to_day(on(until))
-    replay = Replay(events, rules_for(program, **rules), starters(), last_day)
+    replay = Replay(events, Only(rules_for(program, **rules)), starters(), last_day)
     replay.statuses = {}
     for day, _, stepped in replay.play():
         replay.statuses[day - to_day(DAY_0)] = STATUSES[stepped.day.status[0]]
@@ -100,7 +101,7 @@ def cohort_of(*people, until=600, **rules):
 
 
 def day_of(*people, until=600, **rules):
-    given = states_of(*people), NO_NEWS, 0, rules_for(**rules), no_models, None
+    given = states_of(*people), NO_NEWS, 0, Only(rules_for(**rules)), no_models, None
     return step(*given, end_of=to_day(on(until))).day
 
 

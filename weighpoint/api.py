@@ -65,7 +65,7 @@ def read(
     """
     settings = load_settings()
     how = ReadOptions(
-        unit, date_order, timezone, encoding, participant, columns or settings.columns
+        unit, date_order, timezone, encoding, participant, {**settings.columns, **(columns or {})}
     )
     files = [file for path in paths for file in files_in(Path(path))]
     reading = importing.read_files(files, how, settings.monitor_rules(), time.time())

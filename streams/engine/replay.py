@@ -15,7 +15,6 @@ from streams.monitor.outages import Outage, Outages, SignalCensus
 from streams.monitor.participant import Participant, participants
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER, NONE, Ints
-from streams.monitor.rules import Rules
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
 from streams.monitor.step import Judged, Scorer, Stepped, step
@@ -43,20 +42,15 @@ class _Stops:
 class _Outages:
     """Found only when they are asked for: most models read no signal."""
 
-    def __init__(
-        self, everyone: Callable[[], States], today: int, programs: Programs | Rules
-    ) -> None:
+    def __init__(self, everyone: Callable[[], States], today: int, programs: Programs) -> None:
         self._everyone, self._today, self._programs = everyone, today, programs
         self._found: dict[tuple[str, ...], list[Outage]] = {}
 
     def __call__(self, signals: Sequence[str]) -> list[Outage]:
         if (key := tuple(signals)) not in self._found:
             census, states = SignalCensus(self._today, signals), self._everyone()
-            if isinstance(self._programs, Rules):
-                census.add(states, self._programs)
-            else:
-                for rules, who in self._programs.as_judged(states):
-                    census.add(states.take(who), rules)
+            for rules, who in self._programs.as_judged(states):
+                census.add(states.take(who), rules)
             self._found[key] = list(census.outages())
         return self._found[key]
 
@@ -65,7 +59,7 @@ class Replay:
     def __init__(
         self,
         events: Iterable[Event],
-        programs: Programs | Rules,
+        programs: Programs,
         score: Scorer,
         last_day: int | None = None,
         *,

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from streams.events.times import in_words
 from streams.models.card import Card
 from streams.models.findings import MIN_EACH, PLAIN_DAYS, Check, Comparison, Month, Ranking
 
@@ -75,7 +76,7 @@ def comparison_words(found: Comparison) -> tuple[str, str]:
 def origin_words(card: Card) -> str:
     if card.starter:
         return "A starter, trained on simulated people"
-    until = f", up to {card.data.until.day} {card.data.until:%b %Y}" if card.data.until else ""
+    until = f", up to {in_words(card.data.until)}" if card.data.until else ""
     return f"Trained on {card.data.participants:,} real people{until}"
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from streams.events.schema import Appointment, Enrolled, Event, Medication, WeighIn
 from streams.events.times import stamp
 from streams.monitor.programs import Programs
-from streams.monitor.rules import Rules
 from streams.monitor.settings import Program
 
 
@@ -50,12 +49,8 @@ class GapSurvey:
         """Those whose events name no program, though an earlier import's may have."""
         return [id for id in self._habits if id not in self.named]
 
-    def advice(self, programs: Programs | Rules) -> str | None:
-        """One program's rules, if given alone, are taken as everyone's."""
-
-        def of(name: str | None) -> Rules:
-            return programs if isinstance(programs, Rules) else programs.of(name)
-
+    def advice(self, programs: Programs) -> str | None:
+        of = programs.of
         habits: defaultdict[str, list[_Habit]] = defaultdict(list)
         for id, habit in self._habits.items():
             habits[of(self.named.get(id)).name].append(habit)

@@ -107,6 +107,21 @@ class Programs:
         )
 
 
+class Only(Programs):
+    """One program's rules for everyone, whatever their enrolment names."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.default, self.timezone = (
+            {program_key(rules.name): rules},
+            rules,
+            rules.timezone,
+        )
+        self.names, self.in_trial = [rules.name], ()
+
+    def as_judged(self, states: States) -> list[tuple[Rules, Ints]]:
+        return [(self.default, np.arange(len(states)))]
+
+
 def _by_key(stated: Mapping[str, Mapping[str, Any]]) -> dict[str, tuple[str, dict[str, Any]]]:
     named: dict[str, tuple[str, dict[str, Any]]] = {}
     for name, values in sorted(stated.items()):

@@ -67,7 +67,7 @@ def step(
     states: States,
     news: News,
     moment: float,
-    programs: Programs | Rules,
+    programs: Programs,
     score: Scorer,
     caution: Caution | None,
     *,
@@ -77,18 +77,15 @@ def step(
 ) -> Stepped:
     """New states from old ones and their news, as of `moment`. It changes none of its arguments.
 
-    One program's rules, if given alone, judge everyone. Without `caution`, no rule runs and every
-    alert stays as it is. A replay gives `end_of`, a day that has ended for everyone, whatever their
-    zone. The engine gives the `secret` by which newcomers are assigned to an arm.
+    Without `caution`, no rule runs and every alert stays as it is. A replay gives `end_of`, a day
+    that has ended for everyone, whatever their zone. The engine gives the `secret` by which
+    newcomers are assigned to an arm.
     """
     states, over, size = states.copy(), end_of is not None, len(states)
     added = add(states, news, programs.timezone)
     today = days_at(moment, states) if end_of is None else np.full(size, end_of)
-    if isinstance(programs, Rules):
-        split, lots = [(programs, np.arange(size))], Lots()
-    else:
-        split = programs.split(states, today)
-        lots = [] if secret is None else _assign(states, today, programs, split, secret)
+    split = programs.split(states, today)
+    lots = [] if secret is None else _assign(states, today, programs, split, secret)
 
     parts, transitions = [], list[Transition]()
     look_again, (relisted, roster_changed) = np.full(size, np.inf), np.zeros((2, size), bool)

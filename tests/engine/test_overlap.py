@@ -138,5 +138,5 @@ def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):
     program = program_on(on_sqlite)
     program.apply(weigh(0, 90))
     roomy = program.engine.room
-    program.apply(*(weigh(day, kg) for day in range(40) for kg in (90, 91)))
+    program.apply(*(weigh(day, kg) for day in range(40) for kg in (90, 91, 92)))
     assert program.engine.room < roomy / 30

@@ -8,6 +8,7 @@ from streams.monitor.header import HEADER
 from streams.monitor.history.add import Outcome
 from streams.monitor.history.entries import table_of
 from streams.monitor.history.log import gather
+from streams.monitor.programs import Only
 from streams.monitor.step import NO_NEWS, step
 from tests.support import Program, at, event, on, weigh
 
@@ -45,7 +46,9 @@ def entries(program):
 def assert_as_if_whole(program):
     config, stored = program.people.config, program.people.states(["p1"]).headers
     whole = gather(program.person().history.events(), "UTC").states
-    whole = step(whole, NO_NEWS, program.now, config.rules, config.models, None).states.headers
+    whole = step(
+        whole, NO_NEWS, program.now, Only(config.rules), config.models, None
+    ).states.headers
     names = [name for name in HEADER.names if name not in _BOOKKEEPING and "contact" not in name]
     of_alerts_and_messages = {
         "opened_on",

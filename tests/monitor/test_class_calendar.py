@@ -10,6 +10,7 @@ from streams.monitor.attendance.classes import ClassCalendar, Classes
 from streams.monitor.decide import Caution
 from streams.monitor.history.entries import code
 from streams.monitor.participant import participants
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.step import NO_NEWS, no_models, step
 from tests.support import at, event, on, states_of, visit
@@ -48,7 +49,7 @@ def test_misses_are_those_of_entered_sessions(people, entered, today):
     )
     # The digest of an earlier day, and of no calendar, must not be kept.
     for day, used in ((today - 1, rules_for("group")), (today - 1, rules), (today, rules)):
-        states = step(states, NO_NEWS, at(day), used, no_models, Caution()).states
+        states = step(states, NO_NEWS, at(day), Only(used), no_models, Caution()).states
     *members, outsider = participants(states)
     for marks, member in zip(people, members, strict=True):
         kinds, expected = {each.kind for each in member.open_alerts}, plainly(marks, entered, today)

@@ -1,6 +1,7 @@
 import csv
 import io
 
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from trainers.reports.source import Source, gather
 from weighpoint.report_files import report_files
@@ -8,7 +9,7 @@ from weighpoint.report_files import report_files
 
 def source_of(events, **rules):
     rules = rules_for(**rules)
-    return Source(gather(events, rules)[0], rules)
+    return Source(gather(events, rules)[0], rules, Only(rules))
 
 
 class Written:

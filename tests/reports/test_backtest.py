@@ -6,6 +6,7 @@ import pytest
 
 from streams.engine.replay import Replay
 from streams.events.times import stamp, to_day
+from streams.monitor.programs import Only
 from streams.monitor.rules.rule import Risk
 from streams.monitor.step import no_models
 from tests.reports.support import Written, source_of
@@ -98,7 +99,7 @@ def test_the_report_counts_the_monitors_alerts_and_keeps_to_a_workload(events):
     source = source_of(events)
     options = Options(contacts_per_week=30, caseload=200)
     report = Written(backtest_report(source, starters(), options))
-    replay = Replay(events, source.rules, starters())
+    replay = Replay(events, Only(source.rules), starters())
     for _ in replay.play():
         pass
     raised = Counter(a.kind for each in replay.participants.values() for a in each.alerts)

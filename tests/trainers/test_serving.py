@@ -12,6 +12,7 @@ from streams.engine.replay import Replay
 from streams.errors import WeighpointError
 from streams.models import folder
 from streams.models.scorer import Models
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from tests.support import daily, day_of, event, losing, person, play, starters, visit, why
 from tests.trainers.support import intake_rows, table
@@ -34,7 +35,7 @@ def edit_card(path, **changes):
 
 def alerts(path, **profile):
     models = Models(folder.Folder(path).models)
-    replay = Replay([event("enrolled", 0, profile=profile), *losing(40)], rules_for(), models)
+    replay = Replay([event("enrolled", 0, profile=profile), *losing(40)], Only(rules_for()), models)
     list(replay.play())
     return replay.participants["p1"].alerts
 

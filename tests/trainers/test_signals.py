@@ -12,6 +12,7 @@ from streams.engine.replay import Replay
 from streams.events.times import to_day
 from streams.files.options import ReadOptions
 from streams.models.scorer import Models
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
 from streams.monitor.step import NO_NEWS, no_models, step
@@ -34,7 +35,7 @@ def figures(day, signal=STEPS):
 
 
 def at_breakfast(events, day):
-    return step(states_of(events), NO_NEWS, at(day, 8), rules_for(), no_models, None).day
+    return step(states_of(events), NO_NEWS, at(day, 8), Only(rules_for()), no_models, None).day
 
 
 def test_the_figures_of_a_signal():
@@ -97,7 +98,9 @@ def model():
 def test_a_fading_signal_is_learned_and_alerts_with_its_reason_before_anyone_is_absent(model):
     assert model.card.metrics["active_that_week"]["auc"] > 0.95
 
-    replay = Replay(member("p1", 71), rules_for(), Models({"engagement": model}), to_day(on(70)))
+    replay = Replay(
+        member("p1", 71), Only(rules_for()), Models({"engagement": model}), to_day(on(70))
+    )
     list(replay.play())
     (alert,) = replay.participants["p1"].alerts
     assert on(61) < alert.opened_on <= on(70)
@@ -130,7 +133,7 @@ def test_a_feed_that_is_down_raises_nobodys_risk_then_or_afterwards(model, sourc
     events = [each for day in range(130) for each in walkers(day, sources * (day in days))]
 
     def played(**rules):
-        replay = Replay(events, rules_for(**rules), Models({"engagement": model}))
+        replay = Replay(events, Only(rules_for(**rules)), Models({"engagement": model}))
         list(replay.play())
         return replay.participants.values()
 
@@ -140,7 +143,7 @@ def test_a_feed_that_is_down_raises_nobodys_risk_then_or_afterwards(model, sourc
 
 def test_someone_who_fades_is_still_seen_while_another_source_is_down(model):
     events = [each for day in range(71) for each in walkers(day, ["ring"] * (day > 55))]
-    replay = Replay([*events, *member("p1", 71)], rules_for(), Models({"engagement": model}))
+    replay = Replay([*events, *member("p1", 71)], Only(rules_for()), Models({"engagement": model}))
     list(replay.play())
     assert warned(replay.participants.values()) == {"p1"}
 
@@ -148,7 +151,7 @@ def test_someone_who_fades_is_still_seen_while_another_source_is_down(model):
 def test_a_weekly_habit_is_no_outage():
     events = [steps(day, who=f"w{n}") for n in range(30) for day in range(0, 64, 7)]
     events += [visit(day, who=f"w{n}") for n in range(30) for day in range(0, 67, 3)]
-    *_, (_, _, last) = Replay(events, rules_for(), no_models).play()
+    *_, (_, _, last) = Replay(events, Only(rules_for()), no_models).play()
     assert (last.day.outages([STEPS]), last.day.today[0]) == ([], to_day(on(66)))
 
 

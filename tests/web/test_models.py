@@ -12,6 +12,7 @@ from streams.events.times import to_date, to_day
 from streams.models.findings import Comparison
 from streams.models.folder import starter
 from streams.models.model import Model
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from tests.support import days_ago, event, losing, on, starters
 from tests.trainers.support import a_program
@@ -139,7 +140,7 @@ def test_each_days_risk_is_what_the_monitor_would_have_said_that_night(clinic, m
     ]
     clinic.add(*events)
     course = risk.course(clinic.person(), clinic.site.people.situation())
-    replay = Replay(events, rules_for(), starters(), to_day(on(39)))
+    replay = Replay(events, Only(rules_for()), starters(), to_day(on(39)))
     nightly = {to_date(day): judged.risks[0].probability[0] for day, _, judged in replay.play()}
     *past, today = (point for stretch in course.stretches for point in stretch)
     assert dict(past) == {

@@ -19,7 +19,7 @@ from streams.monitor.baseline import EARLY, EARLY_DAYS, baseline, profiles
 from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
 from streams.monitor.history.log import gather
-from streams.monitor.programs import Programs
+from streams.monitor.programs import Only, Programs
 from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.signals import common_signals, signal_features, signal_of
@@ -54,7 +54,7 @@ class Observed:
         self._happenings: list[Columns] = []
         self._last_seen: dict[int, tuple[int, float]] = {}  # by episode, with their horizon
         self._signals = common_signals(events, MIN_EACH) if signals is None else signals
-        replay = Replay(events, rules, no_models, alerts=False)
+        replay = Replay(events, Only(rules), no_models, alerts=False)
         episodes = SeenEpisodes(len(replay.states))
         self._episodes = episodes.all
         for today, who, stepped in replay.play():

@@ -139,7 +139,7 @@ def _provenance(doc: Document, played: Rehearsal, card: Card, may_alert: bool) -
 def _as_set(doc: Document, played: Rehearsal, cards: dict[str, Card], source: Source) -> None:
     dropouts = int(played.left.sum())
     doc.say(
-        f"Stays in the program: {len(played.episodes):,}. Active participant-weeks: "
+        f"Episodes in the program: {len(played.episodes):,}. Active participant-weeks: "
         f"{played.weeks:,.0f}. Dropouts: {dropouts:,}. A dropout lapsed and did not come back, "
         "or exited early without an excused reason.",
         finding=True,

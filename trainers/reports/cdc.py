@@ -39,7 +39,7 @@ def cdc_report(source: Source, standards: Standards, choice: Choice = EVERYONE) 
     parts = [each for each in source.parts if each.rules.program == "group"] or source.parts
     earlier = defaultdict[str, list[Member]](list)  # by the program that each episode was in
     for member in chain.from_iterable(map(earlier_episodes, source.parts)):
-        earlier[source.rules_of(member.episode.program or "").name].append(member)
+        earlier[source.programs.of(member.episode.program or "").name].append(member)
     source = parts[0] if len(parts) == 1 else source
     doc = Document("cdc", "Progress toward the CDC's outcomes", source, _TABLES, choice.words())
     doc.lead += (

@@ -13,7 +13,7 @@ DEFINITIONS = (
     "who started too recently, or had by then finished, paused or left for an excused reason. "
     "Loss is from a person's first accepted weight to their last, among everyone who started. "
     "Anyone without two weights counts as having lost nothing. "
-    "Each person counts once, by their latest stay."
+    "Each person counts once, by their latest episode."
 )
 
 

@@ -81,7 +81,7 @@ def outreach_report(source: Source, program: str | None = None) -> Document:
         return doc
     with doc.section("Each outcome"):
         names = sorted(set(people["program"]))
-        _outcomes(doc, results, {name: window_days(source.rules_of(name)) for name in names})
+        _outcomes(doc, results, {name: window_days(source.programs.of(name)) for name in names})
     with doc.section("The arms"):
         _arms(doc, people, len(assigned) - len(people))
     return doc
@@ -92,8 +92,8 @@ def _why_nobody(source: Source, program: str | None, assigned: int) -> str:
         return f"Nobody of the {assigned:,} who were assigned to an arm was active on that day."
     if not source.lived:
         return "Files do not say who was held out. Run this report on the store, or on an export."
-    in_trial = source.programs.in_trial if source.programs else ()
-    if source.rules_of(program).holdout_percent if program else in_trial:
+    in_trial = source.programs.in_trial
+    if source.programs.of(program).holdout_percent if program else in_trial:
         return "Only people who are new since the hold-out began are assigned, and none has come."
     return (
         "There is no hold-out, so there is nobody to compare with. A program starts one by setting "

@@ -11,6 +11,7 @@ from streams.models.card import DROPOUT_MODELS
 from streams.models.findings import PLAIN_DAYS
 from streams.monitor.alerts import KINDS
 from streams.monitor.attendance.calendar import advance, calendar_of
+from streams.monitor.programs import Only
 from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
@@ -42,7 +43,7 @@ class Rehearsal:
         self, source: Source, score: Scorer, options: Options, on_progress: Progress
     ) -> None:
         self.rules = source.rules
-        replay = Replay(source.events(), self.rules, score, source.last_day)
+        replay = Replay(source.events(), Only(self.rules), score, source.last_day)
         episodes, parts = SeenEpisodes(len(replay.states)), []
         for day, who, stepped in replay.play():
             numbers, over = episodes.follow(day, who, stepped.day)

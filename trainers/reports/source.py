@@ -26,11 +26,11 @@ from streams.monitor.states import States
 @dataclass(frozen=True)
 class Source:
     participants: Sequence[Participant]  # in order of id, each with their history
-    rules: Rules
+    rules: Rules  # of their program; the default's where they are in several
+    programs: Programs
     lived: bool = False  # their alerts really opened, and coaches could log contacts
     rejections: Sequence[Rejection] = ()
     today: int | None = None  # the day to judge them on, if not the last of the data
-    programs: Programs | None = None  # where they may be in several; `rules` are then the default's
 
     @cached_property
     def simulated(self) -> bool:
@@ -49,7 +49,7 @@ class Source:
     @cached_property
     def parts(self) -> list["Source"]:
         """One for each program that has anyone, with its own rules."""
-        if not (self.programs and self.participants):
+        if not self.participants:
             return [self]
         everyone, today = self.participants, self.last_day
         split = self.programs.split(self._states, np.full(len(self._states), today))
@@ -64,15 +64,11 @@ class Source:
         """That program's people, or without a name everyone."""
         if program is None:
             return self.parts[0] if len(self.parts) == 1 else self
-        known = self.programs is not None and self.programs.knows(program)
-        for part in self.parts if known else ():
-            if part.rules.name == self.rules_of(program).name:
+        for part in self.parts if self.programs.knows(program) else ():
+            if part.rules.name == self.programs.of(program).name:
                 return part
         names = ", ".join(part.rules.name for part in self.parts)
         raise WeighpointError(f"Nobody is in a program named {program}. There are: {names}.")
-
-    def rules_of(self, program: str) -> Rules:
-        return self.programs.of(program) if self.programs else self.rules
 
     @cached_property
     def _states(self) -> States:

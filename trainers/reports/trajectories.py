@@ -48,7 +48,7 @@ _MOST_DOTS = 6000
 
 def trajectory_report(source: Source) -> Document:
     doc = Document("trajectories", "Weight trajectories", source, TABLES)
-    doc.lead += " The analysis follows Zhou et al. 2024, on each person's latest stay."
+    doc.lead += " The analysis follows Zhou et al. 2024, on each person's latest episode."
     sample, flow = select(source)
     with doc.section("Selection"):
         _selection(doc, sample, flow)

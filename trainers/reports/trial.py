@@ -39,7 +39,7 @@ def trial_table(source: Source) -> pd.DataFrame:
     rows = [
         row
         for name, theirs in lots.items()
-        for row in _rows(theirs, source.rules_of(name), source.last_day)
+        for row in _rows(theirs, source.programs.of(name), source.last_day)
     ]
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 

@@ -7,6 +7,7 @@ import numpy as np
 from streams.events.schema import Event
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import gather
+from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.monitor.weight.patterns import PATTERNS, Pattern
@@ -36,7 +37,7 @@ def measure_treatment(events: Sequence[Event], last_day: int) -> dict[str, float
 def measure(events: Sequence[Event], last_day: int) -> dict[str, float]:
     states = gather(events, "UTC").states
     weights = Cohort(states, np.full(len(states), last_day), rules_for()).weights
-    day = step(states, NO_NEWS, 0, rules_for(), no_models, None, end_of=last_day).day
+    day = step(states, NO_NEWS, 0, Only(rules_for()), no_models, None, end_of=last_day).day
     days = weights.days.last_day - weights.days.first_day
     lost = 100 * (1 - weights.last(weights.kg) / weights.first(weights.kg))
     stayed = days >= 77

@@ -64,7 +64,7 @@ class Input:
             )
             _some(reading.conflicts)
 
-    def advise(self, programs: Programs | Rules) -> None:
+    def advise(self, programs: Programs) -> None:
         survey = GapSurvey()
         survey.add(self.events)
         if advice := survey.advice(programs):

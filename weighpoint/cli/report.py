@@ -203,7 +203,7 @@ def _from_files(
     reading.report()
     source = Source(people, rules, rejections=reading.rejections, programs=programs)
     source = _with_default(source, values, program)
-    reading.advise(source.rules)
+    reading.advise(source.programs)
     if notice := programs.notice(programs.unknown_in(reading.events)):
         warn(notice)
     return source
@@ -225,7 +225,7 @@ def _replay_alerts(source: "Source", models: "Models") -> None:
 
     from streams.engine.replay import Replay
 
-    replay = Replay(source.events(), source.programs or source.rules, models, source.last_day)
+    replay = Replay(source.events(), source.programs, models, source.last_day)
     deque(replay.play(), maxlen=0)
     played = replay.participants
     for each in source.participants:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from streams.database import calendars
 from streams.events.times import to_day
 from streams.monitor.participant import Participant, by_program
+from streams.monitor.programs import Only
 from trainers.reports.progress import Progress, progress_of
 from trainers.reports.source import Source
 from weighpoint.web.site import Site
@@ -17,7 +18,7 @@ def of_class(site: Site, members: Sequence[Participant]) -> list[Progress]:
     found = []
     for name, people in by_program(members).items():
         if (rules := site.programs.of(name)).program == "group":
-            source = Source(people, rules, today=to_day(site.today()))
+            source = Source(people, rules, Only(rules), today=to_day(site.today()))
             found += progress_of(source, site.settings.cdc)
     return found
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.events.schema import KG_PER, Unit
-from streams.events.times import to_date
+from streams.events.times import in_words, to_date
 from streams.monitor.alerts import KINDS, Alert, AlertKind, Facts
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER, NONE, Bools, Floats, Ints
@@ -115,8 +115,7 @@ def iso(day: float) -> str:
 
 
 def on(day: str) -> str:
-    when = date.fromisoformat(day)
-    return f"{when.day} {when:%b %Y}"
+    return in_words(date.fromisoformat(day))
 
 
 def amount(kg: float, unit: Unit, kg_format: str = ".1f") -> str:
