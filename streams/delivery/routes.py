@@ -10,6 +10,8 @@ from streams.database.outbox import ALERTS_QUEUE, Message
 from streams.database.settings import Configuration, Route
 from streams.delivery.messages import alert_event
 from streams.monitor.alerts import SAFETY_KINDS, Transition
+from streams.monitor.participant import Participant
+from streams.monitor.states import Details
 
 
 class Notice(Struct, omit_defaults=True):
@@ -47,16 +49,16 @@ class Router:
                 messages += self._opening(name, route, transition)
         return messages
 
-    def handover(
-        self, still_open: Transition, old_coach: str | None, old_program: str
-    ) -> list[Message]:
-        """For the destinations that cover someone's new coach and program but not the old."""
+    def handover(self, was: Details, now: Participant) -> list[Message]:
+        """The alerts that have stayed open, for the destinations that have come to cover them."""
+        about = now.details.coach, now.simulated, now.program
         return [
             message
+            for alert in was.open_alerts
+            if alert in now.open_alerts  # which has none that is withheld
             for name, route in self.config.routes.items()
-            if not still_open.alert.withheld
-            and not route.covers(old_coach, old_program, still_open.alert.kind)
-            for message in self._opening(name, route, still_open)
+            if not route.covers(was.coach, was.program, alert.kind)
+            for message in self._opening(name, route, Transition(now.id, alert, *about))
         ]
 
     def _opening(self, name: str, route: Route, transition: Transition) -> list[Message]:

@@ -10,7 +10,6 @@ from streams.delivery.routes import Router
 from streams.delivery.scores import assessed
 from streams.engine.batch import Batch
 from streams.events.times import midnight
-from streams.monitor.alerts import Transition
 from streams.monitor.header import UNKNOWN
 from streams.monitor.history.add import DUPLICATE, News
 from streams.monitor.history.log import Item, Listed
@@ -54,8 +53,7 @@ class Changes:
         for person, lot in stepped.lots:
             self._items[person].append(lot)
         self._log_alerts(before, stepped)
-        if not failure:
-            self._hand_over(before, news, stepped)
+        self._hand_over(before, news, stepped)
         self._list(before, stepped, failure)
         self._schedule(stepped)
         self._number_rows(before, stepped.states)
@@ -96,9 +94,7 @@ class Changes:
             old.put(rebuilt, step(*given, no_models, None).states)
         for place, person in enumerate(who.tolist()):
             had, new = old.details_of(place), Participant(stepped.states, person)
-            for alert in (each for each in had.open_alerts if each in new.open_alerts):
-                still = Transition(new.id, alert, new.details.coach, new.simulated, new.program)
-                self._commit.messages += self._router.handover(still, had.coach, had.program)
+            self._commit.messages += self._router.handover(had, new)
 
     def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
         states, commit = stepped.states, self._commit
