@@ -202,8 +202,7 @@ class Ingest:
             news, origins = map(list, zip(*message, strict=True))
             if any(event.sheet is not None for event in news):
                 with suppress(Exception):  # the engine finds the culprit, and sets it aside
-                    again = sent_at[place] < self._progress.began
-                    if not (again and _is_overtaken(news, sent_at[place], logged[id])):
+                    if not _is_overtaken(news, sent_at[place], self._progress.began, logged[id]):
                         news = restate(before[id], news).events
             before.get(id, []).extend(news)
             read.events += news
@@ -235,13 +234,15 @@ class Ingest:
         return parser_for(self._engine.people.config.rules, self._engine.clock())
 
 
-def _is_overtaken(news: list[Event], sent_at: float, rows: list[Row]) -> bool:
-    """The log has all of a message, and an import or an edit from after it was sent.
+def _is_overtaken(news: list[Event], sent_at: float, began: float, rows: list[Row]) -> bool:
+    """Whether a message was read before this reading of the topic `began`.
 
-    That is how it looks when the topic is read again from its beginning. Held against the log, its
-    old cells would count as changed, and undo what came since.
+    The log then has all of it, and later events that this reading did not bring. Held against the
+    log, its old cells would count as changed, and undo what came since.
     """
-    since = (row for row in rows if row.recorded_at > sent_at and row.by != _BY)
+    if sent_at >= began:
+        return False
+    since = (r for r in rows if sent_at < r.recorded_at and (r.recorded_at < began or r.by != _BY))
     if not any(isinstance(item, BaseEvent) for row in since for item in row.items):
         return False
     return {*map(event_id, news)} <= {*map(event_id, events_in(rows))}

@@ -1,46 +1,49 @@
 """Versions of a table end alike whether they are imported, or sent through a topic."""
 
 import pytest
+from sqlalchemy import delete
 
-from streams.database import installation, offsets
+from streams.database import installation, offsets, tables
 from streams.engine import importing
 from streams.engine.merge import merge
 from streams.events.identity import event_id
 from streams.events.schema import WeighIn
 from streams.files.options import ReadOptions
+from streams.kafka import ingest
 from streams.kafka.ingest import Ingest
 from streams.kafka.producer import messages_for
 from streams.kafka.reader import Fetch
 from streams.kafka.topic import Progress
 from streams.monitor.history import add
 from streams.monitor.rules import rules_for
-from tests.support import Program, at, event, on, weigh
+from tests.delivery.conftest import SECRET
+from tests.support import Program, at, daily, event, on, weigh
 
 
 class Site(Program):
     """Its topic is a list, and a minute passes at each step."""
 
-    def __init__(self, place, folder):
-        super().__init__(place)
+    def __init__(self, place, folder, **settings):
+        super().__init__(place, **settings)
         self.now, self.file, self.topic = at(20), folder / "sheet.csv", []
         offsets.start_again(self.db, "topic", 0, self.now)
 
-    def _table(self, cells, db=None):
+    def _table(self, cells, db=None, heading="id,date,weight_kg"):
         self.now += 60
         rows = [f"{who},{on(day)},{kg}" for who, day, kg in cells]
-        self.file.write_text("\n".join(["id,date,weight_kg", *rows]))
+        self.file.write_text("\n".join([heading, *rows]))
         return importing.read_files([self.file], ReadOptions(), rules_for(), self.now, db=db)
 
     def load(self, *cells):
         importing.apply(self._table(cells, self.db), self.engine, "terminal")
 
-    def queue(self, *cells):
-        for batch in self._table(cells, self.db).batches():
+    def queue(self, *cells, **table):
+        for batch in self._table(cells, self.db, **table).batches():
             for _, value in messages_for(batch):
                 self.topic.append(Fetch(0, [len(self.topic)], [value], [True], [1000 * self.now]))
 
-    def send(self, *cells):
-        self.queue(*cells)
+    def send(self, *cells, **table):
+        self.queue(*cells, **table)
         self.work()
 
     def work(self):
@@ -143,3 +146,17 @@ def test_a_table_with_both_ids_of_a_merged_record_overrules_no_edit(site, route)
     before = site.weights()
     getattr(site, route)(*table)
     assert (site.weights(), 90 in before) == (before, True)
+
+
+def test_reading_the_topic_again_tells_no_earlier_coach(on_sqlite, tmp_path, monkeypatch):
+    hook = {"webhook": "http://127.0.0.1:1/", "secret": SECRET}
+    site = Site(on_sqlite, tmp_path, notify={c: hook | {"coaches": [c]} for c in ("c1", "c2")})
+    site.day(40, *daily(120 - 0.3 * day for day in range(41)))
+    site.read_to(site.now + 3600)
+    for coach in ("c1", "c2"):
+        site.send(("p1", 0, coach), heading="id,enrolled_on,coach")
+        assert on_sqlite.waiting(f"notify:{coach}") == 1
+    site.db.run(delete(tables.outbox))
+    monkeypatch.setattr(ingest, "_EVENT_BYTES", 0.01)  # so each message is a batch
+    site.read_again()
+    assert [on_sqlite.waiting(f"notify:{coach}") for coach in ("c1", "c2")] == [0, 0]
