@@ -14,19 +14,31 @@ def is_postgres(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://"))
 
 
-def open_database(location: str, namespace: str | None = None) -> Database:
-    """A PostgreSQL URL or a file's path. Without a namespace, a file opens whichever it holds."""
+class NotSetUp(WeighpointError):
+    def __init__(self) -> None:
+        super().__init__("The database is empty, or of an earlier version.")
+
+
+def open_database(location: str, namespace: str | None = None, *, set_up: bool = True) -> Database:
+    """A PostgreSQL URL or a file's path. Without a namespace, a file opens whichever it holds.
+
+    Without `set_up`, it raises NotSetUp rather than create or upgrade anything.
+    """
     if is_postgres(location):
         from streams.database.postgres import Postgres
 
         database: Database = Postgres(location, namespace or "weighpoint")
     elif "://" in location:
         raise WeighpointError("The database is a file path, or a postgresql:// URL.")
-    else:
+    elif set_up or Path(location).expanduser().exists():
         database = Sqlite(Path(location).expanduser())
+    else:
+        raise NotSetUp
     try:
         if (found := format_of(database)) != tables.FORMAT:
             check_format(found)
+            if not set_up:
+                raise NotSetUp
             from streams.database.migrations import migrate
 
             migrate(database, namespace or "weighpoint")
@@ -36,7 +48,7 @@ def open_database(location: str, namespace: str | None = None) -> Database:
         raise
     if isinstance(database, Sqlite) and namespace not in (None, owner):
         database.close()  # a file has no schemas, so each further namespace has a file beside it
-        return open_database(f"{location}.{namespace}", namespace)
+        return open_database(f"{location}.{namespace}", namespace, set_up=set_up)
     return database
 
 

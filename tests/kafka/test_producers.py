@@ -6,7 +6,10 @@ from contextlib import closing
 import pytest
 from sqlalchemy import delete
 
+from scripts.servers import free_port
 from streams.database import settings, tables
+from streams.database.opening import format_of
+from streams.database.postgres import Postgres
 from streams.events.schema import WeighIn
 from streams.kafka import producer
 from streams.kafka.reader import Reader
@@ -87,6 +90,17 @@ def test_messages_that_are_larger_than_a_fetch_are_read_in_every_partition(site)
             client.send(site.cluster.events, padded, partition=number % 3).add_errback(pytest.fail)
     site.worker()
     site.ends_up_undisturbed()
+
+
+def test_send_sets_up_no_database_and_says_when_it_is_away(site, cli):
+    file = cli.write("one.jsonl", [weighed(0, 90, "p1")])
+    for database in (site.postgres.url, "absent/weighpoint.db"):
+        assert "The database is empty" in cli("send", file, database=database).stderr
+    with closing(Postgres(site.postgres.url, site.namespace)) as db:
+        assert (format_of(db), (cli.folder / "absent").exists()) == (0, False)
+    away = f"postgresql://127.0.0.1:{free_port()}/weighpoint"
+    assert "PostgreSQL is unavailable" in cli("send", file, database=away, status=1).stderr
+    assert len(site.topic("events")) == 2
 
 
 def test_a_worker_takes_its_part_back_from_a_serve_that_knew_of_no_kafka(site):

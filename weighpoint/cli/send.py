@@ -1,5 +1,5 @@
 from weighpoint.cli import flags
-from weighpoint.cli.terminal import counted, progress, say
+from weighpoint.cli.terminal import counted, progress, say, warn
 
 
 def send(
@@ -13,7 +13,7 @@ def send(
     """Produce the events in files to Kafka."""
     from contextlib import ExitStack, closing
 
-    from streams.database.opening import open_database
+    from streams.database.opening import NotSetUp, open_database
     from streams.files.options import ReadOptions
     from streams.kafka.producer import EventProducer
     from weighpoint.cli.reading import read_all
@@ -26,7 +26,11 @@ def send(
     with ExitStack() as stack:
         db = None
         if settings.database:  # it knows which ids are one person's
-            db = stack.enter_context(closing(open_database(*database_location(settings))))
+            try:
+                db = open_database(*database_location(settings), set_up=False)
+                stack.callback(db.close)
+            except NotSetUp as why:
+                warn(f"{why} So these events are sent without a look for merged records.")
         given = read_all(files, options, settings.monitor_rules(), db)
     reading = given.reading
     with closing(EventProducer(cluster)) as producer, progress() as bar:
