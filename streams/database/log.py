@@ -58,6 +58,5 @@ def pages_of_logs(db: Database) -> Iterator[list[str]]:
         last = page[-1]
 
 
-def import_times(db: Database, since: float) -> list[float]:
-    of_files = select(imports.c.at).where(imports.c.at >= since, imports.c.files != "[]")
-    return db.column(of_files.order_by(imports.c.at))
+def import_times(db: Database) -> list[float]:
+    return db.column(select(imports.c.at).where(imports.c.files != "[]"))

@@ -13,15 +13,15 @@ from streams.database import installation, lists, log, schedule
 from streams.database.connection import Database, as_json
 from streams.database.surveys import Survey, stored
 from streams.engine import classes
+from streams.events.schema import Signal
 from streams.events.times import day_at, midnight
 from streams.models.card import DROPOUT_MODELS
 from streams.monitor.attendance.status import STATUSES
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.header import MODELS
-from streams.monitor.history.entries import SIGNAL_DAYS
+from streams.monitor.history.entries import SIGNAL_DAYS, signal_name
 from streams.monitor.outages import Outage, SignalCensus
 from streams.monitor.programs import Programs
-from streams.monitor.rules import Rules
 from streams.monitor.weight.patterns import PATTERNS
 from streams.state.people import People
 
@@ -90,11 +90,13 @@ def take(people: People, moment: float) -> Survey:
     stops, programs = census.stops(), lists.statuses_by_program(db)
     statuses = dict(sum((Counter(each) for each in programs.values()), Counter[str]()))
     outages = _with_older(list(signals.outages()), stored(seen).outages, today, config.programs)
-    whole = {stop.program for stop in stops if stop.scope == "feed"}  # which says it all
-    quiet = stops + [
-        stop for stop in _still_down(outages, config.programs) if not whole & {None, stop.program}
-    ]
-    overdue = [s for s in quiet if _is_overdue(db, s, today, config.programs.of(s.program))]
+    imported = log.import_times(db) if stops else []
+    overdue = [s for s in stops if _is_overdue(s, imported, today, config.programs)]
+    whole = {stop.program for stop in overdue if stop.scope == "feed"}  # which says it all
+    for stop, outage in _still_down(outages, config.programs):
+        if not whole & {None, stop.program}:
+            imported = _imports_of(db, outage.signal, signals.regulars(outage))
+            overdue += [stop] * _is_overdue(stop, imported, today, config.programs)
     counts = seen.revision, seen.arrivals, sum(statuses.values())
     found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
     return replace(found, programs=programs, unknown_programs=dict(unknown), outages=outages)
@@ -117,24 +119,37 @@ def _with_older(
     return list(outages.values())
 
 
-def _still_down(outages: list[Outage], programs: Programs) -> list[Stop]:
+def _still_down(outages: list[Outage], programs: Programs) -> list[tuple[Stop, Outage]]:
     """One for each signal, to tell the operator of."""
-    stops: dict[tuple[str, str], Stop] = {}
-    for program, signal, _, days, people, stopped in outages:
+    stops: dict[tuple[str, str], tuple[Stop, Outage]] = {}
+    for outage in outages:
+        program, signal, _, days, people, stopped = outage
         if stopped:
             since = days[0]
             while since - 1 in days:
                 since -= 1
             named = program if len(programs.names) > 1 else None
             stop = Stop("signal", signal.partition(":")[2], since, people, named)
-            stops.setdefault((program, signal), stop)
+            stops.setdefault((program, signal), (stop, outage))
     return list(stops.values())
 
 
-def _is_overdue(db: Database, stop: Stop, today: int, rules: Rules) -> bool:
+def _imports_of(db: Database, signal: str, senders: list[str]) -> list[float]:
+    """When a signal was imported, which may be less often than anything else is."""
+    return [
+        row.recorded_at
+        for rows in log.read(db, senders).values()
+        for row in rows
+        if row.import_id
+        and any(isinstance(each, Signal) and signal_name(each) == signal for each in row.items)
+    ]
+
+
+def _is_overdue(stop: Stop, imported: list[float], today: int, programs: Programs) -> bool:
     """Between two imports a feed is always quiet. It has stopped once the next one is late."""
+    rules = programs.of(stop.program)
     began = midnight(stop.since - _IMPORTS_REMEMBERED_DAYS, rules.timezone)
-    days = [day_at(at, rules.timezone) for at in log.import_times(db, began)]
+    days = sorted(day_at(at, rules.timezone) for at in imported if at >= began)
     if not days or days[-1] < stop.since - 1:  # its last events did not come by an import
         return True
     usual = max([_USUAL_IMPORT_DAYS, *(later - earlier for earlier, later in pairwise(days))])

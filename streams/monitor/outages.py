@@ -5,6 +5,7 @@ Read as they stand, such days say that everyone has stopped walking or logging m
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import nlargest
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from streams.monitor.states import States
 
 EVERY_SOURCE: Final = -1
 _LONG_DAYS = 35  # without an entry. A monthly class has up to 34 between its sessions.
+_REGULARS = 10
 AGES: Final = np.arange(SIGNAL_DAYS + 1)
 
 
@@ -80,6 +82,8 @@ class SignalCensus:
         self._people: defaultdict[tuple[str, str, int], Ints] = defaultdict(
             lambda: np.zeros((len(_People._fields), len(AGES)), np.int64)
         )  # by program, signal and source
+        # By the same keys, those who sent on the most days, each after that number.
+        self._regulars = defaultdict[tuple[str, str, int], list[tuple[int, str]]](list)
 
     def add(self, states: States, rules: Settings) -> None:
         if not self._signals:
@@ -93,9 +97,17 @@ class SignalCensus:
                 begun = first_day[:, None] <= last_day - AGES
                 last_sent = begun[:, :1] & ((last_day - latest_day)[:, None] // 7 == AGES)
                 each = np.array([count > 0, begun, last_sent])
-                self._people[rules.name, signal, EVERY_SOURCE] += each.sum(axis=1)
-                for own in np.unique(source[first_day < NEVER]).tolist():
-                    self._people[rules.name, signal, own] += each[:, source == own].sum(axis=1)
+                days = each[0].sum(axis=1)
+                for own in {EVERY_SOURCE, *source[first_day < NEVER].tolist()}:
+                    feed = rules.name, signal, own
+                    theirs = np.flatnonzero((source == own) | (own == EVERY_SOURCE))
+                    self._people[feed] += each[:, theirs].sum(axis=1)
+                    most = theirs[np.argsort(days[theirs])[-_REGULARS:]]
+                    self._regulars[feed] += [(days[i], states.ids[who[i]]) for i in most]
+
+    def regulars(self, outage: Outage) -> list[str]:
+        """A few of its most regular senders, whose logs show how it arrives."""
+        return [id for _, id in nlargest(_REGULARS, self._regulars[outage[:3]])]
 
     def outages(self) -> Iterator[Outage]:
         for (program, signal, source), counts in sorted(self._people.items()):

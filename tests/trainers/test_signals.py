@@ -16,6 +16,7 @@ from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
 from streams.monitor.step import NO_NEWS, no_models, step
+from tests.faults.test_feeds import load, stops
 from tests.support import Program, at, day_of, event, on, states_of, story, visit, why
 from trainers import training
 from trainers.datasets.history import Observed
@@ -196,3 +197,21 @@ def test_a_first_import_finds_the_outage_before_it_alerts(program, model, tmp_pa
     importing.apply(reading, program.engine, "test")
     sweep.catch_up(program.engine)
     assert_unworried(program, model)
+
+
+@pytest.mark.parametrize(("every", "lag"), [(7, 0), (7, 7), (28, 0), (28, 7)])
+def test_a_signal_is_late_by_its_own_imports(model, on_sqlite, tmp_path, every, lag):
+    """Visits are imported each week, and steps less often. The steps of day 112 never come."""
+    program, told = Program(on_sqlite, rules={"entry_lag_days": lag}), []
+    settings.store(program.db, settings.Stated(models={"engagement": model}))
+    for day in range(56, 127):
+        for kind, days in (("appointment", 7), ("measurement", every)):
+            if day % days == 0 and (day < 112 or kind == "appointment"):
+                since = range(0 if day == 56 else day - days + 1, day + 1)
+                events = [each for past in since for each in walkers(past)]
+                load(program, day, [e for e in events if e.__struct_config__.tag == kind], tmp_path)
+        program.day(day)
+        told += [day] * bool(stops(program))
+    told = [day for day in told if day >= 84]  # by when each has been imported twice
+    assert 112 + lag < told[0] <= 119 + lag
+    assert told == list(range(told[0], 127))
