@@ -44,17 +44,18 @@ class Watermark:
         events = topics[self._cluster.events]
         if events.id != self._progress.topic_id:
             raise StartOver("The events topic was deleted and created again.")
-        if events.leaderless:
-            raise Unavailable(f"Partitions {events.leaderless} of the events topic have no leader.")
+        led = [each for each in events.partitions if each not in events.leaderless]
 
         # The database first: it can then be past an end only if the broker has lost messages.
-        stored, ends = self._progress.read(), self._reader.end_offsets(events.partitions)
+        stored, ends = self._progress.read(), self._reader.end_offsets(led) if led else {}
         if any(stored.get(partition, 0) > end for partition, end in ends.items()):
             raise self._progress.lose_tail()
-        for read in sorted(self._progress.in_doubt.copy()):
+        for read in sorted(r for r in self._progress.in_doubt.copy() if r.partition in ends):
             if self._is_replaced(read):
                 raise self._progress.lose_tail()
             self._progress.in_doubt.remove(read)
+        if events.leaderless:  # only now, or the other partitions' doubts would pile up
+            raise Unavailable(f"Partitions {events.leaderless} of the events topic have no leader.")
 
         read_to, unread = [], {}
         for partition, end in ends.items():
