@@ -15,9 +15,18 @@ CHECKSUMS = 1 << 24  # a count and a checksum share one number, so that one stat
 _NEXT = offsets.c.partition, offsets.c.next
 _EVERY = select(*_NEXT)
 _partition, _both = (cast(column, BigInteger) for column in pairs().c)
-_ADVANCE = update(offsets).where(offsets.c.partition == _partition)
-_ADVANCE = _ADVANCE.values(next=offsets.c.next + _both // CHECKSUMS, checksum=_both % CHECKSUMS)
-_ADVANCE = _ADVANCE.returning(*_NEXT)
+_next, _checksum = offsets.c.next + _both // CHECKSUMS, _both % CHECKSUMS
+# A step over a transaction's marker has no checksum, and leaves that of the message before.
+_ADVANCE = (
+    update(offsets)
+    .where(offsets.c.partition == _partition)
+    .values(
+        next=_next,
+        checked_to=case((_checksum > 0, _next), else_=offsets.c.checked_to),
+        checksum=case((_checksum > 0, _checksum), else_=offsets.c.checksum),
+    )
+    .returning(*_NEXT)
+)
 
 
 class Advance(NamedTuple):
@@ -48,12 +57,14 @@ def read(db: Database) -> dict[int, int]:
 
 
 def last_read(db: Database) -> list[Read]:
-    return [Read(*row) for row in db.rows(select(offsets).where(offsets.c.checksum > 0))]
+    partition, _, checked_to, checksum = offsets.c
+    rows = db.rows(select(partition, checked_to, checksum).where(checksum > 0))
+    return [Read(*row) for row in rows]
 
 
 def advance(db: Database, step: Advance) -> None:
     """Another worker may have got there first, or the database may have been restored."""
-    db.put(offsets, [(each, 0, 0) for each in step.to if not step.was.get(each)], replacing=())
+    db.put(offsets, [(each, 0, 0, 0) for each in step.to if not step.was.get(each)], replacing=())
     both = {
         each: (to - step.was.get(each, 0)) * CHECKSUMS + step.checksums.get(each, 0)
         for each, to in step.to.items()

@@ -153,8 +153,10 @@ jobs = _table(
     failed=Boolean,
     said=Text,
 )
-# `checksum` is of the message before `next`, or 0 if that is not known.
-offsets = _table("offsets", {"partition": Integer}, next=BigInteger, checksum=Integer)
+# `checksum` is of the last message that was read, which is the one before `checked_to`; or 0.
+offsets = _table(
+    "offsets", {"partition": Integer}, next=BigInteger, checked_to=BigInteger, checksum=Integer
+)
 outbox = _table(
     "outbox",
     {"queue": Text, "key": Text},

@@ -31,7 +31,7 @@ class Fetch(NamedTuple):
 
     @property
     def last(self) -> Read:
-        checksum = crc32(self.values[-1]) % CHECKSUMS
+        checksum = crc32(self.values[-1]) % CHECKSUMS or 1
         return Read(self.partition, self.offsets[-1] + 1, checksum)
 
     def cut(self, part: slice) -> "Fetch":

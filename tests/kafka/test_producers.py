@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import delete
 
 from scripts.servers import free_port
-from streams.database import settings, tables
+from streams.database import offsets, settings, tables
 from streams.database.opening import format_of
 from streams.database.postgres import Postgres
 from streams.events.schema import WeighIn
@@ -48,6 +48,7 @@ def test_every_codec_and_only_committed_transactions_are_read(site):
     site.ends_up_undisturbed()
     # The topic ends in an aborted message and a marker, and the watermark must pass them.
     eventually(lambda: site.stored() == len(site.sent) + 2 + 4)
+    assert len(offsets.last_read(site.db)) == 1  # by which a new worker would see a lost tail
 
     # After a restore, the other client reads the same messages.
     site.db.run(delete(tables.offsets))

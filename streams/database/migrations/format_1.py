@@ -124,7 +124,7 @@ def follow_offsets(db: Database, marks: Mapping[str, float]) -> None:
     read = {int(n.removeprefix(prefix)): int(v) for n, v in marks.items() if n.startswith(prefix)}
     with db.writing():
         offsets.start_again(db, topic_id, 0, 0)
-        db.put(tables.offsets, [(*each, 0) for each in read.items()])
+        db.put(tables.offsets, [(*each, 0, 0) for each in read.items()])
 
 
 def _person(id: str, state: bytes) -> Part:
