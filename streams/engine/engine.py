@@ -36,7 +36,7 @@ from streams.state.people import Loaded, People, Situation
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
-_MOST_PEOPLE, _USUAL_BYTES = 2048, 2_600_000  # in one batch, and in its states
+_MOST_PEOPLE, _USUAL_BYTES = 2048, 2_600_000  # in a batch and its states; a worker has 400 MB
 # Long histories may take more, so that a batch's fixed cost is still shared among many.
 _ENOUGH_PEOPLE, _MOST_BYTES = 512, 12_000_000
 _ATTEMPTS = 5
