@@ -111,11 +111,8 @@ class Only(Programs):
     """One program's rules for everyone, whatever their enrolment names."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self.default, self.timezone = (
-            {program_key(rules.name): rules},
-            rules,
-            rules.timezone,
-        )
+        self._rules = {program_key(rules.name): rules}
+        self.default, self.timezone = rules, rules.timezone
         self.names, self.in_trial = [rules.name], ()
 
     def as_judged(self, states: States) -> list[tuple[Rules, Ints]]:

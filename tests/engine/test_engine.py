@@ -153,7 +153,8 @@ def test_midnight_goes_on_from_its_cursor(program, place, monkeypatch):
     monkeypatch.setattr("streams.engine.sweep._PAGES", 1)
     program.now, program.engine.room = at(11), 2
     sweep(program.engine)
-    assert (program.listed(), schedule.zones(program.db)[0].cursor) == (["p0", "p1", "p2", "p3"], "p3")
+    assert program.listed() == ["p0", "p1", "p2", "p3"]
+    assert schedule.zones(program.db)[0].cursor == "p3"
     successor = Program(place)
     successor.now = at(11)
     assert [len(applied.transitions) for applied in sweep(successor.engine)] == [3]
