@@ -1,6 +1,6 @@
 """One commit: a batch's log rows, list rows, messages and offsets go in together, or not at all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import bindparam, func, update
@@ -43,6 +43,9 @@ class Commit:
     unchanged: dict[str, int] = field(default_factory=dict)
     relisted: list[Participant] = field(default_factory=list)
     roster_changed: list[Participant] = field(default_factory=list)  # some of the `relisted`
+    # The messages for someone, given the coach and program that the roster had for them. Unlike a
+    # state, the roster knows those after any crash, undo or rebuild.
+    handover: Callable[[Participant, str, str], list[outbox.Message]] | None = None
     ranks: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     waits: dict[str, float] = field(default_factory=dict)
@@ -61,6 +64,9 @@ def write(db: Database, commit: Commit) -> int:
         if log.differing(db, commit.unchanged):
             raise Collision
 
+        if commit.handover:
+            for had in lists.as_rostered(db, [p for p in commit.roster_changed if p.open_alerts]):
+                outbox.enqueue(db, commit.handover(*had))
         lists.rewrite_roster(db, commit.roster_changed)
         # Ranks first. Writers share the worklist's counts, and one that held them while it waited
         # for somebody's row would deadlock with whoever is rewriting that row.

@@ -58,6 +58,17 @@ _id, _rank = pairs().c
 _RERANK = update(worklist).where(worklist.c.participant_id == _id).values(rank=cast(_rank, Double))
 
 
+def as_rostered(db: Database, people: Sequence[Participant]) -> list[tuple[Participant, str, str]]:
+    """Those of them who are on the roster, each with the coach and program that it names."""
+    if not people:
+        return []
+    by_id, listed = {each.id: each for each in people}, participants.c.status.is_not(None)
+    query = select(*participants.c["id", "coach", "program"]).where(
+        among(participants.c.id), listed
+    )
+    return [(by_id[id], coach, program) for id, coach, program in db.rows(query, these=list(by_id))]
+
+
 def rewrite_roster(db: Database, people: Sequence[Participant]) -> None:
     if not people:
         return

@@ -1,5 +1,6 @@
 """Which alerts are queued for which destination, in the commit that opens or resolves them."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +12,6 @@ from streams.database.settings import Configuration, Route
 from streams.delivery.messages import alert_event
 from streams.monitor.alerts import SAFETY_KINDS, Transition
 from streams.monitor.participant import Participant
-from streams.monitor.states import Details
 
 
 class Notice(Struct, omit_defaults=True):
@@ -49,15 +49,17 @@ class Router:
                 messages += self._opening(name, route, transition)
         return messages
 
-    def handover(self, was: Details, now: Participant) -> list[Message]:
-        """The alerts that have stayed open, for the destinations that have come to cover them."""
+    def handover(
+        self, just_opened: Set[str], now: Participant, old_coach: str, old_program: str
+    ) -> list[Message]:
+        """The alerts that were open already, for the destinations that have come to cover them."""
         about = now.details.coach, now.simulated, now.program
         return [
             message
-            for alert in was.open_alerts
-            if alert in now.open_alerts  # which has none that is withheld
+            for alert in now.open_alerts  # which has none that is withheld
+            if alert.id not in just_opened
             for name, route in self.config.routes.items()
-            if not route.covers(was.coach, was.program, alert.kind)
+            if not route.covers(old_coach, old_program, alert.kind)
             for message in self._opening(name, route, Transition(now.id, alert, *about))
         ]
 

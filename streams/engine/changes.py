@@ -1,6 +1,7 @@
 """Turns a step's result into its commit: log rows, list rows, waits and messages."""
 
 from collections import defaultdict
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -14,9 +15,8 @@ from streams.monitor.header import UNKNOWN
 from streams.monitor.history.add import DUPLICATE, News
 from streams.monitor.history.log import Item, Listed
 from streams.monitor.participant import Participant
-from streams.monitor.ragged import NEVER
 from streams.monitor.states import States
-from streams.monitor.step import NO_NEWS, Stepped, days_at, no_models, step
+from streams.monitor.step import Stepped, days_at
 from streams.state.people import Loaded, Situation
 
 # A batch that is judged just before midnight may commit after the walk has passed its people.
@@ -53,7 +53,10 @@ class Changes:
         for person, lot in stepped.lots:
             self._items[person].append(lot)
         self._log_alerts(before, stepped)
-        self._hand_over(before, news, stepped)
+        if self._router.config.routes and not batch.lists_only:
+            commit.handover = partial(
+                self._router.handover, {t.alert.id for t in stepped.transitions}
+            )
         self._list(before, stepped, failure)
         self._schedule(stepped)
         self._number_rows(before, stepped.states)
@@ -78,23 +81,6 @@ class Changes:
         for transition in stepped.transitions:
             self._items[before.places[transition.participant_id]].append(transition.alert)
             self._commit.messages += self._router.messages(transition)
-
-    def _hand_over(self, before: States, news: News, stepped: Stepped) -> None:
-        """Destinations that cover someone's new coach or program are told of their open alerts."""
-        if not self._router.config.routes or self._batch.lists_only:
-            return
-        was, now = before.headers, stepped.states.headers
-        moved = (was["coach"] != now["coach"]) | (was["program"] != now["program"])
-        # A rebuilt state names neither until it is judged, and only news can have moved it.
-        moved &= (was["as_of"] > 0) | (np.bincount(news.owner, minlength=len(before)) > 0)
-        who = np.flatnonzero(moved & (was["opened_on"] < NEVER).any(axis=1))
-        old = before.take(who)
-        if len(rebuilt := np.flatnonzero(old.headers["as_of"] == 0)):
-            given = old.take(rebuilt), NO_NEWS, self._moment, self._router.config.programs
-            old.put(rebuilt, step(*given, no_models, None).states)
-        for place, person in enumerate(who.tolist()):
-            had, new = old.details_of(place), Participant(stepped.states, person)
-            self._commit.messages += self._router.handover(had, new)
 
     def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
         states, commit = stepped.states, self._commit

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from streams.database import aliases, erasure, log
 from streams.engine.batch import Batch
 from streams.engine.engine import Engine
-from streams.engine.undo import amend, hand_over, with_alerts
+from streams.engine.undo import amend
 from streams.errors import WeighpointError
 from streams.events.identity import event_id
 from streams.events.schema import BaseEvent, Confirmed, Event, Retracted
@@ -23,7 +23,6 @@ def merge(engine: Engine, other: str, kept: str, by: str) -> None:
     db, now = engine.db, engine.clock()
     if other == kept:
         raise WeighpointError("Choose two different records.")
-    before = with_alerts(engine, [kept])
     with db.writing():
         db.keep_others_out()
         logs = log.read(db, [other, kept])
@@ -34,7 +33,6 @@ def merge(engine: Engine, other: str, kept: str, by: str) -> None:
         amend(engine, {other: [Row(now, [MergedInto(kept)], by)], kept: moved})
         aliases.add(db, {other: kept})
     engine.apply(Batch(ids=[kept], by=by))
-    hand_over(engine, before)
     engine.people.store.erase([erasure.key_of(other)])
 
 

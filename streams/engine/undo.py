@@ -17,8 +17,6 @@ from streams.events.times import day_at, to_date
 from streams.files import cohorts
 from streams.monitor.alerts import Alert, Transition
 from streams.monitor.history.log import Item, Reimplied, Row, Undone, events_in, rebuild
-from streams.monitor.participant import Participant, participants
-from streams.monitor.states import Details
 from streams.monitor.step import days_at
 
 _PAGE = 128
@@ -39,14 +37,12 @@ def undo(engine: Engine, import_id: str, by: str) -> Undid:
     for id, items in _implied_again(engine, list(rows), mark).items():
         rows[id].append(Row(now, items, by, imports.UNDO + import_id))
     people, staying = sorted(rows), list[str]()
-    before = with_alerts(engine, people)
     for page in _pages(people):
         staying += amend(engine, {id: rows[id] for id in page})
     aliases.forget(db, import_id)
     survey.refresh(engine.people, engine.clock())
     for page in _pages(staying):
         engine.apply(Batch(ids=page, by=by, import_id=import_id, surveyed=True))
-    hand_over(engine, before)
     imports.note_undone(db, import_id, engine.clock(), by)
     jobs.ask(db, "check", engine.clock())
     return Undid(people, len(people) - len(staying))
@@ -75,23 +71,6 @@ def amend(engine: Engine, news: dict[str, list[Row]]) -> list[str]:
         db.put(tables.waits, [(id, engine.clock()) for id in staying])  # in case this process dies
         lists.remove(db, gone)
     return staying
-
-
-def with_alerts(engine: Engine, ids: Sequence[str]) -> dict[str, Details]:
-    return {each.id: each.details for each in _readable(engine, ids) if each.open_alerts}
-
-
-def hand_over(engine: Engine, before: dict[str, Details]) -> None:
-    """After `amend`, which may give someone another coach without an event that says so."""
-    router = Router(engine.people.config, engine.options.namespace, engine.clock())
-    for each in _readable(engine, list(before)):
-        outbox.enqueue(engine.db, router.handover(before[each.id], each))
-
-
-def _readable(engine: Engine, ids: Sequence[str]) -> Iterator[Participant]:
-    for page in _pages(ids):
-        for states in engine.people.readable(page):
-            yield from participants(states)
 
 
 def _end_alerts(engine: Engine, id: str, rows: list[Row]) -> Iterator[Alert]:

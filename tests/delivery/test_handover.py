@@ -79,3 +79,20 @@ def test_a_merge_that_brings_another_coach_hands_alerts_over(program, coach, tol
     program.day(40, given_to(coach, who="other"))
     merge(program.engine, "other", "p1", "manager")
     assert (program.person().details.coach, queued(program)) == (coach, told)
+
+
+def test_a_change_dated_tomorrow_is_handed_over_though_the_state_is_lost(program):
+    program.day(40, given_to("c2", day=41))
+    assert queued(program) == []
+    program.db.run(delete(tables.states))
+    program.day(41)
+    assert queued(program) == ["c2"]
+
+
+def test_an_undo_that_dies_midway_still_hands_alerts_back(program, tmp_path):
+    load(program, 40, [given_to("c2")], tmp_path)
+    queued(program)
+    with patch.object(program.engine, "apply", side_effect=SystemExit), pytest.raises(SystemExit):
+        undo(program.engine, imports.listed(program.db)[0].id, "manager")
+    program.day(40, hour=13)
+    assert queued(program) == ["c1"]
