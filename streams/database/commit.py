@@ -64,9 +64,7 @@ def write(db: Database, commit: Commit) -> int:
         if log.differing(db, commit.unchanged):
             raise Collision
 
-        if commit.handover:
-            for had in lists.as_rostered(db, [p for p in commit.roster_changed if p.open_alerts]):
-                outbox.enqueue(db, commit.handover(*had))
+        handovers = _handovers(db, commit)  # while the roster is as it was
         lists.rewrite_roster(db, commit.roster_changed)
         # Ranks first. Writers share the worklist's counts, and one that held them while it waited
         # for somebody's row would deadlock with whoever is rewriting that row.
@@ -81,7 +79,7 @@ def write(db: Database, commit: Commit) -> int:
         if commit.walked:
             schedule.move(db, *commit.walked)
 
-        outbox.enqueue(db, commit.messages)
+        outbox.enqueue(db, [*handovers, *commit.messages])
         refusals.reject(db, commit.rejections, commit.now)
         if commit.advance:
             offsets.advance(db, commit.advance)
@@ -101,3 +99,10 @@ def write(db: Database, commit: Commit) -> int:
         if number is None:
             raise Collision
         return number
+
+
+def _handovers(db: Database, commit: Commit) -> list[outbox.Message]:
+    if not commit.handover:
+        return []
+    rostered = lists.as_rostered(db, [each for each in commit.roster_changed if each.open_alerts])
+    return [message for each in rostered for message in commit.handover(*each)]
