@@ -10,7 +10,9 @@ from streams.database.many import pairs
 from streams.database.tables import installation, offsets
 from streams.errors import Unavailable
 
-CHECKSUMS = 1 << 24  # a count and a checksum share one number, so that one statement sets both
+# A partition's step is sent as one number, count * CHECKSUMS + checksum, so that one statement
+# can move every partition.
+CHECKSUMS = 1 << 24
 
 _NEXT = offsets.c.partition, offsets.c.next
 _EVERY = select(*_NEXT)
@@ -38,7 +40,7 @@ class Advance(NamedTuple):
     checksums: Mapping[int, int] = {}  # of each partition's last message
 
 
-class Read(NamedTuple):
+class LastRead(NamedTuple):
     """The last message that was read from a partition."""
 
     partition: int
@@ -56,10 +58,10 @@ def read(db: Database) -> dict[int, int]:
     return dict(db.rows(_EVERY))
 
 
-def last_read(db: Database) -> list[Read]:
+def last_read(db: Database) -> list[LastRead]:
     partition, _, checked_to, checksum = offsets.c
     rows = db.rows(select(partition, checked_to, checksum).where(checksum > 0))
-    return [Read(*row) for row in rows]
+    return [LastRead(*row) for row in rows]
 
 
 def advance(db: Database, step: Advance) -> None:

@@ -17,7 +17,8 @@ class Survey(Struct, frozen=True):
     arrivals: int = -1
     people: int = 0
     stops: list[Stop] = []  # their absence alerts wait
-    overdue: list[Stop] = []  # those of them that are not just waiting for their next import
+    # To tell the operator of: stops and stopped signals that are not just between two imports.
+    overdue: list[Stop] = []
     statuses: dict[str, int] = {}
     patterns: dict[str, int] = {}  # of active people, as are the scores
     tenths: dict[str, list[int]] = {}  # for each model, how many people are in each tenth of risk

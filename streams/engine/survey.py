@@ -61,10 +61,8 @@ def take(people: People, moment: float) -> Survey:
     db, (seen, config, *_) = people.db, people.situation()
     today = day_at(moment, config.rules.timezone)
     census, patterns, scores = Census(today), Counter[str](), []
-    unknown, signals = (
-        Counter[str](),
-        SignalCensus(today, config.models.running["engagement"].signals),
-    )
+    signals = SignalCensus(today, config.models.running["engagement"].signals)
+    unknown = Counter[str]()
     for page in log.pages_of_ids(db, 512, ongoing=True):
         for states in people.readable(page):
             for rules, who in config.programs.as_judged(states):
@@ -103,19 +101,19 @@ def take(people: People, moment: float) -> Survey:
 
 
 def _past_days(survey: Survey, today: int) -> set[tuple[object, ...]]:
-    return {(*each[:3], day) for each in survey.outages for day in each.days if day < today}
+    return {(*each.feed, day) for each in survey.outages for day in each.days if day < today}
 
 
 def _with_older(
     found: list[Outage], before: list[Outage], today: int, programs: Programs
 ) -> list[Outage]:
     """With the days that a census no longer reaches: the chart of a risk goes further back."""
-    outages = {each[:3]: each for each in found}
+    outages = {each.feed: each for each in found}
     for each in before:
         first = today - programs.of(each.program).entry_lag_days - SIGNAL_DAYS
         if older := [day for day in each.days if today - _OUTAGES_REMEMBERED_DAYS < day < first]:
-            now = outages.get(each[:3], each._replace(days=[], stopped=False))
-            outages[each[:3]] = now._replace(days=now.days + older)
+            now = outages.get(each.feed, each._replace(days=[], stopped=False))
+            outages[each.feed] = now._replace(days=now.days + older)
     return list(outages.values())
 
 

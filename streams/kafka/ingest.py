@@ -182,7 +182,8 @@ class Ingest:
         return read
 
     def _restate(self, read: _Read, fetches: list[Fetch], unwritten: list[Event]) -> None:
-        """Holds the rows of tables against those before them, as an import does."""
+        """Compares the rows of a sent table with the log, as an import does, so that the latest
+        change to a cell wins. `unwritten` are the events of batches that are still under way."""
         aliases = self._engine.people.situation().aliases
         events = Batch(read.events).under(aliases).events
         ids = {event.participant_id for event in events if event.sheet is not None}

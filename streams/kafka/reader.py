@@ -8,7 +8,7 @@ from zlib import crc32
 
 from kafka import TopicPartition
 
-from streams.database.offsets import CHECKSUMS, Read
+from streams.database.offsets import CHECKSUMS, LastRead
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 
@@ -30,9 +30,9 @@ class Fetch(NamedTuple):
     times: list[int]  # when the broker took each, in milliseconds
 
     @property
-    def last(self) -> Read:
+    def last(self) -> LastRead:
         checksum = crc32(self.values[-1]) % CHECKSUMS or 1
-        return Read(self.partition, self.offsets[-1] + 1, checksum)
+        return LastRead(self.partition, self.offsets[-1] + 1, checksum)
 
     def cut(self, part: slice) -> "Fetch":
         columns = self.offsets[part], self.values[part], self.whole[part], self.times[part]

@@ -6,7 +6,7 @@ from kafka import KafkaAdminClient
 
 from streams import metrics
 from streams.database import offsets, settings
-from streams.database.offsets import Read
+from streams.database.offsets import LastRead
 from streams.engine.engine import Engine
 from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
@@ -74,6 +74,6 @@ class Watermark:
         offsets.move_watermark(self._engine.db, self._progress.epoch, min(read_to), now)
         return unread
 
-    def _is_replaced(self, read: Read) -> bool:
+    def _is_replaced(self, read: LastRead) -> bool:
         there = self._reader.read({read.partition: read.next - 1}, {read.partition: read.next})
         return any(fetch.last != read for fetch in there)

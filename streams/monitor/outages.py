@@ -1,6 +1,7 @@
-"""The days on which the feed of a signal was down: nearly nobody's came, where many were due.
+"""The days on which the feed of a signal was down: many entries were due, and nearly none came.
 
-Read as they stand, such days say that everyone has stopped walking or logging meals.
+A model would take such days to mean that everyone has stopped walking or logging meals. A feed is
+one signal in one program, from one source or from all.
 """
 
 from collections import defaultdict
@@ -22,7 +23,7 @@ from streams.monitor.states import States
 EVERY_SOURCE: Final = -1
 _LONG_DAYS = 35  # without an entry. A monthly class has up to 34 between its sessions.
 _REGULARS = 10
-AGES: Final = np.arange(SIGNAL_DAYS + 1)
+AGES: Final = np.arange(SIGNAL_DAYS + 1)  # days before the last one that is read
 
 
 class Outage(NamedTuple):
@@ -33,8 +34,13 @@ class Outage(NamedTuple):
     people: int  # who have sent it
     stopped: bool = False  # it came every week, and is late enough to tell the operator
 
+    @property
+    def feed(self) -> tuple[str, str, int]:
+        return self.program, self.signal, self.source
 
-# Asked with the signals that a model reads, since finding them takes a look at everyone.
+
+# Gives the outages of some signals. It is a function so that a replay, which has to read everyone
+# to find them, does so only when a model asks.
 Outages = Callable[[Sequence[str]], Sequence[Outage]]
 
 
@@ -69,11 +75,11 @@ def days_down(outages: Iterable[Outage], source: Ints, last_day: Ints) -> Bools:
 
 
 class _People(NamedTuple):
-    """Counts for one feed, at each of AGES."""
+    """How many of a feed's people there are of each sort, at each of AGES."""
 
-    sent: Ints  # on that day
-    begun: Ints  # to send by that day
-    last_sent: Ints  # that many weeks ago
+    sent: Ints  # who sent an entry on that day
+    begun: Ints  # who had sent their first by that day
+    last_sent: Ints  # whose latest is that many weeks old, rather than days
 
 
 class SignalCensus:
@@ -82,7 +88,7 @@ class SignalCensus:
         self._people: defaultdict[tuple[str, str, int], Ints] = defaultdict(
             lambda: np.zeros((len(_People._fields), len(AGES)), np.int64)
         )  # by program, signal and source
-        # By the same keys, those who sent on the most days, each after that number.
+        # By the same keys, the people who sent most often, as (days with an entry, id).
         self._regulars = defaultdict[tuple[str, str, int], list[tuple[int, str]]](list)
 
     def add(self, states: States, rules: Settings) -> None:
@@ -107,7 +113,7 @@ class SignalCensus:
 
     def regulars(self, outage: Outage) -> list[str]:
         """A few of its most regular senders, whose logs show how it arrives."""
-        return [id for _, id in nlargest(_REGULARS, self._regulars[outage[:3]])]
+        return [id for _, id in nlargest(_REGULARS, self._regulars[outage.feed])]
 
     def outages(self) -> Iterator[Outage]:
         for (program, signal, source), counts in sorted(self._people.items()):

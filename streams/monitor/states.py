@@ -127,7 +127,7 @@ class States:
 
     def in_parts(self, who: Ints) -> list[slice]:
         """Stretches of `who` whose entries fit in the processor's cache, however long they are."""
-        sizes = np.cumsum([*map(len, map(self.entries.__getitem__, who.tolist()))]) // _PART_BYTES
+        sizes = np.cumsum([len(self.entries[person]) for person in who.tolist()]) // _PART_BYTES
         cuts = (np.flatnonzero(sizes[1:] > sizes[:-1]) + 1).tolist()
         return [slice(*each) for each in pairwise([0, *cuts, len(who)])]
 
