@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streams.events.profile import FIELDS, OWN, Values, read_profile
 from streams.events.schema import Enrolled, Profile
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.day import Day
 from streams.monitor.days import after
 from streams.monitor.features import Features
@@ -63,28 +64,31 @@ def profile_features(people: Sequence[Values], names: Iterable[str]) -> Features
     return columns
 
 
-@compiled
-def fortnight(days: Ints, kg: Floats, start: int) -> Floats:
-    """The header's `early`: WEIGHTS, and then how many weights they rest on.
+@borrowing
+def fortnight(days: Ints, kg: Floats, start: int, early: NDArray[Any]) -> None:
+    """Fills in the header's `early`: WEIGHTS, and then how many weights they rest on.
 
     They are straight between the weights, and level beyond them. Fewer than two say nothing.
     """
-    early = np.full(len(_GRID) + 1, np.nan)
     at, last = after(days, start - 1), after(days, start + EARLY_DAYS) - 1
-    if at < last:
-        early[-1] = last - at + 1
-        for row, point in enumerate(_GRID):
-            while at + 1 < last and days[at + 1] - start <= point:
-                at += 1
-            share = min(max((point - (days[at] - start)) / (days[at + 1] - days[at]), 0), 1)
-            early[row] = kg[at] + share * (kg[at + 1] - kg[at]) - (early[0] if row else 0)
-    return early
+    if at >= last:
+        early[:] = np.nan
+        return
+    early[-1], first = last - at + 1, 0.0
+    for row, point in enumerate(_GRID):
+        while at + 1 < last and days[at + 1] - start <= point:
+            at += 1
+        share = min(max((point - (days[at] - start)) / (days[at + 1] - days[at]), 0), 1)
+        weight = kg[at] + share * (kg[at + 1] - kg[at])
+        early[row], first = weight - first, first if row else weight
 
 
 def weight_features(days: Series, kg: Floats, discharge_kg: Floats) -> Features:
     """From weights by day of the program."""
-    early = [fortnight(days.day[own], kg[own], 0) for own in days.slices]
-    return _early_features(np.reshape(early, (-1, len(_GRID) + 1)).T, discharge_kg)
+    early = np.empty((days.people, len(_GRID) + 1))
+    for own, row in zip(days.slices, early, strict=True):
+        fortnight(days.day[own], kg[own], 0, row)
+    return _early_features(early.T, discharge_kg)
 
 
 def _early_features(early: Floats, discharge_kg: Floats) -> Features:

@@ -19,9 +19,19 @@ int64 = cast(Callable[[Any], int], np.int64)
 
 
 def compiled(function: Function) -> Function:
+    return _compile(function, _nrt=True)
+
+
+def borrowing(function: Function) -> Function:
+    """Compiles a function that makes no array and returns none, so it need not count references
+    to those that it is given. That counting took two fifths of a digest."""
+    return _compile(function, _nrt=False)
+
+
+def _compile(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_SOURCE:08x}"
     # A wrong index raises, as in Python. Dividing by zero gives NaN or infinity, as in NumPy.
-    options: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "nogil": True}
+    options |= {"boundscheck": True, "error_model": "numpy", "nogil": True}
     try:
         return cast(Function, njit(function, cache=True, **options))
     except RuntimeError:  # there is no folder to keep it in, so each process compiles it

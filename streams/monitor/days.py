@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.ragged import NEVER, NONE, Ints
 
 
-@compiled
+@borrowing
 def after(days: Ints, day: int) -> int:
     """The position of the first that is later than `day`."""
     low, high = 0, len(days)
@@ -16,18 +16,18 @@ def after(days: Ints, day: int) -> int:
     return low
 
 
-@compiled
+@borrowing
 def first_after(days: Ints, day: int) -> int:
     at = after(days, day)
     return days[at] if at < len(days) else NEVER
 
 
-@compiled
+@borrowing
 def last_of(days: Ints) -> int:
     return days[-1] if len(days) else NONE
 
 
-@compiled
+@borrowing
 def has(days: Ints, day: int) -> bool:
     return first_after(days, day - 1) == day
 

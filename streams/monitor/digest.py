@@ -7,7 +7,7 @@ import numpy as np
 from streams.events.profile import FIELDS
 from streams.monitor import baseline
 from streams.monitor.attendance.habit import keep_habit
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, compiled, int64
 from streams.monitor.day import known_day
 from streams.monitor.episodes import keep_episode, keep_episodes
 from streams.monitor.header import Header, Headers
@@ -84,7 +84,7 @@ def _digest_each(
             header["found"][:] = _UNASKED
 
 
-@compiled
+@borrowing
 def _keep_readings(header: Header, readings: Readings) -> None:
     held = since = wanted = 0
     for at, accepted in enumerate(readings.accepted):
@@ -95,10 +95,9 @@ def _keep_readings(header: Header, readings: Readings) -> None:
     header["held_since"], header["to_confirm"] = since, wanted
 
 
-@compiled
+@borrowing
 def _keep_weights(header: Header, weights: Weights, rules: Rules) -> None:
-    for at, value in enumerate(baseline.fortnight(weights.day, weights.kg, int64(header["start"]))):
-        header["early"][at] = value
+    baseline.fortnight(weights.day, weights.kg, int64(header["start"]), header["early"])
     last = len(weights.day) - 1
     if last < 0:
         header["first_weighed"], header["last_weighed"] = NEVER, NONE

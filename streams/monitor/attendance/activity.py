@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.monitor.attendance.calendar import Calendar, advance, between, is_closed
 from streams.monitor.attendance.sessions import Sessions, gap_around, with_sessions
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, compiled, int64
 from streams.monitor.days import after, first_after, has, last_of, union
 from streams.monitor.header import Header
 from streams.monitor.history.entries import ATTENDED, MISSED, SCHEDULED
@@ -79,7 +79,7 @@ def follow(
     return Activity(days, attended, missed, visits, sessions.day, holds_until)
 
 
-@compiled
+@borrowing
 def expected_gap(
     days: Ints, start: int, since: int, sessions: Ints, calendar: Calendar, rules: Settings
 ) -> float:
@@ -127,7 +127,7 @@ def _counting(missed: Ints, paused_until: int, today: int, calendar: Calendar) -
     return missed[:count]
 
 
-@compiled
+@borrowing
 def _weighed_at_home(readings: Readings, attended: Ints, since: int) -> bool:
     for at in range(len(readings.day) - 1, after(readings.day, since) - 1, -1):
         if readings.accepted[at] and not readings.staff[at] and not has(attended, readings.day[at]):

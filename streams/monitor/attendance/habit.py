@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.monitor.attendance.activity import Activity
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.days import after, first_after, last_of
 from streams.monitor.header import Header
 from streams.monitor.ragged import Floats, Ints
@@ -19,7 +19,7 @@ from streams.monitor.ragged import Floats, Ints
 FADING_14, _FADING_21, FADING_56 = (np.exp(np.arange(2048) / -span) for span in (14, 21, 56))
 
 
-@compiled
+@borrowing
 def keep_habit(header: Header, activity: Activity, judged: int) -> int:
     """From the days up to `judged`. Returns the first day that this leaves out.
 
@@ -53,7 +53,7 @@ def recent(bits: NDArray[np.uint64], age: Ints, span: int) -> NDArray[np.uint8]:
     return count
 
 
-@compiled
+@borrowing
 def _faded(days: Ints, today: int, worth: Floats) -> float:
     total = 0.0
     for day in days:
@@ -61,7 +61,7 @@ def _faded(days: Ints, today: int, worth: Floats) -> float:
     return total
 
 
-@compiled
+@borrowing
 def _bits(days: Ints, today: int) -> np.uint64:
     bits = np.uint64(0)
     for day in days[after(days, today - 64) :]:

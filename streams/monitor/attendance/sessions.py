@@ -6,7 +6,7 @@ import numpy as np
 
 from streams.monitor.attendance.calendar import Calendar, is_closed
 from streams.monitor.attendance.classes import Classes
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.days import after, has, union
 from streams.monitor.header import Headers
 from streams.monitor.history.entries import MISSED, SCHEDULED
@@ -35,7 +35,7 @@ def sessions_of(classes: Classes, headers: Headers, who: Ints) -> tuple[Sessions
     return Sessions(day[theirs], entered[theirs]), bounds_of(theirs)[bounds]
 
 
-@compiled
+@borrowing
 def gap_around(sessions: Ints, day: int) -> int:
     """Between the sessions on either side of a day. NONE where one of them is lacking."""
     at = after(sessions, day)

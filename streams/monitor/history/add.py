@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from streams.events.identity import event_id
 from streams.events.schema import SIMULATED, Enrolled, Event, Note
 from streams.events.times import stamp
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.history import corrections
 from streams.monitor.history.entries import (
     DIRECT,
@@ -273,7 +273,7 @@ def _compare(
     return found
 
 
-@compiled
+@borrowing
 def _with(names: Ints, count: int, name: int) -> int:
     """Puts the name after the first `count` unless it is among them. Returns the new count."""
     for at in range(count):
@@ -283,13 +283,13 @@ def _with(names: Ints, count: int, name: int) -> int:
     return count + 1
 
 
-@compiled
+@borrowing
 def _bucket(number: int, buckets: int) -> int:
     mixed = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
     return int(np.int64(mixed) & (buckets - 1))
 
 
-@compiled
+@borrowing
 def _said(entry: Any) -> tuple[Any, ...]:
     """All but its key, its revision, and what follows from the person's zone or from the sender."""
     what = entry["kind"], entry["signal"], np.float64(entry["value"]).view(np.int64)

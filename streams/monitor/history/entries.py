@@ -32,7 +32,7 @@ from streams.events.schema import (
     WeighIn,
 )
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.ragged import Ints, bounds_of
 
 ENTRY: Final = np.dtype(
@@ -194,7 +194,7 @@ def _contract(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> tuple[T
     return halves[:to], ends
 
 
-@compiled
+@borrowing
 def _words(half: Any) -> tuple[int, int, int]:
     return half["before"], half["ms"], half["after"]
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streams.events.times import DAY_MS, Clock
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.history.entries import (
     ACTIVITY,
     KG_FACTOR,
@@ -70,7 +70,7 @@ def lay_out(
     return Readings(day, kg, screen(day, kg, confirmed, staff, rules), staff, entry), visits
 
 
-@compiled
+@borrowing
 def to_confirm(readings: Readings, at: int) -> bool:
     """A coach should look at a held reading if it is the latest, or if staff measured it."""
     return not readings.accepted[at] and (readings.staff[at] or at == len(readings.kg) - 1)
@@ -96,7 +96,7 @@ def _visits(days_and_kinds: Ints) -> Visits:
     return Visits(day[:booked], status[:booked], logged[:active])
 
 
-@compiled
+@borrowing
 def _sort(table: Table, places: Ints) -> None:
     """Readings come nearly in order, so each is moved back to where it belongs. If one has far to
     go, they are first moved in long strides, as in Shell's sort."""
@@ -113,12 +113,12 @@ def _sort(table: Table, places: Ints) -> None:
         stride = (stride + 1) // 3
 
 
-@compiled
+@borrowing
 def _order(entry: Any) -> tuple[int, bool, float, int]:
     """By time, with a date-only reading before one timed at midnight; then the lower weight."""
     return local_ms(entry), entry["clock"] != _DATE, _kg(entry), entry["key"]
 
 
-@compiled
+@borrowing
 def _kg(entry: Any) -> float:
     return float(entry["value"] * KG_FACTOR[entry["kind"]])

@@ -13,7 +13,7 @@ from streams.events.times import known_zone
 from streams.monitor.alerts import AlertKind, Facts
 from streams.monitor.attendance.activity import Activity
 from streams.monitor.attendance.calendar import Calendar
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.header import Header
 from streams.monitor.rules import (
     dropout_risk,
@@ -81,7 +81,7 @@ class Rules(
                 raise ValueError(f"{low} may not exceed {high}")
 
 
-@compiled
+@borrowing
 def find_all(
     header: Header, weights: Weights, activity: Activity, calendar: Calendar, rules: Rules
 ) -> None:

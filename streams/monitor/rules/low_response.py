@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, int64
 from streams.monitor.day import Day
 from streams.monitor.days import after
 from streams.monitor.header import Header
@@ -26,7 +26,7 @@ class Settings(settings.Settings):
     response_baseline_days: Days = 90
 
 
-@compiled
+@borrowing
 def find(header: Header, weights: Weights, rules: Settings) -> Found:
     day, began, baseline = weights.day, int64(header["start"]), 0
     if rules.response_from_treatment and header["treated_from"] < NEVER:

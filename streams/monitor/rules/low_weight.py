@@ -8,7 +8,7 @@ import numpy as np
 from streams.events.profile import FIELDS
 from streams.events.schema import Unit
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.header import Header
 from streams.monitor.ragged import NEVER
 from streams.monitor.rules import safety
@@ -30,7 +30,7 @@ class Settings(safety.Settings):
     low_bmi_clear: Amount = 0.5
 
 
-@compiled
+@borrowing
 def find(header: Header, weights: Weights, rules: Settings) -> Found:
     onset = NEVER
     for at in range(len(weights.day) - 1, -1, -1):
@@ -42,7 +42,7 @@ def find(header: Header, weights: Weights, rules: Settings) -> Found:
     return Found(onset, 0.0, 0.0)
 
 
-@compiled
+@borrowing
 def limits(
     header: Header, weights: Weights, at: int, rules: Settings
 ) -> tuple[float, float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from streams.events.schema import Unit
 from streams.monitor.alerts import KINDS, Facts
 from streams.monitor.attendance.activity import Activity
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.day import Day
 from streams.monitor.days import has
 from streams.monitor.header import Header
@@ -16,7 +16,7 @@ from streams.monitor.settings import Settings
 ROW = KINDS.index("make_up")
 
 
-@compiled
+@borrowing
 def find(header: Header, activity: Activity, rules: Settings) -> Found:
     onset = NEVER
     # A run of misses ends it, so that closing this does not hide `missed_appointments`.

@@ -8,7 +8,7 @@ from streams.monitor import settings
 from streams.monitor.alerts import KINDS, Facts
 from streams.monitor.attendance.activity import Activity, expected_gap
 from streams.monitor.attendance.calendar import Calendar
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, int64
 from streams.monitor.day import Day
 from streams.monitor.days import after, last_of
 from streams.monitor.header import Header
@@ -24,7 +24,7 @@ class Settings(settings.Settings):
     rare_visit_days: Count = 28
 
 
-@compiled
+@borrowing
 def find(header: Header, activity: Activity, calendar: Calendar, rules: Settings) -> Found:
     run, start = (
         activity.missed[len(activity.missed) - header["missed_in_a_row"] :],

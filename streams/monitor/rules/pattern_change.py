@@ -8,7 +8,7 @@ import numpy as np
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, int64
 from streams.monitor.day import Day
 from streams.monitor.days import after, first_after
 from streams.monitor.header import Header
@@ -40,7 +40,7 @@ class Settings(settings.Settings):
     pattern_hold_days: Days = 14
 
 
-@compiled
+@borrowing
 def find(header: Header, weights: Weights, rules: Settings) -> Found:
     day, last = weights.day, len(weights.day) - 1
     if last < 1:
@@ -66,7 +66,7 @@ def find(header: Header, weights: Weights, rules: Settings) -> Found:
     return Found(onset, np.float64(now), np.float64(but_last))
 
 
-@compiled
+@borrowing
 def _onset(weights: Weights, rules: Settings) -> int:
     """The day on which a monitor that had watched all along would have opened the alert.
 
@@ -85,7 +85,7 @@ def _onset(weights: Weights, rules: Settings) -> int:
     return onset
 
 
-@compiled
+@borrowing
 def _has_lasted(weights: Weights, worrying: bool, rules: Settings) -> bool:
     """For most people the turn is too new, which the oldest window shows by itself."""
     day = weights.day
@@ -95,7 +95,7 @@ def _has_lasted(weights: Weights, worrying: bool, rules: Settings) -> bool:
     return True
 
 
-@compiled
+@borrowing
 def _was_worrying(weights: Weights, at: int, rules: Settings) -> bool:
     if weights.day[at] - weights.day[0] < rules.provisional_days:
         return False
@@ -104,20 +104,20 @@ def _was_worrying(weights: Weights, at: int, rules: Settings) -> bool:
     return fitted.span >= rules.provisional_days and _is_worrying(weights, at, pattern, rules)
 
 
-@compiled
+@borrowing
 def _is_worrying(weights: Weights, at: int, pattern: int, rules: Settings) -> bool:
     much = above_lowest_kg(weights, at) >= rules.regain_share * most_lost_kg(weights, at)
     gaining = pattern in (REGAIN, GAIN) and much and not _doing_well(weights, at, rules)
     return gaining or (pattern == PLATEAU and not _at_goal(weights, at, rules))
 
 
-@compiled
+@borrowing
 def _doing_well(weights: Weights, at: int, rules: Settings) -> bool:
     """This ends the alert at once."""
     return _at_goal(weights, at, rules) and above_lowest_kg(weights, at) < rules.pattern_regain_kg
 
 
-@compiled
+@borrowing
 def _at_goal(weights: Weights, at: int, rules: Settings) -> bool:
     """By the trend or by the scale, which is what the coach and the participant see."""
     kg = min(weights.kg[at], weights.trend[at])

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from streams.events.schema import Unit
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, int64
 from streams.monitor.day import Day
 from streams.monitor.days import after
 from streams.monitor.header import Header
@@ -42,7 +42,7 @@ class Falling(NamedTuple):
     drop: Drop
 
 
-@compiled
+@borrowing
 def find(header: Header, weights: Weights, rules: Settings) -> Found:
     onset, clear = NEVER, rules.rapid_clear_kg_a_week
     for at in range(len(weights.day) - 1, -1, -1):
@@ -56,7 +56,7 @@ def find(header: Header, weights: Weights, rules: Settings) -> Found:
     return Found(onset, 0.0, 0.0)
 
 
-@compiled
+@borrowing
 def falling(header: Header, weights: Weights, at: int, rules: Settings) -> Falling:
     first = after(weights.day, max(weights.day[0], header["start"]) + rules.water_days - 1)
     after_water = pace(weights, first, at, rules)
@@ -66,7 +66,7 @@ def falling(header: Header, weights: Weights, at: int, rules: Settings) -> Falli
     return Falling(overall, after_water, own_limit, last_drop(weights, first, at, rules))
 
 
-@compiled
+@borrowing
 def _clearly_over(rate: Pace, limit: float, rules: Settings) -> bool:
     least = rate.kg_a_week - rules.rapid_errors * rate.error - ROUNDING_KG
     return least > limit and rate.days <= rules.rapid_max_gap_days

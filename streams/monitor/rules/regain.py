@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.day import Day
 from streams.monitor.ragged import NEVER
 from streams.monitor.rules.rule import NOTHING, SLACK, Found, Risk, Rule, amount, iso, on
@@ -22,7 +22,7 @@ class Settings(settings.Settings):
     regain_clear_kg: Amount = 1.4
 
 
-@compiled
+@borrowing
 def find(weights: Weights, rules: Settings) -> Found:
     if not len(weights.day):
         return NOTHING

@@ -9,7 +9,7 @@ from msgspec import Meta
 from streams.events.schema import Unit
 from streams.monitor import settings
 from streams.monitor.alerts import KINDS, Facts
-from streams.monitor.compiled import compiled, int64
+from streams.monitor.compiled import borrowing, int64
 from streams.monitor.day import Day, known_day
 from streams.monitor.days import after
 from streams.monitor.ragged import Ints
@@ -32,7 +32,7 @@ class Settings(settings.Settings):
     slow_start_last_day: Count = 84
 
 
-@compiled
+@borrowing
 def find(weights: Weights, rules: Settings) -> Found:
     day = weights.day
     if not len(day):

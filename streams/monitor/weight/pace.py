@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.ragged import NONE
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trend import Weights, line
@@ -25,7 +25,7 @@ class Drop(NamedTuple):
     low: int
 
 
-@compiled
+@borrowing
 def pace(weights: Weights, first: int, last: int, rules: Settings) -> Pace:
     """Up to the position `last`, from no weight before `first`."""
     day, kg, start = weights.day, weights.kg, last
@@ -42,7 +42,7 @@ def pace(weights: Weights, first: int, last: int, rules: Settings) -> Pace:
     return Pace(math.nan, 0.0, 0, math.nan)
 
 
-@compiled
+@borrowing
 def last_drop(weights: Weights, first: int, last: int, rules: Settings) -> Drop:
     """The latest sudden drop that was borne out in the `drop_hold_days` up to `last`.
 

@@ -3,7 +3,7 @@
 import math
 from typing import Final, Literal, get_args
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.days import after
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trajectory import Cubic, Fit
@@ -23,7 +23,7 @@ NO_PATTERN: Final = -1
 _NO_CHANGE, GAIN, REGAIN, _GAIN_THEN_LOSS, PLATEAU, _PLATEAU_THEN_LOSS, _LOSS = range(7)
 
 
-@compiled
+@borrowing
 def classify(weights: Weights, fit: Fit, rules: Settings) -> int:
     """An index into PATTERNS, or NO_PATTERN."""
     day, trend, last = weights.day, weights.trend, fit.end - 1
@@ -40,7 +40,7 @@ def classify(weights: Weights, fit: Fit, rules: Settings) -> int:
     return _pattern(fit.curves[fit.degree - 1], fit.span, trend[last] - lowest, slope, rules)
 
 
-@compiled
+@borrowing
 def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rules: Settings) -> int:
     """Polynomials invent turns at their ends, so regain and plateau ask the readings as well."""
     first_turn, second_turn = _turns(curve)
@@ -66,7 +66,7 @@ def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rule
     return _LOSS
 
 
-@compiled
+@borrowing
 def _turns(curve: Cubic) -> tuple[float, float]:
     """The turning points inside the window, in order. A missing one is an empty last leg."""
     c, b, a = curve[1], 2 * curve[2], 3 * curve[3]
@@ -79,7 +79,7 @@ def _turns(curve: Cubic) -> tuple[float, float]:
     return min(one, other), max(one, other)
 
 
-@compiled
+@borrowing
 def _at(curve: Cubic, x: float) -> float:
     kg: float = curve[0] + x * (curve[1] + x * (curve[2] + x * curve[3]))
     return kg

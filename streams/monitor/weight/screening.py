@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
 
@@ -101,14 +101,14 @@ def _keep_borne_out(day: Ints, kg: Floats, staff: Bools, keep: Bools, rules: Set
             later, after_that = i, later
 
 
-@compiled
+@borrowing
 def _possible(kg: float, later_kg: float, days: int, rules: Settings) -> bool:
     return _plausible(
         kg, later_kg, days * rules.borne_out_kg_a_day / rules.plausible_kg_a_day, rules
     )
 
 
-@compiled
+@borrowing
 def _plausible(kg: float, later_kg: float, days: float, rules: Settings) -> bool:
     allowed = max(rules.plausible_kg, rules.plausible_percent * max(kg, later_kg) * 0.01)
     return abs(later_kg - kg) <= allowed + rules.plausible_kg_a_day * days + _ROUNDING_KG

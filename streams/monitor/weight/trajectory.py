@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing
 from streams.monitor.days import after
 from streams.monitor.ragged import Floats, Ints
 from streams.monitor.settings import Settings
@@ -37,7 +37,7 @@ class Fit(NamedTuple):
         return kg
 
 
-@compiled
+@borrowing
 def fit(weights: Weights, latest: int, rules: Settings) -> Fit:
     """Of the window that ends at this position."""
     start, end = after(weights.day, weights.day[latest] - rules.window_days), latest + 1
@@ -77,18 +77,18 @@ def fit(weights: Weights, latest: int, rules: Settings) -> Fit:
     return Fit(start, end, day[0], day[-1] - day[0], _choose(points, adj_r2, rules), adj_r2, curves)
 
 
-@compiled
+@borrowing
 def _with(three: tuple[T, T, T], place: int, new: T) -> tuple[T, T, T]:
     a, b, c = three
     return new if place == 0 else a, new if place == 1 else b, new if place == 2 else c
 
 
-@compiled
+@borrowing
 def _add(a: Cubic, times: float, b: Cubic) -> Cubic:
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
 
 
-@compiled
+@borrowing
 def _choose(points: int, adj_r2: tuple[float, ...], rules: Settings) -> int:
     chosen, best = int(points > 1), adj_r2[0]
     for degree in range(2, 4):

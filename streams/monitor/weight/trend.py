@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.monitor.compiled import compiled
+from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
 
@@ -44,17 +44,17 @@ def day_weights(days: Ints, readings: Floats, accepted: Bools, rules: Settings) 
     return Weights(day[:count], kg[:count], trend[:count], lowest[:count])
 
 
-@compiled
+@borrowing
 def above_lowest_kg(weights: Weights, at: int) -> float:
     return float(weights.trend[at] - weights.lowest[at])
 
 
-@compiled
+@borrowing
 def most_lost_kg(weights: Weights, at: int) -> float:
     return float(weights.kg[0] - weights.lowest[at])
 
 
-@compiled
+@borrowing
 def line(weights: Weights, first: int, end: int) -> Line:
     """By least squares."""
     # Counted from the first point, the days' sums are exact and the weights' stay small.
@@ -69,7 +69,7 @@ def line(weights: Weights, first: int, end: int) -> Line:
     return Line(xy / xx, weights.kg[first] + (y - xy / xx * x) / points, error)
 
 
-@compiled
+@borrowing
 def _share(gap: int, rules: Settings) -> float:
     """How far a weight pulls the trend, by the days since the one before."""
     share = -math.expm1(gap / -rules.trend_days)
