@@ -9,7 +9,6 @@ from streams.engine.engine import Engine
 from streams.kafka.ingest import Ingest
 from streams.kafka.reader import Fetch
 from streams.kafka.topic import Progress
-from streams.kafka.worker import INBOX_BYTES, MESSAGE_BYTES
 from streams.warm_up import warm_up
 from weighpoint.cli import tune_for_batches
 
@@ -20,7 +19,7 @@ class Rig:
     def __init__(self, engine: Engine, program: Program, people: int) -> None:
         self.engine, self.program, self.people = engine, program, people
         self._progress, self._days, self._offset = Progress(engine.db, "bench", {}), 0, 0
-        self._ingest = Ingest(engine, self._progress, None, "bench.events", lambda: None)
+        self._ingest = Ingest(engine, self._progress, None, "bench.events", lambda *_: None)
         engine.people.clock = lambda: self.now
         self.go_to(program.noon)
         program.fill(engine, people)
@@ -38,10 +37,9 @@ class Rig:
         return self.program.day(self._days - 1, self.people, events)
 
     def seconds(self, lines: list[Line], batch: int | None = None) -> float:
-        """In the portions that a worker takes from a backlog, unless `batch` sets their size."""
-        size = sum(len(line) + MESSAGE_BYTES for _, line in lines)
+        """As one backlog, unless `batch` sets how many come at a time."""
         began = time.perf_counter()
-        for some in chunks(lines, batch or INBOX_BYTES * len(lines) // size):
+        for some in chunks(lines, batch or len(lines)):
             places = list(range(self._offset, self._offset + len(some)))
             whole, times = [False] * len(some), [int(1000 * self.now)] * len(some)
             fetch = Fetch(0, places, [line for _, line in some], whole, times)

@@ -21,6 +21,7 @@ from streams.events.schema import SIMULATED, Enrolled, WeighIn
 from streams.events.times import midnight, to_day
 from streams.models.scorer import Models
 from streams.monitor.decide import Caution
+from streams.monitor.header import SEAL_BYTES
 from streams.monitor.history.log import Row, gather
 from streams.monitor.participant import participants
 from streams.monitor.programs import Only
@@ -136,7 +137,7 @@ class Program:
                 rows += self._adopt(states, place, number)
             changes = commit.Commit(situation.installation, self.noon, True, rows=rows)
             changes.relisted = changes.roster_changed = participants(states)
-            nothing = [b""] * len(states), np.ones(len(states), bool)
+            nothing = np.zeros(len(states), f"V{SEAL_BYTES}"), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
             number, generation = commit.write(engine.db, changes), situation.installation.generation
             engine.people.store.save(loaded.writes(states, situation.basis), generation, number)

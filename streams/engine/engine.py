@@ -6,11 +6,12 @@ finds the culprit if it fails. Kafka, imports and midnight use `apply_each`, whi
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from streams.database.installation import Installation
 from streams.engine import failures
 from streams.engine.batch import Applied, Batch
 from streams.engine.changes import Changes
+from streams.engine.overlap import beside
 from streams.errors import Collision
 from streams.monitor.day import Day
 from streams.monitor.decide import Caution
@@ -36,7 +38,7 @@ from streams.state.people import Loaded, People, Situation
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
-_MOST_PEOPLE, _USUAL_BYTES = 2048, 2_600_000  # in a batch and its states; a worker has 400 MB
+_MOST_PEOPLE, _USUAL_BYTES = 2048, 6_000_000  # in a batch and its states; a worker has 400 MB
 # Long histories may take more, so that a batch's fixed cost is still shared among many.
 _ENOUGH_PEOPLE, _MOST_BYTES = 512, 12_000_000
 _ATTEMPTS = 5
@@ -59,6 +61,12 @@ class Load(NamedTuple):
     situation: Situation
     loaded: Loaded
 
+    def build_on(self, earlier: "Draft") -> None:
+        """On one that was not yet written when this was loaded."""
+        if earlier.commit.seen.version != self.situation.installation.version:
+            raise Collision  # its states were made under other settings
+        self.loaded.build_on(earlier.writes.states)
+
 
 class Draft(NamedTuple):
     """A batch that has been worked out, and not yet written."""
@@ -68,17 +76,22 @@ class Draft(NamedTuple):
     writes: Writes
 
 
-class _UnderWay(NamedTuple):
+@dataclass
+class _Job:
+    """A batch on its way through `apply_each`. It keeps only what the next stage needs."""
+
     batch: Batch
-    draft: Future[Draft]
-    written: Future[None]
+    load: Load | None = None
+    draft: Draft | None = None
+    number: int | None = None  # of its commit, until its states have followed
+    applied: Applied | None = None  # once it is durable
 
 
 class Engine:
     def __init__(self, people: People, options: Options) -> None:
         self.people, self.db, self.options = people, people.db, options
         self.room = _ENOUGH_PEOPLE  # how many people the next batch should have
-        self._drafter, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._at_store, self._at_database = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def clock(self) -> float:
         return self.people.clock()
@@ -99,18 +112,13 @@ class Engine:
             batch, now, situation, self.people.load(batch.everyone, situation, verify=verify)
         )
 
-    def draft(self, load: Load, after: Iterable[Draft] = (), failure: str | None = None) -> Draft:
+    def draft(self, load: Load, failure: str | None = None) -> Draft:
         """Takes one step, and works out what has to be written.
 
-        It builds on the drafts `after`, which were not yet written when it was loaded. With a
-        `failure`, it keeps the events and runs no rule or model.
+        With a `failure`, it keeps the events and runs no rule or model.
         """
         batch, now, situation, loaded = load
         config, moment = situation.config, self._moment(situation.installation, now)
-        for earlier in after:
-            if earlier.commit.seen.version != situation.installation.version:
-                raise Collision  # its states were made under other settings
-            loaded.build_on(earlier.writes.states)
         news, places = _news(batch, loaded.states, now)
         self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)
 
@@ -138,41 +146,15 @@ class Engine:
 
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
-        with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
-            self._save(draft, commit.write(self.db, draft.commit))
+        if number := self._commit(draft):
+            self._save(draft, number)
 
     def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
-        """As `apply` on each in turn, but one is loaded while the one before it is drafted and the
-        one before that is written. A fault fails those that follow, and `apply` takes them over."""
         batches = iter(batches)
-        if len(first := list(islice(batches, 2))) < 2:
-            yield from ((batch, self.apply(batch)) for batch in first)
-            return
-
-        def draft(load: Load, after: list[_UnderWay]) -> Draft:
-            return self.draft(load, [each.draft.result() for each in after])
-
-        def write(draft: Future[Draft], after: list[_UnderWay]) -> None:
-            for each in after:
-                each.written.result()
-            self.write(draft.result())
-
-        under_way = deque[_UnderWay]()
-        try:
-            for batch in chain(first, batches):
-                try:
-                    load = self.load(batch)
-                except Exception:
-                    yield from self._finish(under_way)
-                    yield batch, self.apply(batch)
-                    continue
-                drafted = self._drafter.submit(draft, load, [*under_way])
-                written = self._writer.submit(write, drafted, [*under_way])
-                under_way.append(_UnderWay(batch, drafted, written))
-                yield from self._finish(under_way, leave=2)
-            yield from self._finish(under_way)
-        finally:
-            wait([each.written for each in under_way])
+        while len(first := list(islice(batches, 2))) == 2:
+            for job in self._overlap(chain(first, batches)):
+                yield job.batch, job.applied or self.apply(job.batch)
+        yield from ((batch, self.apply(batch)) for batch in first)
 
     def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
         """The time up to which every event has been read, and whether that is too long ago."""
@@ -180,18 +162,58 @@ class Engine:
             return now, False
         return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
 
-    def _finish(
-        self, under_way: deque[_UnderWay], leave: int = 0
-    ) -> Iterator[tuple[Batch, Applied]]:
-        while len(under_way) > leave:
-            batch, drafted, written = under_way.popleft()
-            if written.exception():
-                leave = 0
-                yield batch, self.apply(batch)
-            else:
-                draft = drafted.result()
-                self._count(batch, draft.applied, draft.commit.now)
-                yield batch, draft.applied
+    def _overlap(self, batches):
+        failed, unwritten = Event(), deque[Draft]()
+
+        def stage(work):
+            def guarded(job):
+                try:
+                    if not failed.is_set():
+                        work(job)
+                except Exception:
+                    failed.set()
+                return job
+
+            return guarded
+
+        def jobs():
+            for batch in batches:
+                yield _Job(batch)
+                if failed.is_set():
+                    return
+
+        @stage
+        def load(job):
+            job.load = self.load(job.batch)
+
+        @stage
+        def draft(job):
+            for i in range(len(unwritten)):
+                job.load.build_on(unwritten[i])
+            if len(unwritten) == 2:
+                unwritten.popleft()
+            job.draft, job.load = self.draft(job.load), None
+            unwritten.append(job.draft)
+
+        @stage
+        def commit_(job):
+            job.number, job.applied = self._commit(job.draft), job.draft.applied
+            self._count(job.batch, job.applied, job.draft.commit.now)
+
+        def save(job):
+            if job.number:
+                self._save(job.draft, job.number)
+            job.draft = None
+
+        loaded = beside(self._at_store, load, jobs())
+        committed = beside(self._at_database, commit_, map(draft, loaded))
+        return beside(self._at_store, save, committed)
+
+    def _commit(self, draft):
+        if not isinstance(self.people.store, Embedded):
+            return commit.write(self.db, draft.commit)
+        with self.db.writing():
+            self._save(draft, commit.write(self.db, draft.commit))
 
     def _apply(self, batch: Batch, failure: str | None) -> Applied:
         """After a collision it rebuilds the states that are stale. After two it keeps other writers

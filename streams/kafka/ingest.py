@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 
 import msgspec
 
@@ -38,6 +38,8 @@ _EXCERPT_BYTES = 10_000
 _BY = "kafka"
 _REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 
+# Given the next offset of each partition, a fetch that begins at its own, if one is there.
+More = Callable[[Mapping[int, int]], Fetch | None]
 _Origin = tuple[int, int, int, bool]  # partition, offset, line, and whether the message is whole
 
 
@@ -60,17 +62,18 @@ class Ingest:
         progress: Progress,
         reader: Reader,
         topic: str,
-        pulse: Callable[[], None],
+        pulse: Callable[[Mapping[int, int], bool], None],
     ) -> None:
-        """`pulse` is called after each batch of a catch-up, and may raise to end it."""
+        """`pulse` is told after each batch how far the log has come, and whether an alert opened
+        or resolved. It may raise, to end the work."""
         self._engine, self._progress, self._reader = engine, progress, reader
         self._topic, self._pulse = topic, pulse
         self._stored: dict[int, int] | None = None  # as the last `consume` left them
 
-    def consume(self, fetches: Sequence[Fetch]) -> int:
+    def consume(self, fetches: Sequence[Fetch], more: More = lambda _: None) -> None:
         """Returns once these, and all before them in their partitions, are in the log.
 
-        The result is how many alerts they opened or resolved.
+        It goes on with `more` for as long as that has any, so a backlog's batches keep overlapping.
         """
         # Each commit checks the offsets, so they are read only after a fault or at a jump.
         stored, self._stored = self._stored, None
@@ -86,8 +89,9 @@ class Ingest:
             expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
         if gaps:
             stored = self.catch_up(gaps)
-        transitions, self._stored = self._apply(fetches, stored), stored
-        return transitions
+        self._apply(chain(fetches, self._following(more, expected)), stored)
+        self._stored = stored
+        self._pulse(stored, False)  # they may all have been read before
 
     def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
         """Reads what the group has passed and the log lacks, as after the database was restored."""
@@ -96,7 +100,7 @@ class Ingest:
         if not starts:
             return stored
         firsts = self._reader.first_offsets(starts)
-        self._apply(self._reader.read(starts, to), stored, self._pulse)
+        self._apply(self._reader.read(starts, to), stored)
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
         self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
@@ -105,11 +109,15 @@ class Ingest:
             metrics.RETENTION_PASSED.inc()
         return stored | reached
 
-    def _apply(
-        self, fetches: Iterable[Fetch], stored: dict[int, int], pulse: Callable[[], object] = dict
-    ) -> int:
+    def _following(self, more: More, expected: dict[int, int]) -> Iterator[Fetch]:
+        while fetch := more(expected):
+            self._progress.note(fetch)
+            expected[fetch.partition] = fetch.offsets[-1] + 1
+            yield fetch
+
+    def _apply(self, fetches: Iterable[Fetch], stored: dict[int, int]) -> None:
         """Moves `stored` on as it goes."""
-        engine, transitions, under_way = self._engine, 0, deque[_Read]()
+        engine, under_way = self._engine, deque[_Read]()
 
         def batches() -> Iterator[Batch]:
             for some in self._cut(fetches, stored.copy()):
@@ -135,9 +143,8 @@ class Ingest:
             metrics.REJECTED.inc(len(batch.rejections))
             if not set(applied.outcomes).isdisjoint(_REPORTED):
                 self._report(read, applied.outcomes)
-            transitions += len(applied.transitions)
-            pulse()
-        return transitions
+            assert batch.advance
+            self._pulse({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
 
     def _cut(self, fetches: Iterable[Fetch], read: dict[int, int]) -> Iterator[list[Fetch]]:
         """Into batches, leaving out what has been `read` before."""

@@ -13,6 +13,7 @@ from faust.types import TP
 log = logging.getLogger(__name__)
 
 _FEW_MESSAGES, _PAUSE_SECONDS = 200, 0.005
+_FETCH_WAIT_MS = 50
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -22,6 +23,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         # Faust has no setting for it, and would apply the events of aborted transactions.
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
+        # While a fetch waits for the partitions that have nothing, the others are not asked.
+        consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
         return consumer
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
@@ -60,6 +63,10 @@ class _Consumer(driver.Consumer):
         self._acked[tp].clear()
         self._acked_index[tp].clear()
         return None if highest is None else highest + 1
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """Faust would pause the partition, and sleep for a second once all are paused. Waiting for
+        room in its queue holds it back well enough."""
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         pass

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import signal
 import tempfile
+import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -23,9 +24,10 @@ from streams.engine.sweep import sweep
 from streams.errors import Unavailable
 from streams.kafka.app import create_app, folded_topic
 from streams.kafka.cluster import Cluster
+from streams.kafka.inbox import Inbox
 from streams.kafka.ingest import Ingest
 from streams.kafka.publisher import QUEUES, Publisher
-from streams.kafka.reader import Reader
+from streams.kafka.reader import Fetch, Reader
 from streams.kafka.topic import Progress, StartOver
 from streams.kafka.watermark import Watermark
 from streams.runtime.health import Health, Patience
@@ -35,9 +37,7 @@ T = TypeVar("T")
 
 _TICK_SECONDS, _GATHER_SECONDS = 0.5, 0.2
 _DRAIN_SECONDS = 10
-# The engine takes up to this much at once: several batches, which it overlaps.
-INBOX_BYTES = 2_500_000
-MESSAGE_BYTES = 100  # what each adds to its own size
+_TURN_SECONDS = 5  # after which a backlog lets midnight and the waiting alerts have theirs
 
 
 class Worker:
@@ -48,10 +48,7 @@ class Worker:
         self._engine, self._cluster, self._health = engine, cluster, health
         self._session_seconds = session_seconds
         self._stopping, self._alerted = asyncio.Event(), asyncio.Event()
-        # Fetches that Faust has handed over, and that are not yet acknowledged.
-        self._inbox: list[Any] = []
-        self._arrived, self._taken, self._inbox_bytes = asyncio.Event(), asyncio.Event(), 0
-        self._busy = False
+        self._inbox, self._loop = Inbox(), asyncio.new_event_loop()
         # Blocking work leaves the event loop free to heartbeat. Each kind has one thread, so
         # events and midnight are never worked on at once.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -78,9 +75,8 @@ class Worker:
         """Until SIGINT or SIGTERM. Raises what failed, or StartOver. The process must end next."""
         with tempfile.TemporaryDirectory(prefix="weighpoint-") as datadir:
             # Not asyncio.run, which would wait for any of Faust's tasks that ignore cancelling.
-            loop = asyncio.new_event_loop()
-            asyncio.set_event_loop(loop)
-            loop.run_until_complete(self._serve(Path(datadir)))
+            asyncio.set_event_loop(self._loop)
+            self._loop.run_until_complete(self._serve(Path(datadir)))
 
     async def _serve(self, datadir: Path) -> None:
         app = create_app(self._cluster, datadir, self._session_seconds)
@@ -106,7 +102,7 @@ class Worker:
 
     async def _drain(self, app: faust.App, working: asyncio.Task[Any]) -> None:
         """Finishes the batch in hand, commits, leaves the group, and sends what is waiting."""
-        self._arrived.set()
+        self._inbox.arrived.set()
         await working
         if app.started:
             await app.stop()
@@ -128,26 +124,23 @@ class Worker:
     async def _monitor(self, stream: Any) -> None:
         """The Faust agent. Each of its events is one partition's fetch."""
         async for event in stream.noack().events():
-            self._inbox.append(event)
-            values = event.value.values
-            self._inbox_bytes += sum(map(len, values)) + MESSAGE_BYTES * len(values)
-            self._arrived.set()
-            while self._inbox_bytes > INBOX_BYTES:
-                self._taken.clear()
-                await self._taken.wait()
+            await self._inbox.put(event)
 
     async def _work(self) -> None:
-        """Takes whatever has arrived, and acknowledges it once it is in the log."""
-        while await self._arrived.wait() and not self._stopping.is_set():
-            events, self._inbox, self._inbox_bytes, self._busy = self._inbox, [], 0, True
-            self._arrived.clear()
-            self._taken.set()
-            consume = partial(self._ingest.consume, [event.value for event in events])
-            if await self._patiently("engine", consume):
-                self._alerted.set()
-            for event in events:
-                event.ack()
-            self._busy = False
+        while await self._inbox.arrived.wait() and not self._stopping.is_set():
+            await self._patiently("engine", self._take_turn)
+            if not self._stopping.is_set():
+                self._inbox.settle()
+
+    def _take_turn(self) -> None:
+        """Whatever has arrived goes into the log, with what follows it meanwhile."""
+        ends = time.monotonic() + _TURN_SECONDS
+
+        def more(expected: Mapping[int, int]) -> Fetch | None:
+            is_over = self._stopping.is_set() or time.monotonic() > ends
+            return None if is_over else self._inbox.take_next(expected)
+
+        self._ingest.consume(self._inbox.take(), more)
 
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}
@@ -164,7 +157,7 @@ class Worker:
                 catching_up.result()
                 catching_up = None
             # Faust is past what the log lacks, and no further message comes to show the gap.
-            idle = [] if self._busy or self._inbox else stuck
+            idle = [] if self._inbox else stuck
             passed = {
                 p: min(own[p], unread[p].stop) for p in idle if own.get(p, 0) > unread[p].start
             }
@@ -209,8 +202,11 @@ class Worker:
     def _on(self, thread: str, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._threads[thread], work)
 
-    def _pulse(self) -> None:
-        """A long catch-up is progress, and must not hold up a shutdown."""
+    def _pulse(self, stored: Mapping[int, int], alerted: bool) -> None:
+        """On the engine's thread. A long catch-up is progress, and must not hold up a shutdown."""
+        if alerted:
+            self._loop.call_soon_threadsafe(self._alerted.set)
+        self._inbox.acknowledge(stored)
         self._health.beat("the engine")
         self._health.beat("the consumer")
         if self._stopping.is_set():

@@ -95,7 +95,7 @@ class _Program:
 
     def add(self, states: States, expected: Ints) -> None:
         headers = states.headers
-        table, bounds, void, _ = records_of(states, expected.tolist())
+        table, bounds, void, _ = records_of(states, expected)
         seen, heard, owner, source = _mark(table, bounds, void, self._days)
         gap = headers["expected_gap"][expected].astype(float)
 

@@ -59,7 +59,7 @@ class Tally(NamedTuple):
 
 
 def tallies(states: States, who: Ints, signals: Sequence[str], last_day: Ints) -> list[Tally]:
-    table, bounds, void, _ = records_of(states, who.tolist())
+    table, bounds, void, _ = records_of(states, who)
     codes, first_day = np.array([code(name) for name in signals]), states.headers["first_day"][who]
     found = _tally(table, bounds, void, codes, first_day.astype(np.int64), last_day)
     return list(map(Tally, *found))

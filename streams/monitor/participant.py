@@ -13,6 +13,7 @@ from streams.events.times import to_date
 from streams.monitor.actions import Handling, handling, in_force, shows_again_on
 from streams.monitor.alerts import Alert, Facts
 from streams.monitor.attendance.status import STATUSES, Status
+from streams.monitor.blobs import Blobs
 from streams.monitor.cohort import Cohort
 from streams.monitor.day import Day
 from streams.monitor.header import HEADER, MODELS
@@ -184,8 +185,8 @@ def states_of(people: Sequence[Participant]) -> States:
     return States(
         [each.id for each in people],
         np.frombuffer(bytearray().join(each._header.tobytes() for each in people), HEADER),
-        [each._states.details[each._person] for each in people],
-        [each._states.entries[each._person] for each in people],
+        Blobs.of([each._states.details[each._person] for each in people]),
+        Blobs.of([each._states.entries[each._person] for each in people]),
     )
 
 

@@ -34,7 +34,7 @@ class Sources(NamedTuple):
 
 def sources_of(states: States, who: Ints, rules: Settings) -> Sources:
     sessions = sessions_of(rules.classes, states.headers, who)
-    return Sources(records_of(states, who.tolist()), *sessions, calendar_of(rules))
+    return Sources(records_of(states, who), *sessions, calendar_of(rules))
 
 
 def past_of(states: States, person: int, today: int, rules: Settings) -> Past:

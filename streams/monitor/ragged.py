@@ -1,6 +1,6 @@
 """Many people's series of different lengths, laid end to end in flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from functools import cached_property
 from typing import Any, Final
 
@@ -29,7 +29,7 @@ class Series:
 
     @staticmethod
     def of(each: Sequence[Ints]) -> "Series":
-        sizes = np.array(list(map(len, each)), np.int64)
+        sizes = sizes_of(each)
         return Series(bounds_of(sizes), np.concatenate([sizes[:0], *each]))
 
     @staticmethod
@@ -66,6 +66,10 @@ def stretches(start: Ints, end: Ints) -> tuple[Ints, Ints]:
     """The positions from each start to its end, laid end to end, and the bounds between them."""
     bounds = bounds_of(end - start)
     return np.arange(bounds[-1]) + (start - bounds[:-1]).repeat(end - start), bounds
+
+
+def sizes_of(each: Sequence[Sized]) -> Ints:
+    return np.fromiter(map(len, each), np.int64, len(each))
 
 
 def bounds_of(sizes: Ints | Bools) -> Ints:

@@ -13,6 +13,7 @@ from streams.events.times import to_day
 from streams.monitor.actions import Action, last_contact, shows_again_on
 from streams.monitor.alerts import KINDS, WORSENING_KINDS, Alert
 from streams.monitor.attendance.status import among
+from streams.monitor.blobs import Blobs
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
 from streams.monitor.history.entries import Table, packed
 from streams.monitor.holdout import Assigned, Newcomer
@@ -65,15 +66,16 @@ class States:
 
     ids: list[str]
     headers: Headers
-    details: list[bytes]
-    entries: list[bytes]
+    details: Blobs
+    entries: Blobs
     _places: dict[str, int] = field(default_factory=dict, init=False, compare=False)
 
     @staticmethod
     def blank(ids: Sequence[str], zone: str) -> "States":
         headers = np.frombuffer(bytearray(BLANK.tobytes() * len(ids)), HEADER)
         headers["zone"] = zone
-        return States(list(ids), headers, [_NO_DETAILS] * len(ids), [b""] * len(ids))
+        details, entries = (Blobs.of([blank] * len(ids)) for blank in (_NO_DETAILS, b""))
+        return States(list(ids), headers, details, entries)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -95,19 +97,14 @@ class States:
         return np.fromiter(map(self.places.get, ids, repeat(NONE)), np.int64)
 
     def take(self, who: Ints) -> "States":
-        places = who.tolist()
-        return States(
-            [self.ids[i] for i in places],
-            self.headers.view(_ROW).take(who).view(HEADER),
-            [self.details[i] for i in places],
-            [self.entries[i] for i in places],
-        )
+        ids, headers = [self.ids[i] for i in who.tolist()], self.headers.view(_ROW).take(who)
+        return States(ids, headers.view(HEADER), self.details.take(who), self.entries.take(who))
 
     def put(self, who: Ints, states: "States") -> None:
         """The reverse of `take`."""
         self.headers.view(_ROW)[who] = states.headers.view(_ROW)
-        for i, details, entries in zip(who.tolist(), states.details, states.entries, strict=True):
-            self.details[i], self.entries[i] = details, entries
+        self.details.put(who, states.details)
+        self.entries.put(who, states.entries)
 
     def details_of(self, person: int) -> Details:
         return _decode(self.details[person])
@@ -127,7 +124,7 @@ class States:
 
     def in_parts(self, who: Ints) -> list[slice]:
         """Stretches of `who` whose entries fit in the processor's cache, however long they are."""
-        sizes = np.cumsum([len(self.entries[person]) for person in who.tolist()]) // _PART_BYTES
+        sizes = self.entries.sizes[who].cumsum() // _PART_BYTES
         cuts = (np.flatnonzero(sizes[1:] > sizes[:-1]) + 1).tolist()
         return [slice(*each) for each in pairwise([0, *cuts, len(who)])]
 

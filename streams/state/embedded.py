@@ -44,17 +44,18 @@ class Embedded(Store):
 
     def save(self, writes: Writes, generation: int, commit: int) -> None:
         own = writes.states
-        columns = packed_headers(own.headers), own.details, own.entries, writes.kept.tolist()
+        kept = (writes.kept - own.headers["details_size"]).tolist()
+        columns = writes.seals.tolist(), packed_headers(own.headers), own.entries, kept
         with self._db.writing():
             seals, heads, bodies = self._by_key(_SEALS, writes.keys), [], []
-            for key, expected, header, details, entries, kept in zip(
-                writes.keys, writes.seals, *columns, strict=True
+            for person, (key, expected, header, entries, size) in enumerate(
+                zip(writes.keys, *columns, strict=True)
             ):
-                if seals.get(key, b"") == expected:
+                if seals.get(key, b"").rjust(SEAL_BYTES, b"\0") == expected:
                     cut = _cut(key, len(entries))
                     heads.append((key, header, entries[cut:]))
-                    if kept < 0 or cut != _cut(key, kept):
-                        bodies.append((key, details + entries[:cut]))
+                    if size < 0 or cut != _cut(key, size):
+                        bodies.append((key, own.details[person] + entries[:cut]))
             self._db.put(states, heads)
             self._db.put(state_bodies, bodies)
 

@@ -5,13 +5,14 @@ So the usual change, one more entry and a new header, is one write at the end.
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from struct import Struct
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
 from streams.events.profile import FIELDS
+from streams.monitor.blobs import Blobs
 from streams.monitor.header import HEADER, SEAL_BYTES, Headers
 from streams.monitor.history.entries import ENTRY
 from streams.monitor.programs import Programs
@@ -24,7 +25,9 @@ ERASED = b"erased"  # takes the place of a state, so that a slow writer cannot p
 _MEANING = 1
 _CRC_BYTES = 4
 _INTACT = 0x2144DF1C  # the checksum of any bytes that end in their own checksum
-_details_size = Struct(f"<{cast(Any, HEADER.fields)['details_size'][1]}xI").unpack_from
+_SEAL = np.dtype((np.void, SEAL_BYTES))
+
+Seals = NDArray[np.void]  # the last bytes of stored states, after zeros where there are too few
 
 
 class Writes(NamedTuple):
@@ -32,13 +35,13 @@ class Writes(NamedTuple):
 
     states: States
     keys: list[str]
-    seals: list[bytes]
-    kept: Ints  # how many bytes of their entries are stored already, after these details; else -1
+    seals: Seals
+    kept: Ints  # how many bytes of the stored state stay as they are
+    tails: list[bytes]  # what comes between those and the header
 
     def part(self, who: Ints) -> "Writes":
-        places = who.tolist()
-        keys, seals = ([each[i] for i in places] for each in (self.keys, self.seals))
-        return Writes(self.states.take(who), keys, seals, self.kept[who])
+        keys, tails = ([each[i] for i in who.tolist()] for each in (self.keys, self.tails))
+        return Writes(self.states.take(who), keys, self.seals[who], self.kept[who], tails)
 
 
 def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
@@ -48,46 +51,42 @@ def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
     return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 
-def unpack(
-    ids: list[str], values: Sequence[bytes], made_from: int
-) -> tuple[States, list[bytes], Bools]:
+def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[States, Seals, Bools]:
     """The states, their seals, and which are sound. The others have to be rebuilt."""
-    details, entries, heads, seals, crcs = [], [], [], [], []
+    crcs, heads = [], []
     for value in values:  # in one pass, while each is in the processor's cache
         crcs.append(crc32(value))
-        heads.append(head := value[-SIZE:].ljust(SIZE))
-        seals.append(value[-SEAL_BYTES:])
-        (end,) = _details_size(head)
-        details.append(value[:end])
-        entries.append(value[end:-SIZE])
+        heads.append(value[-SIZE:].rjust(SIZE, b"\0"))
     headers = np.frombuffer(bytearray().join(heads), HEADER)
     sound = np.equal(crcs, _INTACT) & (headers["basis"] == made_from)
-    return States(ids, headers, details, entries), seals, sound
+    cuts = np.zeros((len(ids), 3), np.int64)
+    cuts[:, 1], cuts[:, 2] = headers["details_size"] * sound, headers["stored_size"] * sound
+    details, entries = (
+        Blobs(list(values), cuts[:, at : at + 2].copy(), [b""] * len(ids)) for at in (0, 1)
+    )
+    return States(ids, headers, details, entries), seals_of(headers), sound
 
 
-def writes(states: States, keys: list[str], read: list[bytes], made_from: int) -> Writes:
+def writes(states: States, keys: list[str], read: Seals, made_from: int) -> Writes:
     """Seals the headers. Mostly, all that has to be written is one more entry and the header."""
     headers, details, entries = states.headers, states.details, states.entries
-    headers["basis"], headers["details_size"] = made_from, list(map(len, details))
-    stored = headers["stored_size"].astype(np.int64)
-    kept = np.where(stored, stored - headers["details_size"], -1)
-    headers["stored_crc"] = crcs = [
-        crc32(own[size:], crc) if size >= 0 else crc32(own, crc32(theirs))
-        for theirs, own, size, crc in zip(
-            details, entries, kept.tolist(), headers["stored_crc"].tolist(), strict=True
-        )
-    ]
-    headers["stored_size"] = headers["details_size"] + list(map(len, entries))
+    headers["basis"], headers["details_size"] = made_from, details.sizes
+    kept, tails = headers["stored_size"].astype(np.int64), entries.added.copy()
+    for person in np.flatnonzero(kept != headers["details_size"] + entries.loaded_sizes).tolist():
+        tails[person] = (details[person] + entries[person])[kept[person] :]
+    so_far = np.where(kept, headers["stored_crc"], 0).tolist()
+    headers["stored_crc"] = crcs = list(map(crc32, tails, so_far))
+    headers["stored_size"] = headers["details_size"] + entries.sizes
     headers["crc"] = list(map(crc32, _bytes_of(headers, 0, SIZE - _CRC_BYTES), crcs))
-    return Writes(states, keys, read, kept)
+    return Writes(states, keys, read, kept, tails)
 
 
 def packed_headers(headers: Headers) -> list[bytes]:
     return _bytes_of(headers, 0, SIZE)
 
 
-def seals_of(headers: Headers) -> list[bytes]:
-    return _bytes_of(headers, SIZE - SEAL_BYTES, SIZE)
+def seals_of(headers: Headers) -> Seals:
+    return headers.getfield(_SEAL, SIZE - SEAL_BYTES).copy()
 
 
 def _bytes_of(headers: Headers, begin: int, end: int) -> list[bytes]:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import States
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.state import packing
-from streams.state.packing import Writes
+from streams.state.packing import Seals, Writes
 from streams.state.store import Store
 
 logger = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Situation(NamedTuple):
 class Loaded:
     states: States
     keys: list[str]
-    seals: list[bytes]  # of what the store holds
+    seals: Seals  # of what the store holds
     rebuilt: Bools
     store_answered: bool = True
 
@@ -58,8 +59,7 @@ class Loaded:
         if shared := list(self.states.places.keys() & written.places.keys()):
             here = self.states.places_of(shared)
             self.states.put(here, earlier := written.take(written.places_of(shared)))
-            for person, seal in zip(here.tolist(), packing.seals_of(earlier.headers), strict=True):
-                self.seals[person] = seal
+            self.seals[here] = packing.seals_of(earlier.headers)
 
     def writes(self, after: States, basis: int) -> Writes:
         """What makes the store hold `after`."""
@@ -184,7 +184,7 @@ class People:
         states.put(same, stored.take(same))
         self._judge(states, np.flatnonzero(stored.headers["seq"] != sizes), situation)
         found = participants(states, histories)
-        return [each for each, entries in zip(found, states.entries, strict=True) if entries]
+        return list(compress(found, states.entries.sizes))
 
     def everyone(self) -> Iterator[Participant]:
         for page in log.pages_of_ids(self.db):
@@ -193,7 +193,7 @@ class People:
     def _states(self, ids: list[str]) -> States:
         situation = self.situation()
         loaded = self.load(ids, situation, verify=True)
-        states, exists = loaded.states, np.array(list(map(bool, loaded.states.entries)), bool)
+        states, exists = loaded.states, loaded.states.entries.sizes > 0
         if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
             self._judge(states, fresh, situation)
             writes, seen = loaded.writes(states, situation.basis), situation.installation

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from operator import add
 from typing import Any
 
 import hiredis
@@ -21,19 +22,22 @@ _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
 _KEYS_AT_ONCE = 400  # a longer message leaves the processor's cache, and costs twice as much a key
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the states', then the latest commit's. ARGV has the seals that were read, the
-# offsets to write at, the bytes to write, and then that commit.
+# KEYS are the states', then the latest commit's. ARGV has the offsets to write at, the bytes to
+# write, the seals that were read as one string, and then that commit.
 _SAVE = f"""
-local call, count, commit = redis.call, #KEYS - 1, ARGV[#ARGV]
+local call, sub, count = redis.call, string.sub, #KEYS - 1
+local seals, commit = ARGV[#ARGV - 1], ARGV[#ARGV]
 if tonumber(commit) >= tonumber(call('GET', KEYS[#KEYS]) or 0) then
   call('SET', KEYS[#KEYS], commit)
 end
 for i = 1, count do
-  local key, seal, offset, bytes = KEYS[i], ARGV[i], ARGV[count + i], ARGV[2 * count + i]
-  if call('GETRANGE', key, '-{SEAL_BYTES}', '-1') == seal then
+  local key, offset = KEYS[i], ARGV[i]
+  local seal = call('GETRANGE', key, '-{SEAL_BYTES}', '-1')
+  if #seal < {SEAL_BYTES} then seal = string.rep('\\0', {SEAL_BYTES} - #seal) .. seal end
+  if seal == sub(seals, (i - 1) * {SEAL_BYTES} + 1, i * {SEAL_BYTES}) then
     -- Not SET, which would give back the spare room that the next entries fit in.
     if offset == '0' then call('DEL', key) end
-    call('SETRANGE', key, offset, bytes)
+    call('SETRANGE', key, offset, ARGV[count + i])
   end
 end
 """
@@ -87,22 +91,17 @@ class Redis(Store):
         return [value or b"" for value in values[:-1]], int(values[-1] or 0)
 
     def save(self, writes: Writes, generation: int, commit: int) -> None:
-        states, keys, seals, kept = writes
-        ends, offsets = states.headers["stored_size"], states.headers["details_size"] + kept
-        offsets[(kept < 0) | _outgrows(offsets + SIZE, ends + SIZE)] = 0
+        states, keys, seals, kept, tails = writes
+        offsets, tails = kept.tolist(), tails.copy()
+        afresh = _outgrows(kept + SIZE, states.headers["stored_size"] + SIZE) & (kept > 0)
+        for person in np.flatnonzero(afresh).tolist():
+            offsets[person], tails[person] = 0, states.details[person] + states.entries[person]
         for first in range(0, len(keys), _KEYS_AT_ONCE):
             some = slice(first, first + _KEYS_AT_ONCE)
-            own_offsets, headers = offsets[some].tolist(), packed_headers(states.headers[some])
-            columns = states.details[some], states.entries[some], kept[some].tolist(), headers
-            tails = [
-                (entries[size:] if offset else details + entries) + header
-                for offset, details, entries, size, header in zip(
-                    own_offsets, *columns, strict=True
-                )
-            ]
             names = self._names(keys[some], generation)
+            written = map(add, tails[some], packed_headers(states.headers[some]))
             with self.client():
-                self._save(names, [*seals[some], *own_offsets, *tails, commit])
+                self._save(names, [*offsets[some], *written, seals[some].tobytes(), commit])
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:

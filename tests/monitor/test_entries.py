@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streams.monitor.blobs import Blobs
 from streams.monitor.history.entries import ENTRY, joined, packed, packed_after
 
 entries = st.lists(st.tuples(st.integers(-(2**50), 2**50), st.integers(0, 1), st.integers(0, 1)))
@@ -18,11 +19,11 @@ def table(rows):
 @given(st.lists(st.tuples(entries, entries), min_size=1, max_size=4))
 def test_adding_to_packed_entries_is_packing_them_all(people):
     olds, news = ([packed(table(each[side])) for each in people] for side in (0, 1))
-    added = packed_after(*joined(olds), *joined(news))
+    added = packed_after(*joined(Blobs.of(olds)), *joined(Blobs.of(news)))
     whole = [old + more for old, more in zip(olds, added, strict=True)]
     assert whole == [packed(table(old + new)) for old, new in people]
     everyone = table([row for old, new in people for row in old + new])
-    assert joined(whole)[0].tobytes() == everyone.tobytes()
+    assert joined(Blobs.of(whole))[0].tobytes() == everyone.tobytes()
 
 
 def test_a_run_of_like_entries_takes_half_the_room():

@@ -47,7 +47,7 @@ def course(person: Participant, situation: Situation) -> Course | None:
     stride = min(1 + person.summary.weigh_ins // _READINGS_A_STRIDE, _LONGEST_STRIDE)
     days = person.day - np.arange(stride, DAYS + 1, stride)[::-1]
     states = _on_each(days.tolist(), events, rules.timezone)
-    known = np.flatnonzero([bool(each) for each in states.entries])
+    known = np.flatnonzero(states.entries.sizes)
     states, days = states.take(known), days[known]
     digest(states, days, rules, over=True, alerting=False)
     who, rows = inputs(model, Day(states, days, rules, over=True, outages=situation.outages))

@@ -119,13 +119,12 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
 
 def _append(states: States, who: Ints, new: Table, bounds: Ints, limits: tuple[int, ...]) -> Ints:
     """Adds those of the new entries that are to be kept. Returns what `_compare` found."""
-    people = who.tolist()
-    old = joined([states.entries[person] for person in people])
+    old, added = joined(states.entries.take(who)), states.entries.added
     found = _compare(*old, new.view(ENTRY), bounds, *limits)
     kept = _is_kept(found[0])
     more = packed_after(*old, new[kept].view(ENTRY), bounds_of(kept)[bounds])
-    for person, theirs in zip(people, more, strict=True):
-        states.entries[person] += theirs
+    for person, theirs in zip(who.tolist(), more, strict=True):
+        added[person] += theirs
     return found
 
 

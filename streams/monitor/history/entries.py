@@ -32,8 +32,9 @@ from streams.events.schema import (
     WeighIn,
 )
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp
+from streams.monitor.blobs import Blobs
 from streams.monitor.compiled import borrowing, compiled
-from streams.monitor.ragged import Ints, bounds_of
+from streams.monitor.ragged import Ints, sizes_of
 
 ENTRY: Final = np.dtype(
     [
@@ -56,6 +57,7 @@ ROW: Final = np.dtype((np.void, ENTRY.itemsize))  # NumPy copies a record field 
 # In a state, `ms` is doubled, and is odd where a second half follows.
 _HALF: Final = np.dtype([("before", "<i8"), ("ms", "<i8"), ("after", "<i8")])
 Table = NDArray[Any]  # of ENTRY
+Bytes = NDArray[np.uint8]
 
 # Attendance is ordered so that, among the events of one day, the greatest wins.
 KINDS: Final[tuple[Unit | Attendance, ...]] = (
@@ -137,16 +139,22 @@ def entries_of(
     return np.frombuffer(bytearray().join(rows), ENTRY)
 
 
-def joined(entries: Sequence[bytes]) -> tuple[Table, Ints]:
+def joined(entries: Blobs) -> tuple[Table, Ints]:
     """Several people's entries end to end, and the bounds between them."""
-    sizes = np.fromiter(map(len, entries), np.int64, len(entries))
-    halves = np.frombuffer(b"".join(entries), _HALF)
-    whole, bounds = _expand(halves, bounds_of(sizes // _HALF.itemsize))
-    return whole.view(ENTRY), bounds
+    loaded, added = (
+        np.frombuffer(b"".join(each), np.uint8) for each in (entries.loaded, entries.added)
+    )
+    whole = np.empty(2 * (len(loaded) + len(added)) // _HALF.itemsize, _HALF)
+    bounds, sizes = (
+        np.zeros(len(entries.spans) + 1, np.int64),
+        sizes_of(entries.loaded + entries.added),
+    )
+    _expand_each(loaded, entries.spans, added, sizes, whole, bounds)
+    return whole[: 2 * bounds[-1]].view(ENTRY), bounds
 
 
 def table_of(entries: bytes) -> Table:
-    return joined([entries])[0]
+    return joined(Blobs.of([entries]))[0]
 
 
 def packed(table: Table) -> bytes:
@@ -161,21 +169,30 @@ def packed_after(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> list
     return [everyone[begin:end] for begin, end in pairwise((ends * _HALF.itemsize).tolist())]
 
 
-@compiled
-def _expand(halves: Table, bounds: Ints) -> tuple[Table, Ints]:
-    whole, counts = np.empty(2 * len(halves), _HALF), np.zeros(len(bounds), np.int64)
-    at = to = second = 0
-    for person in range(1, len(bounds)):
-        end = bounds[person]
-        while at < end:
-            first, copy = halves[at], whole[to]
-            copy["before"], copy["after"] = first["before"], first["after"]
-            copy["ms"], at = first["ms"] >> 1, at + 1
-            if first["ms"] & 1:
-                second, at = at, at + 1
-            whole[to + 1], to = halves[second], to + 2
-        counts[person] = to // 2
-    return whole[:to], counts
+@borrowing
+def _expand_each(
+    loaded: Bytes, spans: Ints, added: Bytes, sizes: Ints, whole: Table, bounds: Ints
+) -> None:
+    """`sizes` are of each person's part of `loaded`, and then of each one's part of `added`."""
+    to = 0
+    for person in range(len(spans)):
+        more = sizes[len(spans) + person]
+        to = _expand(loaded[spans[person, 0] : spans[person, 1]].view(_HALF), whole, to)
+        to = _expand(added[:more].view(_HALF), whole, to)
+        loaded, added, bounds[person + 1] = loaded[sizes[person] :], added[more:], to // 2
+
+
+@borrowing
+def _expand(halves: Table, whole: Table, to: int) -> int:
+    """Returns where in `whole` it stopped."""
+    at = 0
+    while at < len(halves):
+        first, copy = halves[at], whole[to]
+        copy["before"], copy["after"] = first["before"], first["after"]
+        copy["ms"], follows = first["ms"] >> 1, first["ms"] & 1
+        whole[to + 1] = halves[at + 1] if follows else whole[to - 1]
+        at, to = at + 1 + follows, to + 2
+    return to
 
 
 @compiled

@@ -17,6 +17,7 @@ from streams.events.times import stamp
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Alert
 from streams.monitor.attendance.status import Status
+from streams.monitor.blobs import Blobs
 from streams.monitor.history.add import Added, News, add
 from streams.monitor.history.entries import NOTE, SHEET, joined, local_ms
 from streams.monitor.history.verdicts import verdicts
@@ -163,7 +164,7 @@ class History:
     """One participant's events themselves, for a page or an export."""
 
     def __init__(self, events: list[Event], entries: bytes, amended: bool) -> None:
-        self.stated, (self.table, bounds) = events, joined([entries])
+        self.stated, (self.table, bounds) = events, joined(Blobs.of([entries]))
         self.void, retracted, _ = verdicts(self.table, bounds, np.array([amended]))
         self.retracted_keys = set(self.table["key"][retracted].view("V8").tolist())
 

@@ -64,7 +64,7 @@ class Records(NamedTuple):
         return days_of(self.table)
 
 
-def records_of(states: States, who: Sequence[int]) -> Records:
-    table, bounds = joined([states.entries[person] for person in who])
+def records_of(states: States, who: Sequence[int] | Ints) -> Records:
+    table, bounds = joined(states.entries.take(np.asarray(who, np.int64)))
     void, _, confirmed = verdicts(table, bounds, states.headers["amended"].take(who))
     return Records(table, bounds, void, confirmed)

@@ -58,7 +58,7 @@ class MeasurementLimit(Rule[Settings]):
         if not rules.limits:
             return
         first_day = _first_day(headers["first_day"], today, rules)[who]
-        records = records_of(states, who.tolist())
+        records = records_of(states, who)
         days = np.array([_beyond(records, each, first_day).day for each in rules.limits])
         latest = days.max(axis=0)
         headers["found"][who, self.row] = only(latest > NONE, latest)
