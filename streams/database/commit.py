@@ -86,7 +86,7 @@ def write(db: Database, commit: Commit) -> int:
 
         # Last, since every writer needs this row. It refuses a batch that was begun before an
         # erasure, a change of settings or a restore.
-        number: int | None = db.value(
+        counted = db.routine(
             _COUNT,
             its_generation=commit.seen.generation,
             its_revision=commit.seen.revision,
@@ -96,9 +96,9 @@ def write(db: Database, commit: Commit) -> int:
             arrived=int(commit.has_events),
             arrived_at=commit.now if commit.has_events else None,
         )
-        if number is None:
+        if not counted:
             raise Collision
-        return number
+        return int(counted[0][0])
 
 
 def _handovers(db: Database, commit: Commit) -> list[outbox.Message]:

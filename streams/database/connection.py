@@ -2,8 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, Engine, Executable, Table
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from streams.database.routine import Routine, compiled
 from streams.database.tables import Text, storable
 from streams.errors import Unavailable
 
@@ -40,9 +42,15 @@ class Database(ABC):
     def connection(self) -> Iterator[Connection]:
         """The one that this thread has a transaction on, if any."""
         try:
-            joined = getattr(self._open, "connection", None)
-            with nullcontext(joined) if joined else self.engine.connect() as connection:
-                yield connection
+            if joined := getattr(self._open, "connection", None):
+                yield joined
+                return
+            with self.engine.connect() as connection:
+                try:
+                    yield connection
+                except self._driver_error:  # SQLAlchemy has not seen it, and would keep a dead one
+                    connection.invalidate()
+                    raise
         except PoolTimeout:
             raise Unavailable("The database is too busy.") from None
         except (DBAPIError, self._driver_error) as error:
@@ -57,11 +65,11 @@ class Database(ABC):
             yield joined
             return
         with self._one_writer, self.connection() as connection:
-            connection.exec_driver_sql(self._begin)
+            driver_of(connection).execute(self._begin)
             self._open.connection = connection
             try:
                 yield connection
-                connection.exec_driver_sql("COMMIT")
+                driver_of(connection).execute("COMMIT")
             except BaseException:
                 with suppress(SQLAlchemyError):  # the fault may have ended it already
                     connection.exec_driver_sql("ROLLBACK")
@@ -84,38 +92,34 @@ class Database(ABC):
         with self._one_writer, self.connection() as connection:
             return connection.execute(statement, parameters).rowcount
 
-    def changed(self, statement: Executable, **parameters: Any) -> Sequence[Any]:
-        """The rows that a change returns."""
-        with self._one_writer:
-            return self.rows(statement, **parameters)
+    def routine(self, statement: Routine, **parameters: Any) -> list[tuple[Any, ...]]:
+        """For a statement that is a constant, and runs with every batch. It is compiled once and
+        goes straight to the driver, at a third of the cost. Its rows are plain tuples."""
+        with self._one_writer if statement.is_dml else nullcontext(), self.connection() as opened:
+            sql, bind, has_rows = compiled(statement, opened.dialect)
+            cursor = driver_of(opened).execute(sql, bind(parameters))
+            return cursor.fetchall() if has_rows else []
 
     def put(
         self,
         table: Table,
         rows: Rows,
-        replacing: Collection[str] | None = None,
+        replacing: tuple[str, ...] | None = None,
         *,
         adding: bool = False,
     ) -> None:
         """Where a key is taken, it replaces these columns, or all of them; or it adds to them."""
         if not rows:
             return
-        key = [column.name for column in table.primary_key]
-        names = (
-            [c.name for c in table.columns if c.name not in key] if replacing is None else replacing
-        )
-        change = '"{0}" = excluded."{0}"' + f' + "{table.name}"."{{0}}"' * adding
-        changes = ", ".join(map(change.format, names))
-        conflict = ", ".join(f'"{name}"' for name in key)
-        action = f"UPDATE SET {changes}" if changes else "NOTHING"
+        width = len(table.primary_key)
         # In order of key, so that two writers cannot deadlock; and each key once.
-        unique = {tuple(row[: len(key)]): row for row in rows}
+        unique = {tuple(row[:width]): row for row in rows}
         columns: list[Sequence[Any]] = list(zip(*map(unique.get, sorted(unique)), strict=True))
         for i, column in enumerate(table.columns):
             if isinstance(column.type, Text):
                 columns[i] = [each and storable(each) for each in columns[i]]
         with self.writing() as connection:
-            self._put(connection, table, columns, f"ON CONFLICT ({conflict}) DO {action}")
+            self._put(connection, table, columns, _on_conflict(table, replacing, adding))
 
     def close(self) -> None:
         self.engine.dispose()
@@ -138,6 +142,20 @@ class Database(ABC):
     @abstractmethod
     def _translate(self, error: Any) -> Exception | None:
         """The driver's error as one of ours. None if it is a mistake in the call."""
+
+
+def driver_of(connection: Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+@cache
+def _on_conflict(table: Table, replacing: tuple[str, ...] | None, adding: bool) -> str:
+    key = table.primary_key.columns.keys()
+    names = [c.name for c in table.columns if c.name not in key] if replacing is None else replacing
+    change = '"{0}" = excluded."{0}"' + f' + "{table.name}"."{{0}}"' * adding
+    action = f"UPDATE SET {', '.join(map(change.format, names))}" if names else "NOTHING"
+    conflict = ", ".join(f'"{name}"' for name in key)
+    return f"ON CONFLICT ({conflict}) DO {action}"
 
 
 def as_json(value: object) -> str:

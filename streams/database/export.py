@@ -102,7 +102,7 @@ def _append(db: Database, people: Sequence[Person]) -> None:
         db.append(tables.log, rows)
         # The engine completes these rows: it alone can work out a status.
         bare = [(id, None, False, True, "UTC", lists.UNASSIGNED, None, "", "") for id, *_ in rows]
-        db.put(tables.participants, bare, replacing=["status"])
+        db.put(tables.participants, bare, replacing=("status",))
         lists.remove(db, [id for id, own in logs.items() if _is_undone(own)])
         installation.change(db, unlisted=True)
 

@@ -44,7 +44,7 @@ def create(db: Database, namespace: str) -> None:
 
 
 def read(db: Database) -> Installation:
-    if not (rows := db.rows(_WHOLE_ROW)):
+    if not (rows := db.routine(_WHOLE_ROW)):
         raise Unavailable("The database is being restored.")
     return Installation(*rows[0])
 

@@ -49,7 +49,7 @@ def ask(db: Database, name: Name, now: float, by: str = "") -> None:
     with db.writing():
         # Later than the last run, whatever this machine's clock says.
         at = max(now, read(db, name).began_at + 0.001)
-        db.put(jobs, [Job(name, at, by)], replacing=["asked_at", "asked_by"])
+        db.put(jobs, [Job(name, at, by)], replacing=("asked_at", "asked_by"))
 
 
 def claim(db: Database, seen: Job, now: float) -> bool:

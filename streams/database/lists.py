@@ -94,7 +94,7 @@ def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
         for alert in each.open_alerts:
             state = to_day(alert.opened_on), each.handling(alert)
             alerts.append((each.id, alert.kind, coach, *state, each.program))
-    db.changed(_REMOVE[failures], these=[each.id for each in people])
+    db.routine(_REMOVE[failures], these=[each.id for each in people])
     _replace(db, [each.id for each in people], listed, alerts)
 
 
@@ -103,13 +103,13 @@ def remove(db: Database, ids: Collection[str]) -> None:
     with db.writing():
         _replace(db, list(ids), [], [])
         for table in (failures, waits, former_members):
-            db.changed(_REMOVE[table], these=list(ids))
+            db.routine(_REMOVE[table], these=list(ids))
         db.run(delete(participants).where(among(participants.c.id)), these=list(ids))
 
 
 def _replace(db: Database, ids: list[str], listed: Rows, alerts: Rows) -> None:
     change = _tally(listed, alerts)
-    change.subtract(_tally(*(db.changed(_REMOVE[t], these=ids) for t in (worklist, open_alerts))))
+    change.subtract(_tally(*(db.routine(_REMOVE[t], these=ids) for t in (worklist, open_alerts))))
     db.put(worklist, listed)
     db.put(open_alerts, alerts)
     db.put(tallies, [(*key, more) for key, more in change.items() if more], adding=True)
@@ -135,7 +135,7 @@ def _tally(listed: Rows, alerts: Rows) -> Counter[tuple[str, ...]]:
 
 def rerank(db: Database, ranks: Mapping[str, float]) -> None:
     if ranks:
-        db.run(_RERANK, these=ranks)
+        db.routine(_RERANK, these=ranks)
 
 
 def page(

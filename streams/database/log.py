@@ -36,7 +36,7 @@ def as_stored(participant_id: str, seq: int, row: Row) -> LogRow:
 
 def differing(db: Database, seqs: Mapping[str, int]) -> list[str]:
     """Those whose log does not end at this sequence number."""
-    return db.column(_DIFFERING, these=seqs) if seqs else []
+    return [id for (id,) in db.routine(_DIFFERING, these=seqs)] if seqs else []
 
 
 def pages_of_ids(db: Database, size: int = _PAGE, *, ongoing: bool = False) -> Iterator[list[str]]:

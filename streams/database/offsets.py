@@ -55,7 +55,7 @@ class Moved(Unavailable):
 
 def read(db: Database) -> dict[int, int]:
     """Every message before these is in the log."""
-    return dict(db.rows(_EVERY))
+    return dict(db.routine(_EVERY))
 
 
 def last_read(db: Database) -> list[LastRead]:
@@ -71,7 +71,7 @@ def advance(db: Database, step: Advance) -> None:
         each: (to - step.was.get(each, 0)) * CHECKSUMS + step.checksums.get(each, 0)
         for each, to in step.to.items()
     }
-    if dict(db.rows(_ADVANCE, these=both)) != step.to:
+    if dict(db.routine(_ADVANCE, these=both)) != step.to:
         raise Moved
 
 

@@ -38,15 +38,15 @@ _REMOVE = delete(outbox).where(_THESE).returning(*_MESSAGE)
 
 def enqueue(db: Database, messages: Sequence[Message]) -> None:
     # A replaced message keeps its lease, so that it cannot overtake the one in flight.
-    db.put(outbox, [(*each, each.queued_at) for each in messages], replacing=["body"])
+    db.put(outbox, [(*each, each.queued_at) for each in messages], replacing=("body",))
 
 
 def claim(db: Database, queue: str, now: float, lease: float, limit: int) -> list[Message]:
     """Messages that are due, oldest first. Unless marked as sent, they are due again in `lease`."""
-    if not (keys := db.column(_DUE, its_queue=queue, now=now, most=limit)):
+    if not (keys := [key for (key,) in db.routine(_DUE, its_queue=queue, now=now, most=limit)]):
         return []
-    rows = db.changed(_CLAIM, its_queue=queue, now=now, these=keys, until=now + lease)
-    claimed = {row.key: Message(*row) for row in rows}
+    rows = db.routine(_CLAIM, its_queue=queue, now=now, these=keys, until=now + lease)
+    claimed = {each.key: each for each in map(Message._make, rows)}
     return [claimed[key] for key in keys if key in claimed]
 
 
@@ -54,8 +54,8 @@ def sent(db: Database, messages: Sequence[Message]) -> None:
     """Removes them from their queue. One that was replaced meanwhile falls due at once instead."""
     bodies = {each.key: each.body for each in messages}
     with db.writing():
-        removed = db.rows(_REMOVE, **_these(messages))
-        enqueue(db, [Message(*row[:5]) for row in removed if row.body != bodies[row.key]])
+        removed = map(Message._make, db.routine(_REMOVE, **_these(messages)))
+        enqueue(db, [Message(*each[:5]) for each in removed if each.body != bodies[each.key]])
 
 
 def postpone(db: Database, messages: Sequence[Message], until: float) -> None:

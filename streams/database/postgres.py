@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, Double, Table, create_engine, text
 from sqlalchemy.dialects import postgresql
 
-from streams.database.connection import ENGINE_OPTIONS, Database, Rows
+from streams.database.connection import ENGINE_OPTIONS, Database, Rows, driver_of
 from streams.errors import Collision, Unavailable, WeighpointError
 
 _LONGEST_NAME = 63
@@ -57,8 +57,11 @@ class Postgres(Database):
 
     def append(self, table: Table, rows: Rows) -> None:
         with self.connection() as connection:
-            driver: Any = connection.connection.driver_connection
-            with driver.cursor().copy(f'COPY "{table.name}" FROM STDIN (FORMAT BINARY)') as copy:
+            with (
+                driver_of(connection)
+                .cursor()
+                .copy(f'COPY "{table.name}" FROM STDIN (FORMAT BINARY)') as copy
+            ):
                 copy.set_types(_types(table))
                 for row in rows:
                     copy.write_row(row)
@@ -79,7 +82,7 @@ class Postgres(Database):
             for declared, column in zip(table.columns, columns, strict=True)
         ]
         statement = f'INSERT INTO "{table.name}" SELECT * FROM unnest({arrays}) {ending}'
-        connection.exec_driver_sql(statement, tuple(values))
+        driver_of(connection).execute(statement, values)
 
     def _translate(self, error: Any) -> Exception | None:
         said = " ".join(str(error).partition("DETAIL")[0].partition("CONTEXT")[0].split())

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, create_engine, text
 from sqlalchemy.pool import QueuePool
 
-from streams.database.connection import ENGINE_OPTIONS, Database, Rows
+from streams.database.connection import ENGINE_OPTIONS, Database, Rows, driver_of
 from streams.errors import Collision, Unavailable, WeighpointError
 
 APPLICATION_ID = 0x57475054
@@ -93,4 +93,4 @@ def _insert(connection: Connection, table: Table, rows: Rows, ending: str) -> No
     for first in range(0, len(rows), _ROWS_AT_ONCE):
         some = rows[first : first + _ROWS_AT_ONCE]
         statement = f'INSERT INTO "{table.name}" VALUES {",".join([places] * len(some))} {ending}'
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+        driver_of(connection).execute(statement, tuple(chain.from_iterable(some)))

@@ -21,8 +21,8 @@ def _in_one_row(size: ColumnElement[int], value: ColumnElement[Any]) -> "Select[
 
     It is one row because SQLite's driver waits its turn for the interpreter after each.
     """
-    sizes = func.aggregate_strings(states.c.key + " " + cast(size, String), " ")
-    return select(sizes, end_to_end(value)).where(among(states.c.key))
+    sizes = end_to_end(states.c.key + " " + cast(size, String) + " ")
+    return select(cast(sizes, String), end_to_end(value)).where(among(states.c.key))
 
 
 _key, _header, _tail = states.c
@@ -65,7 +65,7 @@ class Embedded(Store):
             self._db.run(delete(state_bodies).where(among(state_bodies.c.key)), these=list(keys))
 
     def _by_key(self, query: "Select[Any, Any]", keys: Sequence[str]) -> dict[str, bytes]:
-        ((listed, joined),) = self._db.rows(query, these=keys)
+        ((listed, joined),) = self._db.routine(query, these=keys)
         words = (listed or "").split()
         places = pairwise(accumulate(map(int, words[1::2]), initial=0))
         return {key: joined[a:b] for key, (a, b) in zip(words[::2], places, strict=True)}

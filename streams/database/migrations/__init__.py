@@ -18,7 +18,9 @@ def migrate(db: Database, namespace: str) -> None:
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     if isinstance(db, Sqlite):
         db.pragma("journal_mode = WAL")
-    with db.writing():
+    with db.writing() as connection:
+        if not connection.in_transaction():
+            connection.begin()  # or Alembic would take the transaction for its own, and end it
         if not isinstance(db, Sqlite):  # workers that start together take turns
             db.run(text("SELECT pg_advisory_xact_lock(:id)"), id=APPLICATION_ID)
             if not db.value(text("SELECT current_schema()")):
