@@ -19,7 +19,7 @@ class Rig:
     def __init__(self, engine: Engine, program: Program, people: int) -> None:
         self.engine, self.program, self.people = engine, program, people
         self._progress, self._days, self._offset = Progress(engine.db, "bench", {}), 0, 0
-        self._ingest = Ingest(engine, self._progress, None, "bench.events", lambda *_: None)
+        self._ingest = Ingest(engine, self._progress, None, "bench.events", lambda: None)
         engine.people.clock = lambda: self.now
         self.go_to(program.noon)
         program.fill(engine, people)

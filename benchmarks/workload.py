@@ -140,7 +140,9 @@ class Program:
             nothing = np.zeros(len(states), f"V{SEAL_BYTES}"), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
             number, generation = commit.write(engine.db, changes), situation.installation.generation
-            engine.people.store.save(loaded.writes(states, situation.basis), generation, number)
+            engine.people.saving(states, loaded.patches(states, situation.basis), generation)(
+                number
+            )
 
     def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:
         """Makes a copy of a history this person's own, and returns their log."""

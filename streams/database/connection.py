@@ -104,14 +104,14 @@ class Database(ABC):
         self,
         table: Table,
         rows: Rows,
-        replacing: tuple[str, ...] | None = None,
+        replacing: Sequence[str] | None = None,
         *,
         adding: bool = False,
     ) -> None:
         """Where a key is taken, it replaces these columns, or all of them; or it adds to them."""
         if not rows:
             return
-        width = len(table.primary_key)
+        width, names = len(table.primary_key), None if replacing is None else tuple(replacing)
         # In order of key, so that two writers cannot deadlock; and each key once.
         unique = {tuple(row[:width]): row for row in rows}
         columns: list[Sequence[Any]] = list(zip(*map(unique.get, sorted(unique)), strict=True))
@@ -119,7 +119,7 @@ class Database(ABC):
             if isinstance(column.type, Text):
                 columns[i] = [each and storable(each) for each in columns[i]]
         with self.writing() as connection:
-            self._put(connection, table, columns, _on_conflict(table, replacing, adding))
+            self._put(connection, table, columns, _on_conflict(table, names, adding))
 
     def close(self) -> None:
         self.engine.dispose()

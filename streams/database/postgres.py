@@ -56,15 +56,15 @@ class Postgres(Database):
         return connection
 
     def append(self, table: Table, rows: Rows) -> None:
-        with self.connection() as connection:
-            with (
-                driver_of(connection)
-                .cursor()
-                .copy(f'COPY "{table.name}" FROM STDIN (FORMAT BINARY)') as copy
-            ):
-                copy.set_types(_types(table))
-                for row in rows:
-                    copy.write_row(row)
+        with (
+            self.connection() as connection,
+            driver_of(connection)
+            .cursor()
+            .copy(f'COPY "{table.name}" FROM STDIN (FORMAT BINARY)') as copy,
+        ):
+            copy.set_types(_types(table))
+            for row in rows:
+                copy.write_row(row)
 
     def keep_others_out(self) -> None:
         self.run(text("LOCK TABLE log IN EXCLUSIVE MODE"))

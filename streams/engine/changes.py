@@ -85,9 +85,11 @@ class Changes:
     def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
         states, commit = stepped.states, self._commit
         relisted = stepped.relisted | bool(failure)
-        for person in np.flatnonzero(relisted).tolist():
+        who = np.flatnonzero(relisted)
+        theirs = states.take(who)  # so that the commit does not keep everyone else in memory
+        for place, person in enumerate(who.tolist()):
             if self._items.get(person) or before.headers["seq"][person]:  # else there is nobody
-                commit.relisted.append(participant := Participant(states, person))
+                commit.relisted.append(participant := Participant(theirs, place))
                 if failure or stepped.roster_changed[person]:
                     commit.roster_changed.append(participant)
                 self._items[person] = self._items[person] or [Listed(participant.status)]

@@ -4,14 +4,12 @@ To follow an event, start at `Engine._apply`, which takes those three in turn. `
 finds the culprit if it fails. Kafka, imports and midnight use `apply_each`, which overlaps batches.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +20,6 @@ from streams.database.installation import Installation
 from streams.engine import failures
 from streams.engine.batch import Applied, Batch
 from streams.engine.changes import Changes
-from streams.engine.overlap import beside
 from streams.errors import Collision
 from streams.monitor.day import Day
 from streams.monitor.decide import Caution
@@ -33,8 +30,9 @@ from streams.monitor.rules.rule import Risk
 from streams.monitor.states import States
 from streams.monitor.step import Scorer, days_at, no_models, step
 from streams.state.embedded import Embedded
-from streams.state.packing import Writes
+from streams.state.packing import Patches
 from streams.state.people import Loaded, People, Situation
+from streams.state.store import Save
 
 # A watermark older than this means that the workers are behind, and alerts wait.
 BEHIND_SECONDS = 60.0
@@ -61,37 +59,27 @@ class Load(NamedTuple):
     situation: Situation
     loaded: Loaded
 
-    def build_on(self, earlier: "Draft") -> None:
-        """On one that was not yet written when this was loaded."""
-        if earlier.commit.seen.version != self.situation.installation.version:
-            raise Collision  # its states were made under other settings
-        self.loaded.build_on(earlier.writes.states)
-
 
 class Draft(NamedTuple):
     """A batch that has been worked out, and not yet written."""
 
     applied: Applied
     commit: commit.Commit
-    writes: Writes
+    patches: Patches
+    save: Save
 
 
-@dataclass
-class _Job:
-    """A batch on its way through `apply_each`. It keeps only what the next stage needs."""
-
+class _Writing(NamedTuple):
     batch: Batch
-    load: Load | None = None
-    draft: Draft | None = None
-    number: int | None = None  # of its commit, until its states have followed
-    applied: Applied | None = None  # once it is durable
+    draft: Draft
+    written: Future[None]
 
 
 class Engine:
     def __init__(self, people: People, options: Options) -> None:
         self.people, self.db, self.options = people, people.db, options
         self.room = _ENOUGH_PEOPLE  # how many people the next batch should have
-        self._at_store, self._at_database = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._writer = ThreadPoolExecutor(1)
 
     def clock(self) -> float:
         return self.people.clock()
@@ -105,12 +93,12 @@ class Engine:
         self._count(batch, applied, began)
         return applied
 
-    def load(self, batch: Batch, *, verify: bool = False) -> Load:
+    def load(self, batch: Batch, unsaved: Patches | None = None, *, verify: bool = False) -> Load:
+        """As if the `unsaved` states of the batch before were in the store already."""
         now, situation = self.clock(), self.people.situation()
         batch = batch.under(situation.aliases)
-        return Load(
-            batch, now, situation, self.people.load(batch.everyone, situation, verify=verify)
-        )
+        loaded = self.people.load(batch.everyone, situation, unsaved, verify=verify)
+        return Load(batch, now, situation, loaded)
 
     def draft(self, load: Load, failure: str | None = None) -> Draft:
         """Takes one step, and works out what has to be written.
@@ -137,24 +125,39 @@ class Engine:
         outcomes = np.full(len(batch.events), ERASED)
         outcomes[places] = stepped.added.outcome
         applied = Applied(OUTCOMES[outcomes].tolist(), stepped.transitions, list(to_commit.waits))
-        writes = loaded.writes(stepped.states, situation.basis)  # with the commit's numbers
+        patches = loaded.patches(stepped.states, situation.basis)  # with the commit's numbers
         if size := int(stepped.states.headers["stored_size"].sum()):
             each = size / len(states)
             wanted = max(int(_USUAL_BYTES / each), _ENOUGH_PEOPLE)
             self.room = min(wanted, _MOST_PEOPLE, int(_MOST_BYTES / each) + 1)
-        return Draft(applied, to_commit, writes)
+        save = self.people.saving(stepped.states, patches, situation.installation.generation)
+        return Draft(applied, to_commit, patches, save)
 
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
-        if number := self._commit(draft):
-            self._save(draft, number)
+        with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
+            draft.save(commit.write(self.db, draft.commit))
 
     def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
+        """As `apply` on each in turn, but one is worked out while the one before it is written.
+        After any fault in that, `apply` takes the batch over."""
         batches = iter(batches)
-        while len(first := list(islice(batches, 2))) == 2:
-            for job in self._overlap(chain(first, batches)):
-                yield job.batch, job.applied or self.apply(job.batch)
-        yield from ((batch, self.apply(batch)) for batch in first)
+        if len(first := list(islice(batches, 2))) < 2:
+            yield from ((batch, self.apply(batch)) for batch in first)
+            return
+        last: _Writing | None = None
+        try:
+            for batch in chain(first, batches):
+                before, last = last, self._begin_after(last, batch)
+                if before:
+                    yield self._finish(before)
+                del before  # so that its memory serves the next
+                if not last:
+                    yield batch, self.apply(batch)
+            if last:
+                yield self._finish(last)
+        finally:
+            wait([last.written] if last else [])
 
     def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
         """The time up to which every event has been read, and whether that is too long ago."""
@@ -162,58 +165,23 @@ class Engine:
             return now, False
         return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
 
-    def _overlap(self, batches):
-        failed, unwritten = Event(), deque[Draft]()
+    def _begin_after(self, before: _Writing | None, batch: Batch) -> _Writing | None:
+        """Works a batch out meanwhile. It may build on the one before, so it is written only once
+        that one is. None if either fails."""
+        try:
+            draft = self.draft(self.load(batch, before.draft.patches if before else None))
+            if before:
+                before.written.result()
+        except Exception:
+            return None
+        return _Writing(batch, draft, self._writer.submit(self.write, draft))
 
-        def stage(work):
-            def guarded(job):
-                try:
-                    if not failed.is_set():
-                        work(job)
-                except Exception:
-                    failed.set()
-                return job
-
-            return guarded
-
-        def jobs():
-            for batch in batches:
-                yield _Job(batch)
-                if failed.is_set():
-                    return
-
-        @stage
-        def load(job):
-            job.load = self.load(job.batch)
-
-        @stage
-        def draft(job):
-            for i in range(len(unwritten)):
-                job.load.build_on(unwritten[i])
-            if len(unwritten) == 2:
-                unwritten.popleft()
-            job.draft, job.load = self.draft(job.load), None
-            unwritten.append(job.draft)
-
-        @stage
-        def commit_(job):
-            job.number, job.applied = self._commit(job.draft), job.draft.applied
-            self._count(job.batch, job.applied, job.draft.commit.now)
-
-        def save(job):
-            if job.number:
-                self._save(job.draft, job.number)
-            job.draft = None
-
-        loaded = beside(self._at_store, load, jobs())
-        committed = beside(self._at_database, commit_, map(draft, loaded))
-        return beside(self._at_store, save, committed)
-
-    def _commit(self, draft):
-        if not isinstance(self.people.store, Embedded):
-            return commit.write(self.db, draft.commit)
-        with self.db.writing():
-            self._save(draft, commit.write(self.db, draft.commit))
+    def _finish(self, writing: _Writing) -> tuple[Batch, Applied]:
+        batch, draft, written = writing
+        if written.exception():
+            return batch, self.apply(batch)
+        self._count(batch, draft.applied, draft.commit.now)
+        return batch, draft.applied
 
     def _apply(self, batch: Batch, failure: str | None) -> Applied:
         """After a collision it rebuilds the states that are stale. After two it keeps other writers
@@ -228,12 +196,9 @@ class Engine:
                     self.db.keep_others_out()
                     draft = self.draft(self.load(batch, verify=True), failure=failure)
                     number = commit.write(self.db, draft.commit)
-                self._save(draft, number)
+                draft.save(number)
                 return draft.applied
         raise Collision
-
-    def _save(self, draft: Draft, number: int) -> None:
-        self.people.save(draft.writes, draft.commit.seen.generation, number)
 
     def _moment(self, seen: Installation, now: float) -> float:
         """As of when a batch is judged."""

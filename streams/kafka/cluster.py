@@ -73,12 +73,16 @@ class Cluster:
             yield
         except errors.KafkaError as error:
             cause = ("bootstrap" in str(error) and asyncio.run(self._knock())) or error
-            if isinstance(cause, _REFUSALS):
-                raise WeighpointError(
-                    f"Kafka at {self.servers} refuses this user: {type(cause).__name__}. "
-                    "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
-                ) from None
-            raise Unavailable(f"Kafka at {self.servers} is unavailable: {cause}") from error
+            raise self.fault(cause) from None
+
+    def fault(self, cause: Exception) -> WeighpointError:
+        """Either client's error as one of ours."""
+        if type(cause).__name__ in {refusal.__name__ for refusal in _REFUSALS}:
+            return WeighpointError(
+                f"Kafka at {self.servers} refuses this user: {type(cause).__name__}. "
+                "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
+            )
+        return Unavailable(f"Kafka at {self.servers} is unavailable: {str(cause) or 'no answer'}")
 
     def create_topics(self) -> None:
         """Only those that are missing. The broker's default sets their replication."""
@@ -123,6 +127,11 @@ class Cluster:
                 delivery_timeout_ms=20_000,
             )
 
+    def options(self) -> dict[str, Any]:
+        """Those that both clients take."""
+        servers = self.servers.split(",")
+        return {"bootstrap_servers": servers, "request_timeout_ms": 10_000, **self._security()}
+
     def consumer(self) -> KafkaConsumer:
         """One that joins no group and commits nothing."""
         with self.reachable():
@@ -154,13 +163,7 @@ class Cluster:
         return None
 
     def _connection(self) -> dict[str, Any]:
-        return {
-            "bootstrap_servers": self.servers.split(","),
-            "bootstrap_timeout_ms": 10_000,
-            "request_timeout_ms": 10_000,
-            "reconnect_backoff_max_ms": 2_000,
-            **self._security(),
-        }
+        return self.options() | {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2_000}
 
     def _security(self) -> dict[str, Any]:
         options: dict[str, Any] = {

@@ -7,14 +7,15 @@ from typing import Any
 
 from streams.kafka.reader import Fetch
 
-_MOST_BYTES = 3_000_000  # the batches that the engine overlaps, and one more
+_MOST_BYTES = 2_000_000  # the two batches that the engine overlaps, and the next
 _MESSAGE_BYTES = 100  # what each adds to its own size
 
 
 class Inbox:
     """The event loop fills it, while the engine's thread takes from it."""
 
-    def __init__(self) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
         self.arrived, self._left = asyncio.Event(), asyncio.Event()
         self._waiting, self._taken = deque[Any](), deque[Any]()  # Faust's events
         self._bytes = 0
@@ -24,17 +25,12 @@ class Inbox:
 
     async def put(self, event: Any) -> None:
         """Returns once there is room for another."""
-        self._loop = asyncio.get_running_loop()
         self._bytes += _size(event.value)
         self._waiting.append(event)
         self.arrived.set()
         while self._bytes > _MOST_BYTES:
             self._left.clear()
             await self._left.wait()
-
-    def settle(self):
-        if not self._waiting:
-            self.arrived.clear()
 
     def take(self) -> list[Fetch]:
         """All that it holds, also what was taken before a fault."""

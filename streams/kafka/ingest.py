@@ -40,6 +40,8 @@ _REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 
 # Given the next offset of each partition, a fetch that begins at its own, if one is there.
 More = Callable[[Mapping[int, int]], Fetch | None]
+# Is told after each batch how far the log has come, and whether an alert opened or resolved.
+Done = Callable[[Mapping[int, int], bool], None]
 _Origin = tuple[int, int, int, bool]  # partition, offset, line, and whether the message is whole
 
 
@@ -62,15 +64,16 @@ class Ingest:
         progress: Progress,
         reader: Reader,
         topic: str,
-        pulse: Callable[[Mapping[int, int], bool], None],
+        pulse: Callable[[], None],
     ) -> None:
-        """`pulse` is told after each batch how far the log has come, and whether an alert opened
-        or resolved. It may raise, to end the work."""
+        """`pulse` is called after each batch of a catch-up, and may raise to end it."""
         self._engine, self._progress, self._reader = engine, progress, reader
         self._topic, self._pulse = topic, pulse
         self._stored: dict[int, int] | None = None  # as the last `consume` left them
 
-    def consume(self, fetches: Sequence[Fetch], more: More = lambda _: None) -> None:
+    def consume(
+        self, fetches: Sequence[Fetch], more: More = lambda _: None, done: Done = lambda *_: None
+    ) -> None:
         """Returns once these, and all before them in their partitions, are in the log.
 
         It goes on with `more` for as long as that has any, so a backlog's batches keep overlapping.
@@ -89,9 +92,9 @@ class Ingest:
             expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
         if gaps:
             stored = self.catch_up(gaps)
-        self._apply(chain(fetches, self._following(more, expected)), stored)
+        self._apply(chain(fetches, self._following(more, expected)), stored, done)
         self._stored = stored
-        self._pulse(stored, False)  # they may all have been read before
+        done(stored, False)  # they may all have been read before
 
     def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
         """Reads what the group has passed and the log lacks, as after the database was restored."""
@@ -100,7 +103,7 @@ class Ingest:
         if not starts:
             return stored
         firsts = self._reader.first_offsets(starts)
-        self._apply(self._reader.read(starts, to), stored)
+        self._apply(self._reader.read(starts, to), stored, lambda *_: self._pulse())
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
         self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
@@ -115,7 +118,7 @@ class Ingest:
             expected[fetch.partition] = fetch.offsets[-1] + 1
             yield fetch
 
-    def _apply(self, fetches: Iterable[Fetch], stored: dict[int, int]) -> None:
+    def _apply(self, fetches: Iterable[Fetch], stored: dict[int, int], done: Done) -> None:
         """Moves `stored` on as it goes."""
         engine, under_way = self._engine, deque[_Read]()
 
@@ -144,7 +147,7 @@ class Ingest:
             if not set(applied.outcomes).isdisjoint(_REPORTED):
                 self._report(read, applied.outcomes)
             assert batch.advance
-            self._pulse({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
+            done({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
 
     def _cut(self, fetches: Iterable[Fetch], read: dict[int, int]) -> Iterator[list[Fetch]]:
         """Into batches, leaving out what has been `read` before."""

@@ -1,50 +1,72 @@
-"""Sends the outbox's alerts, rejections and scores to their topics."""
+"""Sends one of the outbox's queues to its topic: alerts, rejections or scores."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
 
 from streams import metrics
 from streams.database import outbox
 from streams.database.connection import Database
 from streams.database.outbox import ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE, Message
-from streams.errors import Unavailable
 from streams.kafka.cluster import Cluster
 
 QUEUES = (ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE)
 
+_PATIENCE_SECONDS = 15
 _LEASE_SECONDS = 30  # longer than the producer keeps trying
 _AT_ONCE = 1000
 _HEADERS = [("content-type", b"application/cloudevents+json")]
 
 
 class Publisher:
-    """Each queue may have a thread of its own, so that alerts wait for nothing else."""
+    """It sends with Faust's client, whose messages cost a third of kafka-python's."""
 
-    def __init__(self, db: Database, cluster: Cluster, clock: Callable[[], float]) -> None:
-        self._db, self._cluster, self._clock = db, cluster, clock
-        self._producer = cluster.producer()
+    def __init__(
+        self, queue: str, db: Database, cluster: Cluster, clock: Callable[[], float]
+    ) -> None:
+        self.queue, self._db, self._cluster, self._clock = queue, db, cluster, clock
+        self._thread = ThreadPoolExecutor(1)  # for the database
+        self._producer: AIOKafkaProducer | None = None
 
-    def publish(self, queue: str) -> bool:
+    async def publish(self) -> bool:
         """Sends one round. True if more may be waiting."""
-        if not (messages := outbox.claim(self._db, queue, self._clock(), _LEASE_SECONDS, _AT_ONCE)):
+        due = self._db, self.queue, self._clock(), _LEASE_SECONDS, _AT_ONCE
+        loop = asyncio.get_running_loop()
+        if not (messages := await loop.run_in_executor(self._thread, outbox.claim, *due)):
             return False
         try:
-            with self._cluster.reachable():
-                for receipt in [self._send(message) for message in messages]:
-                    receipt.get()
-        except Unavailable:
-            metrics.DELIVERY_FAILURES.labels(queue).inc()
-            raise
-        outbox.sent(self._db, messages)
-        metrics.DELIVERED.labels(queue).inc(len(messages))
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await asyncio.gather(*[await self._send(message) for message in messages])
+        except (KafkaError, OSError) as error:
+            metrics.DELIVERY_FAILURES.labels(self.queue).inc()
+            await self.close()
+            raise self._cluster.fault(error) from error
+        await loop.run_in_executor(self._thread, outbox.sent, self._db, messages)
+        metrics.DELIVERED.labels(self.queue).inc(len(messages))
         return len(messages) == _AT_ONCE
 
-    def close(self) -> None:
-        self._producer.close(timeout=1)
+    async def close(self) -> None:
+        """The next round begins with a new client."""
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(KafkaError, OSError):
+                await producer.stop()
 
-    def _send(self, message: Message) -> Any:
-        if message.queue == REJECTED_QUEUE:
-            return self._producer.send(self._cluster.rejected, message.body, message.key.encode())
-        topic = self._cluster.alerts if message.queue == ALERTS_QUEUE else self._cluster.scores
+    async def _send(self, message: Message) -> Any:
+        """Returns its receipt."""
+        cluster = self._cluster
+        if not self._producer:
+            self._producer = AIOKafkaProducer(
+                **cluster.options(), acks="all", max_batch_size=256 * 1024
+            )
+            await self._producer.start()
+        if self.queue == REJECTED_QUEUE:
+            return await self._producer.send(cluster.rejected, message.body, message.key.encode())
+        topic = cluster.alerts if self.queue == ALERTS_QUEUE else cluster.scores
         key = (message.participant_id or "").encode()
-        return self._producer.send(topic, message.body, key, _HEADERS)
+        return await self._producer.send(topic, message.body, key, headers=_HEADERS)

@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -34,6 +34,7 @@ from streams.runtime.health import Health, Patience
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_Task = asyncio.Task[Any]
 
 _TICK_SECONDS, _GATHER_SECONDS = 0.5, 0.2
 _DRAIN_SECONDS = 10
@@ -48,7 +49,8 @@ class Worker:
         self._engine, self._cluster, self._health = engine, cluster, health
         self._session_seconds = session_seconds
         self._stopping, self._alerted = asyncio.Event(), asyncio.Event()
-        self._inbox, self._loop = Inbox(), asyncio.new_event_loop()
+        self._loop, self._is_drained = asyncio.new_event_loop(), False
+        self._inbox = Inbox(self._loop)
         # Blocking work leaves the event loop free to heartbeat. Each kind has one thread, so
         # events and midnight are never worked on at once.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -67,8 +69,6 @@ class Worker:
             progress = Progress(engine.db, topic.id, committed)
             self._ingest = Ingest(engine, progress, first, cluster.events, self._pulse)
             self._watermark = Watermark(engine, progress, cluster, admin, second)
-            self._publisher = Publisher(engine.db, cluster, engine.clock)
-            clients.callback(self._publisher.close)
             self._clients = clients.pop_all()
 
     def run(self) -> None:
@@ -86,29 +86,35 @@ class Worker:
         for signum in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(signum, self._stopping.set)
 
-        jobs = [self._consume(app), self._work(), self._keep_time(app), self._sweep()]
-        jobs += map(self._publish, QUEUES)
-        tasks = [asyncio.create_task(job) for job in (*jobs, self._stopping.wait())]
+        start = asyncio.create_task
+        consuming, working = start(self._consume(app)), start(self._work())
+        publishing = [start(self._publish(queue)) for queue in QUEUES]
+        others: list[_Task] = [
+            start(self._keep_time(app)),
+            start(self._sweep()),
+            start(self._stopping.wait()),
+        ]
+        tasks = [consuming, working, *publishing, *others]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         self._stopping.set()
-        for task in tasks[2:]:
+        for task in others:
             task.cancel()
-        if tasks[1] in done:
-            tasks[1].result()  # the engine failed, so nothing more is acknowledged
+        if working in done:
+            working.result()  # the engine failed, so nothing more is acknowledged
         with suppress(TimeoutError, Unavailable):
-            await asyncio.wait_for(asyncio.shield(self._drain(app, tasks[1])), _DRAIN_SECONDS)
+            draining = asyncio.shield(self._drain(app, working, publishing))
+            await asyncio.wait_for(draining, _DRAIN_SECONDS)
         for task in done:
             task.result()
 
-    async def _drain(self, app: faust.App, working: asyncio.Task[Any]) -> None:
-        """Finishes the batch in hand, commits, leaves the group, and sends what is waiting."""
+    async def _drain(self, app: faust.App, working: _Task, publishing: list[_Task]) -> None:
+        """Finishes the batches in hand, commits, leaves the group, and sends what is waiting."""
         self._inbox.arrived.set()
         await working
         if app.started:
             await app.stop()
-        for queue in QUEUES:
-            while await self._on(f"outbox {queue}", partial(self._publisher.publish, queue)):
-                pass
+        self._is_drained = True
+        await asyncio.gather(*publishing)
         await self._on("watermark", self._clients.close)
 
     async def _consume(self, app: faust.App) -> None:
@@ -128,23 +134,28 @@ class Worker:
 
     async def _work(self) -> None:
         while await self._inbox.arrived.wait() and not self._stopping.is_set():
+            self._inbox.arrived.clear()
             await self._patiently("engine", self._take_turn)
-            if not self._stopping.is_set():
-                self._inbox.settle()
 
     def _take_turn(self) -> None:
-        """Whatever has arrived goes into the log, with what follows it meanwhile."""
+        """On the engine's thread: all that has arrived goes into the log, and is acknowledged."""
         ends = time.monotonic() + _TURN_SECONDS
 
         def more(expected: Mapping[int, int]) -> Fetch | None:
             is_over = self._stopping.is_set() or time.monotonic() > ends
             return None if is_over else self._inbox.take_next(expected)
 
-        self._ingest.consume(self._inbox.take(), more)
+        def done(stored: Mapping[int, int], alerted: bool) -> None:
+            if alerted:
+                self._loop.call_soon_threadsafe(self._alerted.set)
+            self._inbox.acknowledge(stored)
+
+        if fetches := self._inbox.take():
+            self._ingest.consume(fetches, more, done)
 
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}
-        catching_up: asyncio.Task[Any] | None = None
+        catching_up: _Task | None = None
         while True:
             unread = await self._patiently("watermark", self._watermark.advance)
             own = await _positions(app)
@@ -177,19 +188,26 @@ class Worker:
     async def _publish(self, queue: str) -> None:
         """Alerts go at once. The others gather for a moment, since a round costs the same."""
         wanted = self._alerted if queue == ALERTS_QUEUE else asyncio.Event()
-        publish = partial(self._publisher.publish, queue)
+        publisher = Publisher(queue, self._engine.db, self._cluster, self._engine.clock)
         while True:
             wanted.clear()
-            if not await self._patiently(f"outbox {queue}", publish):
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(wanted.wait(), _GATHER_SECONDS)
+            is_last = self._is_drained
+            if await self._outlasting(f"outbox {queue}", publisher.publish):
+                continue
+            if is_last:
+                return await publisher.close()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wanted.wait(), _GATHER_SECONDS)
 
     async def _patiently(self, thread: str, work: Callable[[], T]) -> T:
-        """Outlasts a passing fault. Every step is safe to repeat."""
-        patience = Patience(self._health, f"the {thread}")
+        return await self._outlasting(thread, partial(self._on, thread, work))
+
+    async def _outlasting(self, name: str, step: Callable[[], Awaitable[T]]) -> T:
+        """Any passing fault. Every step is safe to repeat."""
+        patience = Patience(self._health, f"the {name}")
         while True:
             try:
-                result = await self._on(thread, work)
+                result = await step()
             except Unavailable as fault:
                 if self._stopping.is_set():
                     raise
@@ -202,11 +220,8 @@ class Worker:
     def _on(self, thread: str, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._threads[thread], work)
 
-    def _pulse(self, stored: Mapping[int, int], alerted: bool) -> None:
-        """On the engine's thread. A long catch-up is progress, and must not hold up a shutdown."""
-        if alerted:
-            self._loop.call_soon_threadsafe(self._alerted.set)
-        self._inbox.acknowledge(stored)
+    def _pulse(self) -> None:
+        """A long catch-up is progress, and must not hold up a shutdown."""
         self._health.beat("the engine")
         self._health.beat("the consumer")
         if self._stopping.is_set():

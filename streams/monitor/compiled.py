@@ -28,10 +28,16 @@ def borrowing(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def summing(function: Function) -> Function:
+    """As `borrowing`, for a loop that only adds up whole arrays. Free to choose the order and with
+    no index to check, the compiler takes several elements at a time."""
+    return _compile(function, _nrt=False, boundscheck=False, fastmath={"reassoc"})
+
+
+def _compile(function: Function, **own: object) -> Function:
     function.__qualname__ += f"_{_SOURCE:08x}"
     # A wrong index raises, as in Python. Dividing by zero gives NaN or infinity, as in NumPy.
-    options |= {"boundscheck": True, "error_model": "numpy", "nogil": True}
+    options: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "nogil": True, **own}
     try:
         return cast(Function, njit(function, cache=True, **options))
     except RuntimeError:  # there is no folder to keep it in, so each process compiles it

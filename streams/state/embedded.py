@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, Select, String, cast, delete, func, select
 
 from streams.database.connection import Database
 from streams.database.many import among, end_to_end
-from streams.database.tables import state_bodies, states
+from streams.database.tables import state_bodies
+from streams.database.tables import states as state_heads
 from streams.monitor.header import SEAL_BYTES
-from streams.state.packing import ERASED, Writes, packed_headers
-from streams.state.store import Store
+from streams.monitor.states import States
+from streams.state.packing import ERASED, SIZE, Patches, seal_of
+from streams.state.store import Save, Store
 
 _TAIL_BYTES = 512  # so a body is written about once in twenty weigh-ins
 
@@ -21,15 +23,15 @@ def _in_one_row(size: ColumnElement[int], value: ColumnElement[Any]) -> "Select[
 
     It is one row because SQLite's driver waits its turn for the interpreter after each.
     """
-    sizes = end_to_end(states.c.key + " " + cast(size, String) + " ")
-    return select(cast(sizes, String), end_to_end(value)).where(among(states.c.key))
+    sizes = end_to_end(state_heads.c.key + " " + cast(size, String) + " ")
+    return select(cast(sizes, String), end_to_end(value)).where(among(state_heads.c.key))
 
 
-_key, _header, _tail = states.c
+_key, _header, _tail = state_heads.c
 _body, _size = func.coalesce(state_bodies.c.body, b""), func.length
 _WHOLE = _in_one_row(
     _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
-).outerjoin_from(states, state_bodies, state_bodies.c.key == _key)
+).outerjoin_from(state_heads, state_bodies, state_bodies.c.key == _key)
 _seal = func.substr(_header, _size(_header) - SEAL_BYTES + 1)
 _SEALS = _in_one_row(_size(_seal), _seal)
 
@@ -42,26 +44,29 @@ class Embedded(Store):
         found = self._by_key(_WHOLE, keys)
         return [found.get(key, b"") for key in keys], 0  # it goes back in time with the database
 
-    def save(self, writes: Writes, generation: int, commit: int) -> None:
-        own = writes.states
-        kept = (writes.kept - own.headers["details_size"]).tolist()
-        columns = writes.seals.tolist(), packed_headers(own.headers), own.entries, kept
-        with self._db.writing():
-            seals, heads, bodies = self._by_key(_SEALS, writes.keys), [], []
-            for person, (key, expected, header, entries, size) in enumerate(
-                zip(writes.keys, *columns, strict=True)
-            ):
-                if seals.get(key, b"").rjust(SEAL_BYTES, b"\0") == expected:
-                    cut = _cut(key, len(entries))
-                    heads.append((key, header, entries[cut:]))
-                    if size < 0 or cut != _cut(key, size):
-                        bodies.append((key, own.details[person] + entries[:cut]))
-            self._db.put(states, heads)
-            self._db.put(state_bodies, bodies)
+    def saving(self, states: States, patches: Patches, generation: int) -> Save:
+        kept = (patches.kept - states.headers["details_size"]).tolist()
+        keys, read, heads, bodies = patches.keys, patches.seals.tolist(), [], []
+        columns = zip(keys, states.entries, kept, patches.rests, strict=True)
+        for person, (key, entries, size, rest) in enumerate(columns):
+            cut = _cut(key, len(entries))
+            heads.append((key, rest[-SIZE:], entries[cut:]))
+            if size < 0 or cut != _cut(key, size):
+                bodies.append((key, states.details[person] + entries[:cut]))
+
+        def save(commit: int) -> None:
+            with self._db.writing():
+                stored = self._by_key(_SEALS, keys)
+                pairs = zip(keys, read, strict=True)
+                moved = {key for key, seal in pairs if seal_of(stored.get(key, b"")) != seal}
+                for table, rows in ((state_heads, heads), (state_bodies, bodies)):
+                    self._db.put(table, [row for row in rows if row[0] not in moved])
+
+        return save
 
     def erase(self, keys: Collection[str]) -> None:
         with self._db.writing():
-            self._db.put(states, [(key, ERASED, b"") for key in keys])
+            self._db.put(state_heads, [(key, ERASED, b"") for key in keys])
             self._db.run(delete(state_bodies).where(among(state_bodies.c.key)), these=list(keys))
 
     def _by_key(self, query: "Select[Any, Any]", keys: Sequence[str]) -> dict[str, bytes]:

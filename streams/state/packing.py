@@ -4,8 +4,9 @@ So the usual change, one more entry and a new header, is one write at the end.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
-from typing import NamedTuple
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,18 +31,22 @@ _SEAL = np.dtype((np.void, SEAL_BYTES))
 Seals = NDArray[np.void]  # the last bytes of stored states, after zeros where there are too few
 
 
-class Writes(NamedTuple):
-    """Each state is written only if the stored one still ends with the seal that was read."""
+@dataclass
+class Patches:
+    """What turns stored states into the next. Each fits only a state with the seal it read."""
 
-    states: States
     keys: list[str]
     seals: Seals
-    kept: Ints  # how many bytes of the stored state stay as they are
-    tails: list[bytes]  # what comes between those and the header
+    kept: Ints  # how many bytes of each stay as they are
+    rests: list[bytes]  # what follows those
 
-    def part(self, who: Ints) -> "Writes":
-        keys, tails = ([each[i] for i in who.tolist()] for each in (self.keys, self.tails))
-        return Writes(self.states.take(who), keys, self.seals[who], self.kept[who], tails)
+    def apply(self, keys: list[str], values: list[bytes]) -> None:
+        """To those of the stored `values` that they fit."""
+        if shared := set(self.keys).intersection(keys):
+            places = {key: i for i, key in enumerate(self.keys) if key in shared}
+            for at, key in enumerate(keys):
+                if key in shared and seal_of(values[at]) == self.seals[i := places[key]].tobytes():
+                    values[at] = values[at][: self.kept[i]] + self.rests[i]
 
 
 def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
@@ -67,7 +72,7 @@ def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[Sta
     return States(ids, headers, details, entries), seals_of(headers), sound
 
 
-def writes(states: States, keys: list[str], read: Seals, made_from: int) -> Writes:
+def patches(states: States, keys: list[str], read: Seals, made_from: int) -> Patches:
     """Seals the headers. Mostly, all that has to be written is one more entry and the header."""
     headers, details, entries = states.headers, states.details, states.entries
     headers["basis"], headers["details_size"] = made_from, details.sizes
@@ -78,11 +83,11 @@ def writes(states: States, keys: list[str], read: Seals, made_from: int) -> Writ
     headers["stored_crc"] = crcs = list(map(crc32, tails, so_far))
     headers["stored_size"] = headers["details_size"] + entries.sizes
     headers["crc"] = list(map(crc32, _bytes_of(headers, 0, SIZE - _CRC_BYTES), crcs))
-    return Writes(states, keys, read, kept, tails)
+    return Patches(keys, read, kept, list(map(add, tails, _bytes_of(headers, 0, SIZE))))
 
 
-def packed_headers(headers: Headers) -> list[bytes]:
-    return _bytes_of(headers, 0, SIZE)
+def seal_of(value: bytes) -> bytes:
+    return value[-SEAL_BYTES:].rjust(SEAL_BYTES, b"\0")
 
 
 def seals_of(headers: Headers) -> Seals:

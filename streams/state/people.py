@@ -23,8 +23,8 @@ from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import States
 from streams.monitor.step import NO_NEWS, no_models, step
 from streams.state import packing
-from streams.state.packing import Seals, Writes
-from streams.state.store import Store
+from streams.state.packing import Patches, Seals
+from streams.state.store import Save, Store
 
 logger = logging.getLogger(__name__)
 
@@ -54,16 +54,9 @@ class Loaded:
     rebuilt: Bools
     store_answered: bool = True
 
-    def build_on(self, written: States) -> None:
-        """As if it had been loaded after these states were written."""
-        if shared := list(self.states.places.keys() & written.places.keys()):
-            here = self.states.places_of(shared)
-            self.states.put(here, earlier := written.take(written.places_of(shared)))
-            self.seals[here] = packing.seals_of(earlier.headers)
-
-    def writes(self, after: States, basis: int) -> Writes:
+    def patches(self, after: States, basis: int) -> Patches:
         """What makes the store hold `after`."""
-        return packing.writes(after, self.keys, self.seals, basis)
+        return packing.patches(after, self.keys, self.seals, basis)
 
 
 class People:
@@ -99,7 +92,14 @@ class People:
 
     # For writers.
 
-    def load(self, ids: Sequence[str], situation: Situation, *, verify: bool) -> Loaded:
+    def load(
+        self,
+        ids: Sequence[str],
+        situation: Situation,
+        unsaved: Patches | None = None,
+        *,
+        verify: bool,
+    ) -> Loaded:
         """The erased are left out. Unless it is asked to verify them, states may be stale."""
         ids, keys = list(ids), list(map(erasure.key_of, ids))
         if not situation.erased.isdisjoint(keys):
@@ -107,6 +107,8 @@ class People:
             keys = list(map(erasure.key_of, ids))
         fetched = self._fetch(keys, situation.installation)
         values = [b""] * len(keys) if fetched is None else fetched
+        if unsaved:
+            unsaved.apply(keys, values)
         states, seals, sound = packing.unpack(ids, values, situation.basis)
         if verify:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
@@ -126,13 +128,18 @@ class People:
             loaded.states.put(some, rebuilt)
             metrics.REBUILT.inc(sum(map(bool, seqs_now)))
 
-    def save(self, writes: Writes, generation: int, commit: int) -> None:
-        """A failure here loses nothing: those states are rebuilt when they are next needed."""
-        if time.monotonic() >= self._away_until:
-            try:
-                self.store.save(writes, generation, commit)
-            except Unavailable as fault:
-                self._rest(fault)
+    def saving(self, states: States, patches: Patches, generation: int) -> Save:
+        """A failure to save loses nothing: those states are rebuilt when they are next needed."""
+        to_store = self.store.saving(states, patches, generation)
+
+        def save(commit: int) -> None:
+            if time.monotonic() >= self._away_until:
+                try:
+                    to_store(commit)
+                except Unavailable as fault:
+                    self._rest(fault)
+
+        return save
 
     def purge(self) -> None:
         """Makes Redis and the database agree on who is erased, after either was restored."""
@@ -196,8 +203,10 @@ class People:
         states, exists = loaded.states, loaded.states.entries.sizes > 0
         if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
             self._judge(states, fresh, situation)
-            writes, seen = loaded.writes(states, situation.basis), situation.installation
-            self.save(writes.part(fresh), seen.generation, seen.commits)
+            own, seen = states.take(fresh), situation.installation
+            keys = [loaded.keys[person] for person in fresh.tolist()]
+            patches = packing.patches(own, keys, loaded.seals[fresh], situation.basis)
+            self.saving(own, patches, seen.generation)(seen.commits)
         return states if exists.all() else states.take(np.flatnonzero(exists))
 
     def _judge(self, states: States, who: Ints, situation: Situation) -> None:

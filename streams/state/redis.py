@@ -1,9 +1,8 @@
 """States in Redis, which any number of workers share."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from operator import add
-from typing import Any
+from typing import Any, cast
 
 import hiredis
 import numpy as np
@@ -15,39 +14,32 @@ from redis.retry import Retry
 from streams.errors import Unavailable, WeighpointError
 from streams.monitor.header import SEAL_BYTES
 from streams.monitor.ragged import Bools, Ints
-from streams.state.packing import ERASED, SIZE, Writes, packed_headers
-from streams.state.store import Store
+from streams.monitor.states import States
+from streams.state.packing import ERASED, SIZE, Patches
+from streams.state.store import Save, Store
 
 _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
-_KEYS_AT_ONCE = 400  # a longer message leaves the processor's cache, and costs twice as much a key
+_KEYS_AT_ONCE = 128  # a longer message leaves the processor's cache, and costs twice as much a key
 _READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
 
-# KEYS are the states', then the latest commit's. ARGV has the offsets to write at, the bytes to
-# write, the seals that were read as one string, and then that commit.
-_SAVE = f"""
-local call, sub, count = redis.call, string.sub, #KEYS - 1
-local seals, commit = ARGV[#ARGV - 1], ARGV[#ARGV]
-if tonumber(commit) >= tonumber(call('GET', KEYS[#KEYS]) or 0) then
-  call('SET', KEYS[#KEYS], commit)
+_NOTE_COMMIT = """
+if tonumber(ARGV[1]) >= tonumber(redis.call('GET', KEYS[1]) or 0) then
+  redis.call('SET', KEYS[1], ARGV[1])
 end
-for i = 1, count do
-  local key, offset = KEYS[i], ARGV[i]
+"""
+# ARGV has the offsets to write at, the bytes to write, and then the seals that were read, as one.
+_SAVE = f"""
+local call, count, seals = redis.call, #KEYS, ARGV[#ARGV]
+for i, key in ipairs(KEYS) do
   local seal = call('GETRANGE', key, '-{SEAL_BYTES}', '-1')
   if #seal < {SEAL_BYTES} then seal = string.rep('\\0', {SEAL_BYTES} - #seal) .. seal end
-  if seal == sub(seals, (i - 1) * {SEAL_BYTES} + 1, i * {SEAL_BYTES}) then
+  if seal == seals:sub((i - 1) * {SEAL_BYTES} + 1, i * {SEAL_BYTES}) then
     -- Not SET, which would give back the spare room that the next entries fit in.
-    if offset == '0' then call('DEL', key) end
-    call('SETRANGE', key, offset, ARGV[count + i])
+    if ARGV[i] == '0' then call('DEL', key) end
+    call('SETRANGE', key, ARGV[i], ARGV[count + i])
   end
 end
 """
-
-
-class _Packer:
-    """The client's own would first convert each of a batch's keys in Python."""
-
-    def pack(self, command: str | bytes, *arguments: Any) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]
 
 
 class Redis(Store):
@@ -61,14 +53,12 @@ class Redis(Store):
                 socket_timeout=10,
                 socket_connect_timeout=2,
                 socket_read_size=_READ_BYTES,
-                command_packer=_Packer(),
                 retry=Retry(NoBackoff(), 1),  # for a connection that died while it was idle
                 **tls,
             )
             self._client.connection_pool.make_connection()  # which tries the URL's options
         except (TypeError, ValueError):
             raise WeighpointError("The store's Redis URL is not valid.") from None
-        self._save = self._client.register_script(_SAVE)
 
     @contextmanager
     def client(self) -> Iterator[Any]:
@@ -84,29 +74,31 @@ class Redis(Store):
             raise Unavailable(f"Redis is unavailable: {error}") from error
 
     def load(self, keys: Sequence[str], generation: int) -> tuple[list[bytes], int]:
-        names, values = self._names(keys, generation), list[bytes | None]()
-        with self.client() as client:
-            for first in range(0, len(names), _KEYS_AT_ONCE):
-                values += client.execute_command("MGET", *names[first : first + _KEYS_AT_ONCE])
-        return [value or b"" for value in values[:-1]], int(values[-1] or 0)
+        names = [*self._names(keys), self._commit_name(generation)]
+        answers = self._exchange([_packed("MGET", *names[some]) for some in _parts(names)])
+        *values, commit = (value or b"" for answer in answers for value in answer)
+        return values, int(commit or 0)
 
-    def save(self, writes: Writes, generation: int, commit: int) -> None:
-        states, keys, seals, kept, tails = writes
-        offsets, tails = kept.tolist(), tails.copy()
+    def saving(self, states: States, patches: Patches, generation: int) -> Save:
+        names, kept, rests = self._names(patches.keys), patches.kept, patches.rests.copy()
         afresh = _outgrows(kept + SIZE, states.headers["stored_size"] + SIZE) & (kept > 0)
         for person in np.flatnonzero(afresh).tolist():
-            offsets[person], tails[person] = 0, states.details[person] + states.entries[person]
-        for first in range(0, len(keys), _KEYS_AT_ONCE):
-            some = slice(first, first + _KEYS_AT_ONCE)
-            names = self._names(keys[some], generation)
-            written = map(add, tails[some], packed_headers(states.headers[some]))
-            with self.client():
-                self._save(names, [*offsets[some], *written, seals[some].tobytes(), commit])
+            rests[person] = states.details[person] + states.entries[person] + rests[person][-SIZE:]
+        offsets, commands = np.where(afresh, 0, kept).tolist(), []
+        for some in _parts(names):
+            arguments = *offsets[some], *rests[some], patches.seals[some].tobytes()
+            commands.append(_packed("EVAL", _SAVE, len(names[some]), *names[some], *arguments))
+
+        def save(commit: int) -> None:
+            noting = _packed("EVAL", _NOTE_COMMIT, 1, self._commit_name(generation), commit)
+            self._exchange([noting, *commands])
+
+        return save
 
     def erase(self, keys: Collection[str]) -> None:
         if keys:
             with self.client() as client:
-                client.mset({f"{self._prefix}state:{key}": ERASED for key in keys})
+                client.mset(dict.fromkeys(self._names(keys), ERASED))
 
     def remember_erased(self, keys: Collection[str], identity: int) -> set[str]:
         name = f"{self._prefix}erased:{identity}"
@@ -140,9 +132,45 @@ class Redis(Store):
     def close(self) -> None:
         self._client.close()
 
-    def _names(self, keys: Sequence[str], generation: int) -> list[str]:
+    def _exchange(self, commands: list[bytes]) -> list[Any]:
+        """Their answers. Redis works on each command while the answer before it is read."""
+
+        def attempt() -> list[Any]:
+            answers = []
+            connection.send_packed_command(commands[:1])
+            for following in range(1, len(commands) + 1):
+                connection.send_packed_command(commands[following : following + 1])
+                answers.append(connection.read_response())
+            return answers
+
+        with self.client() as client:
+            connection = client.connection_pool.get_connection()
+            try:
+                answers: list[Any] = connection.retry.call_with_retry(
+                    attempt, lambda _: connection.disconnect()
+                )
+            except BaseException:
+                connection.disconnect()  # or the next to use it would read an answer of these
+                raise
+            finally:
+                client.connection_pool.release(connection)
+        return answers
+
+    def _names(self, keys: Iterable[str]) -> list[str]:
         prefix = f"{self._prefix}state:"
-        return [*[prefix + key for key in keys], f"{self._prefix}commit:{generation}"]
+        return [prefix + key for key in keys]
+
+    def _commit_name(self, generation: int) -> str:
+        return f"{self._prefix}commit:{generation}"
+
+
+def _packed(*command: Any) -> bytes:
+    """The client would first convert each of a batch's keys in Python."""
+    return cast(bytes, hiredis.pack_command(command))
+
+
+def _parts(names: Sized) -> list[slice]:
+    return [slice(first, first + _KEYS_AT_ONCE) for first in range(0, len(names), _KEYS_AT_ONCE)]
 
 
 def _outgrows(size: Ints, grown: Ints) -> Bools:

@@ -1,9 +1,12 @@
 """What a store of states promises. It may lose or refuse anything: the log has it all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from streams.state.packing import Writes
+from streams.monitor.states import States
+from streams.state.packing import Patches
+
+Save = Callable[[int], None]  # it is given the number of the commit that the states follow
 
 
 class Store(ABC):
@@ -14,7 +17,9 @@ class Store(ABC):
         """Each state, empty where there is none; and the latest commit that it has heard of."""
 
     @abstractmethod
-    def save(self, writes: Writes, generation: int, commit: int) -> None: ...
+    def saving(self, states: States, patches: Patches, generation: int) -> Save:
+        """Gets ready to save these, while they are in the processor's cache. It keeps only the
+        bytes to write, so the thread that writes them has little else to do than wait."""
 
     @abstractmethod
     def erase(self, keys: Collection[str]) -> None: ...

@@ -8,7 +8,7 @@ import pytest
 from streams.database import commit, installation, log, offsets, refusals
 from streams.database.offsets import Advance
 from streams.engine.batch import Batch
-from streams.errors import Collision, Unavailable
+from streams.errors import Unavailable
 from streams.models.scorer import Models
 from streams.monitor.history import add
 from streams.monitor.history.add import Outcome
@@ -124,13 +124,24 @@ def test_nothing_is_written_after_a_write_that_failed(place, monkeypatch):
     assert stored(program) == (2, 2)
 
 
-def test_no_batch_builds_on_states_that_were_made_under_other_settings(place):
+def test_a_batch_builds_on_an_unsaved_state_only_if_it_follows_from_the_stored_one(place):
+    def weigh_ins(unsaved):
+        loaded = program.engine.load(Batch(ids=["p1"]), unsaved.patches).loaded
+        return None if loaded.rebuilt[0] else loaded.states.headers["weigh_ins"][0]
+
+    program = program_on(place)
+    program.apply(weigh(0, 90))
+    ours = program.engine.draft(program.engine.load(Batch([weigh(1, 90)])))
+    assert weigh_ins(ours) == 2
+    program.apply(weigh(2, 90), weigh(3, 90))
+    assert weigh_ins(ours) == 3
+
+
+def test_no_batch_builds_on_states_of_another_generation(place):
     program = program_on(place)
     earlier = program.engine.draft(program.engine.load(Batch([weigh(0, 90)])))
-    program.engine.write(earlier)
-    installation.revise(program.db)
-    with pytest.raises(Collision):
-        program.engine.draft(program.engine.load(Batch([weigh(1, 90)])), [earlier])
+    installation.renew(program.db, earlier.commit.seen.generation)
+    assert program.engine.load(Batch(ids=["p1"]), earlier.patches).loaded.rebuilt[0]
 
 
 def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):

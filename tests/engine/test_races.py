@@ -63,7 +63,7 @@ def test_a_slow_writer_puts_no_older_state_over_a_newer(program):
     slow = drafted(program, Batch([weigh(4, 99.6)]))
     number = commit.write(program.db, slow.commit)
     program.apply(weigh(5, 99.5), event("paused", 5))
-    program.people.save(slow.writes, slow.commit.seen.generation, number)
+    slow.save(number)
     assert is_stored(program)
     assert program.people.find("p1").summary.weigh_ins == 6
 
@@ -103,7 +103,7 @@ def test_a_writer_that_began_before_an_erasure_brings_nobody_back(program, on_se
 
     with pytest.raises(Collision):
         program.engine.write(uncommitted)
-    program.people.save(unsaved.writes, unsaved.commit.seen.generation, number)
+    unsaved.save(number)
     assert program.apply(weigh(4, 99.6)).outcomes == [Outcome.ERASED]
     assert (program.db.rows(select(tables.log)), lists.size(program.db)) == ([], 0)
     client = redis.Redis.from_url(on_servers.env["store"])

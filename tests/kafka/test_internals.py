@@ -22,12 +22,13 @@ def test_each_override_still_overrides_a_method_with_the_same_parameters():
         for name, method in vars(ours).items()
         if inspect.isfunction(method)
     ]
-    assert len(overrides) == 6
+    assert len(overrides) == 7
     for ours, theirs in overrides:
         assert list(inspect.signature(ours).parameters) == list(
             inspect.signature(theirs).parameters
         )
-    assert "self._isolation_level" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
+    for setting in ("self._isolation_level", "self._fetch_max_wait_ms"):
+        assert setting in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
     assert callable(driver.AIOKafkaConsumerThread._ensure_consumer)
 
 

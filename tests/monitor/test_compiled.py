@@ -7,6 +7,8 @@ import sys
 from numba.extending import is_jitted
 
 import streams.warm_up  # noqa: F401
+from streams.monitor.days import union
+from streams.monitor.past import read_past
 from tests.support import ROOT
 
 # Prints the compiled functions that a simulated cohort needs and the warm-up left out.
@@ -54,3 +56,15 @@ def test_it_runs_where_no_folder_can_keep_machine_code():
     code = "from streams.monitor.days import last_of, np; print(last_of(np.array([7])))"
     # This locator serves only code that was typed into IPython.
     assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "7\n"
+
+
+def has_array(hint):
+    fields = getattr(hint, "__annotations__", {}).values() if hasattr(hint, "_fields") else ()
+    return "ndarray" in repr(hint).lower() or any(map(has_array, fields))
+
+
+def test_no_function_that_counts_no_references_returns_an_array():
+    """Its caller would free what it had only borrowed."""
+    returning = {loop for loop in loops() if has_array(loop.py_func.__annotations__["return"])}
+    assert {read_past, union} <= returning
+    assert [loop for loop in returning if not loop.targetoptions["_nrt"]] == []

@@ -37,24 +37,42 @@ def follow(
     rules: Settings,
 ) -> Activity:
     """It also fills in the header's fields about attendance."""
-    start, unknown_on = int64(header["start"]), NONE
+    unknown_on = NONE
     if len(sessions.day):
         visits, unknown_on = with_sessions(visits, sessions, readings.day, today, calendar)
     attended, missed, booked = _by_status(visits)
     next_miss = first_after(missed, today)
-    missed = _counting(missed, int64(header["paused_until"]), today, calendar)
+    missed = missed[: _counting(missed, int64(header["paused_until"]), today, calendar)]
     days = union(union(weighed, attended), visits.logged)
+    known = Activity(days, attended, missed, visits, sessions.day, next_miss)
+    holds_until = _keep(header, known, readings, booked, unknown_on, today, calendar, rules)
+    return Activity(days, attended, missed, visits, sessions.day, holds_until)
+
+
+@borrowing
+def _keep(
+    header: Header,
+    activity: Activity,
+    readings: Readings,
+    booked: Ints,
+    unknown_on: int,
+    today: int,
+    calendar: Calendar,
+    rules: Settings,
+) -> int:
+    """Fills in the header, and returns the first day on which that no longer holds."""
+    (days, attended, missed, _, sessions, next_miss), start = activity, int64(header["start"])
     since = max(last_of(days), start, header["resumed_on"])
-    gap = expected_gap(days, start, since, sessions.day, calendar, rules)
+    gap = expected_gap(days, start, since, sessions, calendar, rules)
     horizon = max(rules.horizon_days, rules.horizon_gaps * gap)
     at_home = _weighed_at_home(readings, attended, last_of(days) - rules.home_days)
 
     # Bookings excuse an absence only until a run of them has gone by: otherwise a year of
     # sessions booked ahead would hide someone who left in the first month.
     reach = max(horizon, rules.booking_days)
-    booked = _within_reach(booked, max(since, last_of(missed)), reach, calendar)
+    booked = booked[: _within_reach(booked, max(since, last_of(missed)), reach, calendar)]
     chances = rules.missed_in_a_row - (len(missed) - after(missed, since))
-    if at_home and not len(sessions.day):
+    if at_home and not len(sessions):
         chances = 0
     ahead = after(booked, since)
     excused_to = last_of(booked[ahead : ahead + max(chances, 0)])
@@ -75,8 +93,7 @@ def follow(
     header["missed_in_a_row"] = len(missed) - after(missed, last_of(attended))
     header["lapses_on"] = advance(calendar, since, math.ceil(horizon))
     header["drops_on"] = advance(calendar, due, rules.dropout_days + 1)
-    holds_until = min(next_miss, upcoming + 1, first_after(sessions.day, today - 1) + 1)
-    return Activity(days, attended, missed, visits, sessions.day, holds_until)
+    return min(next_miss, upcoming + 1, first_after(sessions, today - 1) + 1)
 
 
 @borrowing
@@ -117,14 +134,14 @@ def _by_status(visits: Visits) -> tuple[Ints, Ints, Ints]:
     return day[status == ATTENDED], day[status == MISSED], day[status == SCHEDULED]
 
 
-@compiled
-def _counting(missed: Ints, paused_until: int, today: int, calendar: Calendar) -> Ints:
-    """It reuses the array."""
+@borrowing
+def _counting(missed: Ints, paused_until: int, today: int, calendar: Calendar) -> int:
+    """Moves those that count to the front, and returns their number."""
     count = 0
     for day in missed:
         if paused_until < day <= today and not is_closed(calendar, day):
             missed[count], count = day, count + 1
-    return missed[:count]
+    return count
 
 
 @borrowing
@@ -135,11 +152,11 @@ def _weighed_at_home(readings: Readings, attended: Ints, since: int) -> bool:
     return False
 
 
-@compiled
-def _within_reach(booked: Ints, contact: int, reach: float, calendar: Calendar) -> Ints:
-    """The bookings up to the first that is too long after the contact or booking before it."""
+@borrowing
+def _within_reach(booked: Ints, contact: int, reach: float, calendar: Calendar) -> int:
+    """How many come before the first that is too long after the contact or booking before it."""
     for at, day in enumerate(booked):
         if between(calendar, contact, day) > reach:
-            return booked[:at]
+            return at
         contact = max(contact, day)
-    return booked
+    return len(booked)

@@ -42,32 +42,36 @@ def lay_out(
     table: Table, void: Bools, is_confirmed: Bools, first_day: int, rules: Settings
 ) -> tuple[Readings, Visits]:
     """What is in force from `first_day` on."""
-    day, kg, entry = (
-        np.empty(len(table), np.int64),
-        np.empty(len(table)),
-        np.empty(len(table), np.int64),
-    )
-    weighed, others, latest, in_order = 0, len(table), 0, True
+    numbers, flags = np.empty((2, len(table)), np.int64), np.empty((2, len(table)), np.bool_)
+    kg = np.empty(len(table))
+    weighed, others = _gather(table, void, first_day, numbers[0], numbers[1])
+    day, entry, kg = numbers[0, :weighed], numbers[1, :weighed], kg[:weighed]
+    confirmed, staff = flags[0, :weighed], flags[1, :weighed]
+    _sort(table, day, entry)
+    for i, at in enumerate(entry):
+        reading = table[at]
+        day[i], kg[i], confirmed[i] = day[i] // DAY_MS, _kg(reading), is_confirmed[at]
+        staff[i] = rules.staff_measured or reading["source"] == STAFF_SOURCE
+    accepted = screen(day, kg, confirmed, staff, rules)
+    return Readings(day, kg, accepted, staff, entry), _visits(numbers[1, others:])
+
+
+@borrowing
+def _gather(
+    table: Table, void: Bools, first_day: int, times: Ints, places: Ints
+) -> tuple[int, int]:
+    """Puts each reading's time and place at the front, and returns where those end. The days and
+    kinds of the rest fill `places` from its other end, and it returns where those begin."""
+    weighed, others = 0, len(table)
     for at in range(len(table)):
-        on, kind = local_ms(table[at]) // DAY_MS, table[at]["kind"]
-        if void[at] or kind > ACTIVITY or on < first_day:
+        ms, kind = local_ms(table[at]), table[at]["kind"]
+        if void[at] or kind > ACTIVITY or ms < first_day * DAY_MS:
             continue
         if kind < SCHEDULED:
-            in_order, latest = in_order and local_ms(table[at]) > latest, local_ms(table[at])
-            entry[weighed], weighed = at, weighed + 1
-        else:  # these fill the same array from its other end
-            entry[others - 1], others = on * _KINDS + kind, others - 1
-    visits, day, kg, entry = _visits(entry[others:]), day[:weighed], kg[:weighed], entry[:weighed]
-    if not in_order:
-        _sort(table, entry)
-
-    confirmed, staff = np.empty(weighed, np.bool_), np.empty(weighed, np.bool_)
-    for i in range(weighed):
-        at = entry[i]
-        day[i], kg[i] = local_ms(table[at]) // DAY_MS, _kg(table[at])
-        confirmed[i] = is_confirmed[at]
-        staff[i] = rules.staff_measured or table[at]["source"] == STAFF_SOURCE
-    return Readings(day, kg, screen(day, kg, confirmed, staff, rules), staff, entry), visits
+            times[weighed], places[weighed], weighed = ms, at, weighed + 1
+        else:
+            places[others - 1], others = ms // DAY_MS * _KINDS + kind, others - 1
+    return weighed, others
 
 
 @borrowing
@@ -97,16 +101,21 @@ def _visits(days_and_kinds: Ints) -> Visits:
 
 
 @borrowing
-def _sort(table: Table, places: Ints) -> None:
+def _sort(table: Table, times: Ints, places: Ints) -> None:
     """Readings come nearly in order, so each is moved back to where it belongs. If one has far to
     go, they are first moved in long strides, as in Shell's sort."""
     stride, patient = 1, False
     while stride:
         for at in range(stride, len(places)):
-            place, to = places[at], at
-            while to >= stride and _order(table[place]) < _order(table[places[to - stride]]):
-                places[to], to = places[to - stride], to - stride
-            places[to] = place
+            if times[at] > times[at - stride]:
+                continue
+            time, place, to = times[at], places[at], at
+            while to >= stride and time <= times[to - stride]:
+                back = to - stride
+                if time == times[back] and _order(table[place]) >= _order(table[places[back]]):
+                    break
+                times[to], places[to], to = times[back], places[back], back
+            times[to], places[to] = time, place
             if at - to > _NEARLY_SORTED and not patient:
                 stride, patient = len(places), True
                 break
@@ -114,9 +123,9 @@ def _sort(table: Table, places: Ints) -> None:
 
 
 @borrowing
-def _order(entry: Any) -> tuple[int, bool, float, int]:
-    """By time, with a date-only reading before one timed at midnight; then the lower weight."""
-    return local_ms(entry), entry["clock"] != _DATE, _kg(entry), entry["key"]
+def _order(entry: Any) -> tuple[bool, float, int]:
+    """At one time, a date-only reading is before one timed at midnight; then the lower weight."""
+    return entry["clock"] != _DATE, _kg(entry), entry["key"]
 
 
 @borrowing

@@ -25,27 +25,29 @@ def screen(day: Ints, kg: Floats, confirmed: Bools, staff: Bools, rules: Setting
     while at < len(kg) and _plausible(kg[at - 1], kg[at], day[at] - day[at - 1], rules):
         at += 1
     if at < len(kg):
-        _keep_longest_chain(day, kg, confirmed, staff, keep, rules)
+        room = np.empty((4, len(kg)), np.int64)
+        _keep_longest_chain(day, kg, confirmed, staff, keep, room, rules)
         _keep_borne_out(day, kg, staff, keep, rules)
         for at in range(len(kg)):
             keep[at] |= confirmed[at]
     return keep
 
 
-@compiled
+@borrowing
 def _keep_longest_chain(
-    day: Ints, kg: Floats, confirmed: Bools, staff: Bools, keep: Bools, rules: Settings
+    day: Ints, kg: Floats, confirmed: Bools, staff: Bools, keep: Bools, room: Ints, rules: Settings
 ) -> None:
-    score = np.empty(len(kg), np.int64)  # of the best chain that ends at each reading
-    previous = np.empty(len(kg), np.int64)  # in that chain
-    leader = np.empty(len(kg), np.int64)  # where the best chain so far ends
+    score = room[0]  # of the best chain that ends at each reading
+    previous = room[1]  # in that chain
+    leader = room[2]  # where the best chain so far ends
+    grams = room[3]
     for i in range(len(kg)):
-        best, link = 0, -1
+        best, link, grams[i] = 0, -1, np.rint(1000 * kg[i])
         for back in range(1, min(i, _MAX_SKIP + 1) + 1):
             j = i - back if back <= _MAX_SKIP else leader[i - back]
             if score[leader[j]] < best:
                 break
-            through = score[j] - abs(round(1000 * kg[i]) - round(1000 * kg[j]))
+            through = score[j] - abs(grams[i] - grams[j])
             if through >= best and not _plausible(kg[j], kg[i], 0, rules):  # as is rare
                 # Skipping the owner's own readings earns a guest no time to have lost it in.
                 since = i - 1

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from streams.monitor.compiled import borrowing
+from streams.monitor.compiled import borrowing, summing
 from streams.monitor.days import after
 from streams.monitor.ragged import Floats, Ints
 from streams.monitor.settings import Settings
@@ -18,6 +18,7 @@ from streams.monitor.weight.trend import Weights
 
 T = TypeVar("T")
 _FLAT_KG2 = 1e-12
+Three = tuple[float, float, float]
 Cubic = tuple[float, float, float, float]  # by power of x, the window's days scaled to [-1, 1]
 
 
@@ -27,7 +28,7 @@ class Fit(NamedTuple):
     first_day: int
     span: int
     degree: int  # 0 for a single point
-    adj_r2: tuple[float, float, float]  # NaN without a spare point, 0 where weight never moves
+    adj_r2: Three  # NaN without a spare point, 0 where weight never moves
     curves: tuple[Cubic, Cubic, Cubic]
 
     def kg_on(self, days: Ints | Floats) -> Floats:
@@ -43,27 +44,17 @@ def fit(weights: Weights, latest: int, rules: Settings) -> Fit:
     start, end = after(weights.day, weights.day[latest] - rules.window_days), latest + 1
     day, kg, points = weights.day[start:end], weights.kg[start:end], end - start
     middle, scale = (day[0] + day[-1]) / 2, 2 / max(day[-1] - day[0], 1)
-    mean = moment = 0.0
-    for at in range(points):
-        mean, moment = mean + kg[at], moment + (day[at] - middle) * scale
-    mean /= points
+    mean, mean_day = _means(day, kg)
 
     # Each polynomial is (x - alpha) times the one before, less beta times the one before that.
-    alphas, betas, norm = (moment / points, 0.0, 0.0), (0.0, 0.0, 0.0), float(points)
+    alphas, betas, norm = ((mean_day - middle) * scale, 0.0, 0.0), (0.0, 0.0, 0.0), float(points)
     powers, older_powers = (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
     curve, explained, total = (mean, 0.0, 0.0, 0.0), 0.0, 0.0
     curves, adj_r2 = (curve, curve, curve), (math.nan, math.nan, math.nan)
     for degree in range(1, 4):
         if points > degree:
-            older_norm, norm, moment, along, total = norm, 0.0, 0.0, 0.0, 0.0
-            for at in range(points):
-                x, change = (day[at] - middle) * scale, kg[at] - mean
-                first = x - alphas[0]
-                second = (x - alphas[1]) * first - betas[1]
-                third = (x - alphas[2]) * second - betas[2] * first
-                value = first if degree == 1 else second if degree == 2 else third
-                norm, moment = norm + value * value, moment + x * value * value
-                along, total = along + value * change, total + change * change
+            older_norm = norm
+            norm, moment, along, total = _sums(day, kg, middle, scale, mean, degree, alphas, betas)
             times_x = _add((0.0, powers[0], powers[1], powers[2]), -alphas[degree - 1], powers)
             powers, older_powers = _add(times_x, -betas[degree - 1], older_powers), powers
             curve, explained = _add(curve, along / norm, powers), explained + along * along / norm
@@ -75,6 +66,39 @@ def fit(weights: Weights, latest: int, rules: Settings) -> Fit:
             adjusted = 1 - max(1 - explained / total, 0) * (points - 1) / spare
             adj_r2 = _with(adj_r2, degree - 1, adjusted if total > _FLAT_KG2 else 0.0)
     return Fit(start, end, day[0], day[-1] - day[0], _choose(points, adj_r2, rules), adj_r2, curves)
+
+
+@summing
+def _means(day: Ints, kg: Floats) -> tuple[float, float]:
+    weights, days = 0.0, 0
+    for at in range(min(len(day), len(kg))):
+        weights, days = weights + kg[at], days + day[at]
+    return weights / len(kg), days / len(day)
+
+
+@summing
+def _sums(
+    day: Ints,
+    kg: Floats,
+    middle: float,
+    scale: float,
+    mean: float,
+    degree: int,
+    alphas: Three,
+    betas: Three,
+) -> tuple[float, float, float, float]:
+    """Of this degree's polynomial: squared, that times x, and times the change; and of the
+    change squared."""
+    norm = moment = along = total = 0.0
+    for at in range(min(len(day), len(kg))):
+        x, change = (day[at] - middle) * scale, kg[at] - mean
+        first = x - alphas[0]
+        second = (x - alphas[1]) * first - betas[1]
+        third = (x - alphas[2]) * second - betas[2] * first
+        value = first if degree == 1 else second if degree == 2 else third
+        norm, moment = norm + value * value, moment + x * value * value
+        along, total = along + value * change, total + change * change
+    return norm, moment, along, total
 
 
 @borrowing
