@@ -14,7 +14,7 @@ from streams.engine.engine import Engine
 from streams.events.times import day_at, midnight
 
 LEASE_SECONDS = 15.0
-_PAGES = 6  # then events get their turn
+_PAGES = 12  # then events get their turn
 
 
 def sweep(engine: Engine) -> list[Applied]:
@@ -85,7 +85,7 @@ def _walk(engine: Engine, moment: float) -> Iterator[Batch]:
             continue
         day = today if was.cursor is None else was.day
         for _ in range(_PAGES):
-            size = 2 * engine.room  # nothing is added, so no history is held twice
+            size = engine.room
             ids = schedule.next_in(engine.db, was.zone, was.cursor or "", size)
             to = Midnight(was.zone, day, ids[-1] if len(ids) == size else None)
             yield Batch(ids=ids, surveyed=True, walked=(was, to))
