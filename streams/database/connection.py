@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Engine, Executable, Table
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from streams.database.routine import Routine, compiled
+from streams.database.routine import Routine, prepared
 from streams.database.tables import Text, storable
-from streams.errors import Unavailable
+from streams.errors import Collision, Unavailable
 
 Rows = Sequence[Sequence[Any]]  # each with a value for every column of its table, in their order
 
@@ -48,7 +48,7 @@ class Database(ABC):
             with self.engine.connect() as connection:
                 try:
                     yield connection
-                except self._driver_error:  # SQLAlchemy has not seen it, and would keep a dead one
+                except self._driver_error:  # from a direct call, so the pool might keep a dead one
                     connection.invalidate()
                     raise
         except PoolTimeout:
@@ -69,7 +69,10 @@ class Database(ABC):
             self._open.connection = connection
             try:
                 yield connection
-                driver_of(connection).execute("COMMIT")
+                ended = driver_of(connection).execute("COMMIT")
+                # PostgreSQL's answer if a statement had failed, and its error was caught.
+                if getattr(ended, "statusmessage", None) == "ROLLBACK":
+                    raise Collision
             except BaseException:
                 with suppress(SQLAlchemyError):  # the fault may have ended it already
                     connection.exec_driver_sql("ROLLBACK")
@@ -96,7 +99,7 @@ class Database(ABC):
         """For a statement that is a constant, and runs with every batch. It is compiled once and
         goes straight to the driver, at a third of the cost. Its rows are plain tuples."""
         with self._one_writer if statement.is_dml else nullcontext(), self.connection() as opened:
-            sql, bind, has_rows = compiled(statement, opened.dialect)
+            sql, bind, has_rows = prepared(statement, opened.dialect)
             cursor = driver_of(opened).execute(sql, bind(parameters))
             return cursor.fetchall() if has_rows else []
 

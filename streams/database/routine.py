@@ -9,14 +9,14 @@ from sqlalchemy import Delete, Dialect, Select, Update
 Routine = Select[*tuple[Any, ...]] | Update | Delete
 
 
-class Compiled(NamedTuple):
+class Prepared(NamedTuple):
     sql: str
     bind: Callable[[dict[str, Any]], Any]  # from values by name to what the driver takes
     has_rows: bool
 
 
 @lru_cache(maxsize=256)
-def compiled(statement: Routine, dialect: Dialect) -> Compiled:
+def prepared(statement: Routine, dialect: Dialect) -> Prepared:
     made: Any = statement.compile(dialect=dialect)
     constants = {name: each.value for each, name in made.bind_names.items() if not each.required}
     processors = {name: each.type.bind_processor(dialect) for each, name in made.bind_names.items()}
@@ -27,4 +27,4 @@ def compiled(statement: Routine, dialect: Dialect) -> Compiled:
             values[name] = process(values[name]) if process else values[name]
         return [values[name] for name in made.positiontup] if made.positional else values
 
-    return Compiled(str(made), bind, len(statement.exported_columns) > 0)
+    return Prepared(str(made), bind, len(statement.exported_columns) > 0)

@@ -145,19 +145,18 @@ class Engine:
         if len(first := list(islice(batches, 2))) < 2:
             yield from ((batch, self.apply(batch)) for batch in first)
             return
-        last: _Writing | None = None
+        under_way: list[_Writing] = []  # one, and for a moment two
         try:
             for batch in chain(first, batches):
-                before, last = last, self._begin_after(last, batch)
-                if before:
-                    yield self._finish(before)
-                del before  # so that its memory serves the next
-                if not last:
+                began = self._begin(batch, under_way)
+                if len(under_way) > (1 if began else 0):
+                    yield self._finish(under_way.pop(0))
+                if not began:
                     yield batch, self.apply(batch)
-            if last:
-                yield self._finish(last)
+            if under_way:
+                yield self._finish(under_way.pop())
         finally:
-            wait([last.written] if last else [])
+            wait([each.written for each in under_way])
 
     def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
         """The time up to which every event has been read, and whether that is too long ago."""
@@ -165,16 +164,17 @@ class Engine:
             return now, False
         return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
 
-    def _begin_after(self, before: _Writing | None, batch: Batch) -> _Writing | None:
-        """Works a batch out meanwhile. It may build on the one before, so it is written only once
-        that one is. None if either fails."""
+    def _begin(self, batch: Batch, under_way: list[_Writing]) -> bool:
+        """Works a batch out while the one before is written. It may build on that one, so it is
+        written only once that one is. False if either fails."""
         try:
-            draft = self.draft(self.load(batch, before.draft.patches if before else None))
-            if before:
+            draft = self.draft(self.load(batch, under_way[0].draft.patches if under_way else None))
+            for before in under_way:
                 before.written.result()
         except Exception:
-            return None
-        return _Writing(batch, draft, self._writer.submit(self.write, draft))
+            return False
+        under_way.append(_Writing(batch, draft, self._writer.submit(self.write, draft)))
+        return True
 
     def _finish(self, writing: _Writing) -> tuple[Batch, Applied]:
         batch, draft, written = writing

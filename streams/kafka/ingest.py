@@ -92,7 +92,7 @@ class Ingest:
             expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
         if gaps:
             stored = self.catch_up(gaps)
-        self._apply(chain(fetches, self._following(more, expected)), stored, done)
+        self._store(chain(fetches, self._following(more, expected)), stored, done)
         self._stored = stored
         done(stored, False)  # they may all have been read before
 
@@ -103,7 +103,7 @@ class Ingest:
         if not starts:
             return stored
         firsts = self._reader.first_offsets(starts)
-        self._apply(self._reader.read(starts, to), stored, lambda *_: self._pulse())
+        self._store(self._reader.read(starts, to), stored, lambda *_: self._pulse())
         # Offsets without a message, such as a transaction's marker, count as read too.
         reached = {p: to[p] for p in starts}
         self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
@@ -118,7 +118,7 @@ class Ingest:
             expected[fetch.partition] = fetch.offsets[-1] + 1
             yield fetch
 
-    def _apply(self, fetches: Iterable[Fetch], stored: dict[int, int], done: Done) -> None:
+    def _store(self, fetches: Iterable[Fetch], stored: dict[int, int], done: Done) -> None:
         """Moves `stored` on as it goes."""
         engine, under_way = self._engine, deque[_Read]()
 

@@ -17,8 +17,9 @@ from streams.kafka.cluster import Cluster
 
 QUEUES = (ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE)
 
-_PATIENCE_SECONDS = 15
-_LEASE_SECONDS = 30  # longer than the producer keeps trying
+# The client may try for three requests' time after a round is given up. The lease outlasts that,
+# or a message could land after the newer one that another worker has sent in its place.
+_ROUND_SECONDS, _REQUEST_SECONDS, _LEASE_SECONDS = 10, 5, 30
 _AT_ONCE = 1000
 _HEADERS = [("content-type", b"application/cloudevents+json")]
 
@@ -39,10 +40,14 @@ class Publisher:
         loop = asyncio.get_running_loop()
         if not (messages := await loop.run_in_executor(self._thread, outbox.claim, *due)):
             return False
+        receipts: list[asyncio.Future[Any]] = []
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                await asyncio.gather(*[await self._send(message) for message in messages])
+            async with asyncio.timeout(_ROUND_SECONDS):
+                for message in messages:
+                    receipts.append(await self._send(message))
+                await asyncio.gather(*receipts)
         except (KafkaError, OSError) as error:
+            asyncio.gather(*receipts, return_exceptions=True)  # or each would be logged
             metrics.DELIVERY_FAILURES.labels(self.queue).inc()
             await self.close()
             raise self._cluster.fault(error) from error
@@ -61,9 +66,8 @@ class Publisher:
         """Returns its receipt."""
         cluster = self._cluster
         if not self._producer:
-            self._producer = AIOKafkaProducer(
-                **cluster.options(), acks="all", max_batch_size=256 * 1024
-            )
+            options = cluster.options() | {"request_timeout_ms": 1000 * _REQUEST_SECONDS}
+            self._producer = AIOKafkaProducer(**options, acks="all", max_batch_size=256 * 1024)
             await self._producer.start()
         if self.queue == REJECTED_QUEUE:
             return await self._producer.send(cluster.rejected, message.body, message.key.encode())

@@ -49,8 +49,7 @@ class Worker:
         self._engine, self._cluster, self._health = engine, cluster, health
         self._session_seconds = session_seconds
         self._stopping, self._alerted = asyncio.Event(), asyncio.Event()
-        self._loop, self._is_drained = asyncio.new_event_loop(), False
-        self._inbox = Inbox(self._loop)
+        self._is_drained = False
         # Blocking work leaves the event loop free to heartbeat. Each kind has one thread, so
         # events and midnight are never worked on at once.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -70,6 +69,8 @@ class Worker:
             self._ingest = Ingest(engine, progress, first, cluster.events, self._pulse)
             self._watermark = Watermark(engine, progress, cluster, admin, second)
             self._clients = clients.pop_all()
+        self._loop = asyncio.new_event_loop()
+        self._inbox = Inbox(self._loop)
 
     def run(self) -> None:
         """Until SIGINT or SIGTERM. Raises what failed, or StartOver. The process must end next."""
@@ -114,7 +115,7 @@ class Worker:
         if app.started:
             await app.stop()
         self._is_drained = True
-        await asyncio.gather(*publishing)
+        await asyncio.wait(publishing)
         await self._on("watermark", self._clients.close)
 
     async def _consume(self, app: faust.App) -> None:
@@ -135,7 +136,7 @@ class Worker:
     async def _work(self) -> None:
         while await self._inbox.arrived.wait() and not self._stopping.is_set():
             self._inbox.arrived.clear()
-            await self._patiently("engine", self._take_turn)
+            await self._patiently_on("engine", self._take_turn)
 
     def _take_turn(self) -> None:
         """On the engine's thread: all that has arrived goes into the log, and is acknowledged."""
@@ -157,7 +158,7 @@ class Worker:
         before: dict[int, range] = {}
         catching_up: _Task | None = None
         while True:
-            unread = await self._patiently("watermark", self._watermark.advance)
+            unread = await self._patiently_on("watermark", self._watermark.advance)
             own = await _positions(app)
             waiting = [p for p in unread if p in own or not own]
             stuck = [p for p in waiting if p in before and before[p].start == unread[p].start]
@@ -174,12 +175,12 @@ class Worker:
             }
             if passed and not catching_up:
                 step = partial(self._ingest.catch_up, passed)
-                catching_up = asyncio.create_task(self._patiently("engine", step))
+                catching_up = asyncio.create_task(self._patiently_on("engine", step))
             await asyncio.sleep(_TICK_SECONDS)
 
     async def _sweep(self) -> None:
         while True:
-            swept = await self._patiently("engine", partial(sweep, self._engine))
+            swept = await self._patiently_on("engine", partial(sweep, self._engine))
             if any(applied.transitions for applied in swept):
                 self._alerted.set()
             if not swept:
@@ -192,18 +193,18 @@ class Worker:
         while True:
             wanted.clear()
             is_last = self._is_drained
-            if await self._outlasting(f"outbox {queue}", publisher.publish):
+            if await self._patiently(f"outbox {queue}", publisher.publish):
                 continue
             if is_last:
                 return await publisher.close()
             with suppress(TimeoutError):
                 await asyncio.wait_for(wanted.wait(), _GATHER_SECONDS)
 
-    async def _patiently(self, thread: str, work: Callable[[], T]) -> T:
-        return await self._outlasting(thread, partial(self._on, thread, work))
+    async def _patiently_on(self, thread: str, work: Callable[[], T]) -> T:
+        return await self._patiently(thread, partial(self._on, thread, work))
 
-    async def _outlasting(self, name: str, step: Callable[[], Awaitable[T]]) -> T:
-        """Any passing fault. Every step is safe to repeat."""
+    async def _patiently(self, name: str, step: Callable[[], Awaitable[T]]) -> T:
+        """Outlasts a passing fault. Every step is safe to repeat."""
         patience = Patience(self._health, f"the {name}")
         while True:
             try:

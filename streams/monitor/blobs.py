@@ -1,6 +1,6 @@
 """A string of bytes for each person of a batch, of which most is never copied."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,12 @@ class Blobs:
     @staticmethod
     def of(each: list[bytes]) -> "Blobs":
         return Blobs([b""] * len(each), np.zeros((len(each), 2), np.int64), each)
+
+    @staticmethod
+    def within(loaded: Sequence[bytes], begin: Ints | int, end: Ints) -> "Blobs":
+        spans = np.empty((len(loaded), 2), np.int64)
+        spans[:, 0], spans[:, 1] = begin, end
+        return Blobs(list(loaded), spans, [b""] * len(loaded))
 
     def __getitem__(self, person: int) -> bytes:
         begin, end = self.spans[person].tolist()

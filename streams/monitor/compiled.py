@@ -30,7 +30,8 @@ def borrowing(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """As `borrowing`, for a loop that only adds up whole arrays. Free to choose the order and with
-    no index to check, the compiler takes several elements at a time."""
+    no index to check, the compiler takes several elements at a time. The last bits of a sum may
+    then differ from one processor to another."""
     return _compile(function, _nrt=False, boundscheck=False, fastmath={"reassoc"})
 
 

@@ -47,10 +47,10 @@ class Embedded(Store):
     def saving(self, states: States, patches: Patches, generation: int) -> Save:
         kept = (patches.kept - states.headers["details_size"]).tolist()
         keys, read, heads, bodies = patches.keys, patches.seals.tolist(), [], []
-        columns = zip(keys, states.entries, kept, patches.rests, strict=True)
-        for person, (key, entries, size, rest) in enumerate(columns):
+        columns = zip(keys, states.entries, kept, patches.endings, strict=True)
+        for person, (key, entries, size, ending) in enumerate(columns):
             cut = _cut(key, len(entries))
-            heads.append((key, rest[-SIZE:], entries[cut:]))
+            heads.append((key, ending[-SIZE:], entries[cut:]))
             if size < 0 or cut != _cut(key, size):
                 bodies.append((key, states.details[person] + entries[:cut]))
 

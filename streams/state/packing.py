@@ -38,7 +38,7 @@ class Patches:
     keys: list[str]
     seals: Seals
     kept: Ints  # how many bytes of each stay as they are
-    rests: list[bytes]  # what follows those
+    endings: list[bytes]  # what follows those
 
     def apply(self, keys: list[str], values: list[bytes]) -> None:
         """To those of the stored `values` that they fit."""
@@ -46,7 +46,7 @@ class Patches:
             places = {key: i for i, key in enumerate(self.keys) if key in shared}
             for at, key in enumerate(keys):
                 if key in shared and seal_of(values[at]) == self.seals[i := places[key]].tobytes():
-                    values[at] = values[at][: self.kept[i]] + self.rests[i]
+                    values[at] = values[at][: self.kept[i]] + self.endings[i]
 
 
 def basis(generation: int, programs: Programs, versions: Sequence[str]) -> int:
@@ -64,11 +64,8 @@ def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[Sta
         heads.append(value[-SIZE:].rjust(SIZE, b"\0"))
     headers = np.frombuffer(bytearray().join(heads), HEADER)
     sound = np.equal(crcs, _INTACT) & (headers["basis"] == made_from)
-    cuts = np.zeros((len(ids), 3), np.int64)
-    cuts[:, 1], cuts[:, 2] = headers["details_size"] * sound, headers["stored_size"] * sound
-    details, entries = (
-        Blobs(list(values), cuts[:, at : at + 2].copy(), [b""] * len(ids)) for at in (0, 1)
-    )
+    middle, end = headers["details_size"] * sound, headers["stored_size"] * sound
+    details, entries = Blobs.within(values, 0, middle), Blobs.within(values, middle, end)
     return States(ids, headers, details, entries), seals_of(headers), sound
 
 

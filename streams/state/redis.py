@@ -80,13 +80,15 @@ class Redis(Store):
         return values, int(commit or 0)
 
     def saving(self, states: States, patches: Patches, generation: int) -> Save:
-        names, kept, rests = self._names(patches.keys), patches.kept, patches.rests.copy()
+        names, kept, endings = self._names(patches.keys), patches.kept, patches.endings.copy()
         afresh = _outgrows(kept + SIZE, states.headers["stored_size"] + SIZE) & (kept > 0)
         for person in np.flatnonzero(afresh).tolist():
-            rests[person] = states.details[person] + states.entries[person] + rests[person][-SIZE:]
+            endings[person] = (
+                states.details[person] + states.entries[person] + endings[person][-SIZE:]
+            )
         offsets, commands = np.where(afresh, 0, kept).tolist(), []
         for some in _parts(names):
-            arguments = *offsets[some], *rests[some], patches.seals[some].tobytes()
+            arguments = *offsets[some], *endings[some], patches.seals[some].tobytes()
             commands.append(_packed("EVAL", _SAVE, len(names[some]), *names[some], *arguments))
 
         def save(commit: int) -> None:

@@ -12,7 +12,7 @@ from streams.errors import Collision
 from streams.monitor.history.add import Outcome
 from streams.state import packing
 from streams.state.embedded import Embedded
-from tests.support import Program, at, event, eventually, losing, weigh
+from tests.support import Place, Program, at, event, eventually, losing, weigh
 
 
 @pytest.fixture
@@ -209,3 +209,18 @@ def test_states_that_lie_in_the_database_are_read_back_as_they_grow(place):
     *_, kept = program.people.store.load(keys, 0)[0]
     program.people.store.erase(keys[1:2])
     assert program.people.store.load(keys, 0)[0] == [b"", packing.ERASED, kept]
+
+
+def test_a_commit_is_not_lost_to_a_failed_write_of_state_inside_it(
+    postgres_server, namespace, monkeypatch
+):
+    def clash(store, *_):
+        monkeypatch.setattr(Embedded, "saving", saving)
+        return lambda _: store._db.append(tables.leases, [("twice", 0.0)] * 2)
+
+    with Place(database=postgres_server.url, namespace=namespace) as place:
+        program, saving = Program(place), Embedded.saving
+        assert isinstance(program.people.store, Embedded)
+        monkeypatch.setattr(Embedded, "saving", clash)
+        assert program.apply(weigh(0, 90)).outcomes == [Outcome.ADDED]
+        assert len(log.read(program.db, ["p1"])["p1"]) == 1

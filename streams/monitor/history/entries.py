@@ -141,15 +141,12 @@ def entries_of(
 
 def joined(entries: Blobs) -> tuple[Table, Ints]:
     """Several people's entries end to end, and the bounds between them."""
-    loaded, added = (
-        np.frombuffer(b"".join(each), np.uint8) for each in (entries.loaded, entries.added)
-    )
+    pieces = entries.loaded, entries.added
+    loaded, added = (np.frombuffer(b"".join(each), np.uint8) for each in pieces)
+    loaded_sizes, added_sizes = map(sizes_of, pieces)
     whole = np.empty(2 * (len(loaded) + len(added)) // _HALF.itemsize, _HALF)
-    bounds, sizes = (
-        np.zeros(len(entries.spans) + 1, np.int64),
-        sizes_of(entries.loaded + entries.added),
-    )
-    _expand_each(loaded, entries.spans, added, sizes, whole, bounds)
+    bounds = np.zeros(len(entries.spans) + 1, np.int64)
+    _expand_each(loaded, loaded_sizes, entries.spans, added, added_sizes, whole, bounds)
     return whole[: 2 * bounds[-1]].view(ENTRY), bounds
 
 
@@ -171,15 +168,14 @@ def packed_after(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> list
 
 @borrowing
 def _expand_each(
-    loaded: Bytes, spans: Ints, added: Bytes, sizes: Ints, whole: Table, bounds: Ints
+    loaded: Bytes, sizes: Ints, spans: Ints, added: Bytes, more: Ints, whole: Table, bounds: Ints
 ) -> None:
-    """`sizes` are of each person's part of `loaded`, and then of each one's part of `added`."""
+    """Fills in `whole` and `bounds`. Each person has `sizes` of `loaded` and `more` of `added`."""
     to = 0
     for person in range(len(spans)):
-        more = sizes[len(spans) + person]
         to = _expand(loaded[spans[person, 0] : spans[person, 1]].view(_HALF), whole, to)
-        to = _expand(added[:more].view(_HALF), whole, to)
-        loaded, added, bounds[person + 1] = loaded[sizes[person] :], added[more:], to // 2
+        to = _expand(added[: more[person]].view(_HALF), whole, to)
+        loaded, added, bounds[person + 1] = loaded[sizes[person] :], added[more[person] :], to // 2
 
 
 @borrowing
