@@ -1,15 +1,14 @@
 """Every change to a participant comes this way: `load`, then `draft`, then `write`.
 
 To follow an event, start at `Engine._apply`, which takes those three in turn. `apply` calls it, and
-finds the culprit if it fails. Kafka, imports and midnight use `apply_each`, which overlaps batches.
+finds the culprit if it fails. `overlap.py` takes the same three for many batches in a row.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -65,21 +64,15 @@ class Draft(NamedTuple):
 
     applied: Applied
     commit: commit.Commit
-    patches: Patches
-    save: Save
-
-
-class _Writing(NamedTuple):
-    batch: Batch
-    draft: Draft
-    written: Future[None]
+    patches: Patches  # of the states, for the batches that follow before they are saved
+    save: Save  # from `People.saving`
 
 
 class Engine:
     def __init__(self, people: People, options: Options) -> None:
         self.people, self.db, self.options = people, people.db, options
         self.room = _ENOUGH_PEOPLE  # how many people the next batch should have
-        self._writer = ThreadPoolExecutor(1)
+        self.writer = ThreadPoolExecutor(1)  # for batches that overlap
 
     def clock(self) -> float:
         return self.people.clock()
@@ -90,11 +83,11 @@ class Engine:
         applied = failures.apply_around(
             batch, self._apply, self.db, self.options.failure_limit, began
         )
-        self._count(batch, applied, began)
+        self.count(batch, applied, began)
         return applied
 
-    def load(self, batch: Batch, unsaved: Patches | None = None, *, verify: bool = False) -> Load:
-        """As if the `unsaved` states of the batch before were in the store already."""
+    def load(self, batch: Batch, unsaved: Sequence[Patches] = (), *, verify: bool = False) -> Load:
+        """As if the `unsaved` states of the batches before were in the store already."""
         now, situation = self.clock(), self.people.situation()
         batch = batch.under(situation.aliases)
         loaded = self.people.load(batch.everyone, situation, unsaved, verify=verify)
@@ -138,50 +131,19 @@ class Engine:
         with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
             draft.save(commit.write(self.db, draft.commit))
 
-    def apply_each(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Applied]]:
-        """As `apply` on each in turn, but one is worked out while the one before it is written.
-        After any fault in that, `apply` takes the batch over."""
-        batches = iter(batches)
-        if len(first := list(islice(batches, 2))) < 2:
-            yield from ((batch, self.apply(batch)) for batch in first)
-            return
-        under_way: list[_Writing] = []  # one, and for a moment two
-        try:
-            for batch in chain(first, batches):
-                began = self._begin(batch, under_way)
-                if len(under_way) > (1 if began else 0):
-                    yield self._finish(under_way.pop(0))
-                if not began:
-                    yield batch, self.apply(batch)
-            if under_way:
-                yield self._finish(under_way.pop())
-        finally:
-            wait([each.written for each in under_way])
-
     def watermark(self, seen: Installation, now: float) -> tuple[float, bool]:
         """The time up to which every event has been read, and whether that is too long ago."""
         if seen.read_to is None:
             return now, False
         return min(seen.read_to, now), seen.read_to < now - BEHIND_SECONDS
 
-    def _begin(self, batch: Batch, under_way: list[_Writing]) -> bool:
-        """Works a batch out while the one before is written. It may build on that one, so it is
-        written only once that one is. False if either fails."""
-        try:
-            draft = self.draft(self.load(batch, under_way[0].draft.patches if under_way else None))
-            for before in under_way:
-                before.written.result()
-        except Exception:
-            return False
-        under_way.append(_Writing(batch, draft, self._writer.submit(self.write, draft)))
-        return True
-
-    def _finish(self, writing: _Writing) -> tuple[Batch, Applied]:
-        batch, draft, written = writing
-        if written.exception():
-            return batch, self.apply(batch)
-        self._count(batch, draft.applied, draft.commit.now)
-        return batch, draft.applied
+    def count(self, batch: Batch, applied: Applied, began: float) -> None:
+        """In the metrics."""
+        metrics.count_events(batch.events, applied.outcomes)
+        metrics.count_alerts(applied.transitions)
+        if batch.events:
+            arrived = batch.arrived or began
+            metrics.time_batch(began, arrived, self.clock(), len(applied.transitions))
 
     def _apply(self, batch: Batch, failure: str | None) -> Applied:
         """After a collision it rebuilds the states that are stale. After two it keeps other writers
@@ -220,13 +182,6 @@ class Engine:
             unsurveyed_until=0 if batch.surveyed else surveyed_by,
             behind_until=now if waits_for_workers else 0,
         )
-
-    def _count(self, batch: Batch, applied: Applied, began: float) -> None:
-        metrics.count_events(batch.events, applied.outcomes)
-        metrics.count_alerts(applied.transitions)
-        if batch.events:
-            arrived = batch.arrived or began
-            metrics.time_batch(began, arrived, self.clock(), len(applied.transitions))
 
 
 def _timed(score: Scorer, day: Day) -> Sequence[Risk]:

@@ -12,6 +12,7 @@ from streams.database.export import Part
 from streams.engine import doubts, survey, sweep
 from streams.engine.batch import Batch
 from streams.engine.engine import Engine
+from streams.engine.overlap import apply_each
 from streams.engine.preview import parts
 from streams.errors import Unreadable
 from streams.events.identity import event_id
@@ -85,7 +86,7 @@ def apply(
             on_batch(part.events)
             yield Batch(part.events, by=by, import_id=id)
 
-    for batch, applied in engine.apply_each(batches()):
+    for batch, applied in apply_each(engine, batches()):
         outcomes.update(applied.outcomes)
         brings_history = brings_history or any(
             event.time < news_from and outcome in _CHANGES

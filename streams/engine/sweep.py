@@ -11,6 +11,7 @@ from streams.database.schedule import Midnight
 from streams.engine import survey
 from streams.engine.batch import Applied, Batch
 from streams.engine.engine import Engine
+from streams.engine.overlap import apply_each
 from streams.events.times import day_at, midnight
 
 LEASE_SECONDS = 15.0
@@ -28,7 +29,7 @@ def sweep(engine: Engine) -> list[Applied]:
             return []
         waited = schedule.due(db, moment, engine.room)
         batches = chain([Batch(ids=waited, surveyed=True)] if waited else [], _walk(engine, moment))
-        return [applied for _, applied in engine.apply_each(batches)]
+        return [applied for _, applied in apply_each(engine, batches)]
 
 
 def catch_up(engine: Engine) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from streams.kafka.reader import Fetch
 
-_MOST_BYTES = 2_000_000  # the two batches that the engine overlaps, and the next
+_MOST_BYTES = 2_500_000  # the batches that the engine overlaps, and the next
 _MESSAGE_BYTES = 100  # what each adds to its own size
 
 

@@ -20,6 +20,7 @@ from streams.engine.batch import Batch
 from streams.engine.engine import Engine
 from streams.engine.failures import put_aside
 from streams.engine.importing import parser_for
+from streams.engine.overlap import apply_each
 from streams.errors import cause
 from streams.events.identity import event_id
 from streams.events.messages import named_in, read_message
@@ -141,7 +142,7 @@ class Ingest:
                 )
                 stored.update(to)
 
-        for batch, applied in engine.apply_each(batches()):
+        for batch, applied in apply_each(engine, batches()):
             read = under_way.popleft()
             metrics.REJECTED.inc(len(batch.rejections))
             if not set(applied.outcomes).isdisjoint(_REPORTED):

@@ -1,6 +1,6 @@
 """A batch of participants' states. A state is a header, a few details, and packed entries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, repeat
 
@@ -17,7 +17,7 @@ from streams.monitor.blobs import Blobs
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
 from streams.monitor.history.entries import Table, packed
 from streams.monitor.holdout import Assigned, Newcomer
-from streams.monitor.ragged import NEVER, NONE, Ints
+from streams.monitor.ragged import NEVER, NONE, Bools, Ints
 
 _PART_BYTES = 600_000
 
@@ -117,6 +117,14 @@ class States:
     def set_entries(self, person: int, table: Table) -> None:
         """For any change other than adding to their end."""
         self.entries[person], self.headers["stored_size"][person] = packed(table), 0
+
+    def by_zone(self) -> Iterator[tuple[str, Bools]]:
+        """Each zone that any of them is in, and who is."""
+        zones, left = self.headers["zone"].copy(), np.ones(len(self), bool)
+        while left.any():
+            zone = zones[left.argmax()]
+            yield zone.decode(), (theirs := zones == zone)
+            left &= ~theirs
 
     def expected(self) -> Ints:
         """Those who should be heard from: a class that has finished is no stopped feed."""

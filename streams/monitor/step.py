@@ -124,9 +124,10 @@ def no_models(day: Day) -> list[Risk]:
 
 def days_at(moment: float, states: States) -> Ints:
     """Each person's own calendar day."""
-    zones = states.headers["zone"].tolist()
-    day_in = {zone: day_at(moment, zone.decode()) for zone in set(zones)}
-    return np.fromiter(map(day_in.__getitem__, zones), np.int64, len(zones))
+    days = np.empty(len(states), np.int64)
+    for zone, theirs in states.by_zone():
+        days[theirs] = day_at(moment, zone)
+    return days
 
 
 def _assign(

@@ -96,7 +96,7 @@ class People:
         self,
         ids: Sequence[str],
         situation: Situation,
-        unsaved: Patches | None = None,
+        unsaved: Sequence[Patches] = (),
         *,
         verify: bool,
     ) -> Loaded:
@@ -107,8 +107,8 @@ class People:
             keys = list(map(erasure.key_of, ids))
         fetched = self._fetch(keys, situation.installation)
         values = [b""] * len(keys) if fetched is None else fetched
-        if unsaved:
-            unsaved.apply(keys, values)
+        for patches in unsaved:
+            patches.apply(keys, values)
         states, seals, sound = packing.unpack(ids, values, situation.basis)
         if verify:
             seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))

@@ -8,6 +8,7 @@ import pytest
 from streams.database import commit, installation, log, offsets, refusals
 from streams.database.offsets import Advance
 from streams.engine.batch import Batch
+from streams.engine.overlap import apply_each
 from streams.errors import Unavailable
 from streams.models.scorer import Models
 from streams.monitor.history import add
@@ -34,7 +35,7 @@ def one_a_day(days=5):
 
 
 def outcomes(program, batches):
-    return [each for _, applied in program.engine.apply_each(batches) for each in applied.outcomes]
+    return [each for _, applied in apply_each(program.engine, batches) for each in applied.outcomes]
 
 
 def stored(program):
@@ -66,7 +67,7 @@ def test_people_who_are_in_several_batches_are_stored_as_by_batches_in_turn(plac
     )
     program, ids = program_on(place), ["p1", "p2", "p3", "p5"]
     program.engine.apply = None  # so none of them falls back
-    overlapped = [applied for _, applied in program.engine.apply_each(batches)]
+    overlapped = [applied for _, applied in apply_each(program.engine, batches)]
     with Place(store=str(tmp_path / "plain.db")) as plain:
         other = program_on(plain)
         assert overlapped == [other.engine.apply(batch) for batch in batches]
@@ -126,7 +127,7 @@ def test_nothing_is_written_after_a_write_that_failed(place, monkeypatch):
 
 def test_a_batch_builds_on_an_unsaved_state_only_if_it_follows_from_the_stored_one(place):
     def weigh_ins(unsaved):
-        loaded = program.engine.load(Batch(ids=["p1"]), unsaved.patches).loaded
+        loaded = program.engine.load(Batch(ids=["p1"]), [unsaved.patches]).loaded
         return None if loaded.rebuilt[0] else loaded.states.headers["weigh_ins"][0]
 
     program = program_on(place)
@@ -141,7 +142,7 @@ def test_no_batch_builds_on_states_of_another_generation(place):
     program = program_on(place)
     earlier = program.engine.draft(program.engine.load(Batch([weigh(0, 90)])))
     installation.renew(program.db, earlier.commit.seen.generation)
-    assert program.engine.load(Batch(ids=["p1"]), earlier.patches).loaded.rebuilt[0]
+    assert program.engine.load(Batch(ids=["p1"]), [earlier.patches]).loaded.rebuilt[0]
 
 
 def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):

@@ -84,8 +84,10 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     headers, owner = states.headers, news.owner
     if not len(owner):
         return Added(owner, news.imported, news.imported, {}, [])
-    zones = np.where(headers["own_zone"], headers["zone"], b"")[owner].tolist()
-    new = entries_of(news.events, list(map(bytes.decode, zones)), program_zone)
+    own_zones = np.full(len(states), None)
+    for zone, in_it in states.by_zone():
+        own_zones[in_it & headers["own_zone"]] = zone
+    new = entries_of(news.events, own_zones[owner].tolist(), program_zone)
     new["flags"] |= ~news.imported * np.uint16(DIRECT)
 
     # From here on, each person's new entries lie together, as their old ones do.

@@ -1,0 +1,70 @@
+"""Several batches in a row. This is the one place where waiting overlaps with work."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from streams.engine.batch import Applied, Batch
+from streams.engine.engine import Draft, Engine
+
+Done = tuple[Batch, Applied]
+
+
+@dataclass
+class _Job:
+    batch: Batch
+    draft: Draft
+    written: Future[None] | None = None
+
+
+def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Done]:
+    """As `Engine.apply` on each in turn, but one is drafted while the one before it is written.
+
+    After any fault in that, `apply` takes over the batches that are under way.
+    """
+    batches = iter(batches)
+    if len(first := list(islice(batches, 2))) < 2:
+        yield from ((batch, engine.apply(batch)) for batch in first)
+        return
+
+    jobs = deque[_Job]()  # at most two: one that is being written, and one that is next
+    try:
+        for batch in chain(first, batches):
+            load = draft = None
+            with suppress(Exception):
+                load = engine.load(batch, [job.draft.patches for job in jobs])
+            # Only now, as a draft runs compiled code and so leaves the interpreter to the writer.
+            if (yield from _move_on(engine, jobs)) and load:
+                with suppress(Exception):
+                    draft = engine.draft(load)
+            del load  # so that its memory serves the next
+            if draft:
+                jobs.append(_Job(batch, draft))
+                continue
+            while jobs:
+                yield from _move_on(engine, jobs)
+            yield batch, engine.apply(batch)
+        while jobs:
+            yield from _move_on(engine, jobs)
+    finally:
+        wait([job.written for job in jobs if job.written])
+
+
+def _move_on(engine: Engine, jobs: deque[_Job]) -> Generator[Done, None, bool]:
+    """Waits for the write that is under way, and begins the next. False if that one had failed."""
+    written = jobs[0].written if jobs else None
+    if written and written.exception():
+        while jobs:  # the next may have built on it
+            batch = jobs.popleft().batch
+            yield batch, engine.apply(batch)
+        return False
+    ended = jobs.popleft() if written else None
+    if jobs:
+        jobs[0].written = engine.writer.submit(engine.write, jobs[0].draft)
+    if ended:
+        engine.count(ended.batch, ended.draft.applied, ended.draft.commit.now)
+        yield ended.batch, ended.draft.applied
+    return True
