@@ -4,7 +4,6 @@ One process takes it and stores it. Every other reads the result.
 """
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,15 +12,17 @@ from streams.database import installation, lists, log, schedule
 from streams.database.connection import Database, as_json
 from streams.database.surveys import Survey, stored
 from streams.engine import classes
-from streams.events.schema import Signal
-from streams.events.times import day_at, midnight
+from streams.engine.overdue import overdue_among
+from streams.events.times import day_at
 from streams.models.card import DROPOUT_MODELS
+from streams.models.scorer import Models
 from streams.monitor.attendance.status import STATUSES
-from streams.monitor.feeds import Census, Stop
+from streams.monitor.feeds import Census
 from streams.monitor.header import MODELS
-from streams.monitor.history.entries import SIGNAL_DAYS, signal_name
+from streams.monitor.history.entries import SIGNAL_DAYS
 from streams.monitor.outages import Outage, SignalCensus
 from streams.monitor.programs import Programs
+from streams.monitor.ragged import Floats
 from streams.monitor.weight.patterns import PATTERNS
 from streams.state.people import People
 
@@ -30,7 +31,6 @@ _FRESH_SECONDS_A_PERSON = 0.0005  # so that reading a million or more takes litt
 _FEW_PEOPLE = 1000  # so few are read again after any event
 _COUNTABLE = 100_000
 _DRIFT_PEOPLE = 100  # with fewer, chance alone looks like drift
-_USUAL_IMPORT_DAYS, _IMPORTS_REMEMBERED_DAYS = 7, 100
 _OUTAGES_REMEMBERED_DAYS = 150
 
 
@@ -76,28 +76,26 @@ def take(people: People, moment: float) -> Survey:
             )
             scores.append(states.headers["scores"][active])
 
-    tenths, drift, every = {}, {}, np.concatenate([np.zeros((0, len(MODELS))), *scores]).round(4)
-    for model in DROPOUT_MODELS:
-        risks = every[:, MODELS.index(model)]
-        risks = risks[~np.isnan(risks)]
-        tenths[str(model)] = np.histogram(risks, 10, (0, 1))[0].tolist()
-        if len(risks) >= _DRIFT_PEOPLE and not np.isnan(
-            index := config.models.cards[model].drift(risks)
-        ):
-            drift[str(model)] = index
+    tenths, drift = _spread(np.concatenate([np.zeros((0, len(MODELS))), *scores]), config.models)
     stops, programs = census.stops(), lists.statuses_by_program(db)
     statuses = dict(sum((Counter(each) for each in programs.values()), Counter[str]()))
     outages = _with_older(list(signals.outages()), stored(seen).outages, today, config.programs)
-    imported = log.import_times(db) if stops else []
-    overdue = [s for s in stops if _is_overdue(s, imported, today, config.programs)]
-    whole = {stop.program for stop in overdue if stop.scope == "feed"}  # which says it all
-    for stop, outage in _still_down(outages, config.programs):
-        if not whole & {None, stop.program}:
-            imported = _imports_of(db, outage.signal, signals.regulars(outage))
-            overdue += [stop] * _is_overdue(stop, imported, today, config.programs)
+    overdue = overdue_among(db, stops, outages, signals, today, config.programs)
     counts = seen.revision, seen.arrivals, sum(statuses.values())
     found = Survey(moment, *counts, stops, overdue, statuses, dict(patterns), tenths, drift)
     return replace(found, programs=programs, unknown_programs=dict(unknown), outages=outages)
+
+
+def _spread(scores: Floats, models: Models) -> tuple[dict[str, list[int]], dict[str, float]]:
+    """For each model: how many people are in each tenth of risk, and the drift since training."""
+    tenths, drift = {}, {}
+    for model in DROPOUT_MODELS:
+        risks = scores[:, MODELS.index(model)].round(4)
+        risks = risks[~np.isnan(risks)]
+        tenths[str(model)] = np.histogram(risks, 10, (0, 1))[0].tolist()
+        if len(risks) >= _DRIFT_PEOPLE and not np.isnan(index := models.cards[model].drift(risks)):
+            drift[str(model)] = index
+    return tenths, drift
 
 
 def _past_days(survey: Survey, today: int) -> set[tuple[object, ...]]:
@@ -115,40 +113,3 @@ def _with_older(
             now = outages.get(each.feed, each._replace(days=[], stopped=False))
             outages[each.feed] = now._replace(days=now.days + older)
     return list(outages.values())
-
-
-def _still_down(outages: list[Outage], programs: Programs) -> list[tuple[Stop, Outage]]:
-    """One for each signal, to tell the operator of."""
-    stops: dict[tuple[str, str], tuple[Stop, Outage]] = {}
-    for outage in outages:
-        program, signal, _, days, people, stopped = outage
-        if stopped:
-            since = days[0]
-            while since - 1 in days:
-                since -= 1
-            named = program if len(programs.names) > 1 else None
-            stop = Stop("signal", signal.partition(":")[2], since, people, named)
-            stops.setdefault((program, signal), (stop, outage))
-    return list(stops.values())
-
-
-def _imports_of(db: Database, signal: str, senders: list[str]) -> list[float]:
-    """When a signal was imported, which may be less often than anything else is."""
-    return [
-        row.recorded_at
-        for rows in log.read(db, senders).values()
-        for row in rows
-        if row.import_id
-        and any(isinstance(each, Signal) and signal_name(each) == signal for each in row.items)
-    ]
-
-
-def _is_overdue(stop: Stop, imported: list[float], today: int, programs: Programs) -> bool:
-    """Between two imports a feed is always quiet. It has stopped once the next one is late."""
-    rules = programs.of(stop.program)
-    began = midnight(stop.since - _IMPORTS_REMEMBERED_DAYS, rules.timezone)
-    days = sorted(day_at(at, rules.timezone) for at in imported if at >= began)
-    if not days or days[-1] < stop.since - 1:  # its last events did not come by an import
-        return True
-    usual = max([_USUAL_IMPORT_DAYS, *(later - earlier for earlier, later in pairwise(days))])
-    return today - rules.entry_lag_days - stop.since > usual + rules.feed_quiet_days

@@ -20,7 +20,7 @@ from streams.state.store import Save, Store
 
 _OVERHEAD_BYTES = 6  # that Redis keeps with a value of under 64 kB
 _KEYS_AT_ONCE = 128  # a longer message leaves the processor's cache, and costs twice as much a key
-_READ_BYTES = 1 << 20  # after each read, a thread waits its turn for the interpreter
+_READ_BYTES = 1 << 19  # after each read, a thread waits its turn for the interpreter
 
 _NOTE_COMMIT = """
 if tonumber(ARGV[1]) >= tonumber(redis.call('GET', KEYS[1]) or 0) then
