@@ -151,7 +151,7 @@ def test_someone_written_just_before_midnight_is_judged_just_after_it(program):
 def test_midnight_goes_on_from_its_cursor(program, place, monkeypatch):
     program.day(3, *(e for n in range(7) for e in losing(4, who=f"p{n}")))
     monkeypatch.setattr("streams.engine.sweep._PAGES", 1)
-    program.now, program.engine.room = at(11), 2
+    program.now, program.engine.room = at(11), 4
     sweep(program.engine)
     assert program.listed() == ["p0", "p1", "p2", "p3"]
     assert schedule.zones(program.db)[0].cursor == "p3"

@@ -29,9 +29,11 @@ def test_redis_goes_back_to_an_older_copy(site):
     os.truncate(journal, synced)  # as a power cut does
     site.redis.start()
     # In one batch, the collision of the stale state would have the lost one rebuilt twice.
-    for each in (weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")):
-        site.send([each])
-        site.ends_up_undisturbed()
+    site.send([weighed(0, 109.8, "kept-rapid-0")])
+    eventually(lambda: metric(worker, "rebuilt_total") == 1)
+    site.send([weighed(0, 90.1, "lost-fine-0")])
+    eventually(lambda: metric(worker, "rebuilt_total") == 2)
+    site.ends_up_undisturbed()
     assert metric(worker, "rebuilt_total") == 2
     assert len(site.openings()) == 6
 
