@@ -63,7 +63,7 @@ def _offset_all_day(day: int, zone: str) -> int | None:
     return first if first == last else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def stamp(text: str) -> Stamp:
     try:
         moment = datetime.fromisoformat(text)

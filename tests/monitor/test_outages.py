@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from streams.database.surveys import Survey
-from streams.engine.survey import _past_days, _still_down
+from streams.engine.overdue import _still_down
+from streams.engine.survey import _past_days
 from streams.events.times import to_day
 from streams.monitor.outages import SignalCensus
 from streams.monitor.programs import Programs
