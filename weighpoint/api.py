@@ -147,8 +147,7 @@ def _features(day: Day, signals: Sequence[str]) -> list[pd.DataFrame]:
         return []
     ids = [day.states.ids[i] for i in who.tolist()]
     whose = {"participant_id": ids, "date": day.today[who].astype("datetime64[D]")}
-    known = {name: column[who] for name, column in features(day).items()}
-    return [pd.DataFrame({**whose, **known, **signal_features(day, who, signals)})]
+    return [pd.DataFrame({**whose, **features(day, who), **signal_features(day, who, signals)})]
 
 
 def _table(rows: Iterable[Sequence[object]], columns: str) -> pd.DataFrame:

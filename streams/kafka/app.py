@@ -1,11 +1,11 @@
 """The Faust app, set up so that it skips nothing, and hands over each fetch as one message."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import faust
+from aiokafka import ConsumerRecord
 from faust.types import TP
 from faust.types.transports import SchedulingStrategyT
 
@@ -26,7 +26,9 @@ class Folding(SchedulingStrategyT):
         """One record for each partition, under its last offset, whose value is a Fetch."""
         for place, own in records.items():
             if own:
-                yield place, replace(own[-1], key=None, value=fetch_of(own))
+                fetch, last = fetch_of(place.partition, own), own[-1]
+                when = last.timestamp, last.timestamp_type
+                yield place, ConsumerRecord(*place, last.offset, *when, None, fetch, None, 0, 0, ())
 
 
 class _AsItIs(faust.Schema[Any, Any]):

@@ -29,7 +29,7 @@ from streams.monitor.history.log import Row, events_in
 
 BY = "kafka"  # who the log says recorded them
 
-_EXCERPTBYTES = 10_000
+_EXCERPT_BYTES = 10_000
 _REPORTED = (Outcome.OVERFLOW, Outcome.FAILED)
 _Origin = tuple[int, int, int, bool]  # partition, offset, line, and whether the message is whole
 
@@ -126,7 +126,7 @@ class Decoder:
             return
         place = f"{self._topic}/{partition}/{offset}"
         where = {"partition": partition, "offset": offset}
-        excerpt = text[:_EXCERPTBYTES].decode(errors="replace")
+        excerpt = text[:_EXCERPT_BYTES].decode(errors="replace")
         notice = {"topic": self._topic, **where, "line": line, "reason": reason, "text": excerpt}
         body, now = msgspec.json.encode(notice), self._engine.clock()
         read.notices.append(Message(REJECTED_QUEUE, f"{place}/{line}", body, now, about))

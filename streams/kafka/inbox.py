@@ -2,13 +2,19 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from streams.kafka.reader import Fetch
 
 _MOST_BYTES = 2_500_000  # the batches that the engine overlaps, and the next
 _MESSAGE_BYTES = 100  # what each adds to its own size
+
+
+class _Held(NamedTuple):
+    fetch: Fetch
+    size: int
+    ack: Callable[[], object]  # tells Faust that its offset may be committed
 
 
 class Inbox:
@@ -17,7 +23,7 @@ class Inbox:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self.arrived, self._left = asyncio.Event(), asyncio.Event()
-        self._waiting, self._taken = deque[Any](), deque[Any]()  # Faust's events
+        self._waiting, self._taken = deque[_Held](), deque[_Held]()
         self._bytes = 0
 
     def __bool__(self) -> bool:
@@ -25,8 +31,8 @@ class Inbox:
 
     async def put(self, event: Any) -> None:
         """Returns once there is room for another."""
-        self._bytes += _size(event.value)
-        self._waiting.append(event)
+        self._waiting.append(held := _Held(event.value, _size(event.value), event.ack))
+        self._bytes += held.size
         self.arrived.set()
         while self._bytes > _MOST_BYTES:
             self._left.clear()
@@ -36,11 +42,11 @@ class Inbox:
         """All that it holds, also what was taken before a fault."""
         while self._waiting:
             self._taken.append(self._waiting.popleft())
-        return [event.value for event in self._taken]
+        return [held.fetch for held in self._taken]
 
     def take_next(self, expected: Mapping[int, int]) -> Fetch | None:
         """One more, if it begins at the offset that is expected in its partition."""
-        fetch: Fetch | None = self._waiting[0].value if self._waiting else None
+        fetch = self._waiting[0].fetch if self._waiting else None
         if fetch is None or fetch.offsets[0] != expected.get(fetch.partition, 0):
             return None
         self._taken.append(self._waiting.popleft())
@@ -48,16 +54,21 @@ class Inbox:
 
     def acknowledge(self, stored: Mapping[int, int]) -> None:
         """Those that were taken, in order, as far as they are in the log."""
-        while self._taken:
-            fetch = self._taken[0].value
-            if fetch.offsets[-1] >= stored.get(fetch.partition, 0):
-                return
-            self._loop.call_soon_threadsafe(self._release, self._taken.popleft())
+        over = []
+        while self._taken and _is_stored(self._taken[0].fetch, stored):
+            over.append(self._taken.popleft())
+        if over:
+            self._loop.call_soon_threadsafe(self._release, over)
 
-    def _release(self, event: Any) -> None:
-        event.ack()
-        self._bytes -= _size(event.value)
+    def _release(self, over: list[_Held]) -> None:
+        for held in over:
+            held.ack()
+            self._bytes -= held.size
         self._left.set()
+
+
+def _is_stored(fetch: Fetch, stored: Mapping[int, int]) -> bool:
+    return fetch.offsets[-1] < stored.get(fetch.partition, 0)
 
 
 def _size(fetch: Fetch) -> int:

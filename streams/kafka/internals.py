@@ -1,4 +1,4 @@
-"""Every private name of Faust that Weighpoint uses. tests/kafka/test_internals.py pins them."""
+"""Every private name of Faust and its client that Weighpoint uses. A test pins each."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aiokafka import TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -25,6 +26,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         consumer._isolation_level = "read_committed"
         # While a fetch waits for the partitions that have nothing, the others are not asked.
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
+        # Copying each record into another object costs more than reading it.
+        PartitionRecords._consumer_record = lambda _, tp, record: record
         return consumer
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:

@@ -39,10 +39,10 @@ class Fetch(NamedTuple):
         return Fetch(self.partition, *columns)
 
 
-def fetch_of(records: Sequence[Any]) -> Fetch:
+def fetch_of(partition: int, records: Sequence[Any]) -> Fetch:
     """From the records of either client."""
     return Fetch(
-        records[0].partition,
+        partition,
         [record.offset for record in records],
         [record.value or b"" for record in records],
         [WHOLE in record.headers for record in records],
@@ -86,7 +86,7 @@ class Reader:
                     for place, records in polled.items():
                         end = math.inf if ends is None else ends[place.partition]
                         if wanted := [record for record in records if record.offset < end]:
-                            yield fetch_of(wanted)
+                            yield fetch_of(place.partition, wanted)
                     heard = time.monotonic()
                 elif ends is not None and time.monotonic() - heard > _PATIENCE_SECONDS:
                     raise self._silent()

@@ -43,8 +43,8 @@ def inputs(model: Model, day: Day, among: Bools | bool = True) -> tuple[Ints, Ro
     if not len(who):
         return who, np.zeros((0, len(card.features)), np.float32)
     if card.name == "engagement":
-        known = {name: column[who] for name, column in features(day).items()}
-        return who, matrix(known | signal_features(day, who, model.signals), card.features)
+        known = features(day, who) | signal_features(day, who, model.signals)
+        return who, matrix(known, card.features)
     rows = matrix(baseline(day, who, card.features), card.features)
     enough = model.can_score(rows)
     return who[enough], rows[enough]

@@ -1,60 +1,85 @@
-"""A string of bytes for each person of a batch, of which most is never copied."""
+"""A string of bytes for each person of a batch, such as their packed entries.
+
+The usual batch only adds a few bytes to each. So a blob is held as two pieces: a span of the value
+that was loaded for that person, which is never copied, and then whatever was added to it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streams.monitor.ragged import Ints, sizes_of
+
+# The columns of `marks`: where the span begins and ends, and the sizes of the two pieces.
+BEGIN, END, LOADED, ADDED = range(4)
 
 
 @dataclass
 class Blobs:
-    """Each is a span of the value that was loaded for that person, and then what was added."""
+    """Both arrays have a row for each person."""
 
-    loaded: list[bytes]
-    spans: Ints  # a row for each person: where it begins and ends
-    added: list[bytes]
-
-    @staticmethod
-    def of(each: list[bytes]) -> "Blobs":
-        return Blobs([b""] * len(each), np.zeros((len(each), 2), np.int64), each)
+    pieces: NDArray[Any]  # two `bytes`: what was loaded, and what was added
+    marks: Ints
 
     @staticmethod
-    def within(loaded: Sequence[bytes], begin: Ints | int, end: Ints) -> "Blobs":
-        spans = np.empty((len(loaded), 2), np.int64)
-        spans[:, 0], spans[:, 1] = begin, end
-        return Blobs(list(loaded), spans, [b""] * len(loaded))
+    def of(each: Sequence[bytes]) -> "Blobs":
+        blobs = Blobs.within([b""] * len(each))
+        blobs.append(np.arange(len(each)), each)
+        return blobs
+
+    @staticmethod
+    def within(loaded: Sequence[bytes], begin: Ints | int = 0, end: Ints | int = 0) -> "Blobs":
+        pieces, marks = np.empty((len(loaded), 2), object), np.zeros((len(loaded), 4), int)
+        pieces[:, 0], pieces[:, 1] = np.fromiter(loaded, object, len(loaded)), b""
+        marks[:, BEGIN], marks[:, END], marks[:, LOADED] = begin, end, sizes_of(loaded)
+        return Blobs(pieces, marks)
 
     def __getitem__(self, person: int) -> bytes:
-        begin, end = self.spans[person].tolist()
-        return self.loaded[person][begin:end] + self.added[person]
+        (loaded, added), (begin, end, *_) = (
+            self.pieces[person].tolist(),
+            self.marks[person].tolist(),
+        )
+        blob: bytes = loaded[begin:end] + added
+        return blob
 
     def __setitem__(self, person: int, blob: bytes) -> None:
-        self.loaded[person], self.spans[person], self.added[person] = b"", 0, blob
+        self.pieces[person, 0], self.pieces[person, 1] = b"", blob
+        self.marks[person] = 0, 0, 0, len(blob)
 
     def __iter__(self) -> Iterator[bytes]:
-        columns = zip(self.loaded, self.spans.tolist(), self.added, strict=True)
-        return (loaded[begin:end] + added for loaded, (begin, end), added in columns)
+        rows = zip(self.pieces.tolist(), self.marks.tolist(), strict=True)
+        return (loaded[begin:end] + added for (loaded, added), (begin, end, _, _) in rows)
+
+    @property
+    def added(self) -> list[bytes]:
+        added: list[bytes] = self.pieces[:, 1].tolist()
+        return added
 
     @property
     def loaded_sizes(self) -> Ints:
-        sizes: Ints = self.spans[:, 1] - self.spans[:, 0]
-        return sizes
+        return self.marks[:, END] - self.marks[:, BEGIN]
 
     @property
     def sizes(self) -> Ints:
-        return self.loaded_sizes + sizes_of(self.added)
+        return self.loaded_sizes + self.marks[:, ADDED]
+
+    def append(self, who: Ints, more: Sequence[bytes]) -> None:
+        self.pieces[who, 1] += np.fromiter(more, object, len(more))
+        self.marks[who, ADDED] += sizes_of(more)
+
+    def end_to_end(self) -> NDArray[np.uint8]:
+        """Every piece, whole."""
+        return np.frombuffer(b"".join(self.pieces.ravel().tolist()), np.uint8)
 
     def copy(self) -> "Blobs":
-        return Blobs(self.loaded.copy(), self.spans.copy(), self.added.copy())
+        return Blobs(self.pieces.copy(), self.marks.copy())
 
     def take(self, who: Ints) -> "Blobs":
-        places, loaded, added = who.tolist(), self.loaded, self.added
-        return Blobs([loaded[i] for i in places], self.spans[who], [added[i] for i in places])
+        return Blobs(self.pieces.take(who, axis=0), self.marks.take(who, axis=0))
 
     def put(self, who: Ints, blobs: "Blobs") -> None:
         """The reverse of `take`."""
-        self.spans[who] = blobs.spans
-        for person, loaded, added in zip(who.tolist(), blobs.loaded, blobs.added, strict=True):
-            self.loaded[person], self.added[person] = loaded, added
+        self.pieces[who], self.marks[who] = blobs.pieces, blobs.marks

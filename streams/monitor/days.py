@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.monitor.compiled import borrowing, compiled
+from streams.monitor.compiled import borrowing, compiled, summing
 from streams.monitor.ragged import NEVER, NONE, Ints
 
 
@@ -30,6 +30,15 @@ def last_of(days: Ints) -> int:
 @borrowing
 def has(days: Ints, day: int) -> bool:
     return first_after(days, day - 1) == day
+
+
+@summing
+def longest_gap(days: Ints) -> int:
+    """0 with fewer than two days."""
+    longest, later = 0, days[1:]
+    for at in range(len(later)):
+        longest = max(longest, later[at] - days[at])
+    return longest
 
 
 @compiled

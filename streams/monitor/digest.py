@@ -76,7 +76,7 @@ def _digest_each(
         _keep_readings(header, readings)
         _keep_weights(header, weights, rules)
         left_out = keep_habit(header, activity, known_day(header, today, over) - lag)
-        runs_out = min(activity.holds_until, left_out + lag, header["episode_until"])
+        runs_out = min(header["attendance_until"], left_out + lag, header["episode_until"])
         header["digest_from"], header["digest_until"] = today, max(runs_out, today + 1)
         if alerting:
             find_all(header, weights, activity, sources.calendar, rules)

@@ -1,17 +1,18 @@
 """What `engagement` knows of a participant. Training and serving both call this."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streams.monitor.attendance.calendar import between, calendar_of
-from streams.monitor.attendance.habit import FADING_14, FADING_56, recent
+from streams.monitor.attendance.calendar import Calendar, between, calendar_of
+from streams.monitor.attendance.habit import FADING_14, FADING_56, recent, weekly_rate
+from streams.monitor.compiled import borrowing
 from streams.monitor.day import Day
-from streams.monitor.ragged import Floats, Ints, ratio
+from streams.monitor.header import Header, Headers
+from streams.monitor.ragged import Floats, Ints
 
 Features = dict[str, Floats]
-Columns = dict[str, NDArray[Any]]
 
 NAMES = (
     *("days_absent", "log_gaps_absent", "gaps_absent", "expected_gap", "days_to_visit"),
@@ -21,47 +22,56 @@ NAMES = (
     *("missed_in_a_row", "missed_56", "attended_share", "attended_lately", "attended_in_a_row"),
     *("lost_percent", "loss_kg_a_week", "above_lowest_kg", "age"),
 )
+_ROW = np.dtype([(name, np.float64) for name in NAMES])
 
 
-def features(day: Day) -> Features:
-    """A column a feature, with NaN for what is not known."""
-    judged = day.known_day - day.rules.entry_lag_days
-    columns = _absence(day, judged) | _habit(day, judged)
-    # The others are in the header as they are.
-    return {n: np.asarray(columns[n] if n in columns else day[n], float) for n in NAMES}
+def features(day: Day, who: Ints | None = None) -> Features:
+    """A column a feature, with a row for each of `who` or everyone, and NaN for the unknown."""
+    who = np.arange(day.size) if who is None else who
+    rows, rules = np.empty((len(who), len(NAMES))), day.rules
+    given = day.states.headers, who, day.known_day, rules.entry_lag_days, calendar_of(rules)
+    _describe_each(rows.reshape(-1).view(_ROW), *given)
+    return dict(zip(NAMES, rows.T, strict=True))
 
 
-def _absence(day: Day, judged: Ints) -> Columns:
-    absent = np.maximum(between(calendar_of(day.rules), day["since"], judged), 0)
-    enrolled = np.maximum(day.known_day - day["start"], 0)
-    return {
-        "days_absent": absent,
-        "log_gaps_absent": np.log1p(np.floor(absent / np.ceil(day["expected_gap"]))),
-        "gaps_absent": absent / day["expected_gap"],
-        "days_to_visit": np.maximum(day["next_visit"] - day.known_day, 0),
-        "days_enrolled": enrolled,
-        "log_days_enrolled": np.log1p(enrolled / 7),
-        "weighs_at_home": day["at_home"],
-    }
+@borrowing
+def _describe_each(
+    rows: Any, headers: Headers, who: Ints, known_days: Ints, lag: int, calendar: Calendar
+) -> None:
+    for place, person in enumerate(who):
+        row, header, known_day = rows[place], headers[person], known_days[person]
+        _absence(row, header, known_day, known_day - lag, calendar)
+        _habit(row, header, known_day - lag)
+        row["lost_percent"], row["loss_kg_a_week"] = (
+            header["lost_percent"],
+            header["loss_kg_a_week"],
+        )
+        row["above_lowest_kg"], row["age"] = header["above_lowest_kg"], header["age"]
 
 
-def _habit(day: Day, judged: Ints) -> Columns:
-    age, enrolled = judged - day["habit_day"], np.maximum(judged - day["start"], 0)
+@borrowing
+def _absence(row: Any, header: Header, known_day: int, judged: int, calendar: Calendar) -> None:
+    absent, gap = max(between(calendar, header["since"], judged), 0), header["expected_gap"]
+    row["days_absent"], row["expected_gap"], row["gaps_absent"] = absent, gap, absent / gap
+    row["log_gaps_absent"] = math.log1p(np.floor(absent / np.ceil(gap)))
+    row["days_to_visit"] = max(header["next_visit"] - known_day, 0)
+    row["days_enrolled"] = enrolled = max(known_day - header["start"], 0)
+    row["log_days_enrolled"], row["weighs_at_home"] = math.log1p(enrolled / 7), header["at_home"]
 
-    def rate(span: int, fading: Floats) -> Floats:
-        """Active days a week, over the time that they have had."""
-        faded = day[f"active_{span}"] * fading.take(age, mode="clip")
-        weekly: Floats = 7 * faded / (span * -np.expm1(-(enrolled + 7) / span))
-        return weekly
 
-    rate_14, rate_56 = rate(14, FADING_14), rate(56, FADING_56)
-    lately = {f"active_days_{n}": recent(day["active_bits"], age, n) for n in (7, 14, 28, 56)}
-    return lately | {
-        "active_share": day["active_days"] / (enrolled + 7),
-        "rate_14": rate_14,
-        "rate_56": rate_56,
-        "fading": ratio(rate_14, rate_56),
-        "missed_56": recent(day["missed_bits"], age, 56),
-        "attended_share": ratio(day["attended"], day["attended"] + day["missed"]),
-        "attended_lately": ratio(day["attended_21"], day["attended_21"] + day["missed_21"]),
-    }
+@borrowing
+def _habit(row: Any, header: Header, judged: int) -> None:
+    age, enrolled = judged - header["habit_day"], max(judged - header["start"], 0)
+    bits, attended, lately = header["active_bits"], header["attended"], header["attended_21"]
+    row["active_days_7"], row["active_days_14"] = recent(bits, age, 7), recent(bits, age, 14)
+    row["active_days_28"], row["active_days_56"] = recent(bits, age, 28), recent(bits, age, 56)
+    row["active_share"] = header["active_days"] / (enrolled + 7)
+    row["rate_14"] = weekly_rate(header["active_14"], age, enrolled, 14, FADING_14)
+    row["rate_56"] = weekly_rate(header["active_56"], age, enrolled, 56, FADING_56)
+    row["fading"] = row["rate_14"] / row["rate_56"]
+    row["last_gap"], row["longest_gap"] = header["last_gap"], header["longest_gap"]
+    row["missed_in_a_row"] = header["missed_in_a_row"]
+    row["missed_56"] = recent(header["missed_bits"], age, 56)
+    row["attended_in_a_row"] = header["attended_in_a_row"]
+    row["attended_share"] = attended / (attended + header["missed"])
+    row["attended_lately"] = lately / (lately + header["missed_21"])

@@ -28,7 +28,7 @@ HEADER: Final = np.dtype(
     [
         # Kept up as events are added.
         ("zone", "S40"),
-        ("last_source", "<u4"),
+        *_fields("<u4", "zone_code last_source"),
         *_fields(_FLAG, "own_zone simulated amended names_program"),
         *_fields(_FLAG, "awaits_arm in_holdout"),
         *_fields(_NUMBER, "backdated_at enrolled_at"),  # when these were recorded
@@ -47,6 +47,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "digest_from digest_until"),
         ("calendar", "<u4"),  # the checksum of the class calendar that it was made with
         *_fields(_DAY, "last_active last_news lapses_on drops_on"),
+        ("attendance_until", _DAY),  # the first day on which it differs though nothing has come
         ("since", _DAY),  # the day from which absence counts
         ("next_visit", _DAY),  # a booking that the person is not absent before, or NONE
         ("excused_to", _DAY),  # the last booking that excuses their absence, or NONE

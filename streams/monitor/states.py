@@ -15,7 +15,7 @@ from streams.monitor.alerts import KINDS, WORSENING_KINDS, Alert
 from streams.monitor.attendance.status import among
 from streams.monitor.blobs import Blobs
 from streams.monitor.header import BLANK, HEADER, UNKNOWN, Headers
-from streams.monitor.history.entries import Table, packed
+from streams.monitor.history.entries import Table, code, packed
 from streams.monitor.holdout import Assigned, Newcomer
 from streams.monitor.ragged import NEVER, NONE, Bools, Ints
 
@@ -73,7 +73,7 @@ class States:
     @staticmethod
     def blank(ids: Sequence[str], zone: str) -> "States":
         headers = np.frombuffer(bytearray(BLANK.tobytes() * len(ids)), HEADER)
-        headers["zone"] = zone
+        headers["zone"], headers["zone_code"] = zone, code(zone)
         details, entries = (Blobs.of([blank] * len(ids)) for blank in (_NO_DETAILS, b""))
         return States(list(ids), headers, details, entries)
 
@@ -120,11 +120,10 @@ class States:
 
     def by_zone(self) -> Iterator[tuple[str, Bools]]:
         """Each zone that any of them is in, and who is."""
-        zones, left = self.headers["zone"].copy(), np.ones(len(self), bool)
-        while left.any():
-            zone = zones[left.argmax()]
-            yield zone.decode(), (theirs := zones == zone)
-            left &= ~theirs
+        codes = self.headers["zone_code"].copy()
+        for each in set(codes.tolist()):
+            theirs = codes == each
+            yield self.headers["zone"][theirs.argmax()].decode(), theirs
 
     def expected(self) -> Ints:
         """Those who should be heard from: a class that has finished is no stopped feed."""

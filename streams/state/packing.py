@@ -73,7 +73,7 @@ def patches(states: States, keys: list[str], read: Seals, made_from: int) -> Pat
     """Seals the headers. Mostly, all that has to be written is one more entry and the header."""
     headers, details, entries = states.headers, states.details, states.entries
     headers["basis"], headers["details_size"] = made_from, details.sizes
-    kept, tails = headers["stored_size"].astype(np.int64), entries.added.copy()
+    kept, tails = headers["stored_size"].astype(np.int64), entries.added
     for person in np.flatnonzero(kept != headers["details_size"] + entries.loaded_sizes).tolist():
         tails[person] = (details[person] + entries[person])[kept[person] :]
     so_far = np.where(kept, headers["stored_crc"], 0).tolist()

@@ -29,6 +29,8 @@ def test_each_override_still_overrides_a_method_with_the_same_parameters():
         )
     for setting in ("self._isolation_level", "self._fetch_max_wait_ms"):
         assert setting in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
+    unpacking = inspect.getsource(aiokafka.consumer.fetcher.PartitionRecords._unpack_records)
+    assert "self._consumer_record(tp, record)" in unpacking
     assert callable(driver.AIOKafkaConsumerThread._ensure_consumer)
 
 

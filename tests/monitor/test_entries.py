@@ -34,7 +34,7 @@ def test_a_run_of_like_entries_takes_half_the_room():
 def test_entries_are_read_from_inside_a_loaded_value_and_from_what_was_added(old, new):
     stored = packed(table(old))
     (added,) = packed_after(*joined(Blobs.of([stored])), *joined(Blobs.of([packed(table(new))])))
-    spans = np.array([[3, 3 + len(stored)]] * 2)
-    blobs = Blobs([b"odd" + stored + b"header"] * 2, spans, [added, b""])
+    blobs = Blobs.within([b"odd" + stored + b"header"] * 2, 3, 3 + len(stored))
+    blobs.append(np.array([0]), [added])
     assert list(blobs) == [blobs[0], blobs[1]] == [packed(table(old + new)), stored]
     assert joined(blobs)[0].tobytes() == table(old + new + old).tobytes()

@@ -22,7 +22,6 @@ class Activity(NamedTuple):
     missed: Ints  # up to today, and since the last pause
     visits: Visits  # with the bookings and misses that follow from their class's calendar
     sessions: Ints  # of their class
-    holds_until: int  # the first day on which any of this differs though nothing new has come
 
 
 @compiled
@@ -44,9 +43,10 @@ def follow(
     next_miss = first_after(missed, today)
     missed = missed[: _counting(missed, int64(header["paused_until"]), today, calendar)]
     days = union(union(weighed, attended), visits.logged)
-    known = Activity(days, attended, missed, visits, sessions.day, next_miss)
-    holds_until = _keep(header, known, readings, booked, unknown_on, today, calendar, rules)
-    return Activity(days, attended, missed, visits, sessions.day, holds_until)
+    activity = Activity(days, attended, missed, visits, sessions.day)
+    next_visit_over = _keep(header, activity, readings, booked, unknown_on, today, calendar, rules)
+    header["attendance_until"] = min(next_miss, next_visit_over)
+    return activity
 
 
 @borrowing
@@ -60,8 +60,8 @@ def _keep(
     calendar: Calendar,
     rules: Settings,
 ) -> int:
-    """Fills in the header, and returns the first day on which that no longer holds."""
-    (days, attended, missed, _, sessions, next_miss), start = activity, int64(header["start"])
+    """Fills in the header, and returns the day after their next booking or session."""
+    (days, attended, missed, _, sessions), start = activity, int64(header["start"])
     since = max(last_of(days), start, header["resumed_on"])
     gap = expected_gap(days, start, since, sessions, calendar, rules)
     horizon = max(rules.horizon_days, rules.horizon_gaps * gap)
@@ -93,7 +93,7 @@ def _keep(
     header["missed_in_a_row"] = len(missed) - after(missed, last_of(attended))
     header["lapses_on"] = advance(calendar, since, math.ceil(horizon))
     header["drops_on"] = advance(calendar, due, rules.dropout_days + 1)
-    return min(next_miss, upcoming + 1, first_after(sessions, today - 1) + 1)
+    return min(upcoming, first_after(sessions, today - 1)) + 1
 
 
 @borrowing

@@ -7,11 +7,10 @@ of the 64 days up to it. `active_14` counts active days, each fading by e for ev
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streams.monitor.attendance.activity import Activity
 from streams.monitor.compiled import borrowing
-from streams.monitor.days import after, first_after, last_of
+from streams.monitor.days import after, first_after, last_of, longest_gap
 from streams.monitor.header import Header
 from streams.monitor.ragged import Floats, Ints
 
@@ -38,19 +37,26 @@ def keep_habit(header: Header, activity: Activity, judged: int) -> int:
     header["active_days"], header["attended"] = len(days), len(attended)
     header["missed"] = len(missed)
     header["attended_in_a_row"] = len(attended) - after(attended, last_of(missed))
-    gap = longest = 0
-    for at in range(1, len(days)):
-        gap = days[at] - days[at - 1]
-        longest = max(longest, gap)
-    header["last_gap"], header["longest_gap"] = (gap or math.nan), (longest or math.nan)
+    header["last_gap"] = longest_gap(days[-2:]) or math.nan
+    header["longest_gap"] = longest_gap(days) or math.nan
     return min(first_after(activity.days, judged), first_after(activity.missed, judged))
 
 
-def recent(bits: NDArray[np.uint64], age: Ints, span: int) -> NDArray[np.uint8]:
+@borrowing
+def recent(bits: np.uint64, age: int, span: int) -> int:
     """How many of the days lie within the last `span`, when `habit_day` is `age` days ago."""
-    wanted = np.maximum(span - age, 0).astype(np.uint64)
-    count: NDArray[np.uint8] = np.bitwise_count(bits & ((np.uint64(1) << wanted) - np.uint64(1)))
+    within, count = np.uint64(min(max(span - age, 0), span)), 0
+    bits &= (np.uint64(1) << within) - np.uint64(1)
+    while bits:
+        bits, count = bits & (bits - np.uint64(1)), count + 1
     return count
+
+
+@borrowing
+def weekly_rate(faded: float, age: int, enrolled: int, span: int, worth: Floats) -> float:
+    """Active days a week, over the time that they have had, from their `faded` count."""
+    faded *= worth[min(max(age, 0), len(worth) - 1)]
+    return 7 * faded / (span * -math.expm1(-(enrolled + 7) / span))
 
 
 @borrowing

@@ -35,6 +35,7 @@ MAX_ENTRIES = 50_000
 MAX_NOTES = 5_000
 MAX_SIGNALS = 500_000
 MAX_KINDS = 50  # of signals. It stops a sender who puts an id or a meal's name into `kind`.
+_FEWEST_BUCKETS = 32
 
 
 class Outcome(StrEnum):
@@ -121,12 +122,11 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
 
 def _append(states: States, who: Ints, new: Table, bounds: Ints, limits: tuple[int, ...]) -> Ints:
     """Adds those of the new entries that are to be kept. Returns what `_compare` found."""
-    old, added = joined(states.entries.take(who)), states.entries.added
+    old = joined(states.entries.take(who))
     found = _compare(*old, new.view(ENTRY), bounds, *limits)
     kept = _is_kept(found[0])
     more = packed_after(*old, new[kept].view(ENTRY), bounds_of(kept)[bounds])
-    for person, theirs in zip(who.tolist(), more, strict=True):
-        added[person] += theirs
+    states.entries.append(who, more)
     return found
 
 
@@ -206,13 +206,14 @@ def _compare(
     for person in range(len(bounds) - 1):
         longest = max(longest, bounds[person + 1] - bounds[person] + len(new))
     # Two hash tables, by key and by time. A bucket has its latest place, and each the one before.
-    by_key, by_time = np.empty(2 * len(new), np.int64), np.empty(2 * len(new), np.int64)
+    by_key = np.empty(2 * len(new) + _FEWEST_BUCKETS, np.int64)
+    by_time = np.empty_like(by_key)
     key_before, time_before = np.empty(longest, np.int64), np.empty(longest, np.int64)
     origin, flags = np.empty(longest, np.int64), np.empty(longest, np.int64)
     names = np.empty(longest, np.int64)  # the codes of one person's signals, each once
     for person in range(len(bounds) - 1):
         first, size = bounds[person], bounds[person + 1] - bounds[person]
-        buckets = 1
+        buckets = _FEWEST_BUCKETS
         while buckets < new_bounds[person + 1] - new_bounds[person]:
             buckets *= 2
         by_key[:buckets], by_time[:buckets], old_size = -1, -1, size

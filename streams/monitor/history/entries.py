@@ -32,9 +32,9 @@ from streams.events.schema import (
     WeighIn,
 )
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, stamp
-from streams.monitor.blobs import Blobs
+from streams.monitor.blobs import ADDED, BEGIN, END, LOADED, Blobs
 from streams.monitor.compiled import borrowing, compiled
-from streams.monitor.ragged import Ints, sizes_of
+from streams.monitor.ragged import Ints
 
 ENTRY: Final = np.dtype(
     [
@@ -56,6 +56,7 @@ ENTRY: Final = np.dtype(
 ROW: Final = np.dtype((np.void, ENTRY.itemsize))  # NumPy copies a record field by field
 # In a state, `ms` is doubled, and is odd where a second half follows.
 _HALF: Final = np.dtype([("before", "<i8"), ("ms", "<i8"), ("after", "<i8")])
+_WHOLE: Final = np.dtype([(word, "<i8") for word in ("key", "ms", "value", "a", "b", "c")])
 Table = NDArray[Any]  # of ENTRY
 Bytes = NDArray[np.uint8]
 
@@ -141,13 +142,10 @@ def entries_of(
 
 def joined(entries: Blobs) -> tuple[Table, Ints]:
     """Several people's entries end to end, and the bounds between them."""
-    pieces = entries.loaded, entries.added
-    loaded, added = (np.frombuffer(b"".join(each), np.uint8) for each in pieces)
-    loaded_sizes, added_sizes = map(sizes_of, pieces)
-    whole = np.empty(2 * (len(loaded) + len(added)) // _HALF.itemsize, _HALF)
-    bounds = np.zeros(len(entries.spans) + 1, np.int64)
-    _expand_each(loaded, loaded_sizes, entries.spans, added, added_sizes, whole, bounds)
-    return whole[: 2 * bounds[-1]].view(ENTRY), bounds
+    pieces, bounds = entries.end_to_end(), np.zeros(len(entries.marks) + 1, np.int64)
+    whole = np.empty(len(pieces) // _HALF.itemsize, _WHOLE)
+    _expand_each(pieces, entries.marks, whole, bounds)
+    return whole[: bounds[-1]].view(ENTRY), bounds
 
 
 def table_of(entries: bytes) -> Table:
@@ -167,27 +165,30 @@ def packed_after(old: Table, old_bounds: Ints, new: Table, bounds: Ints) -> list
 
 
 @borrowing
-def _expand_each(
-    loaded: Bytes, sizes: Ints, spans: Ints, added: Bytes, more: Ints, whole: Table, bounds: Ints
-) -> None:
-    """Fills in `whole` and `bounds`. Each person has `sizes` of `loaded` and `more` of `added`."""
+def _expand_each(pieces: Bytes, marks: Ints, whole: Table, bounds: Ints) -> None:
+    """Fills in `whole` and `bounds`."""
     to = 0
-    for person in range(len(spans)):
-        to = _expand(loaded[spans[person, 0] : spans[person, 1]].view(_HALF), whole, to)
-        to = _expand(added[: more[person]].view(_HALF), whole, to)
-        loaded, added, bounds[person + 1] = loaded[sizes[person] :], added[more[person] :], to // 2
+    for person, own in enumerate(marks):
+        loaded, added = pieces[: own[LOADED]], pieces[own[LOADED] : own[LOADED] + own[ADDED]]
+        to = _expand(loaded[own[BEGIN] : own[END]].view(_HALF), whole, to)
+        to = _expand(added.view(_HALF), whole, to)
+        pieces, bounds[person + 1] = pieces[len(loaded) + len(added) :], to
 
 
 @borrowing
 def _expand(halves: Table, whole: Table, to: int) -> int:
     """Returns where in `whole` it stopped."""
+    second = _words(whole.view(_HALF)[2 * to - 1]) if to else (0, 0, 0)
     at = 0
     while at < len(halves):
-        first, copy = halves[at], whole[to]
-        copy["before"], copy["after"] = first["before"], first["after"]
-        copy["ms"], follows = first["ms"] >> 1, first["ms"] & 1
-        whole[to + 1] = halves[at + 1] if follows else whole[to - 1]
-        at, to = at + 1 + follows, to + 2
+        key, ms, value = _words(halves[at])
+        if ms & 1:
+            at += 1
+            second = _words(halves[at])
+        entry = whole[to]
+        entry["key"], entry["ms"], entry["value"] = key, ms >> 1, value
+        entry["a"], entry["b"], entry["c"] = second
+        at, to = at + 1, to + 1
     return to
 
 

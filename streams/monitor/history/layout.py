@@ -42,18 +42,18 @@ def lay_out(
     table: Table, void: Bools, is_confirmed: Bools, first_day: int, rules: Settings
 ) -> tuple[Readings, Visits]:
     """What is in force from `first_day` on."""
-    numbers, flags = np.empty((2, len(table)), np.int64), np.empty((2, len(table)), np.bool_)
-    kg = np.empty(len(table))
-    weighed, others = _gather(table, void, first_day, numbers[0], numbers[1])
-    day, entry, kg = numbers[0, :weighed], numbers[1, :weighed], kg[:weighed]
-    confirmed, staff = flags[0, :weighed], flags[1, :weighed]
-    _sort(table, day, entry)
-    for i, at in enumerate(entry):
-        reading = table[at]
-        day[i], kg[i], confirmed[i] = day[i] // DAY_MS, _kg(reading), is_confirmed[at]
-        staff[i] = rules.staff_measured or reading["source"] == STAFF_SOURCE
+    numbers, flags = np.empty((3, len(table)), np.int64), np.empty((2, len(table)), np.bool_)
+    count, visits_from = _gather(table, void, first_day, numbers[0], numbers[1])
+    times, entry, day = numbers[0, :count], numbers[1, :count], numbers[2, :count]
+    kg, confirmed, staff = np.empty(count), flags[0, :count], flags[1, :count]
+    _sort(table, times, entry)
+    all_by_staff = rules.staff_measured
+    for i in range(count):
+        reading, confirmed[i] = table[entry[i]], is_confirmed[entry[i]]
+        day[i], kg[i] = times[i] // DAY_MS, _kg(reading)
+        staff[i] = all_by_staff or reading["source"] == STAFF_SOURCE
     accepted = screen(day, kg, confirmed, staff, rules)
-    return Readings(day, kg, accepted, staff, entry), _visits(numbers[1, others:])
+    return Readings(day, kg, accepted, staff, entry), _visits(numbers[1, visits_from:])
 
 
 @borrowing

@@ -7,7 +7,7 @@ import numpy as np
 from streams.events.schema import Enrolled, Exited, Medication, Note, Paused, Resumed
 from streams.events.times import DAY_MS, MINUTE_MS, Clock, Stamp
 from streams.monitor.header import UNKNOWN
-from streams.monitor.history.entries import NOTE, table_of
+from streams.monitor.history.entries import NOTE, code, table_of
 from streams.monitor.history.verdicts import records_of
 from streams.monitor.states import States
 
@@ -47,7 +47,7 @@ def follow_zone(states: States, person: int, program_zone: str) -> None:
     if (header["zone"], header["own_zone"]) == (zone, own is not None):
         return
     header["zone"], header["own_zone"] = zone, own is not None
-    header["rostered"] = UNKNOWN
+    header["zone_code"], header["rostered"] = code(own or program_zone), UNKNOWN
     table = table_of(states.entries[person])
     table["offset"] = table["stated_offset"]
     if own:

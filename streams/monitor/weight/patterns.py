@@ -4,7 +4,8 @@ import math
 from typing import Final, Literal, get_args
 
 from streams.monitor.compiled import borrowing
-from streams.monitor.days import after
+from streams.monitor.days import after, longest_gap
+from streams.monitor.ragged import Floats
 from streams.monitor.settings import Settings
 from streams.monitor.weight.trajectory import Cubic, Fit
 from streams.monitor.weight.trend import Weights, line
@@ -26,22 +27,20 @@ _NO_CHANGE, GAIN, REGAIN, _GAIN_THEN_LOSS, PLATEAU, _PLATEAU_THEN_LOSS, _LOSS = 
 @borrowing
 def classify(weights: Weights, fit: Fit, rules: Settings) -> int:
     """An index into PATTERNS, or NO_PATTERN."""
-    day, trend, last = weights.day, weights.trend, fit.end - 1
+    day, last = weights.day, fit.end - 1
     if fit.end - fit.start < rules.pattern_points or fit.span < rules.pattern_span_days:
         return NO_PATTERN
-    longest_gap, lowest = 0, trend[fit.start]
-    for at in range(fit.start + 1, fit.end):
-        longest_gap, lowest = max(longest_gap, day[at] - day[at - 1]), min(lowest, trend[at])
-    if longest_gap > fit.span * rules.pattern_gap_share:
+    if longest_gap(day[fit.start : fit.end]) > fit.span * rules.pattern_gap_share:
         return NO_PATTERN
     # The tail is the last third of the window, widened to enough days and points.
     tail = after(day, day[last] - max(fit.span // 3, rules.tail_days) - 1)
     slope = line(weights, max(min(tail, fit.end - rules.tail_points), fit.start), fit.end).kg_a_day
-    return _pattern(fit.curves[fit.degree - 1], fit.span, trend[last] - lowest, slope, rules)
+    trend = weights.trend[fit.start : fit.end]
+    return _pattern(fit.curves[fit.degree - 1], fit.span, trend, slope, rules)
 
 
 @borrowing
-def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rules: Settings) -> int:
+def _pattern(curve: Cubic, span: int, trend: Floats, tail_slope: float, rules: Settings) -> int:
     """Polynomials invent turns at their ends, so regain and plateau ask the readings as well."""
     first_turn, second_turn = _turns(curve)
     percent = 100 / _at(curve, -1.0)
@@ -52,7 +51,7 @@ def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rule
 
     if min(legs) > -rules.leg_percent:
         return _NO_CHANGE if max(legs) < rules.leg_percent else GAIN
-    if d - min(a, b, c, d) >= rules.leg_percent and trend_rise >= rules.pattern_regain_kg:
+    if d - min(a, b, c, d) >= rules.leg_percent and _rise(trend) >= rules.pattern_regain_kg:
         return REGAIN
     small_dip = legs[0] > -rules.leg_percent and legs[1] >= rules.leg_percent
     if legs[0] >= rules.first_leg_percent or small_dip:
@@ -64,6 +63,12 @@ def _pattern(curve: Cubic, span: int, trend_rise: float, tail_slope: float, rule
     if curve[3] < 0 and abs(inflection) < 1 and slowest_fall < mean_fall * rules.stall_rate_share:
         return _PLATEAU_THEN_LOSS
     return _LOSS
+
+
+@borrowing
+def _rise(trend: Floats) -> float:
+    """From its lowest to its end."""
+    return float(trend[-1] - min(trend))
 
 
 @borrowing

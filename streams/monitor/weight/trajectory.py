@@ -87,8 +87,8 @@ def _sums(
     alphas: Three,
     betas: Three,
 ) -> tuple[float, float, float, float]:
-    """Of this degree's polynomial: squared, that times x, and times the change; and of the
-    change squared."""
+    """The sums of p², x·p², p·c and c² over the points, where p is this degree's polynomial at x,
+    and c is the weight less the mean."""
     norm = moment = along = total = 0.0
     for at in range(min(len(day), len(kg))):
         x, change = (day[at] - middle) * scale, kg[at] - mean

@@ -30,13 +30,13 @@ def day_weights(days: Ints, readings: Floats, accepted: Bools, rules: Settings) 
     """Each day keeps its first accepted reading."""
     day, room = np.empty(len(days), np.int64), np.empty((3, len(days)))
     kg, trend, lowest = room[0], room[1], room[2]
-    usual = np.array([_share(gap, rules) for gap in range(4)])
+    usual = 0.0, _share(1.0, rules), _share(2.0, rules), _share(3.0, rules)
     count, last_day, level, least = 0, 0, 0.0, math.inf
     for at in range(len(days)):
         gap = days[at] - last_day
         if not accepted[at] or (count and not gap):
             continue
-        share = (usual[gap] if gap < len(usual) else _share(gap, rules)) if count else 1.0
+        share = (usual[gap] if gap < len(usual) else _share(float(gap), rules)) if count else 1.0
         last_day, level = days[at], level + share * (readings[at] - level)
         least = min(least, level)
         day[count], kg[count], trend[count], lowest[count] = last_day, readings[at], level, least
@@ -70,7 +70,7 @@ def line(weights: Weights, first: int, end: int) -> Line:
 
 
 @borrowing
-def _share(gap: int, rules: Settings) -> float:
+def _share(gap: float, rules: Settings) -> float:
     """How far a weight pulls the trend, by the days since the one before."""
     share = -math.expm1(gap / -rules.trend_days)
     return min(share, rules.trend_cap) if gap < rules.trend_cap_days else share
