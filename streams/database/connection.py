@@ -99,8 +99,8 @@ class Database(ABC):
         """For a statement that is a constant, and runs with every batch. It is compiled once and
         goes straight to the driver, at a third of the cost. Its rows are plain tuples."""
         with self._one_writer if statement.is_dml else nullcontext(), self.connection() as opened:
-            sql, bind, has_rows = prepared(statement, opened.dialect)
-            cursor = driver_of(opened).execute(sql, bind(parameters))
+            sql, bind, has_rows, same_plan = prepared(statement, opened.dialect)
+            cursor = self._execute(opened, sql, bind(parameters), same_plan)
             return cursor.fetchall() if has_rows else []
 
     def put(
@@ -138,6 +138,9 @@ class Database(ABC):
     @abstractmethod
     def compact(self) -> bool:
         """Clears deleted rows out of its files. False if it cannot now."""
+
+    def _execute(self, connection: Connection, sql: str, values: Any, same_plan: bool) -> Any:
+        return driver_of(connection).execute(sql, values)
 
     @abstractmethod
     def _put(self, connection: Connection, table: Table, columns: Rows, ending: str) -> None: ...

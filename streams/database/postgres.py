@@ -15,6 +15,7 @@ from streams.database.connection import ENGINE_OPTIONS, Database, Rows, driver_o
 from streams.errors import Collision, Unavailable, WeighpointError
 
 _LONGEST_NAME = 63
+_NEVER = 1 << 62
 _DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
 _SESSION = """
 SET search_path = "{schema}";
@@ -50,8 +51,9 @@ class Postgres(Database):
         )
 
     def _connect(self) -> psycopg.Connection[Any]:
-        # A prepared plan that was made while a table was empty would go on reading all of it.
-        connection = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
+        # A plan that was made while a table was empty would go on reading all of it. So a plan is
+        # kept only where a statement asks for that.
+        connection = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=_NEVER)
         connection.execute(_SESSION.format(schema=self.schema).encode())
         return connection
 
@@ -82,7 +84,10 @@ class Postgres(Database):
             for declared, column in zip(table.columns, columns, strict=True)
         ]
         statement = f'INSERT INTO "{table.name}" SELECT * FROM unnest({arrays}) {ending}'
-        driver_of(connection).execute(statement, values)
+        driver_of(connection).execute(statement, values, prepare=True)
+
+    def _execute(self, connection: Connection, sql: str, values: Any, same_plan: bool) -> Any:
+        return driver_of(connection).execute(sql, values, prepare=same_plan)
 
     def _translate(self, error: Any) -> Exception | None:
         said = " ".join(str(error).partition("DETAIL")[0].partition("CONTEXT")[0].split())

@@ -1,6 +1,5 @@
 """Every private name of Faust and its client that Weighpoint uses. A test pins each."""
 
-import asyncio
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -13,30 +12,34 @@ from faust.types import TP
 
 log = logging.getLogger(__name__)
 
-_FEW_MESSAGES, _PAUSE_SECONDS = 200, 0.005
-_FETCH_WAIT_MS = 50
+# The bytes that a fetch waits for, and for how many milliseconds. It is never long: while a fetch
+# waits for the partitions that have nothing, the others are not asked.
+
+_GATHERING, _WAITING = (16_384, 5), (1, 50)
+_LULL_SECONDS = 0.02
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    logger, _trickling = driver.logger, False
+    logger, _flowing = driver.logger, False
 
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         # Faust has no setting for it, and would apply the events of aborted transactions.
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
-        # While a fetch waits for the partitions that have nothing, the others are not asked.
-        consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
         # Copying each record into another object costs more than reading it.
         PartitionRecords._consumer_record = lambda _, tp, record: record
         return consumer
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
-        # A fetch costs a millisecond however small. One for every message of a trickle would
-        # leave the engine no turn at the interpreter.
-        if self._trickling:
-            await asyncio.sleep(_PAUSE_SECONDS)
-        records = await super().getmany(active_partitions, timeout)
-        self._trickling = sum(map(len, records.values())) < _FEW_MESSAGES
+        # A fetch costs a millisecond however small, so while messages flow the broker gathers them
+        # for a moment. Otherwise it answers with the first that comes.
+        fetcher = self._ensure_consumer()._fetcher
+        least_bytes, wait_ms = _GATHERING if self._flowing else _WAITING
+        fetcher._fetch_min_bytes, fetcher._fetch_max_wait_ms = least_bytes, wait_ms
+        records = await super().getmany(
+            active_partitions, _LULL_SECONDS if self._flowing else timeout
+        )
+        self._flowing = bool(records)
         return records
 
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:

@@ -75,7 +75,7 @@ class Redis(Store):
 
     def load(self, keys: Sequence[str], generation: int) -> tuple[list[bytes], int]:
         names = [*self._names(keys), self._commit_name(generation)]
-        answers = self._exchange([_packed("MGET", *names[some]) for some in _parts(names)])
+        answers = self._exchange([_packed("MGET", *names[some]) for some in _parts(names)], 1)
         *values, commit = (value or b"" for answer in answers for value in answer)
         return values, int(commit or 0)
 
@@ -93,7 +93,7 @@ class Redis(Store):
 
         def save(commit: int) -> None:
             noting = _packed("EVAL", _NOTE_COMMIT, 1, self._commit_name(generation), commit)
-            self._exchange([noting, *commands])
+            self._exchange([noting, *commands], 1 + len(commands))  # the answers are short
 
         return save
 
@@ -134,13 +134,14 @@ class Redis(Store):
     def close(self) -> None:
         self._client.close()
 
-    def _exchange(self, commands: list[bytes]) -> list[Any]:
-        """Their answers. Redis works on each command while the answer before it is read."""
+    def _exchange(self, commands: list[bytes], ahead: int) -> list[Any]:
+        """Their answers. So that Redis has work meanwhile, `ahead` commands are sent before the
+        answer that is being read."""
 
         def attempt() -> list[Any]:
             answers = []
-            connection.send_packed_command(commands[:1])
-            for following in range(1, len(commands) + 1):
+            connection.send_packed_command([b"".join(commands[:ahead])])
+            for following in range(ahead, ahead + len(commands)):
                 connection.send_packed_command(commands[following : following + 1])
                 answers.append(connection.read_response())
             return answers
