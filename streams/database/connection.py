@@ -38,11 +38,15 @@ class Database(ABC):
     def __init__(self) -> None:
         self._open = threading.local()
 
+    @property
+    def _transaction(self) -> Connection | None:
+        return getattr(self._open, "connection", None)
+
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """The one that this thread has a transaction on, if any."""
         try:
-            if joined := getattr(self._open, "connection", None):
+            if joined := self._transaction:
                 yield joined
                 return
             with self.engine.connect() as connection:
@@ -61,7 +65,7 @@ class Database(ABC):
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """All that this thread does meanwhile is one transaction."""
-        if joined := getattr(self._open, "connection", None):
+        if joined := self._transaction:
             yield joined
             return
         with self._one_writer, self.connection() as connection:
@@ -79,6 +83,11 @@ class Database(ABC):
                 raise
             finally:
                 self._open.connection = None
+
+    @property
+    def writes_alone(self) -> bool:
+        """Whether this thread is in a transaction during which nobody else can write."""
+        return False
 
     def rows(self, query: Executable, **parameters: Any) -> Sequence[Any]:
         with self.connection() as connection:

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from streams.events.schema import Appointment, Enrolled, Event, Medication, WeighIn
-from streams.events.times import stamp
 from streams.monitor.programs import Programs
 from streams.monitor.settings import Program
 
@@ -30,7 +30,11 @@ class GapSurvey:
         for event in events:
             visit = isinstance(event, Appointment) and event.status == "attended"
             if visit or isinstance(event, WeighIn):
-                days, day = seen[event.participant_id], stamp(event.time).day("UTC")
+                # The day as it is written will do, and is quicker to find.
+                days, day = (
+                    seen[event.participant_id],
+                    datetime.fromisoformat(event.time).toordinal(),
+                )
                 days[day] = visit or days.get(day, False)
             elif isinstance(event, Enrolled) and event.program:
                 self.named[event.participant_id] = event.program

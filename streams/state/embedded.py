@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 from sqlalchemy import ColumnElement, Select, String, cast, delete, func, select
 
 from streams.database.connection import Database
@@ -11,8 +12,9 @@ from streams.database.many import among, end_to_end
 from streams.database.tables import state_bodies
 from streams.database.tables import states as state_heads
 from streams.monitor.header import SEAL_BYTES
+from streams.monitor.ragged import Ints
 from streams.monitor.states import States
-from streams.state.packing import ERASED, SIZE, Patches, seal_of
+from streams.state.packing import ERASED, SIZE, Patches
 from streams.state.store import Save, Store
 
 _TAIL_BYTES = 512  # so a body is written about once in twenty weigh-ins
@@ -45,20 +47,24 @@ class Embedded(Store):
         return [found.get(key, b"") for key in keys], 0  # it goes back in time with the database
 
     def saving(self, states: States, patches: Patches, generation: int) -> Save:
-        kept = (patches.kept - states.headers["details_size"]).tolist()
-        keys, read, heads, bodies = patches.keys, patches.seals.tolist(), [], []
-        columns = zip(keys, states.entries, kept, patches.endings, strict=True)
-        for person, (key, entries, size, ending) in enumerate(columns):
-            cut = _cut(key, len(entries))
+        keys, sizes = patches.keys, states.entries.sizes
+        kept = patches.kept - states.headers["details_size"]
+        staggers = np.array([int(key[:3], 16) for key in keys], np.int64)
+        cuts = _cuts(sizes, staggers)
+        has_new_body = ((kept < 0) | (cuts != _cuts(kept, staggers))).tolist()
+        heads, bodies = [], []
+        columns = zip(keys, states.entries, cuts.tolist(), patches.endings, strict=True)
+        for person, (key, entries, cut, ending) in enumerate(columns):
             heads.append((key, ending[-SIZE:], entries[cut:]))
-            if size < 0 or cut != _cut(key, size):
+            if has_new_body[person]:
                 bodies.append((key, states.details[person] + entries[:cut]))
 
         def save(commit: int) -> None:
+            # In a transaction that keeps other writers out, these states were either loaded in it,
+            # or its commit has just shown that their logs have not moved on.
+            is_current = self._db.writes_alone
             with self._db.writing():
-                stored = self._by_key(_SEALS, keys)
-                pairs = zip(keys, read, strict=True)
-                moved = {key for key, seal in pairs if seal_of(stored.get(key, b"")) != seal}
+                moved = set() if is_current else self._moved(patches)
                 for table, rows in ((state_heads, heads), (state_bodies, bodies)):
                     self._db.put(table, [row for row in rows if row[0] not in moved])
 
@@ -69,6 +75,12 @@ class Embedded(Store):
             self._db.put(state_heads, [(key, ERASED, b"") for key in keys])
             self._db.run(delete(state_bodies).where(among(state_bodies.c.key)), these=list(keys))
 
+    def _moved(self, patches: Patches) -> set[str]:
+        """The keys that no longer hold the state which their patch was made for."""
+        stored = self._by_key(_SEALS, patches.keys)
+        keys = enumerate(patches.keys)
+        return {key for place, key in keys if not patches.fits(place, stored.get(key, b""))}
+
     def _by_key(self, query: "Select[Any, Any]", keys: Sequence[str]) -> dict[str, bytes]:
         ((listed, joined),) = self._db.routine(query, these=keys)
         words = (listed or "").split()
@@ -76,6 +88,6 @@ class Embedded(Store):
         return {key: joined[a:b] for key, (a, b) in zip(words[::2], places, strict=True)}
 
 
-def _cut(key: str, size: int) -> int:
-    """Where the tail begins. People who started together do not all move theirs on one day."""
-    return max(size - (size + int(key[:3], 16)) % _TAIL_BYTES, 0)
+def _cuts(sizes: Ints, staggers: Ints) -> Ints:
+    """Where each tail begins. People who started together do not all move theirs on one day."""
+    return np.maximum(sizes - (sizes + staggers) % _TAIL_BYTES, 0)

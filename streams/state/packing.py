@@ -40,12 +40,15 @@ class Patches:
     kept: Ints  # how many bytes of each stay as they are
     endings: list[bytes]  # what follows those
 
+    def fits(self, place: int, value: bytes) -> bool:
+        return bool(_last(value, SEAL_BYTES) == self.seals[place].tobytes())
+
     def apply(self, keys: list[str], values: list[bytes]) -> None:
         """To those of the stored `values` that they fit."""
         if shared := set(self.keys).intersection(keys):
             places = {key: i for i, key in enumerate(self.keys) if key in shared}
             for at, key in enumerate(keys):
-                if key in shared and seal_of(values[at]) == self.seals[i := places[key]].tobytes():
+                if key in shared and self.fits(i := places[key], values[at]):
                     values[at] = values[at][: self.kept[i]] + self.endings[i]
 
 
@@ -61,7 +64,7 @@ def unpack(ids: list[str], values: Sequence[bytes], made_from: int) -> tuple[Sta
     crcs, heads = [], []
     for value in values:  # in one pass, while each is in the processor's cache
         crcs.append(crc32(value))
-        heads.append(value[-SIZE:].rjust(SIZE, b"\0"))
+        heads.append(_last(value, SIZE))
     headers = np.frombuffer(bytearray().join(heads), HEADER)
     sound = np.equal(crcs, _INTACT) & (headers["basis"] == made_from)
     middle, end = headers["details_size"] * sound, headers["stored_size"] * sound
@@ -83,8 +86,8 @@ def patches(states: States, keys: list[str], read: Seals, made_from: int) -> Pat
     return Patches(keys, read, kept, list(map(add, tails, _bytes_of(headers, 0, SIZE))))
 
 
-def seal_of(value: bytes) -> bytes:
-    return value[-SEAL_BYTES:].rjust(SEAL_BYTES, b"\0")
+def _last(value: bytes, size: int) -> bytes:
+    return value[-size:].rjust(size, b"\0")
 
 
 def seals_of(headers: Headers) -> Seals:
