@@ -43,7 +43,7 @@ class Rig:
             places = list(range(self._offset, self._offset + len(some)))
             whole, times = [False] * len(some), [int(1000 * self.now)] * len(some)
             fetch = Fetch(0, places, [line for _, line in some], whole, times)
-            self._ingest.consume([fetch])
+            list(self._ingest.consume([fetch]))
             self._offset += len(some)
         return time.perf_counter() - began
 

@@ -20,7 +20,7 @@ from streams.engine.engine import Engine
 from streams.events.schema import SIMULATED, Enrolled, WeighIn
 from streams.events.times import midnight, to_day
 from streams.models.scorer import Models
-from streams.monitor.decide import Caution
+from streams.monitor.caution import Caution
 from streams.monitor.header import SEAL_BYTES
 from streams.monitor.history.log import Row, gather
 from streams.monitor.participant import participants
@@ -139,10 +139,9 @@ class Program:
             changes.relisted = changes.roster_changed = participants(states)
             nothing = np.zeros(len(states), f"V{SEAL_BYTES}"), np.ones(len(states), bool)
             loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
-            number, generation = commit.write(engine.db, changes), situation.installation.generation
-            engine.people.saving(states, loaded.patches(states, situation.basis), generation)(
-                number
-            )
+            patches = loaded.patches(states, situation.basis)
+            save = engine.people.saving(states, patches, situation.installation.generation)
+            save(commit.write(engine.db, changes))
 
     def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:
         """Makes a copy of a history this person's own, and returns their log."""

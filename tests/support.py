@@ -23,10 +23,11 @@ from streams.models.scorer import Models
 from streams.monitor.attendance.status import STATUSES
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import Row, gather, rebuild
+from streams.monitor.judge import no_models
 from streams.monitor.participant import participants
 from streams.monitor.programs import Only
 from streams.monitor.rules import reason, rules_for
-from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.step import NO_NEWS, step
 from streams.monitor.weight.readings import readings_of
 from tests.forking import Forked
 from weighpoint import wiring

@@ -15,6 +15,7 @@ from streams.database.settings import Configuration
 from streams.database.sqlite import Sqlite
 from streams.engine import survey, sweep
 from streams.engine.engine import Engine
+from streams.engine.timing import watermark
 from streams.errors import WeighpointError
 from streams.models.scorer import Models
 from streams.monitor.rules import Rules
@@ -143,7 +144,7 @@ def _postgres(db: Database) -> Iterator[Finding]:
 
 def _work(engine: Engine, settings: Settings) -> Iterator[Finding]:
     db, now, seen = engine.db, engine.clock(), installation.read(engine.db)
-    moment, behind = engine.watermark(seen, now)
+    moment, behind = watermark(seen, now)
     if behind and not settings.kafka:
         text = "wait for workers that have fed this installation, though `kafka` is not set here"
         remedy = "Start a worker. If Kafka is gone for good, start `weighpoint serve` without it."

@@ -5,8 +5,8 @@ import numpy as np
 from streams.events.times import to_date
 from streams.models.scorer import Models
 from streams.monitor.day import Day
+from streams.monitor.judge import Judged
 from streams.monitor.ragged import NONE, Bools, Ints
-from streams.monitor.step import Judged
 from weighpoint.tables import AddRow
 
 

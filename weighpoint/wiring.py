@@ -14,7 +14,8 @@ from streams.database.backups import Backups
 from streams.database.connection import Database
 from streams.database.opening import is_postgres, open_database
 from streams.database.settings import Stated
-from streams.engine.engine import Engine, Options
+from streams.engine.engine import Engine
+from streams.engine.options import Options
 from streams.engine.sweep import list_restored
 from streams.errors import Unavailable, WeighpointError
 from streams.models.folder import Folder

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from streams.database.offsets import Advance
@@ -12,8 +13,11 @@ from streams.database.schedule import Midnight
 from streams.events.schema import Event, Rejection
 from streams.monitor.actions import Action
 from streams.monitor.alerts import Transition
-from streams.monitor.history.add import Outcome
+from streams.monitor.history.add import ERASED, OUTCOMES, Added, News, Outcome
 from streams.monitor.participant import Participant
+from streams.monitor.ragged import NONE, Ints
+from streams.monitor.states import States
+from streams.monitor.step import days_at
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,25 @@ class Batch:
         ids = (aliases.get(each.participant_id, each.participant_id) for each in self.events)
         pairs = zip(self.events, ids, strict=True)
         return replace(self, events=[structs.replace(e, participant_id=id) for e, id in pairs])
+
+    def news_for(self, states: States, now: float) -> tuple[News, Ints]:
+        """Its events, less those of the erased, who have no state; and their places in it."""
+        owner = states.places_of([event.participant_id for event in self.events])
+        places, events = np.flatnonzero(owner >= 0), self.events
+        if len(places) < len(events):
+            events = [events[i] for i in places.tolist()]
+        fed = np.full(len(owner), self.fed, bool)[places]
+        owner, size = owner[places], len(places)
+        fed_on = np.where(fed, days_at(now, states)[owner], NONE) if fed.any() else NONE
+        imported = np.full(size, bool(self.import_id))
+        return News(events, owner, np.full(size, now), imported, fed_on), places
+
+    def outcomes(self, places: Ints, added: Added) -> list[Outcome]:
+        """One for each of its events, given what became of those at these places."""
+        numbers = np.full(len(self.events), ERASED)
+        numbers[places] = added.outcome
+        outcomes: list[Outcome] = OUTCOMES[numbers].tolist()
+        return outcomes
 
 
 class Applied(NamedTuple):

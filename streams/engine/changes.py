@@ -2,19 +2,25 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from streams.database.commit import Commit
 from streams.delivery.routes import Router
 from streams.delivery.scores import assessed
 from streams.engine.batch import Batch
+from streams.engine.timing import moment_for
 from streams.events.times import midnight
+from streams.monitor.alerts import Transition
 from streams.monitor.header import UNKNOWN
 from streams.monitor.history.add import DUPLICATE, News
 from streams.monitor.history.log import Item, Listed
+from streams.monitor.judge import Judged
 from streams.monitor.participant import Participant
+from streams.monitor.ragged import Ints
 from streams.monitor.states import States
 from streams.monitor.step import Stepped, days_at
 from streams.state.people import Loaded, Situation
@@ -26,10 +32,8 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Changes:
-    def __init__(
-        self, batch: Batch, situation: Situation, namespace: str, now: float, moment: float
-    ) -> None:
-        self._batch, self._now, self._moment = batch, now, moment
+    def __init__(self, batch: Batch, situation: Situation, namespace: str, now: float) -> None:
+        self._batch, self._now = batch, now
         self._router = Router(situation.config, namespace, now)
         self._items: defaultdict[int, list[Item]] = defaultdict(list)  # by place among the states
         self._commit = Commit(situation.installation, now, has_events=bool(batch.events))
@@ -52,17 +56,20 @@ class Changes:
         self._log_events(news, stepped)
         for person, lot in stepped.lots:
             self._items[person].append(lot)
-        self._log_alerts(before, stepped)
-        if self._router.config.routes and not batch.lists_only:
-            commit.handover = partial(
-                self._router.handover, {t.alert.id for t in stepped.transitions}
-            )
-        self._list(before, stepped, failure)
-        self._schedule(stepped)
+        self._log_alerts(before, stepped.transitions)
+        for who, judged in stepped.parts:
+            self._list(before, who, judged, failure)
+            self._wait(judged)
+        if failure:
+            commit.failures = {each.id: failure for each in commit.relisted}
+            stepped.states.headers["rostered"] = UNKNOWN  # so the next good step lifts the flag
         self._number_rows(before, stepped.states)
+
         if (router := self._router).config.kafka and not (failure or batch.lists_only):
             models, namespace = router.config.models, router.namespace
             commit.messages += assessed(stepped.states, models, namespace, self._now)
+        if batch.surveyed:
+            commit.waited = batch.everyone, moment_for(commit.seen, self._now)
         commit.messages += batch.messages
         commit.rejections = batch.rejections
         commit.advance, commit.walked = batch.advance, batch.walked
@@ -77,42 +84,38 @@ class Changes:
         for person, event in zip(news.owner[logged].tolist(), news.where(logged), strict=True):
             items[person].append(event)
 
-    def _log_alerts(self, before: States, stepped: Stepped) -> None:
-        for transition in stepped.transitions:
+    def _log_alerts(self, before: States, transitions: list[Transition]) -> None:
+        """Each goes into its person's log, and into the outbox for every destination."""
+        for transition in transitions:
             self._items[before.places[transition.participant_id]].append(transition.alert)
             self._commit.messages += self._router.messages(transition)
+        if self._router.config.routes and not self._batch.lists_only:
+            changed = {each.alert.id for each in transitions}
+            self._commit.handover = partial(self._router.handover, changed)
 
-    def _list(self, before: States, stepped: Stepped, failure: str | None) -> None:
-        states, commit = stepped.states, self._commit
-        relisted = stepped.relisted | bool(failure)
-        who = np.flatnonzero(relisted)
-        theirs = states.take(who)  # so that the commit does not keep everyone else in memory
-        for place, person in enumerate(who.tolist()):
+    def _list(self, before: States, who: Ints, judged: Judged, failure: str | None) -> None:
+        states, commit = judged.states, self._commit
+        relisted = judged.relisted | bool(failure)
+        places = np.flatnonzero(relisted)
+        theirs = states.take(places)  # so that the commit does not keep everyone else in memory
+        for number, place in enumerate(places.tolist()):
+            person = int(who[place])
             if self._items.get(person) or before.headers["seq"][person]:  # else there is nobody
-                commit.relisted.append(participant := Participant(theirs, place))
-                if failure or stepped.roster_changed[person]:
+                commit.relisted.append(participant := Participant(theirs, number))
+                if failure or judged.roster_changed[place]:
                     commit.roster_changed.append(participant)
                 self._items[person] = self._items[person] or [Listed(participant.status)]
         rank = states.headers["rank"]
-        moved = np.flatnonzero(~relisted & (rank == rank) & (rank != before.headers["rank"]))
-        commit.ranks = dict(
-            zip([states.ids[i] for i in moved.tolist()], rank[moved].tolist(), strict=True)
-        )
-        if failure:
-            commit.failures = {each.id: failure for each in commit.relisted}
-            states.headers["rostered"] = UNKNOWN  # so the next step that succeeds lifts the flag
+        moved = np.flatnonzero(~relisted & (rank == rank) & (rank != before.headers["rank"][who]))
+        commit.ranks |= _by_id(states, moved, rank)
 
-    def _schedule(self, stepped: Stepped) -> None:
-        states, until = stepped.states, stepped.look_again
-        if self._batch.surveyed:
-            self._commit.waited = self._batch.everyone, self._moment
-        today = states.headers["as_of"]
+    def _wait(self, judged: Judged) -> None:
+        states, until, today = judged.states, judged.look_again, judged.day.today
         soon = days_at(self._now + _NEAR_MIDNIGHT_SECONDS, states) > today
-        for person in np.flatnonzero(soon & stepped.ongoing).tolist():
+        for person in np.flatnonzero(soon & judged.day.ongoing).tolist():
             zone = states.headers["zone"][person].decode()
             until[person] = min(until[person], midnight(int(today[person]) + 1, zone))
-        waiting = np.flatnonzero(until < np.inf).tolist()
-        self._commit.waits = {states.ids[person]: float(until[person]) for person in waiting}
+        self._commit.waits |= _by_id(states, np.flatnonzero(until < np.inf), until)
 
     def _number_rows(self, before: States, states: States) -> None:
         ids, now, by, import_id = states.ids, self._now, self._batch.by, self._batch.import_id
@@ -125,4 +128,8 @@ class Changes:
             (ids[i], seq[i], now, by, import_id, backdated[i], _encode(items).decode())
             for i, items in self._items.items()
         ]
-        self._commit.unchanged = {ids[i]: seq[i] for i in np.flatnonzero(~appends).tolist()}
+        self._commit.unchanged = _by_id(states, np.flatnonzero(~appends), states.headers["seq"])
+
+
+def _by_id(states: States, who: Ints, column: NDArray[Any]) -> dict[str, Any]:
+    return dict(zip([states.ids[i] for i in who.tolist()], column[who].tolist(), strict=True))

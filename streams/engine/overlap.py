@@ -10,7 +10,7 @@ from itertools import chain, islice
 from streams.engine.batch import Applied, Batch
 from streams.engine.engine import Draft, Engine
 
-Done = tuple[Batch, Applied]
+Ended = tuple[Batch, Applied]
 
 
 @dataclass
@@ -20,7 +20,7 @@ class _Job:
     written: Future[None] | None = None
 
 
-def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Done]:
+def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Ended]:
     """As `Engine.apply` on each in turn, but one is drafted while the one before it is written.
 
     After any fault in that, `apply` takes over the batches that are under way.
@@ -53,7 +53,7 @@ def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Done]:
         wait([job.written for job in jobs if job.written])
 
 
-def _move_on(engine: Engine, jobs: deque[_Job]) -> Generator[Done, None, bool]:
+def _move_on(engine: Engine, jobs: deque[_Job]) -> Generator[Ended, None, bool]:
     """Waits for the write that is under way, and begins the next. False if that one had failed."""
     written = jobs[0].written if jobs else None
     if written and written.exception():

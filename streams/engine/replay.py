@@ -8,16 +8,17 @@ import numpy as np
 
 from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import stamp
-from streams.monitor.decide import Caution
+from streams.monitor.caution import Caution
 from streams.monitor.feeds import Census, Stop
 from streams.monitor.history.add import CONFLICT, OUTCOMES, OVERFLOW, News, Outcome, add
+from streams.monitor.judge import Judged, Scorer
 from streams.monitor.outages import Outage, Outages, SignalCensus
 from streams.monitor.participant import Participant, participants
 from streams.monitor.programs import Programs
 from streams.monitor.ragged import NEVER, NONE, Ints
 from streams.monitor.settings import Settings
 from streams.monitor.states import States
-from streams.monitor.step import Judged, Scorer, Stepped, step
+from streams.monitor.step import Stepped, step
 
 _BATCH = 8192
 
@@ -119,11 +120,11 @@ class Replay:
                 theirs = slice(*owner.searchsorted([who[0], who[-1] + 1]))
                 news = _news(day, events[theirs], who.searchsorted(owner[theirs]))
                 stepped = self._step(day, who, news, outages)
-                ongoing[who] = stepped.ongoing
-                for part in stepped.parts:
+                for places, judged in stepped.parts:
+                    ongoing[who[places]] = judged.day.ongoing
                     if self._alerts:
-                        stops.among.append((part.states, part.day.rules))
-                    yield day, who[part.who], part
+                        stops.among.append((judged.states, judged.day.rules))
+                    yield day, who[places], judged
             self._stops = stops
 
     def _with(self, who: Ints, events: list[Event], owner: Ints) -> States:

@@ -12,6 +12,7 @@ from streams.engine import survey
 from streams.engine.batch import Applied, Batch
 from streams.engine.engine import Engine
 from streams.engine.overlap import apply_each
+from streams.engine.timing import watermark
 from streams.events.times import day_at, midnight
 
 LEASE_SECONDS = 15.0
@@ -21,7 +22,7 @@ _PAGES = 12  # then events get their turn
 def sweep(engine: Engine) -> list[Applied]:
     """Does some of what the watermark has passed. Empty if it did nothing."""
     db, now = engine.db, engine.clock()
-    moment, behind = engine.watermark(installation.read(db), now)
+    moment, behind = watermark(installation.read(db), now)
     if behind or (due_since(engine, moment) is None):
         return []
     with installation.lease(db, "sweep", now, LEASE_SECONDS) as ours:
@@ -35,7 +36,7 @@ def sweep(engine: Engine) -> list[Applied]:
 def catch_up(engine: Engine) -> None:
     """Returns once nothing is due, whichever process saw to it; or if the workers are behind."""
     while True:
-        moment, behind = engine.watermark(installation.read(engine.db), engine.clock())
+        moment, behind = watermark(installation.read(engine.db), engine.clock())
         if behind or due_since(engine, moment) is None:
             return
         if not sweep(engine):
@@ -46,7 +47,7 @@ def keep_survey(engine: Engine) -> bool:
     """Takes a survey if the last is stale. False while another process is taking it."""
     db, now = engine.db, engine.clock()
     seen = installation.read(db)
-    moment, behind = engine.watermark(seen, now)
+    moment, behind = watermark(seen, now)
     if behind or survey.is_fresh(db, moment):  # half of a catch-up would look like a stopped feed
         return not behind
     seconds = LEASE_SECONDS + surveys.stored(seen).people / 20_000

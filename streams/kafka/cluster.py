@@ -15,13 +15,14 @@ from streams.errors import Unavailable, WeighpointError
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
 
 _DAY_MS = 86_400_000
-_REFUSALS = (
-    errors.SaslAuthenticationFailedError,
-    errors.UnsupportedSaslMechanismError,
-    errors.TopicAuthorizationFailedError,
-    errors.GroupAuthorizationFailedError,
-    errors.ClusterAuthorizationFailedError,
-)
+# The protocol's error codes, which both clients give as `errno`.
+_REFUSALS = {
+    errors.SaslAuthenticationFailedError.errno,
+    errors.UnsupportedSaslMechanismError.errno,
+    errors.TopicAuthorizationFailedError.errno,
+    errors.GroupAuthorizationFailedError.errno,
+    errors.ClusterAuthorizationFailedError.errno,
+}
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class Cluster:
         try:
             yield
         except errors.KafkaError as error:
-            cause = ("bootstrap" in str(error) and asyncio.run(self._knock())) or error
-            raise self.fault(cause) from None
+            raise self.fault(error) from None
 
-    def fault(self, cause: Exception) -> WeighpointError:
-        """Either client's error as one of ours."""
-        if type(cause).__name__ in {refusal.__name__ for refusal in _REFUSALS}:
+    def fault(self, error: Exception) -> WeighpointError:
+        """Either client's error as one of ours. It may wait for the broker, to learn the cause."""
+        cause = ("bootstrap" in str(error) and asyncio.run(self._knock())) or error
+        if not isinstance(cause, OSError) and getattr(cause, "errno", None) in _REFUSALS:
             return WeighpointError(
                 f"Kafka at {self.servers} refuses this user: {type(cause).__name__}. "
                 "Check kafka_username, kafka_password, kafka_mechanism and the user's ACLs."
@@ -145,8 +146,7 @@ class Cluster:
             )
 
     async def _knock(self) -> Exception | None:
-        """Why a connection fails. To kafka-python, a wrong password or certificate is a timeout."""
-        from aiokafka import errors as answers
+        """Why a connection fails. To the clients, a wrong password or certificate is a timeout."""
         from aiokafka.conn import create_conn
 
         host, _, port = self.servers.split(",")[0].rpartition(":")
@@ -155,9 +155,6 @@ class Cluster:
                 host.strip("[]"), int(port), request_timeout_ms=5_000, **self._security()
             )
             connection.close()
-        except (answers.SaslAuthenticationFailed, answers.UnsupportedSaslMechanismError):
-            refusal: Exception = errors.SaslAuthenticationFailedError()
-            return refusal
         except Exception as error:
             return error if str(error) else None
         return None

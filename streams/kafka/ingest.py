@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 from streams import metrics
 from streams.database.offsets import Advance
@@ -21,8 +22,11 @@ _EVENT_BYTES = 160  # about; messages may each hold many events, so their size b
 
 # Given the next offset of each partition, a fetch that begins at its own, if one is there.
 More = Callable[[Mapping[int, int]], Fetch | None]
-# Is told after each batch how far the log has come, and whether an alert opened or resolved.
-Done = Callable[[Mapping[int, int], bool], None]
+
+
+class Stored(NamedTuple):
+    offsets: Mapping[int, int]  # every message before these is in the log
+    alerted: bool  # the latest batch opened or resolved an alert
 
 
 class Ingest:
@@ -41,13 +45,65 @@ class Ingest:
         self._decoder, self._pulse = Decoder(engine, progress, topic), pulse
         self._stored: dict[int, int] | None = None  # as the last `consume` left them
 
-    def consume(
-        self, fetches: Sequence[Fetch], more: More = lambda _: None, done: Done = lambda *_: None
-    ) -> None:
-        """Returns once these, and all before them in their partitions, are in the log.
+    def consume(self, fetches: Sequence[Fetch], more: More = lambda _: None) -> Iterator[Stored]:
+        """Puts these in the log, and all before them in their partitions. Yields after each batch.
 
         It goes on with `more` for as long as that has any, so a backlog's batches keep overlapping.
         """
+        stored, expected = self._close_gaps(fetches)
+        yield from self._store(chain(fetches, self._following(more, expected)), stored)
+        self._stored = stored
+        yield Stored(stored, False)  # they may all have been read before
+
+    def _store(self, fetches: Iterable[Fetch], stored: dict[int, int]) -> Iterator[Stored]:
+        """Moves `stored` on as it goes."""
+        under_way = deque[Decoded]()
+
+        def batches() -> Iterator[Batch]:
+            for some in self._cut(fetches, stored.copy()):
+                under_way.append(read := self._decoder.decode(some, under_way))
+                yield self._batch(some, read, stored.copy())
+                stored.update({fetch.partition: fetch.offsets[-1] + 1 for fetch in some})
+
+        for batch, applied in apply_each(self._engine, batches()):
+            metrics.REJECTED.inc(len(batch.rejections))
+            self._decoder.report(under_way.popleft(), applied.outcomes)
+            assert batch.advance
+            yield Stored({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
+
+    def _batch(self, fetches: list[Fetch], read: Decoded, was: dict[int, int]) -> Batch:
+        to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in fetches}
+        checksums = {fetch.partition: fetch.last.checksum for fetch in fetches}
+        return Batch(
+            read.events,
+            by=BY,
+            fed=[not origin[3] for origin in read.origins],
+            arrived=min(fetch.times[0] for fetch in fetches) / 1000,
+            rejections=read.rejections,
+            messages=read.notices,
+            advance=Advance(self._progress.epoch, was, to, checksums),
+        )
+
+    def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
+        """Reads what the group has passed and the log lacks, as after the database was restored."""
+        stored, self._stored = self._progress.read(), None
+        starts = {p: stored.get(p, 0) for p, offset in to.items() if stored.get(p, 0) < offset}
+        if not starts:
+            return stored
+        firsts = self._reader.first_offsets(starts)
+        for _ in self._store(self._reader.read(starts, to), stored):
+            self._pulse()
+        # Offsets without a message, such as a transaction's marker, count as read too.
+        reached = {p: to[p] for p in starts}
+        self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
+        if gone := sum(max(min(firsts[p], to[p]) - start, 0) for p, start in starts.items()):
+            log.error("Kafka had deleted %d messages that the log lacks. Send them again.", gone)
+            metrics.RETENTION_PASSED.inc()
+        return stored | reached
+
+    def _close_gaps(self, fetches: Sequence[Fetch]) -> tuple[dict[int, int], dict[int, int]]:
+        """Reads whatever the log lacks before these. Returns how far each partition is stored
+        then, and where its next fetch should begin."""
         # Each commit checks the offsets, so they are read only after a fault or at a jump.
         stored, self._stored = self._stored, None
         firsts = {fetch.partition: fetch.offsets[0] for fetch in reversed(fetches)}
@@ -60,59 +116,13 @@ class Ingest:
             if offsets[0] > expected.get(partition, 0):
                 gaps[partition] = offsets[0]
             expected[partition] = max(offsets[-1] + 1, expected.get(partition, 0))
-        if gaps:
-            stored = self.catch_up(gaps)
-        self._store(chain(fetches, self._following(more, expected)), stored, done)
-        self._stored = stored
-        done(stored, False)  # they may all have been read before
-
-    def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
-        """Reads what the group has passed and the log lacks, as after the database was restored."""
-        stored, self._stored = self._progress.read(), None
-        starts = {p: stored.get(p, 0) for p, offset in to.items() if stored.get(p, 0) < offset}
-        if not starts:
-            return stored
-        firsts = self._reader.first_offsets(starts)
-        self._store(self._reader.read(starts, to), stored, lambda *_: self._pulse())
-        # Offsets without a message, such as a transaction's marker, count as read too.
-        reached = {p: to[p] for p in starts}
-        self._engine.apply(Batch(advance=Advance(self._progress.epoch, stored, reached)))
-        if gone := sum(max(min(firsts[p], to[p]) - start, 0) for p, start in starts.items()):
-            log.error("Kafka had deleted %d messages that the log lacks. Send them again.", gone)
-            metrics.RETENTION_PASSED.inc()
-        return stored | reached
+        return self.catch_up(gaps) if gaps else stored, expected
 
     def _following(self, more: More, expected: dict[int, int]) -> Iterator[Fetch]:
         while fetch := more(expected):
             self._progress.note(fetch)
             expected[fetch.partition] = fetch.offsets[-1] + 1
             yield fetch
-
-    def _store(self, fetches: Iterable[Fetch], stored: dict[int, int], done: Done) -> None:
-        """Moves `stored` on as it goes."""
-        engine, under_way = self._engine, deque[Decoded]()
-
-        def batches() -> Iterator[Batch]:
-            for some in self._cut(fetches, stored.copy()):
-                under_way.append(read := self._decoder.decode(some, under_way))
-                to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in some}
-                checksums = {fetch.partition: fetch.last.checksum for fetch in some}
-                yield Batch(
-                    read.events,
-                    by=BY,
-                    fed=[not origin[3] for origin in read.origins],
-                    arrived=min(fetch.times[0] for fetch in some) / 1000,
-                    rejections=read.rejections,
-                    messages=read.notices,
-                    advance=Advance(self._progress.epoch, stored.copy(), to, checksums),
-                )
-                stored.update(to)
-
-        for batch, applied in apply_each(engine, batches()):
-            metrics.REJECTED.inc(len(batch.rejections))
-            self._decoder.report(under_way.popleft(), applied.outcomes)
-            assert batch.advance
-            done({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
 
     def _cut(self, fetches: Iterable[Fetch], read: dict[int, int]) -> Iterator[list[Fetch]]:
         """Into batches, leaving out what has been `read` before."""

@@ -1,9 +1,9 @@
 """Sends one of the outbox's queues to its topic: alerts, rejections or scores."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
@@ -11,8 +11,8 @@ from aiokafka.errors import KafkaError
 
 from streams import metrics
 from streams.database import outbox
-from streams.database.connection import Database
 from streams.database.outbox import ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE, Message
+from streams.engine.engine import Engine
 from streams.kafka.cluster import Cluster
 
 QUEUES = (ALERTS_QUEUE, REJECTED_QUEUE, SCORES_QUEUE)
@@ -23,22 +23,21 @@ _ROUND_SECONDS, _REQUEST_SECONDS, _LEASE_SECONDS = 10, 5, 30
 _AT_ONCE = 1000
 _HEADERS = [("content-type", b"application/cloudevents+json")]
 
+Aside = Callable[[Callable[[], Any]], Awaitable[Any]]  # runs blocking work off the event loop
+
 
 class Publisher:
     """It sends with Faust's client, whose messages cost a third of kafka-python's."""
 
-    def __init__(
-        self, queue: str, db: Database, cluster: Cluster, clock: Callable[[], float]
-    ) -> None:
-        self.queue, self._db, self._cluster, self._clock = queue, db, cluster, clock
-        self._thread = ThreadPoolExecutor(1)  # for the database
+    def __init__(self, queue: str, engine: Engine, cluster: Cluster, aside: Aside) -> None:
+        self.queue, self._engine, self._cluster, self._aside = queue, engine, cluster, aside
         self._producer: AIOKafkaProducer | None = None
 
     async def publish(self) -> bool:
         """Sends one round. True if more may be waiting."""
-        due = self._db, self.queue, self._clock(), _LEASE_SECONDS, _AT_ONCE
-        loop = asyncio.get_running_loop()
-        if not (messages := await loop.run_in_executor(self._thread, outbox.claim, *due)):
+        db, now = self._engine.db, self._engine.clock()
+        claim = partial(outbox.claim, db, self.queue, now, _LEASE_SECONDS, _AT_ONCE)
+        if not (messages := await self._aside(claim)):
             return False
         receipts: list[asyncio.Future[Any]] = []
         try:
@@ -50,8 +49,8 @@ class Publisher:
             asyncio.gather(*receipts, return_exceptions=True)  # or each would be logged
             metrics.DELIVERY_FAILURES.labels(self.queue).inc()
             await self.close()
-            raise self._cluster.fault(error) from error
-        await loop.run_in_executor(self._thread, outbox.sent, self._db, messages)
+            raise await self._aside(partial(self._cluster.fault, error)) from error
+        await self._aside(partial(outbox.sent, db, messages))
         metrics.DELIVERED.labels(self.queue).inc(len(messages))
         return len(messages) == _AT_ONCE
 

@@ -146,13 +146,11 @@ class Worker:
             is_over = self._stopping.is_set() or time.monotonic() > ends
             return None if is_over else self._inbox.take_next(expected)
 
-        def done(stored: Mapping[int, int], alerted: bool) -> None:
-            if alerted:
-                self._loop.call_soon_threadsafe(self._alerted.set)
-            self._inbox.acknowledge(stored)
-
         if fetches := self._inbox.take():
-            self._ingest.consume(fetches, more, done)
+            for stored in self._ingest.consume(fetches, more):
+                if stored.alerted:
+                    self._loop.call_soon_threadsafe(self._alerted.set)  # wakes `_publish`
+                self._inbox.acknowledge(stored.offsets)
 
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}
@@ -189,7 +187,7 @@ class Worker:
     async def _publish(self, queue: str) -> None:
         """Alerts go at once. The others gather for a moment, since a round costs the same."""
         wanted = self._alerted if queue == ALERTS_QUEUE else asyncio.Event()
-        publisher = Publisher(queue, self._engine.db, self._cluster, self._engine.clock)
+        publisher = Publisher(queue, self._engine, self._cluster, partial(self._on, queue))
         while True:
             wanted.clear()
             is_last = self._is_drained

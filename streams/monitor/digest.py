@@ -37,9 +37,9 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
     headers["calendar"] = calendar
 
     def read(who: Ints) -> None:
-        for part in states.in_parts(who):
-            sources = sources_of(states, who[part], rules)
-            _digest_each(sources, headers, who[part], today, over, alerting, rules.numbers)
+        for some in states.slices(who):
+            sources = sources_of(states, who[some], rules)
+            _digest_each(sources, headers, who[some], today, over, alerting, rules.numbers)
 
     read(who)
     # A profile is read with the starting weight, and a rule reads the profile in turn.

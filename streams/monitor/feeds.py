@@ -70,8 +70,8 @@ class Census:
         if rules.name not in self._programs:
             self._programs[rules.name] = _Program(self._today, rules)
         expected = states.expected()
-        for part in states.in_parts(expected):
-            self._programs[rules.name].add(states, expected[part])
+        for some in states.slices(expected):
+            self._programs[rules.name].add(states, expected[some])
 
     def stops(self) -> list[Stop]:
         found = {name: each.stops() for name, each in self._programs.items() if each.can_tell}

@@ -96,7 +96,7 @@ class SignalCensus:
             return
         self._rules[rules.name], last_day = rules, self._today - rules.entry_lag_days
         expected = states.expected()
-        for who in map(expected.__getitem__, states.in_parts(expected)):
+        for who in map(expected.__getitem__, states.slices(expected)):
             found = tallies(states, who, self._signals, np.full(len(who), last_day))
             for signal, tally in zip(self._signals, found, strict=True):
                 count, _, first_day, latest_day, source = tally

@@ -1,6 +1,7 @@
 """A batch of participants' states. A state is a header, a few details, and packed entries."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise, repeat
 
@@ -106,6 +107,15 @@ class States:
         self.details.put(who, states.details)
         self.entries.put(who, states.entries)
 
+    @contextmanager
+    def part(self, who: Ints) -> Iterator["States"]:
+        """Some of them, in order, to be changed in their places."""
+        if len(who) == len(self):
+            yield self
+        else:
+            yield (own := self.take(who))
+            self.put(who, own)
+
     def details_of(self, person: int) -> Details:
         return _decode(self.details[person])
 
@@ -129,8 +139,8 @@ class States:
         """Those who should be heard from: a class that has finished is no stopped feed."""
         return np.flatnonzero(among(("active", "lapsed"))[self.headers["status"]])
 
-    def in_parts(self, who: Ints) -> list[slice]:
-        """Stretches of `who` whose entries fit in the processor's cache, however long they are."""
+    def slices(self, who: Ints) -> list[slice]:
+        """Slices of `who` whose entries fit in the processor's cache, however long they are."""
         sizes = self.entries.sizes[who].cumsum() // _PART_BYTES
         cuts = (np.flatnonzero(sizes[1:] > sizes[:-1]) + 1).tolist()
         return [slice(*each) for each in pairwise([0, *cuts, len(who)])]

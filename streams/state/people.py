@@ -17,11 +17,12 @@ from streams.database.settings import Configuration, Stated
 from streams.errors import Collision, Unavailable, WeighpointError
 from streams.monitor.header import UNKNOWN
 from streams.monitor.history.log import rebuild
+from streams.monitor.judge import no_models
 from streams.monitor.outages import Outages
 from streams.monitor.participant import Participant, participants
 from streams.monitor.ragged import Bools, Ints
 from streams.monitor.states import States
-from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.step import NO_NEWS, step
 from streams.state import packing
 from streams.state.packing import Patches, Seals
 from streams.state.store import Save, Store

@@ -146,7 +146,7 @@ def test_no_batch_builds_on_states_of_another_generation(place):
 
 
 def test_batches_are_smaller_where_histories_are_long(on_sqlite, monkeypatch):
-    monkeypatch.setattr("streams.engine.engine._MOST_BYTES", 20_000)
+    monkeypatch.setattr("streams.engine.room.MOST_BYTES", 20_000)
     program = program_on(on_sqlite)
     program.apply(weigh(0, 90))
     roomy = program.engine.room

@@ -49,7 +49,7 @@ class Site(Program):
     def work(self):
         self.now += 60
         progress = Progress(self.db, "topic", {})
-        Ingest(self.engine, progress, None, "events", dict).consume(self.topic)
+        list(Ingest(self.engine, progress, None, "events", dict).consume(self.topic))
 
     def read_again(self):
         """As after a snapshot is restored, which has no offsets."""

@@ -6,10 +6,11 @@ import sys
 
 from streams.database import commit, outbox
 from streams.delivery import courier
-from streams.engine import engine, sweep
+from streams.engine import room, sweep
 from streams.kafka import internals, publisher
 from streams.kafka.cluster import Cluster
 from streams.monitor.history import add
+from streams.runtime.upkeep import Upkeep
 from weighpoint.cli import main
 
 POISON_KG = 77.777
@@ -39,7 +40,7 @@ def around_the_write(before=None, after=None):
 
 
 def after_part_of_a_history():
-    engine._MOST_PEOPLE = engine._ENOUGH_PEOPLE = 6  # so the first batch has about ten events
+    room.MOST_PEOPLE = room.ENOUGH_PEOPLE = 6  # so the first batch has about ten events
     around_the_write(after=signal.SIGKILL)
 
 
@@ -79,6 +80,7 @@ def hurry(connection=Cluster._connection):
 
 FAULTS = {
     "none": lambda: None,
+    "no upkeep survey": lambda: setattr(Upkeep, "survey", lambda _: None),
     "kill before the write": lambda: around_the_write(before=signal.SIGKILL),
     "kill after the write": after_part_of_a_history,
     "kill after the send": after_the_send,

@@ -17,7 +17,7 @@ from tests.test_manual import block, shell
 
 
 def test_redis_goes_back_to_an_older_copy(site):
-    worker = site.worker()
+    worker = site.worker("no upkeep survey")  # which would rebuild the states before their events
     site.send(intake("kept"))
     site.ends_up_undisturbed()
     (journal,) = site.redis.folder.glob("appendonlydir/*.incr.aof")
@@ -28,10 +28,12 @@ def test_redis_goes_back_to_an_older_copy(site):
     site.redis.stop(signal.SIGKILL)
     os.truncate(journal, synced)  # as a power cut does
     site.redis.start()
-    site.send([weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")])
+    for stale_or_lost in (weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")):
+        before = metric(worker, "rebuilt_total")
+        site.send([stale_or_lost])
+        eventually(lambda: site.committed() == len(site.sent))
+        assert metric(worker, "rebuilt_total") == before + 1
     site.ends_up_undisturbed()
-    # If both come in one batch, the stale state collides, and the lost one is rebuilt twice.
-    assert metric(worker, "rebuilt_total") in (2, 3)
     assert len(site.openings()) == 6
 
 

@@ -27,8 +27,10 @@ def test_each_override_still_overrides_a_method_with_the_same_parameters():
         assert list(inspect.signature(ours).parameters) == list(
             inspect.signature(theirs).parameters
         )
-    for setting in ("self._isolation_level", "self._fetch_max_wait_ms"):
-        assert setting in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
+    for name in ("self._isolation_level", "self._fetcher = Fetcher("):
+        assert name in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
+    for name in ("self._fetch_min_bytes", "self._fetch_max_wait_ms"):  # read for each request
+        assert name in inspect.getsource(aiokafka.consumer.fetcher.Fetcher._get_actions_per_node)
     unpacking = inspect.getsource(aiokafka.consumer.fetcher.PartitionRecords._unpack_records)
     assert "self._consumer_record(tp, record)" in unpacking
     assert callable(driver.AIOKafkaConsumerThread._ensure_consumer)

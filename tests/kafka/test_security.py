@@ -2,14 +2,19 @@
 
 import re
 import signal
+import ssl
 
 import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization as pem
 
 from scripts.servers import Kafka, Redis, free_port
+from streams.database.outbox import ALERTS_QUEUE
+from streams.errors import WeighpointError
+from streams.kafka.cluster import Cluster, Login
 from tests.faults.site import Site, intake, said
-from tests.support import ROOT
+from tests.kafka.test_publisher import publish
+from tests.support import ROOT, Program, visit
 
 PASSWORD = "correct-horse-battery"
 
@@ -98,6 +103,18 @@ def test_both_clients_get_in_by_password_and_by_certificate(site, cli, secured):
     assert "with TLS" in report
     assert "Redis: answers, and takes writes" in report
     assert not cli("erase", "scram-fine-0", "--yes").stderr
+
+
+def test_a_publisher_whose_password_no_longer_holds_is_refused_and_loses_nothing(
+    secured, on_sqlite
+):
+    settings, program = secured[2], Program(on_sqlite)
+    tls = ssl.create_default_context(cafile=settings["kafka_ca_file"])
+    cluster = Cluster(settings["kafka"], "x", tls=tls, login=Login("PLAIN", "ops", "old-one"))
+    program.day(15, visit(0))
+    with pytest.raises(WeighpointError, match="refuses this user"):
+        publish(ALERTS_QUEUE, program, cluster)
+    assert on_sqlite.waiting(ALERTS_QUEUE) == 1
 
 
 def test_wrong_passwords_end_a_worker_with_the_reason(site):

@@ -40,7 +40,7 @@ class Rig:
             for each in starts:
                 self.producer.send(self.cluster.events, value, b"", [], each, self.ms)
             self.producer.flush()
-            self.ingest.consume(list(self.reader.read(starts, self.reader.end_offsets())))
+            list(self.ingest.consume(list(self.reader.read(starts, self.reader.end_offsets()))))
 
 
 @pytest.fixture

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from streams.events.times import to_day
 from streams.monitor.attendance.classes import ClassCalendar, Classes
-from streams.monitor.decide import Caution
+from streams.monitor.caution import Caution
 from streams.monitor.history.entries import code
+from streams.monitor.judge import no_models
 from streams.monitor.participant import participants
 from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
-from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.step import NO_NEWS, step
 from tests.support import at, event, on, states_of, visit
 
 WEEKS = range(0, 56, 7)

@@ -1,11 +1,13 @@
 """Entries come back from a state as they went in, though their second halves are left out."""
 
+from zoneinfo import available_timezones
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.monitor.blobs import Blobs
-from streams.monitor.history.entries import ENTRY, joined, packed, packed_after
+from streams.monitor.history.entries import ENTRY, code, joined, packed, packed_after
 
 entries = st.lists(st.tuples(st.integers(-(2**50), 2**50), st.integers(0, 1), st.integers(0, 1)))
 
@@ -38,3 +40,8 @@ def test_entries_are_read_from_inside_a_loaded_value_and_from_what_was_added(old
     blobs.append(np.array([0]), [added])
     assert list(blobs) == [blobs[0], blobs[1]] == [packed(table(old + new)), stored]
     assert joined(blobs)[0].tobytes() == table(old + new + old).tobytes()
+
+
+def test_no_two_zones_share_a_code():
+    zones = available_timezones()
+    assert len(set(map(code, zones))) == len(zones) > 300

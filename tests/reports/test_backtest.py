@@ -6,9 +6,9 @@ import pytest
 
 from streams.engine.replay import Replay
 from streams.events.times import stamp, to_day
+from streams.monitor.judge import no_models
 from streams.monitor.programs import Only
 from streams.monitor.rules.rule import Risk
-from streams.monitor.step import no_models
 from tests.reports.support import Written, source_of
 from tests.support import event, on, starters, visit, weigh
 from trainers.options import Options

@@ -12,10 +12,11 @@ from streams.engine.replay import Replay
 from streams.events.times import to_day
 from streams.files.options import ReadOptions
 from streams.models.scorer import Models
+from streams.monitor.judge import no_models
 from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
 from streams.monitor.signals import MOST_SIGNALS, common_signals, signal_features
-from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.step import NO_NEWS, step
 from tests.faults.test_feeds import load, stops
 from tests.support import Program, at, day_of, event, on, states_of, story, visit, why
 from trainers import training

@@ -19,11 +19,11 @@ from streams.monitor.baseline import EARLY, EARLY_DAYS, baseline, profiles
 from streams.monitor.day import Day
 from streams.monitor.features import NAMES, features
 from streams.monitor.history.log import gather
+from streams.monitor.judge import no_models
 from streams.monitor.programs import Only, Programs
 from streams.monitor.ragged import NEVER, Bools, Ints
 from streams.monitor.rules import Rules
 from streams.monitor.signals import common_signals, signal_features, signal_of
-from streams.monitor.step import no_models
 from streams.monitor.weight.patterns import NO_PATTERN
 from trainers.datasets import Dataset, Untrainable, joined
 from trainers.datasets.episodes import YEAR, Columns, SeenEpisodes, is_among, stacked

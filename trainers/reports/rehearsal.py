@@ -11,11 +11,11 @@ from streams.models.card import DROPOUT_MODELS
 from streams.models.findings import PLAIN_DAYS
 from streams.monitor.alerts import KINDS
 from streams.monitor.attendance.calendar import advance, calendar_of
+from streams.monitor.judge import Judged, Scorer
 from streams.monitor.programs import Only
 from streams.monitor.ragged import NONE, Bools, Ints, changes
 from streams.monitor.rules.dropout_risk import is_over
 from streams.monitor.rules.silent import silent_on
-from streams.monitor.step import Judged, Scorer
 from trainers.datasets.episodes import Columns, SeenEpisodes, stacked
 from trainers.options import Options
 from trainers.reports.document import percent

@@ -7,9 +7,10 @@ import numpy as np
 from streams.events.schema import Event
 from streams.monitor.cohort import Cohort
 from streams.monitor.history.log import gather
+from streams.monitor.judge import no_models
 from streams.monitor.programs import Only
 from streams.monitor.rules import rules_for
-from streams.monitor.step import NO_NEWS, no_models, step
+from streams.monitor.step import NO_NEWS, step
 from streams.monitor.weight.patterns import PATTERNS, Pattern
 from trainers.simulator.treatment import SIXTEEN_MONTHS
 

@@ -81,7 +81,7 @@ def tune_for_batches() -> None:
     gc.set_threshold(50_000)  # a batch makes this many objects, and frees them all by itself
     sys.setswitchinterval(0.001)  # a thread with a server's answer waits this long for its turn
     # Once glibc has seen a block this large come and go, it keeps a batch's memory for the next.
-    # Otherwise a tenth of the time goes to asking the system for it again.
+    # Otherwise about a twentieth of the time goes to asking the system for it again.
     bytes(2**24)
 
 

@@ -57,6 +57,7 @@ def import_(
     from streams.database import settings as stored
     from streams.engine import importing, sweep
     from streams.engine.preview import advice, compare, preview
+    from streams.engine.timing import watermark
     from streams.files.options import ReadOptions
     from streams.monitor.alerts import KINDS
     from weighpoint import wiring
@@ -107,7 +108,7 @@ def import_(
             sweep.catch_up(engine)  # those who are not in these files may be overdue
         check_after_import(engine, settings)
         standing, seen = lists.open_by_kind(engine.db), installation.read(engine.db)
-        config, (_, behind) = engine.people.config, engine.watermark(seen, engine.clock())
+        config, (_, behind) = engine.people.config, watermark(seen, engine.clock())
 
     if snapshots:
         say(f"Restored {counted(sum(snapshots.values()), 'participant')}.")

@@ -12,7 +12,8 @@ from streams.database import lists
 from streams.database import settings as stored
 from streams.database.connection import Database
 from streams.engine.batch import Batch
-from streams.engine.engine import Engine, Options
+from streams.engine.engine import Engine
+from streams.engine.options import Options
 from streams.engine.sweep import catch_up
 from streams.events.schema import Appointment, Enrolled, Event
 from streams.events.times import day_at, midnight, stamp

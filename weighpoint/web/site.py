@@ -12,6 +12,7 @@ from streams.database import lists, surveys
 from streams.database import settings as stored
 from streams.database.settings import Configuration
 from streams.engine.engine import Engine
+from streams.engine.timing import watermark
 from streams.errors import WeighpointError
 from streams.events.schema import Unit
 from streams.monitor.participant import Participant
@@ -128,7 +129,7 @@ class Site:
     def warnings(self, coach: str | None = None) -> list[str]:
         """Why a quiet worklist may not be good news."""
         seen, failing = self.people.situation().installation, list(lists.failing(self.db, coach))
-        _, behind = self.engine.watermark(seen, self.engine.clock())
+        _, behind = watermark(seen, self.engine.clock())
         waiting = "The workers have not caught up with new events, so alerts are waiting."
         flagged = (
             f"Weighpoint cannot work out alerts for {', '.join(failing[:_NAMED])}"

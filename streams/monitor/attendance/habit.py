@@ -55,8 +55,8 @@ def recent(bits: np.uint64, age: int, span: int) -> int:
 @borrowing
 def weekly_rate(faded: float, age: int, enrolled: int, span: int, worth: Floats) -> float:
     """Active days a week, over the time that they have had, from their `faded` count."""
-    faded *= worth[min(max(age, 0), len(worth) - 1)]
-    return 7 * faded / (span * -math.expm1(-(enrolled + 7) / span))
+    now: float = faded * worth[min(max(age, 0), len(worth) - 1)]
+    return 7 * now / (span * -math.expm1(-(enrolled + 7) / span))
 
 
 @borrowing

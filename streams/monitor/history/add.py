@@ -96,10 +96,10 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
     limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
     found, bounds = np.empty((4, len(new)), np.int64), bounds_of(arrivals[who])
-    for part in states.in_parts(who):
-        own = bounds[part.start : part.stop + 1]
+    for some in states.slices(who):
+        own = bounds[some.start : some.stop + 1]
         theirs = slice(own[0], own[-1])
-        found[:, order[theirs]] = _append(states, who[part], rows[theirs], own - own[0], limits)
+        found[:, order[theirs]] = _append(states, who[some], rows[theirs], own - own[0], limits)
     outcome, place, other, flagged = found
     kept = _is_kept(outcome)
     headers["digest_until"][owner[kept]] = 0
