@@ -1,6 +1,7 @@
 """The manual's commands run as written, and what it names exists."""
 
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -109,3 +110,12 @@ def test_every_link_leads_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert heading in {re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles}
+
+
+def test_the_path_of_a_weigh_in_names_functions_that_exist():
+    table = (ROOT / "docs/architecture.md").read_text().split("| function | in |")[1]
+    rows, file = re.findall(r"^\| `(\S+)` \|(?: `(\S+)\.py`)? \|", table, re.M), None
+    assert len(rows) == table.split("\n\n")[0].count("\n") - 1
+    for function, its_file in rows:
+        file = its_file or file
+        assert callable(pkgutil.resolve_name(f"streams.{file.replace('/', '.')}:{function}"))

@@ -27,7 +27,7 @@ class ScoreLog:
         self._logged: dict[str, Ints] = {name: np.full(people, NONE) for name in models.cards}
 
     def add(self, today: int, who: Ints, stepped: Judged) -> None:
-        start, rows, date = stepped.day["start"], [], to_date(today)
+        start, rows, date = stepped.day["start"], [], str(to_date(today))
         for order, (model, probability, *_) in enumerate(stepped.risks):
             due, logged = ~np.isnan(probability), self._logged[model]
             if model == "engagement":

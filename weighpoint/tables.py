@@ -104,10 +104,8 @@ def add_contacts(add_row: AddRow, participant: Participant) -> None:
 
 
 def cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
+    if isinstance(value, str):  # a spreadsheet would run some text as a formula
+        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
     if isinstance(value, float):
         return round(value, 9)
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
-    return value
+    return str(value).lower() if isinstance(value, bool) else value

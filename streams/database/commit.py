@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import bindparam, func, update
 
-from streams.database import lists, log, offsets, outbox, refusals, schedule, tables
+from streams.database import log, offsets, outbox, refusals, relisting, schedule, tables
 from streams.database.connection import Database
 from streams.database.installation import Installation
 from streams.errors import Collision
@@ -65,11 +65,11 @@ def write(db: Database, commit: Commit) -> int:
             raise Collision
 
         handovers = _handovers(db, commit)  # while the roster is as it was
-        lists.rewrite_roster(db, commit.roster_changed)
+        relisting.rewrite_roster(db, commit.roster_changed)
         # Ranks first. Writers share the worklist's counts, and one that held them while it waited
         # for somebody's row would deadlock with whoever is rewriting that row.
-        lists.rerank(db, commit.ranks)
-        lists.rewrite_worklist(db, commit.relisted)
+        relisting.rerank(db, commit.ranks)
+        relisting.rewrite_worklist(db, commit.relisted)
         db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
 
         if commit.waited:
@@ -104,5 +104,7 @@ def write(db: Database, commit: Commit) -> int:
 def _handovers(db: Database, commit: Commit) -> list[outbox.Message]:
     if not commit.handover:
         return []
-    rostered = lists.as_rostered(db, [each for each in commit.roster_changed if each.open_alerts])
+    rostered = relisting.as_rostered(
+        db, [each for each in commit.roster_changed if each.open_alerts]
+    )
     return [message for each in rostered for message in commit.handover(*each)]

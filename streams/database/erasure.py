@@ -7,7 +7,7 @@ from hashlib import blake2b
 import msgspec
 from sqlalchemy import delete, select, update
 
-from streams.database import aliases, installation, lists, log, refusals, tables
+from streams.database import aliases, installation, log, refusals, relisting, tables
 from streams.database.connection import Database, as_json
 from streams.database.lists import words
 from streams.database.many import among
@@ -63,7 +63,7 @@ def clear(db: Database, participant_id: str, rows: Sequence[Row]) -> None:
     """Deletes all that tells of them. An old file or export may have brought some of it back."""
     with db.writing():
         _clear_input(db, participant_id, rows)
-        lists.remove(db, [participant_id])
+        relisting.remove(db, [participant_id])
         for table in tables.metadata.tables.values():
             if "participant_id" in table.c:
                 db.run(delete(table).where(table.c.participant_id == participant_id))

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import LargeBinary, Table, select, tuple_
 
-from streams.database import erasure, installation, lists, log, schedule, tables
+from streams.database import erasure, installation, lists, log, relisting, schedule, tables
 from streams.database.connection import Database
 from streams.monitor.history.log import Mark, Row, events_in
 
@@ -103,7 +103,7 @@ def _append(db: Database, people: Sequence[Person]) -> None:
         # The engine completes these rows: it alone can work out a status.
         bare = [(id, None, False, True, "UTC", lists.UNASSIGNED, None, "", "") for id, *_ in rows]
         db.put(tables.participants, bare, replacing=("status",))
-        lists.remove(db, [id for id, own in logs.items() if _is_undone(own)])
+        relisting.remove(db, [id for id, own in logs.items() if _is_undone(own)])
         installation.change(db, unlisted=True)
 
 

@@ -6,37 +6,27 @@ A `coach` or a `program` of None means every one.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
-    Double,
     Select,
     Table,
     and_,
-    cast,
-    delete,
     func,
     select,
-    update,
 )
 
-from streams.database.connection import Database, Rows
-from streams.database.many import among, pairs
+from streams.database.connection import Database
 from streams.database.tables import (
     failures,
-    former_members,
     open_alerts,
     participants,
-    storable,
     tallies,
-    waits,
     worklist,
 )
-from streams.events.times import to_day
 from streams.monitor.alerts import KINDS, SAFETY_KINDS, AlertKind
-from streams.monitor.participant import Participant
 
 UNASSIGNED = ""  # as a coach
 
@@ -45,97 +35,10 @@ List = Filter | Literal["worklist", "roster"]
 
 Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
 
-_PENDING = ("new", "acknowledged")
+PENDING = ("new", "acknowledged")
 # Letters that Unicode does not split into a base and an accent, and apostrophes.
 _PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
 _PLAIN_PAIRS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
-
-_REMOVE = {
-    table: delete(table).where(among(table.c.participant_id)).returning(table)
-    for table in (worklist, open_alerts, failures, waits, former_members)
-}
-_id, _rank = pairs().c
-_RERANK = update(worklist).where(worklist.c.participant_id == _id).values(rank=cast(_rank, Double))
-
-
-def as_rostered(db: Database, people: Sequence[Participant]) -> list[tuple[Participant, str, str]]:
-    """Those of them who are on the roster, each with the coach and program that it names."""
-    if not people:
-        return []
-    by_id, listed = {each.id: each for each in people}, participants.c.status.is_not(None)
-    query = select(*participants.c["id", "coach", "program"]).where(
-        among(participants.c.id), listed
-    )
-    return [(by_id[id], coach, program) for id, coach, program in db.rows(query, these=list(by_id))]
-
-
-def rewrite_roster(db: Database, people: Sequence[Participant]) -> None:
-    if not people:
-        return
-    roster = []
-    for each in people:
-        details, coach = each.details, each.details.coach or UNASSIGNED
-        known = " ".join(words(f"{each.id} {details.name or ''} {details.group or ''}"))
-        standing = each.status, not each.in_program, each.ongoing
-        roster.append((each.id, *standing, each.zone, coach, details.group, known, each.program))
-    db.put(participants, roster)
-    db.put(former_members, [(group, each.id) for each in people for group in each.former_groups])
-
-
-def rewrite_worklist(db: Database, people: Sequence[Participant]) -> None:
-    """Replaces these people's places on it and their open alerts, and lifts any flag."""
-    if not people:
-        return
-    listed, alerts = [], []
-    for each in people:
-        coach = each.details.coach or UNASSIGNED
-        if each.rank is not None:
-            listed.append((each.id, coach, each.rank, each.needs_confirming, each.program))
-        for alert in each.open_alerts:
-            state = to_day(alert.opened_on), each.handling(alert)
-            alerts.append((each.id, alert.kind, coach, *state, each.program))
-    db.routine(_REMOVE[failures], these=[each.id for each in people])
-    _replace(db, [each.id for each in people], listed, alerts)
-
-
-def remove(db: Database, ids: Collection[str]) -> None:
-    """From every list. It leaves their log."""
-    with db.writing():
-        _replace(db, list(ids), [], [])
-        for table in (failures, waits, former_members):
-            db.routine(_REMOVE[table], these=list(ids))
-        db.run(delete(participants).where(among(participants.c.id)), these=list(ids))
-
-
-def _replace(db: Database, ids: list[str], listed: Rows, alerts: Rows) -> None:
-    change = _tally(listed, alerts)
-    change.subtract(_tally(*(db.routine(_REMOVE[t], these=ids) for t in (worklist, open_alerts))))
-    db.put(worklist, listed)
-    db.put(open_alerts, alerts)
-    db.put(tallies, [(*key, more) for key, more in change.items() if more], adding=True)
-
-
-def _tally(listed: Rows, alerts: Rows) -> Counter[tuple[str, ...]]:
-    """How many people these rows put on each list, by coach and program."""
-    members = set[tuple[str, ...]]()
-    for id, coach, _, to_confirm, program in listed:
-        members.add((id, coach, program, "worklist"))
-        if to_confirm:
-            members.add((id, coach, program, "to_confirm"))
-    for id, kind, coach, _, handling, program in alerts:
-        belongs = {
-            kind: handling in _PENDING,
-            "snoozed": handling == "snoozed",
-            "unanswered": handling == "new",
-            "unacknowledged": handling == "new" and kind in SAFETY_KINDS,
-        }
-        members |= {(id, coach, program, name) for name in belongs if belongs[name]}
-    return Counter((storable(coach), *rest) for _, coach, *rest in members)
-
-
-def rerank(db: Database, ranks: Mapping[str, float]) -> None:
-    if ranks:
-        db.routine(_RERANK, these=ranks)
 
 
 def page(
@@ -186,7 +89,7 @@ def with_alerts(
 ) -> list[str]:
     """Those of these coaches' people who show an alert of these kinds, most urgent first."""
     id, kind, handling = open_alerts.c["participant_id", "kind", "handling"]
-    showing = select(id).where(kind.in_(KINDS if kinds is None else kinds), handling.in_(_PENDING))
+    showing = select(id).where(kind.in_(KINDS if kinds is None else kinds), handling.in_(PENDING))
     query = _members("worklist", None).where(worklist.c.participant_id.in_(showing))
     if programs is not None:
         query = query.where(worklist.c.program.in_(programs))
@@ -214,7 +117,7 @@ def open_by_program(db: Database) -> dict[tuple[str, str], int]:
 def pending_by_day(db: Database) -> Sequence[tuple[AlertKind, int, int]]:
     """Each kind and day of opening, with the number of alerts that still show."""
     by = open_alerts.c.kind, open_alerts.c.opened_on
-    pending = open_alerts.c.handling.in_(_PENDING)
+    pending = open_alerts.c.handling.in_(PENDING)
     return db.rows(select(*by, func.count()).where(pending).group_by(*by))
 
 
@@ -297,7 +200,7 @@ def _members(name: List, coach: str | None, program: str | None = None) -> Selec
     if name == "unanswered":
         new = alerts.where(kind.in_(KINDS), handling == "new")
         return new.group_by(id).order_by(func.min(day), id)
-    return alerts.where(kind == name, handling.in_(_PENDING)).order_by(day.desc(), id)
+    return alerts.where(kind == name, handling.in_(PENDING)).order_by(day.desc(), id)
 
 
 def _of(coach: str | None, table: Table, query: Query, program: str | None = None) -> Query:

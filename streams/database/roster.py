@@ -68,7 +68,7 @@ def opened_between(
     id, day, handling = open_alerts.c["participant_id", "opened_on", "handling"]
     query = select(id).where(
         open_alerts.c.kind == kind,
-        handling.in_(("new", "acknowledged")),
+        handling.in_(lists.PENDING),
         day.between(days[0], days[-1]),
     )
     if coach is not None:

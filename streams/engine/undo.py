@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streams.database import aliases, imports, jobs, lists, log, outbox, tables
+from streams.database import aliases, imports, jobs, log, outbox, relisting, tables
 from streams.delivery.routes import Router
 from streams.engine import survey
 from streams.engine.batch import Batch
@@ -69,7 +69,7 @@ def amend(engine: Engine, news: dict[str, list[Row]]) -> list[str]:
                 rows.append(log.as_stored(id, seq, row))
         db.append(tables.log, sorted(rows))
         db.put(tables.waits, [(id, engine.clock()) for id in staying])  # in case this process dies
-        lists.remove(db, gone)
+        relisting.remove(db, gone)
     return staying
 
 

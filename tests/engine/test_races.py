@@ -6,7 +6,7 @@ import pytest
 import redis
 from sqlalchemy import select, text
 
-from streams.database import commit, erasure, installation, lists, log, tables
+from streams.database import commit, erasure, installation, lists, log, relisting, tables
 from streams.engine.batch import Batch
 from streams.errors import Collision
 from streams.monitor.history.add import Outcome
@@ -142,10 +142,10 @@ def test_a_commit_that_waits_to_move_a_rank_does_not_hold_the_counts(program):
     midnight.ranks = {"p2": 0.5}
 
     with ThreadPoolExecutor(1) as thread, db.writing():
-        lists.rerank(db, {"p2": 0.4})  # another commit has this row, and needs the counts next
+        relisting.rerank(db, {"p2": 0.4})  # another commit has this row, and needs the counts next
         written = thread.submit(commit.write, db, midnight)
         eventually(lambda: db.value(blocked))
-        lists.remove(db, ["p2"])
+        relisting.remove(db, ["p2"])
     written.result()
     assert (program.listed(), +lists.counts(db, None)) == ([], {})
 
