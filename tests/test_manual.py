@@ -113,9 +113,9 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_path_of_a_weigh_in_names_functions_that_exist():
-    table = (ROOT / "docs/architecture.md").read_text().split("| function | in |")[1]
-    rows, file = re.findall(r"^\| `(\S+)` \|(?: `(\S+)\.py`)? \|", table, re.M), None
-    assert len(rows) == table.split("\n\n")[0].count("\n") - 1
-    for function, its_file in rows:
-        file = its_file or file
-        assert callable(pkgutil.resolve_name(f"streams.{file.replace('/', '.')}:{function}"))
+    tree = (ROOT / "docs/architecture.md").read_text().split("## One weigh-in")[1].split("```")[1]
+    lines = tree.strip().splitlines()
+    assert len(lines) > 10
+    for function, file, *_ in map(str.split, lines):
+        module = file.removesuffix(".py").replace("/", ".")
+        assert callable(pkgutil.resolve_name(f"streams.{module}:{function}"))

@@ -1,6 +1,6 @@
 """Every change to a participant comes this way: `load`, then `draft`, then `write`.
 
-To follow an event, start at `Engine._apply`, and read down.
+`Engine._apply` takes those three in turn for one batch. For several, `overlap.py` does.
 """
 
 from collections.abc import Sequence

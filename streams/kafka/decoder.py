@@ -1,6 +1,7 @@
 """From Kafka's messages to events, and to a rejection for each that cannot be one."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,6 +11,7 @@ import msgspec
 from streams import metrics
 from streams.database import log as logs
 from streams.database.erasure import key_of
+from streams.database.offsets import Advance
 from streams.database.outbox import REJECTED_QUEUE, Message
 from streams.database.refusals import SetAside
 from streams.engine.batch import Batch
@@ -45,18 +47,36 @@ class Decoded:
 
 
 class Decoder:
+    """For one run of batches, several of which may be under way at once."""
+
     def __init__(self, engine: Engine, progress: Progress, topic: str) -> None:
         self._engine, self._progress, self._topic = engine, progress, topic
+        self._under_way = deque[Decoded]()
 
-    def decode(self, fetches: list[Fetch], unwritten: Iterable[Decoded]) -> Decoded:
-        """`unwritten` are the batches before it that are still under way."""
-        read = self._read(fetches)
-        if any(event.sheet is not None for event in read.events):
-            self._restate(read, fetches, [event for each in unwritten for event in each.events])
-        return read
+    def batches(self, groups: Iterable[list[Fetch]], was: dict[int, int]) -> Iterator[Batch]:
+        """One for each group of fetches. `was` has the offsets at which the first begins."""
+        for fetches in groups:
+            read = self._read(fetches)
+            if any(event.sheet is not None for event in read.events):
+                self._restate(read, fetches)
+            self._under_way.append(read)
+            to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in fetches}
+            checksums = {fetch.partition: fetch.last.checksum for fetch in fetches}
+            yield Batch(
+                read.events,
+                by=BY,
+                fed=[not whole for _, _, _, whole in read.origins],
+                arrived=min(fetch.times[0] for fetch in fetches) / 1000,
+                rejections=read.rejections,
+                messages=read.notices,
+                advance=Advance(self._progress.epoch, was, to, checksums),
+            )
+            was = was | to
 
-    def report(self, read: Decoded, outcomes: list[Outcome]) -> None:
-        """Rejects the events that the engine refused."""
+    def report(self, outcomes: list[Outcome]) -> None:
+        """The oldest batch is in the log. This rejects the events that the engine refused."""
+        read = self._under_way.popleft()
+        metrics.REJECTED.inc(len(read.rejections))
         if set(outcomes).isdisjoint(_REPORTED):
             return
         late = Decoded()
@@ -90,7 +110,7 @@ class Decoder:
             metrics.FAILED.inc(len(failed))
         return read
 
-    def _restate(self, read: Decoded, fetches: list[Fetch], unwritten: list[Event]) -> None:
+    def _restate(self, read: Decoded, fetches: list[Fetch]) -> None:
         """Compares the rows of a sent table with the log, as an import does, so that the latest
         change to a cell wins."""
         aliases = self._engine.people.situation().aliases
@@ -103,7 +123,7 @@ class Decoder:
             for each in fetches
             for offset, ms in zip(each.offsets, each.times, strict=True)
         }
-        for event in unwritten:
+        for event in (event for each in self._under_way for event in each.events):
             before.get(event.participant_id, []).append(event)
         pairs, read.events, read.origins = zip(events, read.origins, strict=True), [], []
         for (id, place), message in groupby(

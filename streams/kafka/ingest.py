@@ -2,7 +2,6 @@
 
 import logging
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from streams.database.offsets import Advance
 from streams.engine.batch import Batch
 from streams.engine.engine import Engine
 from streams.engine.overlap import apply_each
-from streams.kafka.decoder import BY, Decoded, Decoder
+from streams.kafka.decoder import Decoder
 from streams.kafka.reader import Fetch, Reader
 from streams.kafka.topic import Progress
 
@@ -42,7 +41,7 @@ class Ingest:
     ) -> None:
         """`pulse` is called after each batch of a catch-up, and may raise to end it."""
         self._engine, self._progress, self._reader = engine, progress, reader
-        self._decoder, self._pulse = Decoder(engine, progress, topic), pulse
+        self._topic, self._pulse = topic, pulse
         self._stored: dict[int, int] | None = None  # as the last `consume` left them
 
     def consume(self, fetches: Sequence[Fetch], more: More = lambda _: None) -> Iterator[Stored]:
@@ -56,33 +55,13 @@ class Ingest:
         yield Stored(stored, False)  # they may all have been read before
 
     def _store(self, fetches: Iterable[Fetch], stored: dict[int, int]) -> Iterator[Stored]:
-        """Moves `stored` on as it goes."""
-        under_way = deque[Decoded]()
-
-        def batches() -> Iterator[Batch]:
-            for some in self._cut(fetches, stored.copy()):
-                under_way.append(read := self._decoder.decode(some, under_way))
-                yield self._batch(some, read, stored.copy())
-                stored.update({fetch.partition: fetch.offsets[-1] + 1 for fetch in some})
-
-        for batch, applied in apply_each(self._engine, batches()):
-            metrics.REJECTED.inc(len(batch.rejections))
-            self._decoder.report(under_way.popleft(), applied.outcomes)
-            assert batch.advance
-            yield Stored({**batch.advance.was, **batch.advance.to}, bool(applied.transitions))
-
-    def _batch(self, fetches: list[Fetch], read: Decoded, was: dict[int, int]) -> Batch:
-        to = {fetch.partition: fetch.offsets[-1] + 1 for fetch in fetches}
-        checksums = {fetch.partition: fetch.last.checksum for fetch in fetches}
-        return Batch(
-            read.events,
-            by=BY,
-            fed=[not origin[3] for origin in read.origins],
-            arrived=min(fetch.times[0] for fetch in fetches) / 1000,
-            rejections=read.rejections,
-            messages=read.notices,
-            advance=Advance(self._progress.epoch, was, to, checksums),
-        )
+        """Decodes them into batches for the engine, and moves `stored` on after each."""
+        decoder = Decoder(self._engine, self._progress, self._topic)
+        batches = decoder.batches(self._cut(fetches, stored.copy()), stored.copy())
+        for batch, applied in apply_each(self._engine, batches):
+            decoder.report(applied.outcomes)
+            stored |= batch.advance.to if batch.advance else {}
+            yield Stored(stored, bool(applied.transitions))
 
     def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:
         """Reads what the group has passed and the log lacks, as after the database was restored."""

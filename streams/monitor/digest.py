@@ -11,6 +11,7 @@ from streams.monitor.compiled import borrowing, compiled, int64
 from streams.monitor.day import known_day
 from streams.monitor.episodes import keep_episode, keep_episodes
 from streams.monitor.header import Header, Headers
+from streams.monitor.history.episode import Episode
 from streams.monitor.history.layout import Readings, to_confirm
 from streams.monitor.past import Sources, read_past, sources_of
 from streams.monitor.ragged import NEVER, NONE, Ints
@@ -26,36 +27,19 @@ _UNASKED = -2  # as a finding: the digest was made without the rules
 
 def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: bool) -> None:
     """For those whose history or class calendar has changed, or whose digest has run out."""
-    headers, episodes = states.headers, keep_episodes(states, today, rules)
-    calendar = rules.classes.checksums(headers["group"])
-    outdated = (today < headers["digest_from"]) | (today >= headers["digest_until"])
-    outdated |= (headers["calendar"] != calendar) | (
-        alerting & (headers["found"][:, 0] == _UNASKED)
-    )
-    if not len(who := np.flatnonzero(outdated)):
+    episodes = keep_episodes(states, today, rules)
+    if not len(who := _outdated(states.headers, today, rules, alerting)):
         return
-    headers["calendar"] = calendar
 
     def read(who: Ints) -> None:
         for some in states.slices(who):
             sources = sources_of(states, who[some], rules)
-            _digest_each(sources, headers, who[some], today, over, alerting, rules.numbers)
+            _digest_each(sources, states.headers, who[some], today, over, alerting, rules.numbers)
 
     read(who)
     # A profile is read with the starting weight, and a rule reads the profile in turn.
-    kg = np.nan_to_num(baseline.starting_kg(headers))
-    if anew := sorted({*episodes, *np.flatnonzero(kg != headers["profile_kg"]).tolist()}):
-        for person in anew:
-            episode = episodes.get(person) or keep_episode(
-                states, person, int(today[person]), rules
-            )
-            values = baseline.profile_of(episode.profile, headers[person])
-            headers["profile"][person] = [values.get(name, np.nan) for name in FIELDS]
-            headers["age"][person], headers["profile_kg"][person] = (
-                values.get("age", np.nan),
-                kg[person],
-            )
-        read(np.array(anew))
+    if len(anew := _keep_profiles(states, episodes, today, rules)):
+        read(anew)
     for rule in RULES.values() if alerting else ():
         rule.digest(states, who, today, rules)
 
@@ -117,3 +101,26 @@ def _keep_weights(header: Header, weights: Weights, rules: Rules) -> None:
     header["provisional"] = fitted.span < rules.provisional_days
     for at, value in enumerate(fitted.adj_r2):
         header["adj_r2"][at] = value
+
+
+def _outdated(headers: Headers, today: Ints, rules: Rules, alerting: bool) -> Ints:
+    """Adding an event to a history sets its `digest_until` to 0."""
+    calendar = rules.classes.checksums(headers["group"])
+    has_run_out = (today < headers["digest_from"]) | (today >= headers["digest_until"])
+    lacks_rules = alerting & (headers["found"][:, 0] == _UNASKED)
+    who = np.flatnonzero(has_run_out | lacks_rules | (headers["calendar"] != calendar))
+    headers["calendar"] = calendar
+    return who
+
+
+def _keep_profiles(states: States, episodes: dict[int, Episode], today: Ints, rules: Rules) -> Ints:
+    """For those with a new episode or another starting weight. Returns who they are."""
+    kg = np.nan_to_num(baseline.starting_kg(states.headers))
+    who = sorted({*episodes, *np.flatnonzero(kg != states.headers["profile_kg"]).tolist()})
+    for person in who:
+        episode = episodes.get(person) or keep_episode(states, person, int(today[person]), rules)
+        header = states.headers[person]
+        values = baseline.profile_of(episode.profile, header)
+        header["profile"] = [values.get(name, np.nan) for name in FIELDS]
+        header["age"], header["profile_kg"] = values.get("age", np.nan), kg[person]
+    return np.array(who, np.int64)

@@ -27,7 +27,7 @@ class Due(NamedTuple):
 
 
 def find_due(day: Day, risks: Sequence[Risk], rules: Rules) -> Due:
-    onset = np.array([rule.judge(day, risks, rules) for rule in RULES.values()])
+    onset = np.array([rule.onsets(day, risks, rules) for rule in RULES.values()])
     onset = only(day.followed | (day.has_status("paused") & _OPENS_IN_A_PAUSE), onset)
     onset[[RULES[kind].row for kind in rules.off]] = NEVER
 
@@ -39,7 +39,7 @@ def find_due(day: Day, risks: Sequence[Risk], rules: Rules) -> Due:
 
     opened_on = day["opened_on"].T
     is_open = opened_on < NEVER
-    has_cleared = is_open & (onset >= opened_on + _RELAPSE_DAYS)
+    has_cleared = is_open & ((onset == NEVER) | (onset >= opened_on + _RELAPSE_DAYS))
     holdout_ended = (day["withheld"] & KIND_BITS[:, None] > 0) & ~day["held_out"]
     resolves = has_cleared | worse | holdout_ended
     opens = (onset < NEVER) & (resolves | ~is_open)

@@ -85,7 +85,7 @@ class Rules(
 def find_all(
     header: Header, weights: Weights, activity: Activity, calendar: Calendar, rules: Rules
 ) -> None:
-    """Each rule's test of the history."""
+    """Runs the rules that test the history, and keeps each onset in the header as `found`."""
     for row, (onset, figure, other_figure) in (
         (rapid_loss.ROW, rapid_loss.find(header, weights, rules)),
         (low_weight.ROW, low_weight.find(header, weights, rules)),

@@ -83,7 +83,7 @@ def cause_words(causes: Sequence[Facts], unit: Unit) -> str:
 class DropoutRisk(Rule[Settings]):
     kind, label = "dropout_risk", "Dropout risk"
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         is_open = self.is_open(day)
         # One weigh-in lowers a score at once, and the next few days away would raise it again.
         young = is_open & (day.today < day["opened_on"][:, self.row] + rules.risk_hold_days)

@@ -72,7 +72,7 @@ class MeasurementLimit(Rule[Settings]):
             if (untold > NONE).any():
                 headers["figures"][who[place], self.row, 0] = untold.max()
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         latest = day["found"][:, self.row]
         holds = (latest < NEVER) & (latest >= _first_day(day["first_day"], day.today, rules))
         return only(holds, np.where(self.is_open(day), AS_BEFORE, np.minimum(latest, day.today)))

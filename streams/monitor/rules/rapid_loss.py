@@ -75,10 +75,10 @@ def _clearly_over(rate: Pace, limit: float, rules: Settings) -> bool:
 class RapidLoss(safety.SafetyRule[Settings]):
     kind, label = "rapid_loss", "Rapid loss"
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         # A rate from months ago says nothing about today, unlike a low weight.
         recent = day.today - day["last_weighed"] <= day["horizon"]
-        return only(recent, super().judge(day, risks, rules))
+        return only(recent, super().onsets(day, risks, rules))
 
     def findings(self, header: Header, weights: Weights, rules: Settings) -> Facts:
         day, kg = weights.day, weights.kg

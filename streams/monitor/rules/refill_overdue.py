@@ -21,7 +21,7 @@ class Settings(settings.Settings):
 class RefillOverdue(Rule[Settings]):
     kind, label = "refill_overdue", "Refill overdue"
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         onset = day["supply_ends"] + rules.refill_grace_days + rules.entry_lag_days
         return only(onset <= day.today, onset)
 

@@ -24,19 +24,22 @@ class Settings(settings.Settings):
 
 @borrowing
 def find(weights: Weights, rules: Settings) -> Found:
+    """It holds once the trend is `limit` above its lowest, until it is clearly back below that."""
     if not len(weights.day):
         return NOTHING
-    # The lowest cannot move during a spell, so today's limit serves for all of it.
     day, _, trend, lowest = weights
     at, onset = len(day) - 1, NEVER
+    # The lowest cannot move during a spell, so today's limit serves for all of it.
     limit = max(rules.regain_share * most_lost_kg(weights, at), rules.regain_kg)
-    while trend[at] - lowest[at] >= limit * (rules.regain_clear_kg / rules.regain_kg):
+    clear = limit * (rules.regain_clear_kg / rules.regain_kg)
+    while trend[at] - lowest[at] >= clear:  # back through the present spell
         if trend[at] - lowest[at] + SLACK >= limit:
             onset = day[at]
         at -= 1
     while trend[at] > lowest[at]:
         at -= 1
-    return Found(onset, float(day[at]), 0.0)
+    lowest_on = float(day[at])
+    return Found(onset, lowest_on, 0.0)
 
 
 class Regain(Rule[Settings]):

@@ -61,8 +61,8 @@ class Rule(ABC, Generic[S]):
     def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:
         """Runs after `find`, for any part of the test that compiled code cannot do."""
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
-        """The part of the test that needs the day. It gives each person's onset, or NEVER."""
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
+        """Each person's, or NEVER: what `find` found, unless the rule also looks at the day."""
         return day["found"][:, self.row]
 
     def worse_on(self, day: Day) -> Ints | None:
@@ -91,7 +91,7 @@ class Rule(ABC, Generic[S]):
 
     def facts_today(self, day: Day, person: int, alert: Alert, rules: S) -> Facts:
         """For an open alert. One that only waits to be resolved has no new facts."""
-        holds = AS_BEFORE <= self.judge(day, (), rules)[person] < NEVER
+        holds = AS_BEFORE <= self.onsets(day, (), rules)[person] < NEVER
         return self.facts(day, person, (), rules) if holds else alert.facts
 
     @abstractmethod

@@ -39,7 +39,7 @@ def half_overdue_on(day: Day, rules: Settings) -> Ints:
 class Silent(Rule[Settings]):
     kind, label = "silent", "Gone quiet"
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         onset = silent_on(day, rules)
         return only(onset <= day.today, onset)
 

@@ -57,7 +57,7 @@ def find(weights: Weights, rules: Settings) -> Found:
 class SlowStart(Rule[Settings]):
     kind, label = "slow_start", "Slow start"
 
-    def judge(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
+    def onsets(self, day: Day, risks: Sequence[Risk], rules: Settings) -> Ints:
         onset = day["found"][:, self.row]
         still_early = day.today < day["first_weighed"] + rules.slow_start_last_day
         # The day's own weight may yet come. A replay waits for it too, to agree with a live run.
