@@ -39,6 +39,7 @@ def _compile(function: Function, **own: object) -> Function:
     function.__qualname__ += f"_{_SOURCE:08x}"
     # A wrong index raises, as in Python. Dividing by zero gives NaN or infinity, as in NumPy.
     options: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "nogil": True, **own}
+    options["forceinline"] = True  # a call would pass every array of a tuple, field by field
     try:
         return cast(Function, njit(function, cache=True, **options))
     except RuntimeError:  # there is no folder to keep it in, so each process compiles it
