@@ -1,14 +1,18 @@
 """Several batches in a row. This is the one place where waiting overlaps with work."""
 
+import logging
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from streams.engine.batch import Applied, Batch
 from streams.engine.engine import Draft, Engine
+from streams.errors import WeighpointError, cause
+
+log = logging.getLogger(__name__)
 
 Ended = tuple[Batch, Applied]
 
@@ -34,11 +38,11 @@ def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Ended]:
     try:
         for batch in chain(first, batches):
             load = draft = None
-            with suppress(Exception):
+            with _left_to_apply():
                 load = engine.load(batch, [job.draft.patches for job in jobs])
             # Only now, as a draft runs compiled code and so leaves the interpreter to the writer.
             if (yield from _move_on(engine, jobs)) and load:
-                with suppress(Exception):
+                with _left_to_apply():
                     draft = engine.draft(load)
             del load  # so that its memory serves the next
             if draft:
@@ -56,7 +60,8 @@ def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Ended]:
 def _move_on(engine: Engine, jobs: deque[_Job]) -> Generator[Ended, None, bool]:
     """Waits for the write that is under way, and begins the next. False if that one had failed."""
     written = jobs[0].written if jobs else None
-    if written and written.exception():
+    if written and (error := written.exception()):
+        _note(error)
         while jobs:  # the next may have built on it
             batch = jobs.popleft().batch
             yield batch, engine.apply(batch)
@@ -68,3 +73,17 @@ def _move_on(engine: Engine, jobs: deque[_Job]) -> Generator[Ended, None, bool]:
         engine.count(ended.batch, ended.draft.applied, ended.draft.commit.now)
         yield ended.batch, ended.draft.applied
     return True
+
+
+@contextmanager
+def _left_to_apply() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _note(error)
+
+
+def _note(error: BaseException) -> None:
+    """`apply` may not meet the same fault, and a bug must not pass unseen."""
+    if not isinstance(error, WeighpointError):
+        log.warning("A batch failed beside another (%s), and is applied by itself.", cause(error))

@@ -111,6 +111,7 @@ def test_an_event_that_fails_is_set_aside_and_the_rest_go_in_once(place, day, mo
         Outcome.FAILED if n == day else Outcome.ADDED for n in range(5)
     ]
     assert (stored(program), len(refusals.set_aside(program.db))) == ((4, 5), 1)
+    assert "failed beside another (ZeroDivisionError" in caplog.text
     caplog.clear()
 
 
