@@ -117,5 +117,5 @@ def test_the_path_of_a_weigh_in_names_functions_that_exist():
     lines = tree.strip().splitlines()
     assert len(lines) > 10
     for function, file, *_ in map(str.split, lines):
-        module = file.removesuffix(".py").replace("/", ".")
+        module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         assert callable(pkgutil.resolve_name(f"streams.{module}:{function}"))

@@ -84,11 +84,6 @@ class Database(ABC):
             finally:
                 self._open.connection = None
 
-    @property
-    def writes_alone(self) -> bool:
-        """Whether this thread is in a transaction during which nobody else can write."""
-        return False
-
     def rows(self, query: Executable, **parameters: Any) -> Sequence[Any]:
         with self.connection() as connection:
             return connection.execute(query, parameters).all()

@@ -53,10 +53,6 @@ class Sqlite(Database):
         connection.executescript(_PRAGMAS)
         return connection
 
-    @property
-    def writes_alone(self) -> bool:
-        return self._transaction is not None
-
     def pragma(self, what: str) -> Any:
         with self.connection() as connection:
             result = connection.execute(text(f"PRAGMA {what}"))

@@ -85,5 +85,5 @@ def _left_to_apply() -> Iterator[None]:
 
 def _note(error: BaseException) -> None:
     """`apply` may not meet the same fault, and a bug must not pass unseen."""
-    if not isinstance(error, WeighpointError):
+    if isinstance(error, Exception) and not isinstance(error, WeighpointError):
         log.warning("A batch failed beside another (%s), and is applied by itself.", cause(error))

@@ -14,7 +14,6 @@ log = logging.getLogger(__name__)
 
 # The bytes that a fetch waits for, and for how many milliseconds. It is never long: while a fetch
 # waits for the partitions that have nothing, the others are not asked.
-
 _GATHERING, _WAITING = (16_384, 5), (1, 50)
 _LULL_SECONDS = 0.02
 
@@ -36,9 +35,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         fetcher = self._ensure_consumer()._fetcher
         least_bytes, wait_ms = _GATHERING if self._flowing else _WAITING
         fetcher._fetch_min_bytes, fetcher._fetch_max_wait_ms = least_bytes, wait_ms
-        records = await super().getmany(
-            active_partitions, _LULL_SECONDS if self._flowing else timeout
-        )
+        seconds = _LULL_SECONDS if self._flowing else timeout
+        records = await super().getmany(active_partitions, seconds)
         self._flowing = bool(records)
         return records
 

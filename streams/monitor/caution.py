@@ -31,9 +31,9 @@ class Caution:
 
 def put_off(
     due: Due, day: Day, risks: Sequence[Risk], rules: Rules, caution: Caution, moment: float
-) -> Floats:
-    """Takes what has to wait out of `due`. Returns when to look at each person again, or inf."""
-    onset, opens, resolves, _ = due
+) -> tuple[Due, Floats]:
+    """What is due and need not wait; and when to look at each person again, or inf."""
+    onset, opens, resolves = due.onset, due.opens.copy(), due.resolves.copy()
     look_again = np.full(day.size, np.inf)
     settled_at = day["backdated_at"] + caution.settle_seconds
     waits = (resolves | opens).any(axis=0) & ((settled_at > moment) | bool(caution.behind_until))
@@ -59,4 +59,4 @@ def put_off(
             for stop in (each for each in caution.stops if each.program in (None, rules.name)):
                 suspects = np.flatnonzero(opening & (absent_from >= stop.since))
                 opening[stop.covered(day.states, suspects)] = False
-    return look_again
+    return due._replace(opens=opens, resolves=resolves), look_again

@@ -28,7 +28,7 @@ def decide(
     due = find_due(day, risks, rules)
     if not (due.opens.any() or due.resolves.any()):
         return [], np.full(day.size, np.inf)
-    look_again = put_off(due, day, risks, rules, caution, moment)
+    due, look_again = put_off(due, day, risks, rules, caution, moment)
 
     facts = {
         rule.kind: rule.facts_of(day, np.flatnonzero(opening), risks, rules)

@@ -41,7 +41,7 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
     if len(anew := _keep_profiles(states, episodes, today, rules)):
         read(anew)
     for rule in RULES.values() if alerting else ():
-        rule.digest(states, who, today, rules)
+        rule.after_find(states, who, today, rules)
 
 
 @compiled

@@ -60,11 +60,8 @@ class Embedded(Store):
                 bodies.append((key, states.details[person] + entries[:cut]))
 
         def save(commit: int) -> None:
-            # In a transaction that keeps other writers out, these states were either loaded in it,
-            # or its commit has just shown that their logs have not moved on.
-            is_current = self._db.writes_alone
             with self._db.writing():
-                moved = set() if is_current else self._moved(patches)
+                moved = self._moved(patches)
                 for table, rows in ((state_heads, heads), (state_bodies, bodies)):
                     self._db.put(table, [row for row in rows if row[0] not in moved])
 

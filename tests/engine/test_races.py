@@ -9,6 +9,7 @@ from sqlalchemy import select, text
 from streams.database import commit, erasure, installation, lists, log, relisting, tables
 from streams.engine.batch import Batch
 from streams.errors import Collision
+from streams.events.times import day_at
 from streams.monitor.history.add import Outcome
 from streams.state import packing
 from streams.state.embedded import Embedded
@@ -28,6 +29,16 @@ def drafted(program, batch):
 
 def crash_after_the_commit(program, *events):
     commit.write(program.db, drafted(program, Batch(events)).commit)
+
+
+def test_a_late_commit_that_appends_nothing_does_not_undo_midnight(place):
+    program, weights = Program(place), [weigh(day, 90) for day in range(4)]
+    program.day(3, *weights)
+    program.now = at(3, 23.5)
+    late = drafted(program, Batch(weights[-1:]))
+    program.day(4)
+    program.engine.write(late)
+    assert program.person().day == day_at(program.now, "UTC")
 
 
 def is_stored(program, who="p1"):

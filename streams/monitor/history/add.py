@@ -91,18 +91,9 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     new = entries_of(news.events, own_zones[owner].tolist(), program_zone)
     new["flags"] |= ~news.imported * np.uint16(DIRECT)
 
-    # From here on, each person's new entries lie together, as their old ones do.
-    order, arrivals = owner.argsort(kind="stable"), np.bincount(owner, minlength=len(states))
-    rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
-    limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
-    found, bounds = np.empty((4, len(new)), np.int64), bounds_of(arrivals[who])
-    for some in states.slices(who):
-        own = bounds[some.start : some.stop + 1]
-        theirs = slice(own[0], own[-1])
-        found[:, order[theirs]] = _append(states, who[some], rows[theirs], own - own[0], limits)
-    outcome, place, other, flagged = found
+    outcome, place, other, flagged = _append_by_person(states, new, owner, limited)
     kept = _is_kept(outcome)
-    headers["digest_until"][owner[kept]] = 0
+    headers["digest_until"][owner[kept]] = 0  # so that `digest` fits them again
     restated = ~kept & (flagged > 0)
     _add_flags(states, owner[restated], other[restated], flagged[restated])
     _note_what_changed(states, news, new, kept, program_zone)
@@ -120,14 +111,27 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     return Added(outcome, kept, restated, replaced | stale, retractions.where(also.kept))
 
 
+def _append_by_person(states: States, new: Table, owner: Ints, limited: bool) -> Ints:
+    """`_append` takes each person's entries together. This answers in the order of `new`."""
+    order, arrivals = owner.argsort(kind="stable"), np.bincount(owner, minlength=len(states))
+    rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
+    limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4
+    compared, bounds = np.empty((4, len(new)), np.int64), bounds_of(arrivals[who])
+    for some in states.slices(who):
+        own = bounds[some.start : some.stop + 1]
+        theirs = slice(own[0], own[-1])
+        compared[:, order[theirs]] = _append(states, who[some], rows[theirs], own - own[0], limits)
+    return compared
+
+
 def _append(states: States, who: Ints, new: Table, bounds: Ints, limits: tuple[int, ...]) -> Ints:
     """Adds those of the new entries that are to be kept. Returns what `_compare` found."""
     old = joined(states.entries.take(who))
-    found = _compare(*old, new.view(ENTRY), bounds, *limits)
-    kept = _is_kept(found[0])
+    compared = _compare(*old, new.view(ENTRY), bounds, *limits)
+    kept = _is_kept(compared[0])
     more = packed_after(*old, new[kept].view(ENTRY), bounds_of(kept)[bounds])
     states.entries.append(who, more)
-    return found
+    return compared
 
 
 def _is_kept(outcome: Ints) -> Bools:
@@ -201,7 +205,7 @@ def _compare(
     its outcome; its place in its history; the place of the entry that it repeats or revises; and
     flags, which are those that a repeat adds, or SHEET for a row whose time another row has too.
     """
-    found = np.zeros((4, len(new)), np.int64)
+    compared = np.zeros((4, len(new)), np.int64)
     longest = 0
     for person in range(len(bounds) - 1):
         longest = max(longest, bounds[person + 1] - bounds[person] + len(new))
@@ -251,28 +255,28 @@ def _compare(
             else:
                 full = notes >= max_notes if is_note else size - notes - signals >= max_entries
             if outcome == DUPLICATE:
-                found[3, i] = entry["flags"] & ~flags[other]
+                compared[3, i] = entry["flags"] & ~flags[other]
                 flags[other] |= entry["flags"]
-                if found[3, i] & SHEET:
+                if compared[3, i] & SHEET:
                     time_before[other], by_time[its_time] = by_time[its_time], other
             elif full:
                 outcome = OVERFLOW
             else:
                 if entry["flags"] & SHEET:
                     at = by_time[its_time]
-                    while at >= 0 and not found[3, i]:
+                    while at >= 0 and not compared[3, i]:
                         was = old[first + at] if at < old_size else new[origin[at]]
                         alike = was["kind"] // 4 == entry["kind"] // 4
                         if alike and was["ms"] == entry["ms"] and was["signal"] == entry["signal"]:
-                            found[3, i] = SHEET
+                            compared[3, i] = SHEET
                         at = time_before[at]
                     time_before[size], by_time[its_time] = by_time[its_time], size
                 key_before[size], by_key[its_key] = by_key[its_key], size
-                found[1, i], origin[size], flags[size] = size, i, entry["flags"]
+                compared[1, i], origin[size], flags[size] = size, i, entry["flags"]
                 size, notes = size + 1, notes + is_note
                 signals, kinds = signals + is_signal, more_kinds
-            found[0, i], found[2, i] = outcome, other
-    return found
+            compared[0, i], compared[2, i] = outcome, other
+    return compared
 
 
 @borrowing

@@ -52,7 +52,7 @@ class _Beyond(NamedTuple):
 class MeasurementLimit(Rule[Settings]):
     kind, label = "measurement_limit", "Beyond a limit"
 
-    def digest(self, states: States, who: Ints, today: Ints, rules: Settings) -> None:
+    def after_find(self, states: States, who: Ints, today: Ints, rules: Settings) -> None:
         headers = states.headers
         headers["found"][who, self.row] = headers["figures"][who, self.row, 0] = NEVER
         if not rules.limits:

@@ -58,8 +58,8 @@ class Rule(ABC, Generic[S]):
     def __init__(self) -> None:
         self.row = KINDS.index(self.kind)  # in a header's fields for alerts
 
-    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:
-        """Runs after `find`, for any part of the test that compiled code cannot do."""
+    def after_find(self, states: States, who: Ints, today: Ints, rules: S) -> None:
+        """Any part of the test of a history that compiled code cannot do."""
 
     def onsets(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
         """Each person's, or NEVER: what `find` found, unless the rule also looks at the day."""

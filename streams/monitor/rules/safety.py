@@ -46,7 +46,7 @@ class SafetyRule(Rule[S]):
     @abstractmethod
     def finding_words(self, facts: Facts, unit: Unit) -> str: ...
 
-    def digest(self, states: States, who: Ints, today: Ints, rules: S) -> None:
+    def after_find(self, states: States, who: Ints, today: Ints, rules: S) -> None:
         headers = states.headers
         headers["figures"][who, self.row, 0] = NEVER
         for person in who[headers["hidden_until"][who, self.row] > today[who]].tolist():
