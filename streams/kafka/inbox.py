@@ -29,12 +29,16 @@ class Inbox:
     def __bool__(self) -> bool:
         return self._bytes > 0
 
+    @property
+    def is_full(self) -> bool:
+        return self._bytes > _MOST_BYTES
+
     async def put(self, event: Any) -> None:
         """Returns once there is room for another."""
         self._waiting.append(held := _Held(event.value, _size(event.value), event.ack))
         self._bytes += held.size
         self.arrived.set()
-        while self._bytes > _MOST_BYTES:
+        while self.is_full:
             self._left.clear()
             await self._left.wait()
 

@@ -148,7 +148,7 @@ class Worker:
 
         if fetches := self._inbox.take():
             for stored in self._ingest.consume(fetches, more):
-                if stored.alerted:
+                if stored.alerted and not self._inbox.is_full:
                     self._loop.call_soon_threadsafe(self._alerted.set)  # wakes `_publish`
                 self._inbox.acknowledge(stored.offsets)
 
@@ -185,7 +185,8 @@ class Worker:
                 await asyncio.sleep(_TICK_SECONDS)
 
     async def _publish(self, queue: str) -> None:
-        """Alerts go at once. The others gather for a moment, since a round costs the same."""
+        """Messages gather for a moment, since a round costs the same. Alerts go at once, unless
+        there is a backlog."""
         wanted = self._alerted if queue == ALERTS_QUEUE else asyncio.Event()
         publisher = Publisher(queue, self._engine, self._cluster, partial(self._on, queue))
         while True:
