@@ -140,7 +140,7 @@ class Redis(Store):
 
         def attempt() -> list[Any]:
             answers = []
-            connection.send_packed_command([b"".join(commands[:ahead])])
+            connection.send_packed_command(commands[:ahead])
             for following in range(ahead, ahead + len(commands)):
                 connection.send_packed_command(commands[following : following + 1])
                 answers.append(connection.read_response())
