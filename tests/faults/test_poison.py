@@ -82,7 +82,7 @@ def raising(method, who):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(Regain, "digest"), (Silent, "judge"), (Models, "__call__")]
+    ("owner", "name"), [(Regain, "after_find"), (Silent, "onsets"), (Models, "__call__")]
 )
 def test_a_rule_that_raises_keeps_the_history_and_flags_the_person(
     place, owner, name, monkeypatch, caplog
