@@ -30,11 +30,8 @@ class GapSurvey:
         for event in events:
             visit = isinstance(event, Appointment) and event.status == "attended"
             if visit or isinstance(event, WeighIn):
-                # The day as it is written will do, and is quicker to find.
-                days, day = (
-                    seen[event.participant_id],
-                    datetime.fromisoformat(event.time).toordinal(),
-                )
+                day = datetime.fromisoformat(event.time).toordinal()  # as it is written will do
+                days = seen[event.participant_id]
                 days[day] = visit or days.get(day, False)
             elif isinstance(event, Enrolled) and event.program:
                 self.named[event.participant_id] = event.program

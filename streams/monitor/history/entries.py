@@ -56,6 +56,7 @@ ENTRY: Final = np.dtype(
 ROW: Final = np.dtype((np.void, ENTRY.itemsize))  # NumPy copies a record field by field
 # In a state, `ms` is doubled, and is odd where a second half follows.
 _HALF: Final = np.dtype([("before", "<i8"), ("ms", "<i8"), ("after", "<i8")])
+# An entry as six words, which is the quickest way to copy it.
 _WHOLE: Final = np.dtype([(word, "<i8") for word in ("key", "ms", "value", "a", "b", "c")])
 Table = NDArray[Any]  # of ENTRY
 Bytes = NDArray[np.uint8]
