@@ -28,11 +28,11 @@ def test_redis_goes_back_to_an_older_copy(site):
     site.redis.stop(signal.SIGKILL)
     os.truncate(journal, synced)  # as a power cut does
     site.redis.start()
-    for stale_or_lost in (weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")):
-        before = metric(worker, "rebuilt_total")
-        site.send([stale_or_lost])
+    stale, lost = weighed(0, 109.8, "kept-rapid-0"), weighed(0, 90.1, "lost-fine-0")
+    for each, rebuilt in ((stale, 1), (lost, 2)):  # in one batch, the lost would be rebuilt twice
+        site.send([each])
         eventually(lambda: site.committed() == len(site.sent))
-        assert metric(worker, "rebuilt_total") == before + 1
+        assert metric(worker, "rebuilt_total") == rebuilt
     site.ends_up_undisturbed()
     assert len(site.openings()) == 6
 
