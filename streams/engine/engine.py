@@ -131,7 +131,7 @@ class Engine:
         return self.people.clock()
 
     def count(self, batch: Batch, applied: Applied, began: float) -> None:
-        """In the metrics."""
+        """Counts a batch that has been written, in the metrics."""
         metrics.count_events(batch.events, applied.outcomes)
         metrics.count_alerts(applied.transitions)
         if batch.events:

@@ -8,7 +8,7 @@ ENOUGH_PEOPLE, MOST_BYTES = 512, 12_000_000
 
 
 def after(states: States) -> int | None:
-    """If the next batch's states are as large as these."""
+    """The size for the next batch, if its states are as large as these. None if these are empty."""
     if not (size := int(states.headers["stored_size"].sum())):
         return None
     each = size / len(states)

@@ -8,7 +8,7 @@ import msgspec
 from streams.events.schema import Activity, Appointment, Event, Measurement, WeighIn
 from streams.events.times import stamp
 
-_DERIVED, _DERIVED_LENGTH = re.compile("[0-9a-f]+"), 16
+_DERIVED = re.compile("[0-9a-f]{16}")
 _HASH = blake2b(digest_size=8)  # a copy is twice as quick as setting one up
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
@@ -37,7 +37,7 @@ def content_key(event: Event) -> bytes:
 
 def id_key(event_id: str) -> bytes:
     """Eight bytes for any id. A derived id, sent back as given, has its content's key."""
-    if len(event_id) == _DERIVED_LENGTH and _DERIVED.fullmatch(event_id):
+    if _DERIVED.fullmatch(event_id):
         return bytes.fromhex(event_id)
     hashed = _HASH.copy()
     hashed.update(event_id.encode())

@@ -60,7 +60,8 @@ class Ingest:
         batches = decoder.batches(self._cut(fetches, stored.copy()), stored.copy())
         for batch, applied in apply_each(self._engine, batches):
             decoder.report(applied.outcomes)
-            stored |= batch.advance.to if batch.advance else {}
+            assert batch.advance
+            stored |= batch.advance.to
             yield Stored(stored, bool(applied.transitions))
 
     def catch_up(self, to: Mapping[int, int]) -> dict[int, int]:

@@ -38,10 +38,8 @@ class Blobs:
         return Blobs(pieces, marks)
 
     def __getitem__(self, person: int) -> bytes:
-        (loaded, added), (begin, end, *_) = (
-            self.pieces[person].tolist(),
-            self.marks[person].tolist(),
-        )
+        loaded, added = self.pieces[person].tolist()
+        begin, end, _, _ = self.marks[person].tolist()
         blob: bytes = loaded[begin:end] + added
         return blob
 
@@ -67,11 +65,12 @@ class Blobs:
         return self.loaded_sizes + self.marks[:, ADDED]
 
     def append(self, who: Ints, more: Sequence[bytes]) -> None:
+        """Adds to the end of these people's blobs. Nobody may be in `who` twice."""
         self.pieces[who, 1] += np.fromiter(more, object, len(more))
         self.marks[who, ADDED] += sizes_of(more)
 
     def end_to_end(self) -> NDArray[np.uint8]:
-        """Every piece, whole."""
+        """All the pieces in one array, each loaded value whole. `marks` finds the blobs in it."""
         return np.frombuffer(b"".join(self.pieces.ravel().tolist()), np.uint8)
 
     def copy(self) -> "Blobs":

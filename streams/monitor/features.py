@@ -42,10 +42,8 @@ def _describe_each(
         row, header, known_day = rows[place], headers[person], known_days[person]
         _absence(row, header, known_day, known_day - lag, calendar)
         _habit(row, header, known_day - lag)
-        row["lost_percent"], row["loss_kg_a_week"] = (
-            header["lost_percent"],
-            header["loss_kg_a_week"],
-        )
+        row["lost_percent"] = header["lost_percent"]
+        row["loss_kg_a_week"] = header["loss_kg_a_week"]
         row["above_lowest_kg"], row["age"] = header["above_lowest_kg"], header["age"]
 
 

@@ -47,7 +47,7 @@ HEADER: Final = np.dtype(
         *_fields(_DAY, "digest_from digest_until"),
         ("calendar", "<u4"),  # the checksum of the class calendar that it was made with
         *_fields(_DAY, "last_active last_news lapses_on drops_on"),
-        ("attendance_until", _DAY),  # the first day on which it differs though nothing has come
+        ("attendance_until", _DAY),  # the first day on which a visit or session outdates these
         ("since", _DAY),  # the day from which absence counts
         ("next_visit", _DAY),  # a booking that the person is not absent before, or NONE
         ("excused_to", _DAY),  # the last booking that excuses their absence, or NONE

@@ -35,7 +35,7 @@ class Judged(NamedTuple):
 
 
 def judge(day: Day, rules: Rules, score: Scorer, caution: Caution | None, moment: float) -> Judged:
-    """It keeps the result in the states of `day`. Without `caution`, no rule runs."""
+    """Writes status, scores, alerts and rank into `day.states`. Without `caution`, no rule runs."""
     headers = day.states.headers
     headers["as_of"], headers["status"] = day.today, day.status
     headers["held_out"] = headers["in_holdout"] & (rules.holdout_percent > 0)

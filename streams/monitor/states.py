@@ -109,7 +109,7 @@ class States:
 
     @contextmanager
     def part(self, who: Ints) -> Iterator["States"]:
-        """Some of them, in order, to be changed in their places."""
+        """The states of `who`, which is in order. Changes to them are put back afterwards."""
         if len(who) == len(self):
             yield self
         else:

@@ -112,7 +112,8 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
 
 
 def _append_by_person(states: States, new: Table, owner: Ints, limited: bool) -> Ints:
-    """`_append` takes each person's entries together. This answers in the order of `new`."""
+    """Groups the new entries by person, and appends them. Returns what `_compare` found for
+    each, in the order of `new`."""
     order, arrivals = owner.argsort(kind="stable"), np.bincount(owner, minlength=len(states))
     rows, who = new.view(ROW).take(order), arrivals.nonzero()[0]
     limits = (MAX_ENTRIES, MAX_SIGNALS, MAX_NOTES, MAX_KINDS) if limited else (1 << 62,) * 4

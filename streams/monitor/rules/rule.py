@@ -62,7 +62,10 @@ class Rule(ABC, Generic[S]):
         """Any part of the test of a history that compiled code cannot do."""
 
     def onsets(self, day: Day, risks: Sequence[Risk], rules: S) -> Ints:
-        """Each person's, or NEVER: what `find` found, unless the rule also looks at the day."""
+        """For each person, the day since which the rule holds, or NEVER.
+
+        That is what `find` found, unless the rule also looks at the day.
+        """
         return day["found"][:, self.row]
 
     def worse_on(self, day: Day) -> Ints | None:
