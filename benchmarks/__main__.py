@@ -76,10 +76,10 @@ def stores(program: Program) -> dict[str, float]:
         with opened() as engine:
             small = trial(name, engine, program, PEOPLE, DAYS)
         with opened() as engine:
-            large = trial(name, engine, program, 10 * PEOPLE, DAYS)
-        rate = statistics.median(small.rates)
-        ratios[f"{name.lower()}_vs_textbook"] = rate / baseline
-        growth = rate / statistics.median(large.rates)
+            large = trial(name, engine, program, 10 * PEOPLE, days=1)
+        ratios[f"{name.lower()}_vs_textbook"] = statistics.median(small.rates) / baseline
+        # First rounds, in which both meet everyone anew, and so change as many alerts.
+        growth = small.rates[0] / large.rates[0]
         dearer_event.append(show(f"an event on {name}, at ten times the people", growth, "times"))
         dearer_page += [large.pages[page] / small.pages[page] for page in small.pages]
         if name == "Redis":

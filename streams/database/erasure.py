@@ -9,8 +9,8 @@ from sqlalchemy import delete, select, update
 
 from streams.database import aliases, installation, log, refusals, relisting, tables
 from streams.database.connection import Database, as_json
-from streams.database.lists import words
 from streams.database.many import among
+from streams.database.search import words
 from streams.events.messages import named_in
 from streams.events.schema import Enrolled
 from streams.monitor.history.episode import NAME_FIELDS

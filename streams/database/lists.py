@@ -3,22 +3,14 @@
 A `coach` or a `program` of None means every one.
 """
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, TypeVar
 
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    Table,
-    and_,
-    func,
-    select,
-)
+from sqlalchemy import Select, Table, func, select
 
 from streams.database.connection import Database
+from streams.database.search import matching
 from streams.database.tables import (
     failures,
     open_alerts,
@@ -36,9 +28,6 @@ List = Filter | Literal["worklist", "roster"]
 Query = TypeVar("Query", bound="Select[*tuple[Any, ...]]")
 
 PENDING = ("new", "acknowledged")
-# Letters that Unicode does not split into a base and an accent, and apostrophes.
-_PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
-_PLAIN_PAIRS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 
 
 def page(
@@ -66,19 +55,12 @@ def search(
 ) -> list[str]:
     """By any part of an id, name or group. It reaches off the list, unless that is a filter."""
     id = participants.c.id
-    query = _of(coach, participants, select(id).where(matching(text)), program)
+    query = _of(coach, participants, select(id).where(matching(text, coach)), program)
     if name not in ("worklist", "roster"):
         query = query.where(id.in_(_members(name, coach).order_by(None)))
     rank = select(worklist.c.rank).where(worklist.c.participant_id == id).scalar_subquery()
     ordered = query.order_by(id != text, func.coalesce(rank, -1).desc(), id)
     return db.column(ordered.limit(limit).offset(offset))
-
-
-def matching(text: str) -> ColumnElement[bool]:
-    """The participants whom a search for this text finds."""
-    by_id = participants.c.id == text
-    wanted = [participants.c.words.contains(word, autoescape=True) for word in words(text)]
-    return by_id | and_(*wanted) if wanted else by_id
 
 
 def with_alerts(
@@ -171,14 +153,6 @@ def failing(db: Database, coach: str | None = None) -> dict[str, str]:
         theirs = participants.c.id == failures.c.participant_id, participants.c.coach == coach
         query = query.where(*theirs)
     return dict(db.rows(query))
-
-
-def words(text: str) -> list[str]:
-    """As a search compares them: without case or accents."""
-    if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text)
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"\w+", text.casefold().translate(_PLAIN).translate(_PLAIN_PAIRS))
 
 
 def _members(name: List, coach: str | None, program: str | None = None) -> Select[Any]:

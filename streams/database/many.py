@@ -51,17 +51,19 @@ def end_to_end(blobs: ColumnElement[bytes]) -> ColumnElement[bytes]:
     return _EndToEnd(blobs)
 
 
-def _spelled(kind: type, **by_dialect: str) -> None:
+def spelled(kind: type, **by_dialect: str) -> None:
+    """Gives each database's SQL for a function, with `{}` for each argument."""
+
     @compiles(kind)
     def spell(element: Any, compiler: Any, **options: Any) -> str:
         parts = (compiler.process(each, **options) for each in element.clauses)
         return by_dialect[compiler.dialect.name].format(*parts)
 
 
-_spelled(
+spelled(
     _Among,
     sqlite="{} IN (SELECT value FROM json_each({}))",
     postgresql="{} = ANY (ARRAY (SELECT json_array_elements_text({}::json)))",
 )
-_spelled(_Pairs, sqlite="json_each({})", postgresql="json_each_text({}::json)")
-_spelled(_EndToEnd, sqlite="CAST(group_concat({}, '') AS BLOB)", postgresql="string_agg({}, '')")
+spelled(_Pairs, sqlite="json_each({})", postgresql="json_each_text({}::json)")
+spelled(_EndToEnd, sqlite="CAST(group_concat({}, '') AS BLOB)", postgresql="string_agg({}, '')")

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import Double, cast, delete, select, update
 
 from streams.database.connection import Database, Rows
-from streams.database.lists import PENDING, UNASSIGNED, words
+from streams.database.lists import PENDING, UNASSIGNED
 from streams.database.many import among, pairs
+from streams.database.search import words
 from streams.database.tables import (
     failures,
     former_members,

@@ -6,6 +6,7 @@ from sqlalchemy import Select, func, select
 
 from streams.database import lists
 from streams.database.connection import Database
+from streams.database.search import matching
 from streams.database.tables import open_alerts, participants
 from streams.monitor.alerts import AlertKind
 from streams.monitor.attendance.status import Status
@@ -90,4 +91,4 @@ def _matching(filters: Filters) -> Select[Any]:
         query = query.where(~participants.c.has_left)
     elif filters.status:
         query = query.where(participants.c.status == filters.status)
-    return query.where(lists.matching(filters.search)) if filters.search else query
+    return query.where(matching(filters.search, filters.coach)) if filters.search else query

@@ -67,6 +67,8 @@ class Sqlite(Database):
 
     def compact(self) -> bool:
         with self._one_writer, self.connection() as connection:
+            # The search's index only marks what is deleted, so it still holds parts of names.
+            connection.exec_driver_sql("INSERT INTO trigrams (trigrams) VALUES ('rebuild')")
             connection.exec_driver_sql("PRAGMA temp_store = FILE")  # or it is all copied in memory
             try:
                 connection.exec_driver_sql("VACUUM")

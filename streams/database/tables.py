@@ -129,6 +129,14 @@ open_alerts = _table(
     handling=Text,
     program=Text,
 )
+_alert = open_alerts.c
+Index(
+    "open_alerts_by_day",
+    _alert.kind,
+    _alert.opened_on.desc(),
+    _alert.participant_id,
+    _alert.handling,
+)
 # How many people are on the worklist and in each filter, since counting many is slow.
 tallies = _table("tallies", {"coach": Text, "program": Text, "list": Text}, people=Integer)
 former_members = _table("former_members", {"group": Text, "participant_id": Text})

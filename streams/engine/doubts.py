@@ -8,7 +8,7 @@ from itertools import count, pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
-from streams.database import lists, log
+from streams.database import log, search
 from streams.database.connection import Database
 from streams.database.imports import Stored
 from streams.events.schema import Enrolled, Event, WeighIn
@@ -216,7 +216,7 @@ def _two_in_one(person: _Person) -> str | None:
 
 def _plain(name: str) -> str:
     """`LEE, Ann` is `Ann Lee`, and `007` is `7`."""
-    return " ".join(sorted(lists.words(_NUMBER.sub(r"\1", _MARK.sub("", name)))))
+    return " ".join(sorted(search.words(_NUMBER.sub(r"\1", _MARK.sub("", name)))))
 
 
 def _numbers(id: str) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections import deque
 
 from alembic import context, op
 
-from streams.database import export, installation, tables
+from streams.database import export, installation, search, tables
 from streams.database.migrations import format_1
 from streams.database.sqlite import Sqlite
 
@@ -19,6 +19,7 @@ def upgrade() -> None:
     if old:
         op.drop_index("outbox_by_due")
     tables.metadata.create_all(op.get_bind())
+    search.create_index(db)
     installation.create(db, context.config.attributes["namespace"])
     if old:
         deque(export.restore(db, format_1.from_sqlite(db), "upgrade"), 0)
