@@ -114,8 +114,12 @@ class Database(ABC):
         replacing: Sequence[str] | None = None,
         *,
         adding: bool = False,
+        only_if: str = "true",
     ) -> None:
-        """Where a key is taken, it replaces these columns, or all of them; or it adds to them."""
+        """Where a key is taken, it replaces these columns, or all of them; or it adds to them.
+
+        `only_if` is a test in SQL of the row that is there. It knows the new one as `excluded`.
+        """
         if not rows:
             return
         width, names = len(table.primary_key), None if replacing is None else tuple(replacing)
@@ -126,7 +130,7 @@ class Database(ABC):
             if isinstance(column.type, Text):
                 columns[i] = [each and storable(each) for each in columns[i]]
         with self.writing() as connection:
-            self._put(connection, table, columns, _on_conflict(table, names, adding))
+            self._put(connection, table, columns, _on_conflict(table, names, adding, only_if))
 
     def close(self) -> None:
         self.engine.dispose()
@@ -159,11 +163,14 @@ def driver_of(connection: Connection) -> Any:
 
 
 @cache
-def _on_conflict(table: Table, replacing: tuple[str, ...] | None, adding: bool) -> str:
+def _on_conflict(
+    table: Table, replacing: tuple[str, ...] | None, adding: bool, only_if: str
+) -> str:
     key = table.primary_key.columns.keys()
     names = [c.name for c in table.columns if c.name not in key] if replacing is None else replacing
     change = '"{0}" = excluded."{0}"' + f' + "{table.name}"."{{0}}"' * adding
-    action = f"UPDATE SET {', '.join(map(change.format, names))}" if names else "NOTHING"
+    changes = ", ".join(map(change.format, names))
+    action = f"UPDATE SET {changes} WHERE {only_if}" if names else "NOTHING"
     conflict = ", ".join(f'"{name}"' for name in key)
     return f"ON CONFLICT ({conflict}) DO {action}"
 

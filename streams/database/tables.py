@@ -249,5 +249,6 @@ audit = _table(
 
 # Where there is no Redis. The start of a state's body seldom changes, so it is kept apart.
 
-states = _table("states", {"key": Text}, header=LargeBinary, tail=LargeBinary)
+# `replaces` is the seal of the state that it was made from.
+states = _table("states", {"key": Text}, header=LargeBinary, tail=LargeBinary, replaces=LargeBinary)
 state_bodies = _table("state_bodies", {"key": Text}, body=LargeBinary)

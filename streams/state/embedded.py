@@ -29,13 +29,15 @@ def _in_one_row(size: ColumnElement[int], value: ColumnElement[Any]) -> "Select[
     return select(cast(sizes, String), end_to_end(value)).where(among(state_heads.c.key))
 
 
-_key, _header, _tail = state_heads.c
+_key, _header, _tail, _ = state_heads.c
 _body, _size = func.coalesce(state_bodies.c.body, b""), func.length
 _WHOLE = _in_one_row(
     _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
 ).outerjoin_from(state_heads, state_bodies, state_bodies.c.key == _key)
-_seal = func.substr(_header, _size(_header) - SEAL_BYTES + 1)
-_SEALS = _in_one_row(_size(_seal), _seal)
+_HEADERS = _in_one_row(_size(_header), _header)
+_HAS_NOT_MOVED = (
+    f"substr(states.header, length(states.header) - {SEAL_BYTES - 1}) = excluded.replaces"
+)
 
 
 class Embedded(Store):
@@ -52,31 +54,29 @@ class Embedded(Store):
         staggers = np.array([int(key[:3], 16) for key in keys], np.int64)
         cuts = _cuts(sizes, staggers)
         has_new_body = ((kept < 0) | (cuts != _cuts(kept, staggers))).tolist()
+        headers, seals = [ending[-SIZE:] for ending in patches.endings], patches.seals.tolist()
         heads, bodies = [], []
-        columns = zip(keys, states.entries, cuts.tolist(), patches.endings, strict=True)
-        for person, (key, entries, cut, ending) in enumerate(columns):
-            heads.append((key, ending[-SIZE:], entries[cut:]))
+        for person, (entries, cut) in enumerate(zip(states.entries, cuts.tolist(), strict=True)):
+            heads.append((keys[person], headers[person], entries[cut:], seals[person]))
             if has_new_body[person]:
-                bodies.append((key, states.details[person] + entries[:cut]))
+                bodies.append((keys[person], states.details[person] + entries[:cut]))
 
         def save(commit: int) -> None:
             with self._db.writing():
-                moved = self._moved(patches)
-                for table, rows in ((state_heads, heads), (state_bodies, bodies)):
-                    self._db.put(table, [row for row in rows if row[0] not in moved])
+                self._db.put(state_heads, heads, only_if=_HAS_NOT_MOVED)
+                # A body goes in only under the header that it belongs to.
+                stored = self._by_key(_HEADERS, [key for key, _ in bodies]) if bodies else {}
+                ours = dict(zip(keys, headers, strict=True))
+                self._db.put(
+                    state_bodies, [row for row in bodies if stored[row[0]] == ours[row[0]]]
+                )
 
         return save
 
     def erase(self, keys: Collection[str]) -> None:
         with self._db.writing():
-            self._db.put(state_heads, [(key, ERASED, b"") for key in keys])
+            self._db.put(state_heads, [(key, ERASED, b"", b"") for key in keys])
             self._db.run(delete(state_bodies).where(among(state_bodies.c.key)), these=list(keys))
-
-    def _moved(self, patches: Patches) -> set[str]:
-        """The keys that no longer hold the state which their patch was made for."""
-        stored = self._by_key(_SEALS, patches.keys)
-        keys = enumerate(patches.keys)
-        return {key for place, key in keys if not patches.fits(place, stored.get(key, b""))}
 
     def _by_key(self, query: "Select[Any, Any]", keys: Sequence[str]) -> dict[str, bytes]:
         ((listed, joined),) = self._db.routine(query, these=keys)
