@@ -10,6 +10,8 @@ from streams.monitor.ragged import NEVER, NONE, Ints
 def after(days: Ints, day: int) -> int:
     """The position of the first that is later than `day`."""
     low, high = 0, len(days)
+    if high and days[high - 1] <= day:  # as is usual
+        return high
     while low < high:
         middle = (low + high) // 2
         low, high = (low, middle) if days[middle] > day else (middle + 1, high)

@@ -119,10 +119,10 @@ def _own_gap(days: Ints, calendar: Calendar, rules: Settings) -> float:
         return float(rules.default_gap_days)
     gaps = np.empty(known, np.int64)
     for back in range(known):  # each is put in its place by size
-        gap, to = max(between(calendar, days[-2 - back], days[-1 - back]), 1), back
-        while to and gaps[to - 1] > gap:
-            gaps[to], to = gaps[to - 1], to - 1
-        gaps[to] = gap
+        gap = max(between(calendar, days[-2 - back], days[-1 - back]), 1)
+        for at in range(back):
+            gaps[at], gap = min(gaps[at], gap), max(gaps[at], gap)
+        gaps[back] = gap
     return float((gaps[(known - 1) // 2] + gaps[known // 2]) / 2)
 
 

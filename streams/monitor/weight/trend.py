@@ -9,6 +9,8 @@ from streams.monitor.compiled import borrowing, compiled
 from streams.monitor.ragged import Bools, Floats, Ints
 from streams.monitor.settings import Settings
 
+_SHORT_GAPS = 4  # in days; their shares are worked out once
+
 
 class Weights(NamedTuple):
     """One weight a day."""
@@ -28,15 +30,16 @@ class Line(NamedTuple):
 @compiled
 def day_weights(days: Ints, readings: Floats, accepted: Bools, rules: Settings) -> Weights:
     """Each day keeps its first accepted reading."""
-    day, room = np.empty(len(days), np.int64), np.empty((3, len(days)))
-    kg, trend, lowest = room[0], room[1], room[2]
-    usual = 0.0, _share(1.0, rules), _share(2.0, rules), _share(3.0, rules)
+    day, room = np.empty(len(days), np.int64), np.empty((4, max(len(days), _SHORT_GAPS)))
+    kg, trend, lowest, usual = room[0], room[1], room[2], room[3]
+    for gap in range(1, _SHORT_GAPS):
+        usual[gap] = _share(float(gap), rules)
     count, last_day, level, least = 0, 0, 0.0, math.inf
     for at in range(len(days)):
         gap = days[at] - last_day
         if not accepted[at] or (count and not gap):
             continue
-        share = (usual[gap] if gap < len(usual) else _share(float(gap), rules)) if count else 1.0
+        share = (usual[gap] if gap < _SHORT_GAPS else _share(float(gap), rules)) if count else 1.0
         last_day, level = days[at], level + share * (readings[at] - level)
         least = min(least, level)
         day[count], kg[count], trend[count], lowest[count] = last_day, readings[at], level, least
