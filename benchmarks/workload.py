@@ -138,9 +138,8 @@ class Program:
             changes = commit.Commit(situation.installation, self.noon, True, rows=rows)
             changes.relisted = changes.roster_changed = participants(states)
             nothing = np.zeros(len(states), f"V{SEAL_BYTES}"), np.ones(len(states), bool)
-            loaded = Loaded(states, list(map(key_of, states.ids)), *nothing)
-            patches = loaded.patches(states, situation.basis)
-            save = engine.people.saving(states, patches, situation.installation.generation)
+            loaded = Loaded(states, situation, list(map(key_of, states.ids)), *nothing)
+            _, save = engine.people.saving(loaded, states)
             save(commit.write(engine.db, changes))
 
     def _adopt(self, states: States, place: int, number: int) -> list[log.LogRow]:

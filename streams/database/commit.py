@@ -65,40 +65,48 @@ def write(db: Database, commit: Commit) -> int:
             raise Collision
 
         handovers = _handovers(db, commit)  # while the roster is as it was
-        relisting.rewrite_roster(db, commit.roster_changed)
-        # Ranks first. Writers share the worklist's counts, and one that held them while it waited
-        # for somebody's row would deadlock with whoever is rewriting that row.
-        relisting.rerank(db, commit.ranks)
-        relisting.rewrite_worklist(db, commit.relisted)
-        db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
-
-        if commit.waited:
-            schedule.end_waits(db, *commit.waited)
-        db.put(tables.waits, list(commit.waits.items()))
-        schedule.add_zones(db, {each.zone: each.day for each in commit.roster_changed})
-        if commit.walked:
-            schedule.move(db, *commit.walked)
-
+        _write_lists(db, commit)
+        _write_schedule(db, commit)
         outbox.enqueue(db, [*handovers, *commit.messages])
         refusals.reject(db, commit.rejections, commit.now)
         if commit.advance:
             offsets.advance(db, commit.advance)
+        return _count(db, commit)  # last, since every writer needs that row
 
-        # Last, since every writer needs this row. It refuses a batch that was begun before an
-        # erasure, a change of settings or a restore.
-        counted = db.routine(
-            _COUNT,
-            its_generation=commit.seen.generation,
-            its_revision=commit.seen.revision,
-            its_commits=commit.seen.commits,
-            its_epoch=commit.advance.epoch if commit.advance else None,
-            counted=int(commit.counted),
-            arrived=int(commit.has_events),
-            arrived_at=commit.now if commit.has_events else None,
-        )
-        if not counted:
-            raise Collision
-        return int(counted[0][0])
+
+def _write_lists(db: Database, commit: Commit) -> None:
+    relisting.rewrite_roster(db, commit.roster_changed)
+    # Ranks first. Writers share the worklist's counts, and one that held them while it waited for
+    # somebody's row would deadlock with whoever is rewriting that row.
+    relisting.rerank(db, commit.ranks)
+    relisting.rewrite_worklist(db, commit.relisted)
+    db.put(tables.failures, [(id, commit.now, why) for id, why in commit.failures.items()])
+
+
+def _write_schedule(db: Database, commit: Commit) -> None:
+    if commit.waited:
+        schedule.end_waits(db, *commit.waited)
+    db.put(tables.waits, list(commit.waits.items()))
+    schedule.add_zones(db, {each.zone: each.day for each in commit.roster_changed})
+    if commit.walked:
+        schedule.move(db, *commit.walked)
+
+
+def _count(db: Database, commit: Commit) -> int:
+    """It refuses a batch that was begun before an erasure, a change of settings or a restore."""
+    counted = db.routine(
+        _COUNT,
+        its_generation=commit.seen.generation,
+        its_revision=commit.seen.revision,
+        its_commits=commit.seen.commits,
+        its_epoch=commit.advance.epoch if commit.advance else None,
+        counted=int(commit.counted),
+        arrived=int(commit.has_events),
+        arrived_at=commit.now if commit.has_events else None,
+    )
+    if not counted:
+        raise Collision
+    return int(counted[0][0])
 
 
 def _handovers(db: Database, commit: Commit) -> list[outbox.Message]:

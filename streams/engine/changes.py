@@ -23,7 +23,7 @@ from streams.monitor.participant import Participant
 from streams.monitor.ragged import Ints
 from streams.monitor.states import States
 from streams.monitor.step import Stepped, days_at
-from streams.state.people import Loaded, Situation
+from streams.state.people import Loaded
 
 # A batch that is judged just before midnight may commit after the walk has passed its people.
 _NEAR_MIDNIGHT_SECONDS = 120
@@ -32,49 +32,47 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Changes:
-    def __init__(self, batch: Batch, situation: Situation, namespace: str, now: float) -> None:
-        self._batch, self._now = batch, now
-        self._router = Router(situation.config, namespace, now)
+    def __init__(self, batch: Batch, loaded: Loaded, namespace: str, now: float) -> None:
+        self._batch, self._before, self._now = batch, loaded.states, now
+        self._router = Router(loaded.situation.config, namespace, now)
         self._items: defaultdict[int, list[Item]] = defaultdict(list)  # by place among the states
-        self._commit = Commit(situation.installation, now, has_events=bool(batch.events))
+        self._commit = Commit(
+            loaded.situation.installation,
+            now,
+            has_events=bool(batch.events),
+            counted=loaded.store_answered,
+            walked=batch.walked,
+            messages=list(batch.messages),
+            rejections=batch.rejections,
+            advance=batch.advance,
+        )
+        if batch.surveyed:
+            self._commit.waited = batch.everyone, moment_for(self._commit.seen, now)
 
-    def answered(self, states: States) -> States:
-        """With the coach's actions, if the batch has any."""
-        if self._batch.answer:
-            states = states.copy()
-            for person in np.flatnonzero(states.headers["seq"]).tolist():
-                if actions := self._batch.answer(Participant(states, person)):
-                    states.record(person, actions)
-                    self._items[person] += actions
+    def with_actions(self) -> States:
+        """The loaded states, with a coach's actions if the batch has any."""
+        if not self._batch.answer:
+            return self._before
+        states = self._before.copy()
+        for person in np.flatnonzero(states.headers["seq"]).tolist():
+            if actions := self._batch.answer(Participant(states, person)):
+                states.record(person, actions)
+                self._items[person] += actions
         return states
 
-    def commit_for(
-        self, loaded: Loaded, news: News, stepped: Stepped, failure: str | None
-    ) -> Commit:
+    def commit_for(self, news: News, stepped: Stepped, failure: str | None) -> Commit:
         """It also moves the sequence numbers on, in the new headers."""
-        batch, commit, before = self._batch, self._commit, loaded.states
         self._log_events(news, stepped)
-        for person, lot in stepped.lots:
-            self._items[person].append(lot)
-        self._log_alerts(before, stepped.transitions)
+        self._log_and_route(stepped.transitions)
         for who, judged in stepped.parts:
-            self._list(before, who, judged, failure)
+            self._list(who, judged, failure)
             self._wait(judged)
+        self._make_rows(stepped.states)
         if failure:
-            commit.failures = {each.id: failure for each in commit.relisted}
-            stepped.states.headers["rostered"] = UNKNOWN  # so the next good step lifts the flag
-        self._number_rows(before, stepped.states)
-
-        if (router := self._router).config.kafka and not (failure or batch.lists_only):
-            models, namespace = router.config.models, router.namespace
-            commit.messages += assessed(stepped.states, models, namespace, self._now)
-        if batch.surveyed:
-            commit.waited = batch.everyone, moment_for(commit.seen, self._now)
-        commit.messages += batch.messages
-        commit.rejections = batch.rejections
-        commit.advance, commit.walked = batch.advance, batch.walked
-        commit.counted = loaded.store_answered
-        return commit
+            self._flag(stepped.states, failure)
+        else:
+            self._send_scores(stepped.states)
+        return self._commit
 
     def _log_events(self, news: News, stepped: Stepped) -> None:
         # An import's duplicates are kept too, so that the other import can be taken back.
@@ -83,18 +81,20 @@ class Changes:
         items = self._items
         for person, event in zip(news.owner[logged].tolist(), news.where(logged), strict=True):
             items[person].append(event)
+        for person, lot in stepped.lots:
+            items[person].append(lot)
 
-    def _log_alerts(self, before: States, transitions: list[Transition]) -> None:
+    def _log_and_route(self, transitions: list[Transition]) -> None:
         """Each goes into its person's log, and into the outbox for every destination."""
         for transition in transitions:
-            self._items[before.places[transition.participant_id]].append(transition.alert)
+            self._items[self._before.places[transition.participant_id]].append(transition.alert)
             self._commit.messages += self._router.messages(transition)
         if self._router.config.routes and not self._batch.lists_only:
             changed = {each.alert.id for each in transitions}
             self._commit.handover = partial(self._router.handover, changed)
 
-    def _list(self, before: States, who: Ints, judged: Judged, failure: str | None) -> None:
-        states, commit = judged.states, self._commit
+    def _list(self, who: Ints, judged: Judged, failure: str | None) -> None:
+        before, states, commit = self._before, judged.states, self._commit
         relisted = judged.relisted | bool(failure)
         places = np.flatnonzero(relisted)
         theirs = states.take(places)  # so that the commit does not keep everyone else in memory
@@ -117,13 +117,25 @@ class Changes:
             until[person] = min(until[person], midnight(int(today[person]) + 1, zone))
         self._commit.waits |= _by_id(states, np.flatnonzero(until < np.inf), until)
 
-    def _number_rows(self, before: States, states: States) -> None:
+    def _flag(self, states: States, failure: str) -> None:
+        self._commit.failures = {each.id: failure for each in self._commit.relisted}
+        states.headers["rostered"] = UNKNOWN  # so that the next good step lifts the flag
+
+    def _send_scores(self, states: States) -> None:
+        config, namespace = self._router.config, self._router.namespace
+        if config.kafka and not self._batch.lists_only:
+            self._commit.messages += assessed(states, config.models, namespace, self._now)
+
+    def _make_rows(self, states: States) -> None:
+        """One row of the log for each person who has any item."""
         ids, now, by, import_id = states.ids, self._now, self._batch.by, self._batch.import_id
         appends = np.zeros(len(states), bool)
         appends[list(self._items)] = True
         states.headers["seq"] += appends
         seq = states.headers["seq"].tolist()
-        backdated = (states.headers["backdated_at"] != before.headers["backdated_at"]).tolist()
+        backdated = (
+            states.headers["backdated_at"] != self._before.headers["backdated_at"]
+        ).tolist()
         self._commit.rows = [
             (ids[i], seq[i], now, by, import_id, backdated[i], _encode(items).decode())
             for i, items in self._items.items()

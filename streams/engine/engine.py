@@ -1,6 +1,6 @@
 """Every change to a participant comes this way: `load`, then `draft`, then `write`.
 
-`Engine._apply` takes those three in turn for one batch. For several, `overlap.py` does.
+`Engine.attempt` takes those three in turn for one batch. For a backlog, `overlap.py` does.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from streams.monitor.states import States
 from streams.monitor.step import Stepped, step
 from streams.state.embedded import Embedded
 from streams.state.packing import Patches
-from streams.state.people import Loaded, People, Situation
+from streams.state.people import Loaded, People
 from streams.state.store import Save
 
 _ATTEMPTS_ALONE = 3
@@ -35,9 +35,8 @@ class Load(NamedTuple):
     """A batch with its people's states."""
 
     batch: Batch
-    now: float
-    situation: Situation
     loaded: Loaded
+    now: float
 
 
 class Draft(NamedTuple):
@@ -58,41 +57,37 @@ class Engine:
     def apply(self, batch: Batch) -> Applied:
         """Durable once it returns. If the batch fails, the events at fault are set aside."""
         began, limit = self.clock(), self.options.failure_limit
-        applied = failures.apply_around(batch, self._apply, self.db, limit, began)
+        applied = failures.apply_around(batch, self.attempt, self.db, limit, began)
         self.count(batch, applied, began)
         return applied
 
-    def _apply(self, batch: Batch, failure: str | None) -> Applied:
+    def attempt(self, batch: Batch, failure: str | None) -> Applied:
+        """Given the cause of a `failure`, it keeps the events and runs no rule or model."""
         for verify in (False, True):
             with suppress(Collision):  # a state was stale, and is rebuilt when it is verified
                 load = self.load(batch, verify=verify)
                 draft = self.draft(load, failure)
                 self.write(draft)
                 return draft.applied
-        return self._apply_alone(batch, failure)
+        return self._attempt_alone(batch, failure)
 
     def load(self, batch: Batch, unsaved: Sequence[Patches] = (), *, verify: bool = False) -> Load:
         """As if the `unsaved` states of the batches before were in the store already."""
         now, situation = self.clock(), self.people.situation()
         batch = batch.under(situation.aliases)
-        loaded = self.people.load(batch.everyone, situation, unsaved, verify=verify)
-        return Load(batch, now, situation, loaded)
+        return Load(batch, self.people.load(batch.everyone, situation, unsaved, verify=verify), now)
 
     def draft(self, load: Load, failure: str | None = None) -> Draft:
-        """Takes one step, and works out what has to be written.
-
-        With a `failure`, it keeps the events and runs no rule or model.
-        """
-        batch, now, situation, loaded = load
+        """Takes one step of the monitor, and works out what has to be written."""
+        batch, loaded, now = load
         news, places = batch.news_for(loaded.states, now)
-        self.people.rebuild(loaded, needs_whole(loaded.states, news), situation)
+        self.people.rebuild(loaded, needs_whole(loaded.states, news))  # usually nobody
+        changes = Changes(batch, loaded, self.options.namespace, now)
 
-        changes = Changes(batch, situation, self.options.namespace, now)
-        stepped = self._step(load, changes.answered(loaded.states), news, failure)
-        to_commit = changes.commit_for(loaded, news, stepped, failure)
+        stepped = self._step(load, changes.with_actions(), news, failure)
 
-        patches = loaded.patches(stepped.states, situation.basis)
-        save = self.people.saving(stepped.states, patches, situation.installation.generation)
+        to_commit = changes.commit_for(news, stepped, failure)
+        patches, save = self.people.saving(loaded, stepped.states)
         self.room = room.after(stepped.states) or self.room
         outcomes = batch.outcomes(places, stepped.added)
         applied = Applied(outcomes, stepped.transitions, list(to_commit.waits))
@@ -100,22 +95,30 @@ class Engine:
 
     def write(self, draft: Draft) -> None:
         """The commit first. If the process dies before the states follow, they are rebuilt."""
-        with self.db.writing() if isinstance(self.people.store, Embedded) else nullcontext():
+        in_one = isinstance(self.people.store, Embedded)  # the states lie in the database too
+        with self.db.writing() if in_one else nullcontext():
             number = commit.write(self.db, draft.commit)
             draft.save(number)
 
     def _step(self, load: Load, states: States, news: News, failure: str | None) -> Stepped:
         """The monitor's `step`, under the installation's settings."""
-        batch, now, (seen, config, *_), _ = load
-        score = no_models if failure else partial(_timed, config.models)
-        deciding = not (failure or batch.lists_only)
-        caution = timing.caution_for(batch, seen, now, self.options) if deciding else None
-        given = states, news, timing.moment_for(seen, now), config.programs, score, caution
-        stepped = step(*given, secret=seen.identity, outages=load.situation.outages)
+        batch, now, situation = load.batch, load.now, load.loaded.situation
+        seen, config = situation.installation, situation.config
+        decides = not (failure or batch.lists_only)
+        stepped = step(
+            states,
+            news,
+            timing.moment_for(seen, now),
+            config.programs,
+            score=no_models if failure else partial(_timed, config.models),
+            caution=timing.caution_for(batch, seen, now, self.options) if decides else None,
+            secret=seen.identity,
+            outages=situation.outages,
+        )
         thin(stepped.states, news, config.programs)
         return stepped
 
-    def _apply_alone(self, batch: Batch, failure: str | None) -> Applied:
+    def _attempt_alone(self, batch: Batch, failure: str | None) -> Applied:
         """Keeps other writers out, or a stream of small batches could stall a large one."""
         for _ in range(_ATTEMPTS_ALONE):
             with suppress(Collision):

@@ -39,6 +39,20 @@ class Publisher:
         claim = partial(outbox.claim, db, self.queue, now, _LEASE_SECONDS, _AT_ONCE)
         if not (messages := await self._aside(claim)):
             return False
+        await self._send_all(messages)
+        await self._aside(partial(outbox.sent, db, messages))
+        metrics.DELIVERED.labels(self.queue).inc(len(messages))
+        return len(messages) == _AT_ONCE
+
+    async def close(self) -> None:
+        """The next round begins with a new client."""
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(KafkaError, OSError):
+                await producer.stop()
+
+    async def _send_all(self, messages: list[Message]) -> None:
+        """Returns once the broker has them all."""
         receipts: list[asyncio.Future[Any]] = []
         try:
             async with asyncio.timeout(_ROUND_SECONDS):
@@ -50,16 +64,6 @@ class Publisher:
             metrics.DELIVERY_FAILURES.labels(self.queue).inc()
             await self.close()
             raise await self._aside(partial(self._cluster.fault, error)) from error
-        await self._aside(partial(outbox.sent, db, messages))
-        metrics.DELIVERED.labels(self.queue).inc(len(messages))
-        return len(messages) == _AT_ONCE
-
-    async def close(self) -> None:
-        """The next round begins with a new client."""
-        producer, self._producer = self._producer, None
-        if producer:
-            with suppress(KafkaError, OSError):
-                await producer.stop()
 
     async def _send(self, message: Message) -> Any:
         """Returns its receipt."""

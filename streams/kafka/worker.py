@@ -140,17 +140,16 @@ class Worker:
 
     def _take_turn(self) -> None:
         """On the engine's thread: all that has arrived goes into the log, and is acknowledged."""
-        ends = time.monotonic() + _TURN_SECONDS
-
-        def more(expected: Mapping[int, int]) -> Fetch | None:
-            is_over = self._stopping.is_set() or time.monotonic() > ends
-            return None if is_over else self._inbox.take_next(expected)
-
+        more = partial(self._more_until, time.monotonic() + _TURN_SECONDS)
         if fetches := self._inbox.take():
             for stored in self._ingest.consume(fetches, more):
                 if stored.alerted and not self._inbox.is_full:
                     self._loop.call_soon_threadsafe(self._alerted.set)  # wakes `_publish`
                 self._inbox.acknowledge(stored.offsets)
+
+    def _more_until(self, ends: float, expected: Mapping[int, int]) -> Fetch | None:
+        is_over = self._stopping.is_set() or time.monotonic() > ends
+        return None if is_over else self._inbox.take_next(expected)
 
     async def _keep_time(self, app: faust.App) -> None:
         before: dict[int, range] = {}

@@ -31,17 +31,18 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
     if not len(who := _outdated(states.headers, today, rules, alerting)):
         return
 
-    def read(who: Ints) -> None:
-        for some in states.slices(who):
-            sources = sources_of(states, who[some], rules)
-            _digest_each(sources, states.headers, who[some], today, over, alerting, rules.numbers)
-
-    read(who)
+    _read(states, who, today, rules, over, alerting)
     # A profile is read with the starting weight, and a rule reads the profile in turn.
     if len(anew := _keep_profiles(states, episodes, today, rules)):
-        read(anew)
+        _read(states, anew, today, rules, over, alerting)
     for rule in RULES.values() if alerting else ():
         rule.after_find(states, who, today, rules)
+
+
+def _read(states: States, who: Ints, today: Ints, rules: Rules, over: bool, alerting: bool) -> None:
+    for some in states.slices(who):
+        sources = sources_of(states, who[some], rules)
+        _digest_each(sources, states.headers, who[some], today, over, alerting, rules.numbers)
 
 
 @compiled

@@ -49,15 +49,19 @@ class Situation(NamedTuple):
 
 @dataclass
 class Loaded:
+    """Some people's states, and what it takes to save them again."""
+
     states: States
+    situation: Situation
     keys: list[str]
     seals: Seals  # of what the store holds
     rebuilt: Bools
     store_answered: bool = True
 
-    def patches(self, after: States, basis: int) -> Patches:
-        """What makes the store hold `after`."""
-        return packing.patches(after, self.keys, self.seals, basis)
+    def take(self, who: Ints) -> "Loaded":
+        keys = [self.keys[person] for person in who.tolist()]
+        own = keys, self.seals[who], self.rebuilt[who], self.store_answered
+        return Loaded(self.states.take(who), self.situation, *own)
 
 
 class People:
@@ -102,36 +106,36 @@ class People:
         verify: bool,
     ) -> Loaded:
         """The erased are left out. Unless it is asked to verify them, states may be stale."""
-        ids, keys = list(ids), list(map(erasure.key_of, ids))
-        if not situation.erased.isdisjoint(keys):
-            ids = [id for id, key in zip(ids, keys, strict=True) if key not in situation.erased]
-            keys = list(map(erasure.key_of, ids))
+        ids, keys = _not_erased(ids, situation)
         fetched = self._fetch(keys, situation.installation)
         values = [b""] * len(keys) if fetched is None else fetched
         for patches in unsaved:
             patches.apply(keys, values)
         states, seals, sound = packing.unpack(ids, values, situation.basis)
         if verify:
-            seqs = dict(zip(ids, states.headers["seq"].tolist(), strict=True))
-            stale = set(log.differing(self.db, {i: seqs[i] for i in np.array(ids, object)[sound]}))
-            sound &= np.array([id not in stale for id in ids], bool)
-        loaded = Loaded(states, keys, seals, ~sound, fetched is not None)
-        self.rebuild(loaded, np.flatnonzero(~sound), situation)
+            sound &= self._are_current(states, sound)
+        loaded = Loaded(states, situation, keys, seals, ~sound, fetched is not None)
+        self.rebuild(loaded, np.flatnonzero(~sound))
         return loaded
 
-    def rebuild(self, loaded: Loaded, who: Ints, situation: Situation) -> None:
+    def rebuild(self, loaded: Loaded, who: Ints) -> None:
         """Replaces these states with whole ones, from the log."""
         loaded.rebuilt[who] = True
         for some in _pages(who):
             logs = log.read(self.db, [loaded.states.ids[i] for i in some.tolist()])
-            rebuilt = rebuild(logs, situation.config.rules.timezone).states
+            rebuilt = rebuild(logs, loaded.situation.config.rules.timezone).states
             rebuilt.headers["seq"] = seqs_now = list(map(len, logs.values()))
             loaded.states.put(some, rebuilt)
             metrics.REBUILT.inc(sum(map(bool, seqs_now)))
 
-    def saving(self, states: States, patches: Patches, generation: int) -> Save:
-        """A failure to save loses nothing: those states are rebuilt when they are next needed."""
-        to_store = self.store.saving(states, patches, generation)
+    def saving(self, loaded: Loaded, after: States) -> tuple[Patches, Save]:
+        """What turns the loaded states into these, and what writes that to the store.
+
+        A failure to save loses nothing: those states are rebuilt when they are next needed.
+        """
+        situation = loaded.situation
+        patches = packing.patches(after, loaded.keys, loaded.seals, situation.basis)
+        to_store = self.store.saving(after, patches, situation.installation.generation)
 
         def save(commit: int) -> None:
             if time.monotonic() >= self._away_until:
@@ -140,7 +144,7 @@ class People:
                 except Unavailable as fault:
                     self._rest(fault)
 
-        return save
+        return patches, save
 
     def purge(self) -> None:
         """Makes Redis and the database agree on who is erased, after either was restored."""
@@ -204,10 +208,9 @@ class People:
         states, exists = loaded.states, loaded.states.entries.sizes > 0
         if len(fresh := np.flatnonzero(loaded.rebuilt & exists)):
             self._judge(states, fresh, situation)
-            own, seen = states.take(fresh), situation.installation
-            keys = [loaded.keys[person] for person in fresh.tolist()]
-            patches = packing.patches(own, keys, loaded.seals[fresh], situation.basis)
-            self.saving(own, patches, seen.generation)(seen.commits)
+            own = loaded.take(fresh)
+            _, save = self.saving(own, own.states)
+            save(situation.installation.commits)
         return states if exists.all() else states.take(np.flatnonzero(exists))
 
     def _judge(self, states: States, who: Ints, situation: Situation) -> None:
@@ -221,6 +224,12 @@ class People:
             judged = step(*given, no_models, None).states
         judged.headers["rostered"] = UNKNOWN
         states.put(who, judged)
+
+    def _are_current(self, states: States, among: Bools) -> Bools:
+        """False for those of them whose log has moved on, or gone back."""
+        seqs = zip(states.ids, states.headers["seq"].tolist(), strict=True)
+        stale = set(log.differing(self.db, dict(compress(seqs, among))))
+        return np.array([id not in stale for id in states.ids], bool)
 
     def _fetch(self, keys: list[str], seen: Installation) -> list[bytes] | None:
         """None while the store is away."""
@@ -242,6 +251,15 @@ class People:
         if time.monotonic() > self._away_until + 60 * _REST_SECONDS:
             logger.warning("%s Going on from the log, more slowly.", fault)
         self._away_until = time.monotonic() + _REST_SECONDS
+
+
+def _not_erased(ids: Sequence[str], situation: Situation) -> tuple[list[str], list[str]]:
+    """Their ids and their keys."""
+    keys = list(map(erasure.key_of, ids))
+    if situation.erased.isdisjoint(keys):
+        return list(ids), keys
+    kept = [key not in situation.erased for key in keys]
+    return list(compress(ids, kept)), list(compress(keys, kept))
 
 
 def _pages(who: Ints) -> list[Ints]:

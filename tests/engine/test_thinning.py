@@ -65,7 +65,7 @@ def test_a_state_stays_small_and_the_log_keeps_everything(program):
     assert entries(program) < 60 * 24 + DAYS + 512
     assert len(program.person().history.events()) == sum(len(diary(day)) for day in range(DAYS))
     rebuilt = program.people.rebuild
-    program.people.rebuild = lambda loaded, who, situation: rebuilt(loaded, who[:0], situation)
+    program.people.rebuild = lambda loaded, who: rebuilt(loaded, who[:0])
     assert program.apply(weigh(DAYS - 1, 90), *diary(DAYS - 3)[:1]).outcomes == [
         Outcome.ADDED,
         Outcome.DUPLICATE,

@@ -82,15 +82,11 @@ class Added(NamedTuple):
 
 
 def add(states: States, news: News, program_zone: str, *, limited: bool = True) -> Added:
+    """Appends an entry for each event that is new, and says what became of each."""
     headers, owner = states.headers, news.owner
     if not len(owner):
         return Added(owner, news.imported, news.imported, {}, [])
-    own_zones = np.full(len(states), None)
-    for zone, in_it in states.by_zone():
-        own_zones[in_it & headers["own_zone"]] = zone
-    new = entries_of(news.events, own_zones[owner].tolist(), program_zone)
-    new["flags"] |= ~news.imported * np.uint16(DIRECT)
-
+    new = _as_entries(states, news, program_zone)
     outcome, place, other, flagged = _append_by_person(states, new, owner, limited)
     kept = _is_kept(outcome)
     headers["digest_until"][owner[kept]] = 0  # so that `digest` fits them again
@@ -99,16 +95,33 @@ def add(states: States, news: News, program_zone: str, *, limited: bool = True) 
     _note_what_changed(states, news, new, kept, program_zone)
 
     replaced = {i: [int(other[i])] for i in np.flatnonzero(outcome == CORRECTED).tolist()}
-    if not (rows_of_sheets := np.flatnonzero(kept & (flagged > 0)).tolist()):
-        return Added(outcome, kept, restated, replaced, [])
-    stale, implied = corrections.implied(
-        states, [(i, news.events[i], int(owner[i]), int(place[i])) for i in rows_of_sheets]
-    )
-    outcome[[i for i in stale if outcome[i] == ADDED]] = CORRECTED
+    added = Added(outcome, kept, restated, replaced, [])
+    rows = np.flatnonzero(kept & (flagged > 0)).tolist()  # of sheets, about a time that had a row
+    if not rows:
+        return added
+    rivals = [(i, news.events[i], int(owner[i]), int(place[i])) for i in rows]
+    return _with_corrections(states, added, rivals, program_zone)
+
+
+def _as_entries(states: States, news: News, program_zone: str) -> Table:
+    own_zones = np.full(len(states), None)
+    for zone, in_it in states.by_zone():
+        own_zones[in_it & states.headers["own_zone"]] = zone
+    new = entries_of(news.events, own_zones[news.owner].tolist(), program_zone)
+    new["flags"] |= ~news.imported * np.uint16(DIRECT)
+    return new
+
+
+def _with_corrections(
+    states: States, added: Added, rows: list[tuple[int, Event, int, int]], program_zone: str
+) -> Added:
+    """Retracts what earlier sheets said about the times of these rows."""
+    stale, implied = corrections.implied(states, rows)
+    added.outcome[[i for i in stale if added.outcome[i] == ADDED]] = CORRECTED
     whose = np.array([person for person, _ in implied], np.int64)
     retractions = News([each for _, each in implied], whose, np.zeros(len(whose)), whose >= 0)
     also = add(states, retractions, program_zone, limited=False)
-    return Added(outcome, kept, restated, replaced | stale, retractions.where(also.kept))
+    return added._replace(replaced=added.replaced | stale, retractions=retractions.where(also.kept))
 
 
 def _append_by_person(states: States, new: Table, owner: Ints, limited: bool) -> Ints:
