@@ -116,6 +116,6 @@ def test_the_path_of_a_weigh_in_names_functions_that_exist():
     tree = (ROOT / "docs/architecture.md").read_text().split("## One weigh-in")[1].split("```")[1]
     lines = tree.strip().splitlines()
     assert len(lines) > 10
-    for function, file, *_ in map(str.split, lines):
+    for function, file, *_ in (line.lstrip("* ").split() for line in lines):
         module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         assert callable(pkgutil.resolve_name(f"streams.{module}:{function}"))

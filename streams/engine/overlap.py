@@ -25,18 +25,23 @@ class _Job:
 
 
 def apply_each(engine: Engine, batches: Iterable[Batch]) -> Iterator[Ended]:
-    """As `Engine.apply` on each in turn, but one is drafted while the one before it is written.
+    """As `Engine.apply` on each in turn."""
+    batches = iter(batches)
+    first = list(islice(batches, 2))
+    if len(first) == 1:
+        yield first[0], engine.apply(first[0])
+    else:
+        yield from _overlapped(engine, chain(first, batches))
+
+
+def _overlapped(engine: Engine, batches: Iterable[Batch]) -> Iterator[Ended]:
+    """One is drafted while the one before it is written.
 
     After any fault in that, `apply` takes over the batches that are under way.
     """
-    batches = iter(batches)
-    if len(first := list(islice(batches, 2))) < 2:
-        yield from ((batch, engine.apply(batch)) for batch in first)
-        return
-
     jobs = deque[_Job]()  # at most two: one that is being written, and one that is next
     try:
-        for batch in chain(first, batches):
+        for batch in batches:
             load = draft = None
             with _left_to_apply():
                 load = engine.load(batch, [job.draft.patches for job in jobs])

@@ -56,7 +56,7 @@ class Decoder:
     def batches(self, groups: Iterable[list[Fetch]], was: dict[int, int]) -> Iterator[Batch]:
         """One for each group of fetches. `was` has the offsets at which the first begins."""
         for fetches in groups:
-            read = self._read(fetches)
+            read = self._decode(fetches)
             if any(event.sheet is not None for event in read.events):
                 self._restate(read, fetches)
             self._under_way.append(read)
@@ -85,7 +85,7 @@ class Decoder:
                 self._reject(late, *origin[:3], REFUSALS[outcome], msgspec.json.encode(event))
         self._engine.apply(Batch(rejections=late.rejections, messages=late.notices))
 
-    def _read(self, fetches: list[Fetch]) -> Decoded:
+    def _decode(self, fetches: list[Fetch]) -> Decoded:
         read, parser, failed = Decoded(), self._parser(), list[SetAside]()
         events, origins = read.events, read.origins
         for partition, offsets, values, wholes, _ in fetches:

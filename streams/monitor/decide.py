@@ -30,11 +30,7 @@ def decide(
         return [], np.full(day.size, np.inf)
     due, look_again = put_off(due, day, risks, rules, caution, moment)
 
-    facts = {
-        rule.kind: rule.facts_of(day, np.flatnonzero(opening), risks, rules)
-        for rule, opening in zip(RULES.values(), due.opens, strict=True)
-        if opening.any()
-    }
+    facts = _facts(day, due, risks, rules)
     transitions = []
     for person in np.flatnonzero((due.opens | due.resolves).any(axis=0)).tolist():
         details = day.states.details_of(person)
@@ -43,6 +39,17 @@ def decide(
         about = details.coach, bool(day["simulated"][person]), details.program
         transitions += [Transition(day.states.ids[person], alert, *about) for alert in alerts]
     return transitions, look_again
+
+
+def _facts(
+    day: Day, due: Due, risks: Sequence[Risk], rules: Rules
+) -> dict[AlertKind, dict[int, Facts]]:
+    """Of the alerts that open, by kind and person."""
+    return {
+        rule.kind: rule.facts_of(day, np.flatnonzero(opening), risks, rules)
+        for rule, opening in zip(RULES.values(), due.opens, strict=True)
+        if opening.any()
+    }
 
 
 def _changed_alerts(
@@ -54,26 +61,28 @@ def _changed_alerts(
     rules: Rules,
 ) -> list[Alert]:
     """One person's, kind by kind: the alert that resolves, and then the one that opens."""
-    id, today, alerts = day.states.ids[person], to_date(day.today[person]), list[Alert]()
+    today, alerts = to_date(day.today[person]), list[Alert]()
     onsets, opens, resolves, worse = (column[:, person].tolist() for column in due)
     ending = set(compress(KINDS, resolves))
     for row, kind in enumerate(KINDS):
         if resolves[row]:
             alerts += [replace(a, resolved_on=today) for a in details.open_alerts if a.kind == kind]
         if opens[row]:
-            onset = to_date(onsets[row])
-            its_id = _alert_id(id, kind, onset, details.alerts)
-            alert = Alert(its_id, kind, onset, today, facts[kind][person])
-            alert = replace(
-                alert,
-                follows=_follows(alert, details, ending),
-                void_readings=void_readings(day.states, person, alert),
-                withheld=kind in WITHHELD_KINDS and bool(day["held_out"][person]),
-            )
+            alert = _new_alert(day, person, details, kind, onsets[row], facts[kind][person])
+            alert = replace(alert, follows=_follows(alert, details, ending))
             if worse[row] or (alert.follows and RULES[kind].is_worse(day, person, alert, rules)):
                 alert = replace(alert, follows=(), facts=alert.facts | {"worse": True})
             alerts.append(alert)
     return alerts
+
+
+def _new_alert(
+    day: Day, person: int, details: Details, kind: AlertKind, onset: int, facts: Facts
+) -> Alert:
+    id = _alert_id(day.states.ids[person], kind, to_date(onset), details.alerts)
+    withheld = kind in WITHHELD_KINDS and bool(day["held_out"][person])
+    alert = Alert(id, kind, to_date(onset), to_date(day.today[person]), facts, withheld=withheld)
+    return replace(alert, void_readings=void_readings(day.states, person, alert))
 
 
 def _follows(new: Alert, details: Details, ending: Collection[AlertKind]) -> tuple[str, ...]:

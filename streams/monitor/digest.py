@@ -31,15 +31,17 @@ def digest(states: States, today: Ints, rules: Rules, *, over: bool, alerting: b
     if not len(who := _outdated(states.headers, today, rules, alerting)):
         return
 
-    _read(states, who, today, rules, over, alerting)
+    _in_slices(states, who, today, rules, over, alerting)
     # A profile is read with the starting weight, and a rule reads the profile in turn.
     if len(anew := _keep_profiles(states, episodes, today, rules)):
-        _read(states, anew, today, rules, over, alerting)
+        _in_slices(states, anew, today, rules, over, alerting)
     for rule in RULES.values() if alerting else ():
         rule.after_find(states, who, today, rules)
 
 
-def _read(states: States, who: Ints, today: Ints, rules: Rules, over: bool, alerting: bool) -> None:
+def _in_slices(
+    states: States, who: Ints, today: Ints, rules: Rules, over: bool, alerting: bool
+) -> None:
     for some in states.slices(who):
         sources = sources_of(states, who[some], rules)
         _digest_each(sources, states.headers, who[some], today, over, alerting, rules.numbers)
