@@ -1,5 +1,6 @@
 """The manual's commands run as written, and what it names exists."""
 
+import inspect
 import os
 import pkgutil
 import re
@@ -112,10 +113,17 @@ def test_every_link_leads_somewhere(page):
             assert heading in {re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles}
 
 
-def test_the_path_of_a_weigh_in_names_functions_that_exist():
+def test_the_path_of_a_weigh_in_names_functions_that_call_each_other():
     tree = (ROOT / "docs/architecture.md").read_text().split("## One weigh-in")[1].split("```")[1]
     lines = tree.strip().splitlines()
     assert len(lines) > 10
-    for function, file, *_ in (line.lstrip("* ").split() for line in lines):
+    callers = []  # each with its depth in the tree
+    for line in lines:
+        function, file, *_ = line.lstrip("*… ").split()
         module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        assert callable(pkgutil.resolve_name(f"streams.{module}:{function}"))
+        source = inspect.getsource(pkgutil.resolve_name(f"streams.{module}:{function}"))
+        depth = len(line) - len(line.lstrip("* "))
+        callers = [each for each in callers if each[0] < depth]
+        if callers and "…" not in line:
+            assert f"{function.rpartition('.')[2]}(" in callers[-1][1], line
+        callers.append((depth, source))

@@ -63,7 +63,7 @@ def _offset_all_day(day: int, zone: str) -> int | None:
     return first if first == last else None
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=4096)  # the times of two batches; a larger one is slower to search
 def stamp(text: str) -> Stamp:
     try:
         moment = datetime.fromisoformat(text)

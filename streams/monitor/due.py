@@ -27,6 +27,7 @@ class Due(NamedTuple):
 
 
 def find_due(day: Day, risks: Sequence[Risk], rules: Rules) -> Due:
+    # Mostly what `find_all` has left in the header. Some rules also look at the day.
     onset = np.array([rule.onsets(day, risks, rules) for rule in RULES.values()])
     onset = only(day.followed | (day.has_status("paused") & _OPENS_IN_A_PAUSE), onset)
     onset[[RULES[kind].row for kind in rules.off]] = NEVER
