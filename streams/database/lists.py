@@ -55,7 +55,7 @@ def search(
 ) -> list[str]:
     """By any part of an id, name or group. It reaches off the list, unless that is a filter."""
     id = participants.c.id
-    query = _of(coach, participants, select(id).where(matching(text, coach)), program)
+    query = _of(coach, participants, select(id).where(matching(db, text, coach)), program)
     if name not in ("worklist", "roster"):
         query = query.where(id.in_(_members(name, coach).order_by(None)))
     rank = select(worklist.c.rank).where(worklist.c.participant_id == id).scalar_subquery()

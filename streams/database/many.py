@@ -36,9 +36,10 @@ class _Pairs(Function[Any]):
     inherit_cache = True
 
 
-def among(column: ColumnElement[str]) -> ColumnElement[bool]:
-    """The column is in the list or set that the statement is run with as `these`."""
-    return _Among(column, bindparam("these", type_=_Json)).as_comparison(1, 2)
+def among(column: ColumnElement[str], these: list[str] | None = None) -> ColumnElement[bool]:
+    """The column is in `these`, or in the list or set that the statement is run with as such."""
+    given = bindparam("these", these, type_=_Json, required=these is None)
+    return _Among(column, given).as_comparison(1, 2)
 
 
 def pairs() -> TableValuedAlias:
@@ -51,19 +52,17 @@ def end_to_end(blobs: ColumnElement[bytes]) -> ColumnElement[bytes]:
     return _EndToEnd(blobs)
 
 
-def spelled(kind: type, **by_dialect: str) -> None:
-    """Gives each database's SQL for a function, with `{}` for each argument."""
-
+def _spelled(kind: type, **by_dialect: str) -> None:
     @compiles(kind)
     def spell(element: Any, compiler: Any, **options: Any) -> str:
         parts = (compiler.process(each, **options) for each in element.clauses)
         return by_dialect[compiler.dialect.name].format(*parts)
 
 
-spelled(
+_spelled(
     _Among,
     sqlite="{} IN (SELECT value FROM json_each({}))",
     postgresql="{} = ANY (ARRAY (SELECT json_array_elements_text({}::json)))",
 )
-spelled(_Pairs, sqlite="json_each({})", postgresql="json_each_text({}::json)")
-spelled(_EndToEnd, sqlite="CAST(group_concat({}, '') AS BLOB)", postgresql="string_agg({}, '')")
+_spelled(_Pairs, sqlite="json_each({})", postgresql="json_each_text({}::json)")
+_spelled(_EndToEnd, sqlite="CAST(group_concat({}, '') AS BLOB)", postgresql="string_agg({}, '')")

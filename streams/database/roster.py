@@ -29,18 +29,20 @@ class Backlog(NamedTuple):
 
 def page(db: Database, filters: Filters, limit: int | None, offset: int = 0) -> list[str]:
     """Leavers come last."""
-    query = _matching(filters).order_by(participants.c.has_left, participants.c.id)
+    query = _matching(db, filters).order_by(participants.c.has_left, participants.c.id)
     return db.column(query.limit(limit).offset(offset))
 
 
 def count(db: Database, filters: Filters) -> int:
-    return int(db.value(select(func.count()).select_from(_matching(filters).subquery())))
+    return int(db.value(select(func.count()).select_from(_matching(db, filters).subquery())))
 
 
 def groups(db: Database, coach: str | None) -> list[str]:
     """Also those that have ended, which come last."""
     group, has_left = participants.c.group, participants.c.has_left
-    query = _matching(Filters(coach)).with_only_columns(group, has_left).where(group.is_not(None))
+    query = (
+        _matching(db, Filters(coach)).with_only_columns(group, has_left).where(group.is_not(None))
+    )
     found = db.column(query.distinct().order_by(has_left, group))
     return list(dict.fromkeys(found))
 
@@ -79,7 +81,7 @@ def opened_between(
     return db.column(query.order_by(day.desc(), id).limit(limit).offset(offset))
 
 
-def _matching(filters: Filters) -> Select[Any]:
+def _matching(db: Database, filters: Filters) -> Select[Any]:
     query = select(participants.c.id)
     if filters.coach is not None:
         query = query.where(participants.c.coach == filters.coach)
@@ -91,4 +93,4 @@ def _matching(filters: Filters) -> Select[Any]:
         query = query.where(~participants.c.has_left)
     elif filters.status:
         query = query.where(participants.c.status == filters.status)
-    return query.where(matching(filters.search, filters.coach)) if filters.search else query
+    return query.where(matching(db, filters.search, filters.coach)) if filters.search else query

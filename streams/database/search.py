@@ -7,11 +7,10 @@ has "mar", "ari" and "ria". The index only narrows a search down, and the words 
 import re
 import unicodedata
 
-from sqlalchemy import Boolean, ColumnElement, and_, text
-from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy import ColumnElement, and_, text
 
 from streams.database.connection import Database
-from streams.database.many import spelled
+from streams.database.many import among
 from streams.database.tables import participants
 
 # Letters that Unicode does not split into a base and an accent, and apostrophes.
@@ -40,17 +39,13 @@ _SQLITE = (
         BEGIN {_DROP} {_ADD} END""",
 )
 
-
-class _HasTrigrams(FunctionElement[bool]):
-    type, inherit_cache = Boolean(), True
-
-
-spelled(
-    _HasTrigrams,
-    postgresql="trigrams(participants.words) @> string_to_array(replace({}, '\"', ''), ' ')",
-    sqlite="participants.id IN (SELECT id FROM searched WHERE number IN "
-    "(SELECT rowid FROM trigrams({})))",
-)
+_CANDIDATES = {
+    "postgresql": """SELECT id FROM participants
+        WHERE trigrams(words) @> string_to_array(replace(:trigrams, '"', ''), ' ') LIMIT :most""",
+    "sqlite": """SELECT id FROM trigrams(:trigrams)
+        CROSS JOIN searched ON number = trigrams.rowid LIMIT :most""",
+}
+_MOST_CANDIDATES = 4000  # where more have a word, it is about as quick to read everyone
 
 
 def create_index(db: Database) -> None:
@@ -58,14 +53,23 @@ def create_index(db: Database) -> None:
         db.run(text(statement))
 
 
-def matching(typed: str, coach: str | None) -> ColumnElement[bool]:
+def matching(db: Database, typed: str, coach: str | None) -> ColumnElement[bool]:
     """The participants whom a search finds. One coach's people are quicker read than looked up."""
     by_id, wanted = participants.c.id == typed, words(typed)
     tests = [participants.c.words.contains(word, autoescape=True) for word in wanted]
-    trigrams = [f'"{word[at : at + 3]}"' for word in wanted for at in range(len(word) - 2)]
-    if trigrams and coach is None:
-        tests.append(_HasTrigrams(" ".join(trigrams)).as_comparison(1, 1))
+    if coach is None and (ids := candidates(db, wanted)) is not None:
+        tests.append(among(participants.c.id, ids))
     return by_id | and_(*tests) if tests else by_id
+
+
+def candidates(db: Database, wanted: list[str]) -> list[str] | None:
+    """Those who have every trigram of these words. None if that does not narrow it down."""
+    trigrams = [f'"{word[at : at + 3]}"' for word in wanted for at in range(len(word) - 2)]
+    if not trigrams:
+        return None
+    query = text(_CANDIDATES[db.engine.dialect.name])
+    ids = db.column(query, trigrams=" ".join(trigrams), most=_MOST_CANDIDATES)
+    return ids if len(ids) < _MOST_CANDIDATES else None
 
 
 def words(text: str) -> list[str]:

@@ -35,9 +35,10 @@ _WHOLE = _in_one_row(
     _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
 ).outerjoin_from(state_heads, state_bodies, state_bodies.c.key == _key)
 _HEADERS = _in_one_row(_size(_header), _header)
-_HAS_NOT_MOVED = (
-    f"substr(states.header, length(states.header) - {SEAL_BYTES - 1}) = excluded.replaces"
-)
+# Or it is too damaged to have a seal. The mark of an erasure is as short, but replaces nothing.
+_HAS_NOT_MOVED = f"""
+    substr(states.header, length(states.header) - {SEAL_BYTES - 1}) = excluded.replaces
+    OR length(states.header) < {SEAL_BYTES} AND length(states.replaces) > 0"""
 
 
 class Embedded(Store):

@@ -3,7 +3,7 @@
 import random
 import subprocess
 
-from streams.database import lists, roster
+from streams.database import lists, roster, search
 from streams.database.erasure import erase
 from streams.database.search import words
 from tests.support import Program, event
@@ -61,3 +61,13 @@ def test_no_part_of_an_erased_name_stays_in_the_file(on_sqlite):
     on_sqlite.people.purge()
     assert on_sqlite.db.compact()
     assert not traces()
+
+
+def test_the_index_narrows_a_search_down_unless_too_many_match(place, monkeypatch):
+    enrol(Program(place), {"a": "Maria", "b": "Mario", "c": "Aria Omar"}, 0)
+    assert sorted(search.candidates(place.db, ["maria"])) == ["a", "c"]
+    assert lists.search(place.db, "roster", None, "maria", 9) == ["a"]
+
+    monkeypatch.setattr(search, "_MOST_CANDIDATES", 2)
+    assert search.candidates(place.db, ["mar"]) is None
+    assert lists.search(place.db, "roster", None, "mar", 9) == ["a", "b", "c"]

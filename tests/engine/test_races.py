@@ -222,6 +222,24 @@ def test_states_that_lie_in_the_database_are_read_back_as_they_grow(place):
     assert program.people.store.load(keys, 0)[0] == [b"", packing.ERASED, kept]
 
 
+@pytest.mark.parametrize("overtaken_by", ["a newer state", "an erasure"])
+def test_a_late_save_to_the_database_writes_neither_header_nor_body(place, overtaken_by):
+    def stored():
+        return [program.db.rows(select(each)) for each in (tables.states, tables.state_bodies)]
+
+    program = Program(place)
+    program.people.store = Embedded(program.db)
+    program.day(3, *losing(3))
+    late = drafted(program, Batch([event("enrolled", 3, coach="new")]))  # so its body changes too
+    if overtaken_by == "an erasure":
+        program.people.store.erase([erasure.key_of("p1")])
+    else:
+        program.apply(weigh(3, 99))
+    before = stored()
+    late.save(0)
+    assert stored() == before
+
+
 def test_a_commit_is_not_lost_to_a_failed_write_of_state_inside_it(
     postgres_server, namespace, monkeypatch
 ):

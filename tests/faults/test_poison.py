@@ -70,6 +70,7 @@ def test_a_damaged_state_is_rebuilt_by_whoever_finds_it(on_sqlite, damage, found
     program.day(45)
     assert program.person().summary.weigh_ins == 30 + len(later)
     assert program.story() == [("silent", 45, None)]
+    assert not program.people.load(["p1"], program.people.situation(), verify=True).rebuilt[0]
 
 
 def raising(method, who):
