@@ -14,7 +14,7 @@ from streams.errors import Collision, Unavailable, WeighpointError
 
 APPLICATION_ID = 0x57475054
 _OLDEST = (3, 37)  # before it, `group_concat` ends at a zero byte, so no state could be read
-_ROWS_AT_ONCE = 1024  # SQLite takes 32,766 parameters
+_ROWS_AT_ONCE = 256  # the rows left over need a new statement, which doubles their cost
 _PRAGMAS = """
 PRAGMA synchronous = FULL;
 PRAGMA cache_size = -32768;  -- in KiB: a batch's pages must not spill
