@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, and_, text
 
 from streams.database.connection import Database
 from streams.database.many import among
-from streams.database.tables import participants
+from streams.database.tables import participants, storable
 
 # Letters that Unicode does not split into a base and an accent, and apostrophes.
 _PLAIN = str.maketrans("øłđðħ\u0131", "olddhi", "'\u2019\u02bc`")
@@ -57,9 +57,11 @@ def matching(db: Database, typed: str, coach: str | None) -> ColumnElement[bool]
     """The participants whom a search finds. One coach's people are quicker read than looked up."""
     by_id, wanted = participants.c.id == typed, words(typed)
     tests = [participants.c.words.contains(word, autoescape=True) for word in wanted]
+    found = by_id | and_(*tests) if tests else by_id
     if coach is None and (ids := candidates(db, wanted)) is not None:
-        tests.append(among(participants.c.id, ids))
-    return by_id | and_(*tests) if tests else by_id
+        # Outside the OR, or PostgreSQL would go through the whole list for each row.
+        return among(participants.c.id, [*ids, storable(typed)]) & found
+    return found
 
 
 def candidates(db: Database, wanted: list[str]) -> list[str] | None:

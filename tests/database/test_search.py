@@ -23,7 +23,7 @@ def assert_found_as_if_everyone_were_read(db, names, rng):
     known = {id: " ".join(words(f"{id} {name}")) for id, name in names.items()}
     whole = [*NAMES, *names]
     parts = [text[(at := rng.randrange(len(text) + 1)) : at + 4] for text in whole * 3]
-    for typed in filter(str.strip, [*whole, *parts, "smith jo", "mar ann", "rie ari"]):
+    for typed in filter(str.strip, [*whole, *parts, "smith jo", "mar ann", "rie ari", "smith\0"]):
         wanted = words(typed)
         expected = {id for id in known if wanted and all(word in known[id] for word in wanted)}
         expected |= {typed} & names.keys()
