@@ -14,8 +14,8 @@ log = logging.getLogger(__name__)
 
 # The bytes that a fetch waits for, and for how many milliseconds. It is never long: while a fetch
 # waits for the partitions that have nothing, the others are not asked.
-_GATHERING, _WAITING = (16_384, 8), (1, 50)
-_LULL_SECONDS = 0.03
+_GATHERING, _WAITING = (16_384, 5), (1, 50)
+_LULL_SECONDS = 0.02
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
