@@ -130,6 +130,7 @@ open_alerts = _table(
     program=Text,
 )
 _alert = open_alerts.c
+# In the order of a filter's page, so that it need not sort every alert of its kind.
 Index(
     "open_alerts_by_day",
     _alert.kind,

@@ -122,6 +122,7 @@ class _Program:
             if len(gap) < rules.feed_people:
                 continue
             pages = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(gap), _ROWS_AT_ONCE)]
+            # Narrow sums are quicker, and a page has too few rows to overflow them.
             by_page = [self._unpack(heard[page]).sum(axis=0, dtype=np.int16) for page in pages]
             volume = np.sum(by_page, axis=0)
             if not (spells := _quiet_spells(volume * is_open, is_open, rules)):

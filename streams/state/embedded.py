@@ -35,7 +35,8 @@ _WHOLE = _in_one_row(
     _size(_body) + _size(_tail) + _size(_header), _body.concat(_tail).concat(_header)
 ).outerjoin_from(state_heads, state_bodies, state_bodies.c.key == _key)
 _HEADERS = _in_one_row(_size(_header), _header)
-# Or it is too damaged to have a seal. The mark of an erasure is as short, but replaces nothing.
+# The stored header has the seal that was read, or is too damaged to have one. The mark of an
+# erasure has none either, but it replaces nothing.
 _HAS_NOT_MOVED = f"""
     substr(states.header, length(states.header) - {SEAL_BYTES - 1}) = excluded.replaces
     OR length(states.header) < {SEAL_BYTES} AND length(states.replaces) > 0"""
@@ -68,9 +69,8 @@ class Embedded(Store):
                 # A body goes in only under the header that it belongs to.
                 stored = self._by_key(_HEADERS, [key for key, _ in bodies]) if bodies else {}
                 ours = dict(zip(keys, headers, strict=True))
-                self._db.put(
-                    state_bodies, [row for row in bodies if stored[row[0]] == ours[row[0]]]
-                )
+                fitting = [(key, body) for key, body in bodies if stored[key] == ours[key]]
+                self._db.put(state_bodies, fitting)
 
         return save
 
